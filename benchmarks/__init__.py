@@ -1,0 +1,1 @@
+"""LeoFuzz against AFL++ on real programs with known bugs: `python -m benchmarks --help`."""

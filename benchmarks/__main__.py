@@ -1,0 +1,91 @@
+"""The benchmark's command line."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks.errors import BenchmarkError
+from benchmarks.prepare import prepare
+from benchmarks.programs import PROGRAMS, Program
+from benchmarks.report import report
+from benchmarks.run import FUZZERS, Plan, run
+from benchmarks.workspace import Workspace
+
+
+def main() -> int:
+    try:
+        _dispatch(_parser().parse_args())
+    except BenchmarkError as error:
+        print(f"benchmarks: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("benchmarks: interrupted. The same command resumes.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _dispatch(args: argparse.Namespace) -> None:
+    work = args.work.resolve()
+    spaces = [Workspace(work, p) for p in dict.fromkeys(args.programs or PROGRAMS.values())]
+    results = args.results or work / "results"
+    if args.command == "prepare":
+        prepare(spaces)
+    elif args.command == "run":
+        run(spaces, Plan(args.fuzzers, args.trials, args.seconds, args.jobs, results))
+    else:
+        print(report(results))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description="Measure LeoFuzz against AFL++ on real programs."
+    )
+    parser.set_defaults(programs=[], results=None)
+    commands = parser.add_subparsers(dest="command", required=True)
+    preparing = commands.add_parser("prepare", help="get the programs and build them")
+    running = commands.add_parser("run", help="run the trials that have no result yet")
+    reporting = commands.add_parser("report", help="print the results as Markdown")
+    work = Path(__file__).parent / "work"
+    for command in (preparing, running, reporting):
+        command.add_argument(
+            "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
+        )
+    for command in (preparing, running):
+        command.add_argument(
+            "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
+        )
+    for command in (running, reporting):
+        command.add_argument(
+            "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
+        )
+    running.add_argument("--trials", type=_positive, default=5, help="per fuzzer; default: 5")
+    running.add_argument("--seconds", type=_positive, default=120, help="per trial; default: 120")
+    running.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
+    running.add_argument(
+        "--fuzzers", type=_fuzzers, default=FUZZERS, help=f"default: {','.join(FUZZERS)}"
+    )
+    return parser
+
+
+def _program(name: str) -> Program:
+    if name not in PROGRAMS:
+        raise argparse.ArgumentTypeError(f"no program {name!r}; choose from {', '.join(PROGRAMS)}")
+    return PROGRAMS[name]
+
+
+def _fuzzers(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(text.split(",")))
+    for name in names:
+        if name not in FUZZERS:
+            raise argparse.ArgumentTypeError(f"no fuzzer {name!r}; use {','.join(FUZZERS)}")
+    return names
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

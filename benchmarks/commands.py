@@ -1,0 +1,81 @@
+"""Outside commands, with their output kept in a log."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.errors import BenchmarkError
+
+Command = Sequence[str | Path]
+
+_KEPT_VARIABLES = ("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "PYTHONPATH", "LEOFUZZ_LLVM_CONFIG")
+
+
+def require(tool: str, package: str) -> str:
+    """The path of `tool`, which Debian ships in `package`."""
+    path = shutil.which(tool)
+    if path is None:
+        raise BenchmarkError(f"{tool} is not installed. Run: sudo apt-get install {package}")
+    return path
+
+
+def clean_environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """An environment in which the user's CFLAGS, locale or AFL_* cannot change a result."""
+    kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    return {**kept, "LC_ALL": "C", **settings}
+
+
+def failure(command: Command, ending: str, log: Path) -> BenchmarkError:
+    last_lines = "\n".join(log.read_text(errors="replace").splitlines()[-8:])
+    return BenchmarkError(
+        f"`{shlex.join(map(str, command))}` {ending}:\n{last_lines}\n"
+        f"See {log} for the cause, then run the same command again to resume."
+    )
+
+
+def run_logged(
+    command: Command,
+    log: Path,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    limit_s: float | None = None,
+) -> float:
+    """Run `command`, which must succeed, and return its wall time in seconds."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("a") as output:
+        print("$", shlex.join(map(str, command)), file=output, flush=True)
+        start = time.monotonic()
+        process = subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+        ending = _wait(process, limit_s)
+    if ending:
+        raise failure(command, ending, log)
+    return time.monotonic() - start
+
+
+def _wait(process: subprocess.Popen[bytes], limit_s: float | None) -> str | None:
+    """Wait for the end of `process`, and say what was wrong with it, if anything."""
+    try:
+        status = process.wait(limit_s)
+    except subprocess.TimeoutExpired:
+        process.terminate()  # Gives a fuzzer the chance to end its own children.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+        process.kill()
+        process.wait()
+        return f"was stopped after {limit_s} s"
+    return f"ended with status {status}" if status else None
+
+
+def output_of(command: Command) -> str:
+    """The standard output of `command`; empty where it is not installed."""
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    except FileNotFoundError:
+        return ""

@@ -1,0 +1,32 @@
+"""`prepare`: from Debian's source packages to everything that a trial needs."""
+
+from collections.abc import Sequence
+
+from benchmarks.builds import BUILDS, make_product
+from benchmarks.errors import BenchmarkError, SourceUnavailableError
+from benchmarks.sources import fetch_source
+from benchmarks.workspace import Workspace
+
+
+def prepare(spaces: Sequence[Workspace]) -> None:
+    available = [space for space in spaces if _has_source(space)]
+    if not available:
+        raise BenchmarkError("no program's source could be had. See the reasons above.")
+    for space in available:
+        space.targets.write_text("".join(f"{target}\n" for target in space.program.targets))
+    for build in BUILDS:
+        for space in available:
+            if not (space.root / build.product).exists():
+                print(f"{space.program.name}: building {build.product}", flush=True)
+                make_product(space, build)
+    for space in available:
+        print(f"{space.program.name}: ready in {space.root}")
+
+
+def _has_source(space: Workspace) -> bool:
+    try:
+        fetch_source(space)
+    except SourceUnavailableError as error:
+        print(f"{space.program.name}: skipped: {error}", flush=True)
+        return False
+    return True

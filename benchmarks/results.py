@@ -1,0 +1,74 @@
+"""Raw results: one JSON file per trial, free of this machine's paths."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from benchmarks.errors import BenchmarkError
+from benchmarks.machine import Machine
+
+
+@dataclass(frozen=True)
+class Replay:
+    """What a confirmed finding's `reproduce.sh` did on the judge."""
+
+    location: str
+    crashed_at: str | None
+
+    @property
+    def matches(self) -> bool:
+        return self.crashed_at == self.location
+
+
+@dataclass(frozen=True)
+class LeoFuzzDetails:
+    analysis_s: float
+    python_s: float
+    executor: str
+    unconfirmed: int
+    replays: tuple[Replay, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    program: str
+    fuzzer: str
+    trial: int
+    seconds: int
+    wall_s: float
+    execs: int
+    crashes: int
+    crashes_replayed: int
+    first_crash_s: dict[str, float]  # By the site's name; holds unlisted sites too.
+    machine: Machine
+    leofuzz: LeoFuzzDetails | None
+
+    @property
+    def execs_per_s(self) -> float:
+        return self.execs / self.wall_s
+
+    def found_s(self, site: str) -> float | None:
+        """When the site first crashed, if that was within the trial's time."""
+        found_s = self.first_crash_s.get(site)
+        return found_s if found_s is not None and found_s <= self.seconds else None
+
+
+def save_result(result: Result, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(asdict(result), indent=1) + "\n")
+    partial.rename(path)
+
+
+def load_result(path: Path) -> Result:
+    try:
+        fields = json.loads(path.read_text())
+        fields["machine"] = Machine(**fields["machine"])
+        if details := fields["leofuzz"]:
+            details["replays"] = tuple(Replay(**replay) for replay in details["replays"])
+            fields["leofuzz"] = LeoFuzzDetails(**details)
+        return Result(**fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise BenchmarkError(
+            f"{path} is not a trial's result ({error!r}). Delete it and repeat `run`."
+        ) from error

@@ -1,0 +1,52 @@
+"""The layout of the work folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.programs import Program
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """One program's part of the work folder. Builds hold its path, so it cannot be moved."""
+
+    work: Path
+    program: Program
+
+    @property
+    def root(self) -> Path:
+        return self.work / self.program.name
+
+    @property
+    def source(self) -> Path:
+        return self.root / "source"
+
+    @property
+    def prefix(self) -> Path:
+        return self.root / "prefix"
+
+    @property
+    def bitcode(self) -> Path:
+        return self.root / "program.bc"
+
+    @property
+    def judge(self) -> Path:
+        return self.root / "judge"
+
+    @property
+    def targets(self) -> Path:
+        return self.root / "targets.txt"
+
+    @property
+    def leofuzz_build(self) -> Path:
+        return self.root / "leofuzz-build"
+
+    def tree(self, product: Path) -> Path:
+        """The copy of the source in which `product` is built, and which its debug info names."""
+        return self.root / "trees" / product.stem
+
+    def log(self, step: str) -> Path:
+        return self.root / "logs" / f"{step}.log"
+
+    def campaign(self, label: str) -> Path:
+        return self.root / "campaigns" / label

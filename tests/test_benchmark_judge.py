@@ -1,0 +1,109 @@
+"""How the benchmark reads a sanitizer's report, names its site and counts the result."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from benchmarks.aflpp_driver import crashing_inputs
+from benchmarks.judge import first_crashes, program_frames, site_name
+from benchmarks.machine import Machine
+from benchmarks.programs import PROGRAMS, XLS2CSV
+from benchmarks.report import report
+from benchmarks.results import LeoFuzzDetails, Replay, Result, load_result, save_result
+from benchmarks.trial import CrashingInput
+
+TREE = Path("/my work/tree")
+OVERFLOW = """\
+==7==WARNING: AddressSanitizer failed to allocate 0x7fffffff bytes
+"cell"==7==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x5020 at pc 0x55 bp 0x7f
+READ of size 1 at 0x5020 thread T0
+    #0 0x5501 in __asan_memcpy (/my work/tree/judge+0xc1) (BuildId: 12ab)
+    #1 0x5502 in void std::fill<int*>(int*, int*) /usr/include/c++/12/bits/stl_algobase.h:9:3
+    #2 0x5503 in Codec::run(int, char const*) /my work/tree/lib/./Codec.h:22:9
+    #3 0x5504 in decode /my work/tree/lib/decode.c
+    #4 0x5505 in main /my work/tree/main.c:40
+    #5 0x7f06 in __libc_start_main csu/../csu/libc-start.c:360:3
+
+0x5020 is located 0 bytes after 4-byte region
+allocated by thread T0 here:
+    #0 0x5507 in malloc (/my work/judge+0xc2)
+    #1 0x5508 in load /my work/tree/load.c:8:2
+"""
+MACHINE = Machine("cpu", 2, 2, "3.11", "19", "4.04c", "14", "abc")
+BASELINE = Result("xls2csv", "aflpp", 1, 120, 120.0, 12_000, 0, 0, {}, MACHINE, None)
+
+
+def test_frames_are_the_programs_own_on_the_crashing_stack() -> None:
+    assert program_frames(OVERFLOW, TREE) == ("Codec.h:22", "decode.c:0", "main.c:40")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "not an OLE file\n",
+        OVERFLOW.replace("ERROR: AddressSanitizer", "ERROR: LeakSanitizer"),
+        OVERFLOW.replace("/my work/tree", "/my work/tree2"),
+        OVERFLOW.replace("/my work/tree", "/elsewhere", 4),  # Only the allocation is ours.
+    ],
+)
+def test_other_output_has_no_frames(text: str) -> None:
+    assert program_frames(text, TREE) == ()
+
+
+@pytest.mark.parametrize(
+    ("frames", "name"),
+    [
+        (["ole.c:450", "xls2csv.c:100"], "ole.c:450"),
+        (["numutils.c:22", "ole.c:254"], "numutils.c:22 from ole.c:254"),
+        (["numutils.c:22", "ole.c:1", "ole.c:254"], "numutils.c:22 from ole.c:1"),
+        (["numutils.c:22"], "numutils.c:22"),
+        (["sheet.c:5", "ole.c:450"], "sheet.c:5"),
+        ([], None),
+    ],
+)
+def test_a_site_is_the_first_frame_and_a_helpers_caller(
+    frames: list[str], name: str | None
+) -> None:
+    assert site_name(frames, XLS2CSV.sites) == name
+
+
+def test_a_helpers_target_is_its_caller_and_targets_are_distinct() -> None:
+    assert "ole.c:254" in XLS2CSV.targets
+    assert "numutils.c:22" not in XLS2CSV.targets
+    for program in PROGRAMS.values():
+        assert len(set(program.targets)) == len(program.targets)
+        assert any(program.seeds.iterdir())
+
+
+def test_the_earliest_crash_that_replays_counts() -> None:
+    sites = [(9.0, "a.c:1"), (2.0, "a.c:1"), (1.0, None)]
+    assert first_crashes((CrashingInput(TREE, s), site) for s, site in sites) == {"a.c:1": 2.0}
+
+
+def test_afl_crashes_are_timed_by_their_names(tmp_path: Path) -> None:
+    crash = tmp_path / "id:000000,sig:06,src:000002,time:1500,execs:70,op:havoc,rep:2"
+    crash.touch()
+    (tmp_path / "README.txt").touch()
+    assert crashing_inputs(tmp_path) == (CrashingInput(crash, 1.5),)
+
+
+def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -> None:
+    core = {site.name: 3.0 for site in XLS2CSV.sites if site.core}
+    replays = (Replay("a.c:1", "a.c:1"), Replay("a.c:2", "a.c:3"), Replay("a.c:4", None))
+    details = LeoFuzzDetails(1.0, 2.4, "in-process", 0, replays)
+    ours = replace(BASELINE, fuzzer="leofuzz", execs=120_000, first_crash_s=core, leofuzz=details)
+    late = replace(ours, trial=2, first_crash_s={**core, "ole.c:450": 120.5})
+    faster = replace(BASELINE, fuzzer="aflpp-cmplog", execs=24_000)
+    for number, result in enumerate((ours, late, BASELINE, faster)):
+        save_result(result, tmp_path / f"{number}.json")
+
+    text = report(tmp_path)
+
+    assert load_result(tmp_path / "0.json") == ours
+    assert "| leofuzz | 1,000 | 1 of 2 |" in text
+    assert "5.00 times aflpp-cmplog" in text
+    assert "| 2.0% |" in text
+    assert "location | 2 of 6 |" in text
+    assert "| ole.c:450 | core | 3.0, - | - | - |" in text
