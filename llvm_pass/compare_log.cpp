@@ -1,0 +1,121 @@
+// Reports the operands of comparisons to afl_core/runtime/compare_log.c.
+//
+//   %c = icmp eq i32 %a, %b   gains   call @leofuzz_log_integers(site, block, 4, zext %a, zext %b)
+//
+// `site` numbers the comparison; `block` is its stable block id, by which the campaign names the
+// branches that guard a sequence.
+#include "constants.h"
+#include "passes.h"
+
+using namespace llvm;
+
+namespace leofuzz {
+namespace {
+
+class CompareLogger {
+public:
+  explicit CompareLogger(Module &program) : module(program), builder(program.getContext()) {}
+
+  void visit(Instruction &instruction, unsigned blockId) {
+    builder.SetInsertPoint(&instruction);
+    block = blockId;
+    if (auto *comparison = dyn_cast<ICmpInst>(&instruction))
+      logIntegers(*comparison);
+    else if (auto *choice = dyn_cast<SwitchInst>(&instruction))
+      logSwitch(*choice);
+    else if (auto *call = dyn_cast<CallBase>(&instruction))
+      logCall(*call);
+  }
+
+private:
+  // In bytes; 0 for a type that is not logged.
+  static unsigned widthOf(const Value *value) {
+    const Type *type = value->getType();
+    const unsigned bits = type->isIntegerTy() ? type->getIntegerBitWidth() : 0;
+    return bits >= 8 && bits <= 64 ? PowerOf2Ceil(bits) / 8 : 0;
+  }
+
+  Value *wide(Value *value) { return builder.CreateZExtOrTrunc(value, builder.getInt64Ty()); }
+  Value *bytes(Value *value) {
+    return builder.CreatePointerCast(value, bytePointerType(module.getContext()));
+  }
+
+  void log(StringRef name, ArrayRef<Value *> operands) {
+    SmallVector<Value *, 6> arguments{builder.getInt32(nextSite++), builder.getInt32(block)};
+    append_range(arguments, operands);
+    SmallVector<Type *, 6> types;
+    for (const Value *argument : arguments)
+      types.push_back(argument->getType());
+    auto *type = FunctionType::get(builder.getVoidTy(), types, false);
+    builder.CreateCall(module.getOrInsertFunction(name, type), arguments);
+  }
+
+  void logIntegers(ICmpInst &comparison) {
+    Value *left = comparison.getOperand(0), *right = comparison.getOperand(1);
+    if (isa<Constant>(left))
+      std::swap(left, right);
+    if (const unsigned width = widthOf(left))
+      log("leofuzz_log_integers",
+          {builder.getInt32(width), wide(left), wide(right), builder.getInt32(isa<Constant>(right)),
+           builder.getInt32(comparison.isRelational())});
+  }
+
+  void logSwitch(SwitchInst &choice) {
+    const unsigned width = widthOf(choice.getCondition());
+    if (width == 0 || choice.getNumCases() == 0)
+      return;
+    std::vector<uint64_t> values;
+    for (const auto &arm : choice.cases())
+      values.push_back(arm.getCaseValue()->getZExtValue());
+    Constant *table = ConstantDataArray::get(module.getContext(), values);
+    auto *cases = new GlobalVariable(module, table->getType(), true, GlobalValue::PrivateLinkage,
+                                     table, "leofuzz.cases");
+    log("leofuzz_log_switch", {builder.getInt32(width), wide(choice.getCondition()), bytes(cases),
+                               builder.getInt32(values.size())});
+  }
+
+  void logCall(CallBase &call) {
+    if (const ByteComparison *known = byteComparisonOf(call)) {
+      Value *length =
+          known->length ? wide(call.getArgOperand(*known->length)) : builder.getInt64(UINT64_MAX);
+      log("leofuzz_log_bytes",
+          {bytes(call.getArgOperand(known->left)), bytes(call.getArgOperand(known->right)), length,
+           builder.getInt32(known->stopsAtNul)});
+    } else if (comparesStdString(call)) {
+      // libstdc++ has no bitcode. A std::string's first field points at its text.
+      Value *object = call.getArgOperand(0);
+      Type *text = bytePointerType(module.getContext());
+#if LLVM_VERSION_MAJOR < 17
+      object = builder.CreatePointerCast(object, text->getPointerTo());
+#endif
+      log("leofuzz_log_bytes", {builder.CreateLoad(text, object), bytes(call.getArgOperand(1)),
+                                builder.getInt64(UINT64_MAX), builder.getInt32(1)});
+    }
+  }
+
+  static bool comparesStdString(const CallBase &call) {
+    const Function *callee = directCallee(call);
+    return callee && callee->getName() ==
+                         "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE7compareEPKc";
+  }
+
+  Module &module;
+  IRBuilder<> builder;
+  unsigned block = 0;
+  unsigned nextSite = 0;
+};
+
+} // namespace
+
+void insertCompareLog(const ProgramIndex &index) {
+  CompareLogger logger(index.module);
+  for (BasicBlock *block : index.blocks)
+    if (canInstrument(*block->getParent()))
+      for (Instruction &instruction : *block)
+        logger.visit(instruction, index.idOf(block));
+  // This variant has no feedback but the log; the runtime still expects the maps.
+  defineMap(index.module, "leofuzz_probes", 0);
+  defineMap(index.module, "leofuzz_edges", 0);
+}
+
+} // namespace leofuzz

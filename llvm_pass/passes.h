@@ -1,0 +1,23 @@
+// The steps that plugin.cpp puts together, one file each.
+#ifndef LEOFUZZ_PASSES_H
+#define LEOFUZZ_PASSES_H
+
+#include "program_index.h"
+
+namespace leofuzz {
+
+// On the program as the user gave it, where block ids are stable.
+void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
+void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
+void insertCompareLog(const ProgramIndex &index);
+void allowSanitizer(llvm::Module &module);
+void allowOptimiser(llvm::Module &module);
+
+// After optimisation.
+void insertEdgeCoverage(llvm::Module &module);
+void insertFuel(llvm::Module &module);
+void deferConstructors(llvm::Module &module);
+
+} // namespace leofuzz
+
+#endif

@@ -1,0 +1,82 @@
+// The pass plugin: which steps run, and where in LLVM's pipeline.
+//
+// clang has no way to give a pass plugin options, so they come from the environment:
+//
+//   LEOFUZZ_PASS_JOB    export, fuzz, compare or confirm
+//   LEOFUZZ_PASS_FILE   where `export` writes the graphs; where `fuzz` reads the probe plan
+#include "passes.h"
+
+#include <llvm/Passes/PassBuilder.h>
+#if __has_include(<llvm/Plugins/PassPlugin.h>)
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+#include <cstdlib>
+
+using namespace llvm;
+
+namespace leofuzz {
+namespace {
+
+StringRef setting(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+void beforeOptimisation(Module &module) {
+  const StringRef job = setting("LEOFUZZ_PASS_JOB"), file = setting("LEOFUZZ_PASS_FILE");
+  if (job == "export") {
+    exportGraphs(ProgramIndex(module), file);
+  } else if (job == "fuzz") {
+    insertProbes(ProgramIndex(module), file);
+    allowSanitizer(module);
+    allowOptimiser(module);
+  } else if (job == "compare") {
+    insertCompareLog(ProgramIndex(module));
+  } else if (job == "confirm") {
+    allowSanitizer(module);
+  } else {
+    report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);
+  }
+}
+
+// A plugin's last step still comes before the sanitizer's.
+void afterOptimisation(Module &module) {
+  const StringRef job = setting("LEOFUZZ_PASS_JOB");
+  if (job == "fuzz") {
+    insertEdgeCoverage(module);
+    insertFuel(module);
+  }
+  if (job == "fuzz" || job == "compare")
+    deferConstructors(module);
+}
+
+template <void (*Step)(Module &)> struct LeoFuzzPass : PassInfoMixin<LeoFuzzPass<Step>> {
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager & /*analyses*/) {
+    Step(module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+void registerPasses(PassBuilder &builder) {
+  builder.registerPipelineParsingCallback([](StringRef name, ModulePassManager &passes, auto) {
+    if (name == "leofuzz")
+      passes.addPass(LeoFuzzPass<beforeOptimisation>());
+    return name == "leofuzz";
+  });
+  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, auto...) {
+    passes.addPass(LeoFuzzPass<beforeOptimisation>());
+  });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, auto...) { passes.addPass(LeoFuzzPass<afterOptimisation>()); });
+}
+
+} // namespace
+} // namespace leofuzz
+
+extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "leofuzz", "1", leofuzz::registerPasses};
+}

@@ -1,0 +1,159 @@
+// Marks the steps of the target sequences, and keeps the optimiser from deleting targets' bugs.
+//
+// The plan, from leofuzz/_static/probes.py, has one order a line:
+//
+//   count N                    the probe map has N slots
+//   block PROBE BLOCK          set the slot when the block is entered
+//   line PROBE BLOCK FILE LINE set it just before the line's first instruction in the block
+//   keep FILE LINE             the line's accesses, divisions and calls must survive
+#include "passes.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/InlineAsm.h>
+
+#include <fstream>
+
+using namespace llvm;
+
+namespace leofuzz {
+namespace {
+
+// Hides where an operand came from, so that nothing can be concluded about it:
+//   store i8 0, ptr %p   becomes   %q = call ptr asm "", "=r,0"(ptr %p)
+//                                  store i8 0, ptr %q
+void launder(Instruction &instruction, unsigned operand) {
+  Value *value = instruction.getOperand(operand);
+  auto *type = FunctionType::get(value->getType(), {value->getType()}, false);
+  IRBuilder<> builder(&instruction);
+  instruction.setOperand(operand,
+                         builder.CreateCall(InlineAsm::get(type, "", "=r,0", true), {value}));
+}
+
+bool fitsRegister(const Type *type) {
+  return type->isPointerTy() || type->isIntegerTy(8) || type->isIntegerTy(16) ||
+         type->isIntegerTy(32) || type->isIntegerTy(64);
+}
+
+// Follows an instruction with an empty asm that reads its result. It is then not dead code, and
+// is not merged with a twin on another line, whose crashes would look the same.
+void pin(Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  if (instruction.isTerminator() || (call && call->isMustTailCall()))
+    return;
+  IRBuilder<> builder(instruction.getNextNode());
+  if (fitsRegister(instruction.getType())) {
+    auto *type = FunctionType::get(builder.getVoidTy(), {instruction.getType()}, false);
+    builder.CreateCall(InlineAsm::get(type, "", "r", true), {&instruction});
+  } else {
+    builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "", "", true));
+  }
+}
+
+template <typename Access> void keepAccess(Access &access) {
+  // Plain use of a local variable cannot fail, and should end up in a register.
+  if (const auto *local = dyn_cast<AllocaInst>(access.getPointerOperand())) {
+    if (local->getAllocatedType() == getLoadStoreType(&access))
+      return;
+  }
+  access.setVolatile(true);
+  launder(access, Access::getPointerOperandIndex());
+  pin(access);
+}
+
+void keepCall(CallBase &call) {
+  if (call.isInlineAsm() || (isa<IntrinsicInst>(call) && !isa<MemIntrinsic>(call)))
+    return;
+  for (unsigned index = 0; index < call.arg_size(); ++index)
+    if (call.getArgOperand(index)->getType()->isPointerTy())
+      launder(call, index);
+  if (auto *transfer = dyn_cast<MemIntrinsic>(&call))
+    transfer->setVolatile(ConstantInt::getTrue(call.getContext()));
+  else
+    call.addFnAttr(Attribute::NoBuiltin);
+  call.addFnAttr(Attribute::NoMerge);
+  pin(call);
+}
+
+void keep(Instruction &instruction) {
+  if (auto *load = dyn_cast<LoadInst>(&instruction)) {
+    keepAccess(*load);
+  } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
+    keepAccess(*store);
+  } else if (auto *call = dyn_cast<CallBase>(&instruction)) {
+    keepCall(*call);
+  } else if (instruction.isIntDivRem() && fitsRegister(instruction.getType())) {
+    launder(instruction, 0);
+    launder(instruction, 1);
+    pin(instruction);
+  }
+}
+
+class Plan {
+public:
+  Plan(const ProgramIndex &programIndex, StringRef path) : index(programIndex) {
+    std::ifstream file(path.str());
+    std::string order;
+    while (file >> order)
+      read(order, file);
+    if (!file.eof())
+      report_fatal_error(Twine("cannot read the probe plan ") + path, false);
+    for (BasicBlock *block : index.blocks)
+      for (Instruction &instruction : *block)
+        if (any_of(index.linesOf(instruction),
+                   [&](const SourceLine &at) { return keptLines.count({at.file, at.line}); }))
+          kept.insert(&instruction);
+  }
+
+  void apply() const {
+    GlobalVariable *map = defineMap(index.module, "leofuzz_probes", probeCount);
+    for (const auto &[probe, point] : probes) {
+      if (!canInstrument(*point->getFunction()))
+        continue;
+      IRBuilder<> builder(point);
+      unchecked(builder.CreateStore(builder.getInt8(1), mapSlot(builder, map, probe), true));
+    }
+    for (Instruction *instruction : kept)
+      keep(*instruction);
+  }
+
+private:
+  void read(StringRef order, std::istream &fields) {
+    unsigned probe = 0, block = 0, file = 0, line = 0;
+    if (order == "count")
+      fields >> probeCount;
+    else if (order == "keep" && fields >> file >> line)
+      keptLines.insert({file, line});
+    else if (order == "block" && fields >> probe >> block)
+      probes.emplace_back(probe, firstCodePoint(*index.blocks.at(block)));
+    else if (order == "line" && fields >> probe >> block >> file >> line)
+      probes.emplace_back(probe, linePoint(*index.blocks.at(block), file, line));
+    else
+      fields.setstate(std::ios::failbit);
+  }
+
+  // What comes before the line in its block is kept too: moved past the probe, a crash there
+  // would count as reaching the line.
+  Instruction *linePoint(BasicBlock &block, unsigned file, unsigned line) {
+    Instruction *first = firstCodePoint(block);
+    for (Instruction &instruction : block) {
+      if (any_of(index.linesOf(instruction),
+                 [&](const SourceLine &at) { return at.file == file && at.line == line; }))
+        return instruction.comesBefore(first) ? first : &instruction;
+      kept.insert(&instruction);
+    }
+    return first;
+  }
+
+  const ProgramIndex &index;
+  unsigned probeCount = 0;
+  std::vector<std::pair<unsigned, Instruction *>> probes;
+  DenseSet<std::pair<unsigned, unsigned>> keptLines;
+  SetVector<Instruction *> kept;
+};
+
+} // namespace
+
+void insertProbes(const ProgramIndex &index, StringRef planPath) { Plan(index, planPath).apply(); }
+
+} // namespace leofuzz
