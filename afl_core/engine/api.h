@@ -1,0 +1,129 @@
+// The engine's interface. leofuzz/_campaign/engine.py gives this file to cffi, less its # lines.
+//
+// The engine mutates, runs and keeps what is new. Which seed gets how many runs is the caller's
+// decision. What the engine finds comes out as events.
+#ifndef LEOFUZZ_API_H
+#define LEOFUZZ_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+enum lf_executor_choice { LF_EXECUTOR_AUTO, LF_EXECUTOR_IN_PROCESS, LF_EXECUTOR_FORK };
+
+// Everything pointed at must outlive the engine.
+struct lf_program {
+  const char *path;
+  char *const *argv;
+  char *const *envp;
+  const char *scratch_folder; // its working folder, emptied before each run
+  const char *log_path;       // gets what it prints while it starts
+};
+
+struct lf_settings {
+  struct lf_program fuzzed;
+  struct lf_program comparing; // logs comparisons; started when first needed
+  const char *input_name;
+  bool input_is_stdin;
+  enum lf_executor_choice executor;
+  uint64_t random_seed;
+  uint64_t memory_limit_bytes;
+  uint32_t time_limit_ms;
+  bool shorten_time_limit; // give most runs less time, going by the seeds
+  uint32_t longest_input_bytes;
+  uint64_t exec_budget;
+  uint64_t deadline_ns; // on CLOCK_MONOTONIC
+  int stop_fd;          // the engine stops once this is readable; -1 for none
+};
+
+enum lf_fallback {
+  LF_NO_FALLBACK,
+  LF_FALLBACK_THREADS,
+  LF_FALLBACK_FORK,
+  LF_FALLBACK_LIBRARY,
+  LF_FALLBACK_PROCESS,
+  LF_FALLBACK_MISMATCH,
+  LF_FALLBACK_FALSE_CRASHES
+};
+
+struct lf_stats {
+  uint64_t execs;
+  uint64_t crashes, cut_short, hangs, out_of_memory; // runs, not distinct ones
+  uint32_t edge_count, edges_found, edges_unstable;
+  uint32_t probe_count;
+  uint32_t seed_count, favoured_count;
+  bool in_process;
+  enum lf_fallback objection; // to in-process runs; acted on only by LF_EXECUTOR_AUTO
+  bool stopped;               // by the budget, the deadline, stop_fd or an error
+};
+
+struct lf_seed {
+  uint8_t *data;
+  uint32_t length;
+  uint32_t depth;      // generations from an imported input
+  uint32_t edge_count; // that its run covers
+  uint64_t cost;       // of its run, in about one unit an instruction
+  bool favoured;       // as of the last lf_engine_choose_favoured
+};
+
+enum lf_event_kind {
+  LF_EVENT_SEED,    // joined the queue
+  LF_EVENT_CRASH,   // may be a new one
+  LF_EVENT_HANG,    // used up the whole time limit, on a new path
+  LF_EVENT_PROGRESS // passed a new probe, but did not finish
+};
+
+enum lf_origin { LF_FROM_IMPORT, LF_FROM_HAVOC, LF_FROM_COMPARE, LF_FROM_TRIM };
+
+struct lf_event {
+  enum lf_event_kind kind;
+  enum lf_origin origin;
+  int32_t parent;     // a seed's id, or -1
+  uint32_t seed;      // LF_EVENT_SEED: its id
+  uint64_t signature; // LF_EVENT_CRASH: its place and callers
+  uint64_t execs, time_ns;
+  uint8_t *data;
+  uint32_t length;
+  uint8_t *probes; // a byte for each, or NULL if they are unknown
+};
+
+// How an imported input's run ended.
+enum lf_verdict { LF_NOT_RUN, LF_RAN_WELL, LF_RAN_INTO_CRASH, LF_RAN_TOO_LONG, LF_RAN_TOO_LARGE };
+
+struct lf_engine;
+
+struct lf_engine *lf_engine_new(const struct lf_settings *settings);
+void lf_engine_free(struct lf_engine *engine);
+
+// NULL, or why the engine cannot go on.
+const char *lf_engine_error(const struct lf_engine *engine);
+const struct lf_stats *lf_engine_stats(const struct lf_engine *engine);
+const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id);
+// The oldest event not yet taken, or NULL. Valid until the next call.
+const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
+
+void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
+                         bool from_user);
+// The one door for inputs from outside. With `always_keep` the input joins the queue whatever its
+// run shows, and the run is not counted: that is how a queue is read back.
+enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
+                                 bool always_keep);
+
+// Shortens a seed while its path stays the same. True if it changed.
+bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
+void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
+// Comparison feedback, in at most about `runs` runs; first at the comparisons in `guard_blocks`,
+// which is sorted.
+void lf_engine_compare(struct lf_engine *engine, uint32_t id, uint32_t runs,
+                       const uint32_t *guard_blocks, uint32_t guard_count);
+void lf_engine_choose_favoured(struct lf_engine *engine);
+// Crashes with this signature are understood, and are reported far less often from now on.
+void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
+// Holds in-process runs against forked ones now. The engine also does so as it goes.
+void lf_engine_check_executor(struct lf_engine *engine);
+
+#pragma GCC visibility pop
+
+#endif

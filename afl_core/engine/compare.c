@@ -1,0 +1,209 @@
+// The comparison feedback stage: colour a seed, log both twins' comparisons, try the replacements.
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+#include "replacements.h"
+
+// Guesses.
+enum {
+  MOST_COLOURING_RUNS = 128,
+  MOST_CANDIDATES = 1 << 16,
+  MOST_SEARCHED_BYTES = 1 << 26, // the input's length times the comparisons looked for in it
+  MOST_REMEMBERED = 1 << 22,
+  RETRY_ODDS = 8, // that a replacement tried in an earlier seed is tried again
+  VAGUE_PLACES = 8,
+};
+
+struct candidate {
+  struct lf_replacement replacement;
+  uint64_t key; // of the replacement and its comparison
+  uint64_t rank;
+};
+
+struct stage {
+  struct lf_engine *engine;
+  struct lf_job job;
+  struct lf_bytes input;
+  struct lf_table proposed;
+  struct candidate *candidates;
+  uint32_t candidate_count;
+  uint32_t site; // of the comparison being searched for
+  bool is_guard;
+};
+
+// A different byte, of the same class if it is a letter or a digit, so that text still parses.
+static uint8_t recoloured(struct lf_random *random, uint8_t byte) {
+  if (isdigit(byte))
+    return '0' + (byte - '0' + 1 + lf_random_below(random, 9)) % 10;
+  if (byte < 128 && isalpha(byte))
+    return (byte & 0xe0) + 1 + ((byte & 0x1f) + lf_random_below(random, 25)) % 26;
+  return byte ^ (1 + lf_random_below(random, UINT8_MAX));
+}
+
+// Randomises as much as leaves the path alone, trying the largest ranges first.
+static void colour(struct stage *stage, uint8_t *twin, uint32_t runs) {
+  struct lf_engine *engine = stage->engine;
+  const uint64_t path = lf_coverage_path(&engine->coverage);
+  struct range {
+    uint32_t start, end;
+  } ranges[2 * MOST_COLOURING_RUNS + 1] = {{0, stage->input.length}};
+  for (uint32_t done = 0, count = 1; done < count && done < runs; done++) {
+    const struct range range = ranges[done];
+    for (uint32_t offset = range.start; offset < range.end; offset++)
+      twin[offset] = recoloured(&engine->random, twin[offset]);
+    const struct lf_bytes input = {twin, stage->input.length};
+    if (lf_runner_run(engine, &stage->job, input).outcome == LF_EXITED &&
+        lf_coverage_path(&engine->coverage) == path)
+      continue;
+    memcpy(twin + range.start, stage->input.data + range.start, range.end - range.start);
+    const uint32_t middle = range.start + (range.end - range.start) / 2;
+    if (middle > range.start) {
+      ranges[count++] = (struct range){range.start, middle};
+      ranges[count++] = (struct range){middle, range.end};
+    }
+  }
+}
+
+struct log {
+  struct lf_comparison *entries;
+  uint32_t count;
+};
+
+static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data, uint32_t length) {
+  struct lf_executor *executor = &engine->comparing;
+  if (engine->stats.stopped ||
+      (!executor->channel &&
+       !lf_runner_ok(engine, executor,
+                     lf_executor_open(executor, &engine->settings, &engine->settings.comparing))))
+    return (struct log){0};
+  struct lf_orders *orders = &executor->channel->orders;
+  orders->in_process = engine->stats.in_process;
+  orders->fuel = INT64_MAX;
+  orders->time_limit_ns = engine->settings.time_limit_ms * UINT64_C(1000000);
+  lf_executor_clear(executor);
+  memcpy(lf_executor_room(executor, length), data, length);
+  lf_executor_add(executor, length);
+  if (!lf_runner_ok(engine, executor, lf_executor_run(executor, &(uint32_t){0})))
+    return (struct log){0};
+  const struct lf_replies *replies = &executor->channel->replies;
+  const uint32_t count = lf_min(replies->comparison_count, LF_LOG_ENTRIES);
+  return (struct log){lf_duplicate(replies->comparisons, count * sizeof(struct lf_comparison)),
+                      count};
+}
+
+// Guards come first; then what was never tried; then what was found in the fewest places.
+static void add_candidate(void *context, const struct lf_replacement *replacement) {
+  struct stage *stage = context;
+  struct lf_engine *engine = stage->engine;
+  const uint64_t edit =
+      lf_hash_bytes(lf_mix(replacement->offset, replacement->old_length * 0x100000000),
+                    replacement->bytes, replacement->length);
+  if (stage->candidate_count == MOST_CANDIDATES || (*lf_table_at(&stage->proposed, edit))++)
+    return;
+  const uint64_t key = lf_mix(edit, stage->site);
+  const bool was_tried = *lf_table_at(&engine->tried_replacements, key);
+  if (was_tried && !stage->is_guard && !lf_random_one_in(&engine->random, RETRY_ODDS))
+    return;
+  const bool is_vague = replacement->places > VAGUE_PLACES;
+  const uint64_t tier = 4 * (!stage->is_guard || is_vague) + 2 * is_vague + was_tried;
+  const uint64_t rank = tier << 56 | lf_min(replacement->places, VAGUE_PLACES) << 48 |
+                        (uint64_t)lf_random_below(&engine->random, 1U << 24) << 24 |
+                        stage->candidate_count;
+  LF_APPEND(stage->candidates, stage->candidate_count,
+            ((struct candidate){*replacement, key, rank}));
+}
+
+static int by_rank(const void *left, const void *right) {
+  const uint64_t a = ((const struct candidate *)left)->rank;
+  const uint64_t b = ((const struct candidate *)right)->rank;
+  return (a > b) - (a < b);
+}
+
+static int by_number(const void *left, const void *right) {
+  const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+  return (a > b) - (a < b);
+}
+
+static uint64_t identity(const struct lf_comparison *entry) {
+  return (uint64_t)entry->site << 32 | entry->turn;
+}
+
+static uint64_t content(const struct lf_comparison *entry) {
+  const uint64_t left =
+      lf_hash_bytes(entry->flags, entry->left.bytes, lf_min(entry->left.length, LF_OPERAND_BYTES));
+  return lf_hash_bytes(left, entry->right.bytes, lf_min(entry->right.length, LF_OPERAND_BYTES));
+}
+
+static void collect(struct stage *stage, const uint8_t *twin, const uint32_t *guard_blocks,
+                    uint32_t guard_count) {
+  struct lf_engine *engine = stage->engine;
+  const uint32_t length = stage->input.length;
+  const struct log plain = log_comparisons(engine, stage->input.data, length);
+  const struct log coloured = log_comparisons(engine, twin, length);
+  struct lf_table positions = {0}, searched = {0};
+  for (uint32_t index = 0; index < coloured.count; index++)
+    *lf_table_at(&positions, identity(&coloured.entries[index])) = index + 1;
+  // Guards first; and from the end of the run, where it stopped making progress.
+  for (int guards = 1; guards >= 0; guards--) {
+    for (uint32_t left = plain.count; left > 0; left--) {
+      const struct lf_comparison *entry = &plain.entries[left - 1];
+      stage->site = entry->site;
+      stage->is_guard = guard_count && bsearch(&entry->block, guard_blocks, guard_count,
+                                               sizeof *guard_blocks, by_number);
+      const uint64_t position = *lf_table_at(&positions, identity(entry));
+      const struct lf_comparison *other = position ? &coloured.entries[position - 1] : entry;
+      if (stage->is_guard != guards || searched.used * length > MOST_SEARCHED_BYTES ||
+          (*lf_table_at(&searched, lf_mix(content(entry), content(other) << 1)))++)
+        continue;
+      const struct lf_twins twins = {stage->input.data, position ? twin : stage->input.data,
+                                     length};
+      lf_find_replacements(&twins, entry, other, &engine->random, add_candidate, stage);
+    }
+  }
+  lf_table_free(&positions);
+  lf_table_free(&searched);
+  free(plain.entries);
+  free(coloured.entries);
+}
+
+static void try_candidates(struct stage *stage, uint32_t runs) {
+  struct lf_engine *engine = stage->engine;
+  const uint32_t capacity = engine->settings.longest_input_bytes;
+  const uint32_t count = lf_min(stage->candidate_count, runs);
+  if (count > 0)
+    qsort(stage->candidates, stage->candidate_count, sizeof *stage->candidates, by_rank);
+  for (uint32_t done = 0; done < count && !engine->stats.stopped;) {
+    for (uint8_t *room = NULL; done < count && (room = lf_runner_room(engine, capacity)); done++) {
+      const struct lf_replacement *edit = &stage->candidates[done].replacement;
+      struct lf_mutation input = {
+          .data = room, .length = stage->input.length, .capacity = capacity};
+      memcpy(room, stage->input.data, input.length);
+      *lf_table_at(&engine->tried_replacements, stage->candidates[done].key) = 1;
+      if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
+        lf_executor_add(&engine->fuzzed, input.length);
+    }
+    lf_runner_flush(engine, &stage->job);
+  }
+}
+
+void lf_engine_compare(struct lf_engine *engine, uint32_t id, uint32_t runs,
+                       const uint32_t *guard_blocks, uint32_t guard_count) {
+  struct stage stage = {.engine = engine,
+                        .job = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id},
+                        .input = lf_bytes_of(lf_engine_seed(engine, id))};
+  if (stage.input.length == 0 || stage.input.length > engine->settings.longest_input_bytes ||
+      lf_runner_run(engine, &stage.job, stage.input).outcome != LF_EXITED)
+    return;
+  if (engine->tried_replacements.used > MOST_REMEMBERED)
+    lf_table_free(&engine->tried_replacements);
+  uint8_t *twin = lf_duplicate(stage.input.data, stage.input.length);
+  colour(&stage, twin, lf_min(runs / 4, MOST_COLOURING_RUNS));
+  collect(&stage, twin, guard_blocks, guard_count);
+  try_candidates(&stage, runs);
+  free(twin);
+  free(stage.candidates);
+  lf_table_free(&stage.proposed);
+  lf_engine_catch_up(engine);
+}

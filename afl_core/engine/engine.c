@@ -1,0 +1,145 @@
+// The engine's life, the door for outside inputs, and calibration.
+#include "engine.h"
+
+#include <stdlib.h>
+
+// The usual allowance is a multiple of what the imported seeds need. Guesses.
+enum {
+  LEAST_USUAL_FUEL = 1000000,
+  SEED_FUEL_FACTOR = 4,
+  LEAST_USUAL_TIME_NS = 30000000,
+  SEED_TIME_FACTOR = 5,
+  CALIBRATION_RUNS = 3,
+};
+
+static void publish_stats(struct lf_engine *engine) {
+  engine->stats.edges_found = engine->coverage.edges_found;
+  engine->stats.edges_unstable = engine->coverage.edges_unstable;
+  engine->stats.seed_count = engine->corpus.count;
+  engine->stats.favoured_count = engine->corpus.favoured_count;
+}
+
+struct lf_engine *lf_engine_new(const struct lf_settings *settings) {
+  struct lf_engine *engine = lf_zeroed(sizeof *engine);
+  struct lf_executor *executor = &engine->fuzzed;
+  engine->settings = *settings;
+  engine->random.counter = lf_mix(0, settings->random_seed);
+  engine->stats.in_process = settings->executor != LF_EXECUTOR_FORK;
+  engine->usual_fuel = LEAST_USUAL_FUEL;
+  engine->usual_time_ns = LEAST_USUAL_TIME_NS;
+  engine->self_check.due_at_execs = UINT64_MAX; // the first check is the caller's
+  if (!lf_runner_ok(engine, executor,
+                    lf_executor_open(executor, &engine->settings, &engine->settings.fuzzed)))
+    return engine;
+  engine->stats.edge_count = executor->edge_count;
+  engine->stats.probe_count = executor->probe_count;
+  engine->coverage = (struct lf_coverage){.run = &executor->channel->replies.maps,
+                                          .seen = executor->channel->orders.seen,
+                                          .edge_count = executor->edge_count,
+                                          .probe_count = executor->probe_count,
+                                          .unstable = lf_zeroed(executor->edge_count)};
+  engine->corpus.best = (struct lf_entry **)lf_zeroed(executor->edge_count * sizeof(void *));
+  return engine;
+}
+
+void lf_engine_free(struct lf_engine *engine) {
+  lf_executor_close(&engine->fuzzed);
+  lf_executor_close(&engine->comparing);
+  for (int source = 0; source < LF_DICTIONARIES; source++) {
+    for (uint32_t index = 0; index < engine->dictionaries[source].count; index++)
+      free(engine->dictionaries[source].tokens[index].data);
+    free(engine->dictionaries[source].tokens);
+  }
+  lf_table_free(&engine->crash_counts);
+  lf_table_free(&engine->crash_reports);
+  lf_table_free(&engine->tried_replacements);
+  lf_judge_free(engine);
+  lf_retries_free(engine);
+  lf_corpus_free(&engine->corpus);
+  free(engine->coverage.unstable);
+  free(engine);
+}
+
+const char *lf_engine_error(const struct lf_engine *engine) { return engine->error; }
+
+const struct lf_stats *lf_engine_stats(const struct lf_engine *engine) { return &engine->stats; }
+
+const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id) {
+  return &engine->corpus.entries[id]->seed;
+}
+
+void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
+                         bool from_user) {
+  struct lf_dictionary *into =
+      &engine->dictionaries[from_user ? LF_USER_TOKENS : LF_PROGRAM_TOKENS];
+  LF_APPEND(into->tokens, into->count, ((struct lf_bytes){lf_duplicate(bytes, length), length}));
+}
+
+void lf_engine_choose_favoured(struct lf_engine *engine) {
+  lf_corpus_choose_favoured(&engine->corpus, engine->coverage.edge_count);
+  publish_stats(engine);
+}
+
+// Finds the edges that vary between runs of one input, which would otherwise flood the queue.
+static void calibrate(struct lf_engine *engine, uint32_t id) {
+  const struct lf_job job = {.parent = (int32_t)id, .only_look = true};
+  const struct lf_bytes input = lf_bytes_of(lf_engine_seed(engine, id));
+  uint8_t *first = NULL;
+  uint64_t first_path = 0;
+  for (unsigned run = 0; run < CALIBRATION_RUNS; run++) {
+    if (lf_runner_run(engine, &job, input).outcome != LF_EXITED)
+      break;
+    if (!first) {
+      first = lf_coverage_buckets(&engine->coverage);
+      first_path = lf_coverage_path(&engine->coverage);
+    } else if (lf_coverage_path(&engine->coverage) != first_path) {
+      lf_coverage_mark_unstable(&engine->coverage, first);
+    }
+  }
+  free(first);
+}
+
+void lf_engine_catch_up(struct lf_engine *engine) {
+  lf_retries_run_affordable(engine);
+  lf_self_check_if_due(engine);
+  while (engine->calibrated_count < engine->corpus.count)
+    calibrate(engine, engine->calibrated_count++);
+  publish_stats(engine);
+}
+
+// The first seed sets the usual allowance, and a cheaper one lowers it. A costly seed's own
+// mutants get more in any case.
+static void learn_allowance(struct lf_engine *engine, const struct lf_result *result,
+                            uint64_t took_ns) {
+  const uint64_t fuel = lf_max(LEAST_USUAL_FUEL, SEED_FUEL_FACTOR * result->cost);
+  engine->usual_fuel = engine->corpus.count <= 1 ? fuel : lf_min(engine->usual_fuel, fuel);
+  engine->usual_time_ns = lf_max(engine->usual_time_ns, SEED_TIME_FACTOR * took_ns);
+}
+
+enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
+                                 bool always_keep) {
+  const struct lf_job job = {.origin = LF_FROM_IMPORT,
+                             .parent = -1,
+                             .allowance = LF_FULL_ALLOWANCE,
+                             .always_keep = always_keep};
+  const uint64_t started_ns = lf_now_ns();
+  const struct lf_result result =
+      lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
+  if (result.outcome == LF_EXITED)
+    learn_allowance(engine, &result, lf_now_ns() - started_ns);
+  if (always_keep) // calibrated when it was found
+    engine->calibrated_count = engine->corpus.count;
+  lf_engine_catch_up(engine);
+  switch (result.outcome) {
+  case LF_NO_OUTCOME:
+    return LF_NOT_RUN;
+  case LF_EXITED:
+    return LF_RAN_WELL;
+  case LF_CRASHED:
+    return LF_RAN_INTO_CRASH;
+  case LF_OUT_OF_MEMORY:
+    return LF_RAN_TOO_LARGE;
+  default:
+    return LF_RAN_TOO_LONG;
+  }
+}

@@ -1,0 +1,140 @@
+// What the engine and the runtime inside the program say to each other.
+//
+//   engine ──spawns──► server ──forks──► worker
+//
+// They share one `lf_channel` and two pipes. The server is the program, stopped before its
+// constructors; it writes a byte to LF_FD_REPLY when it is ready. Then, for each batch:
+//
+//   1. The engine fills `orders`, sets `replies.next` and writes a byte to LF_FD_ORDER.
+//   2. The worker runs inputs from `next` on, recording a result for each.
+//   3. It stops after the last input, or after one with news against `orders.seen`, and writes a
+//      byte to LF_FD_REPLY. The maps then hold the feedback of input `next - 1`.
+//
+// A worker that dies, overstays its time or cannot undo its run is replaced by the server, which
+// records the result and lets the new worker go on with the batch. The fork executor is the case
+// in which no run is undone.
+//
+// The program can write only to `replies`, and the engine trusts nothing in it.
+#ifndef LEOFUZZ_PROTOCOL_H
+#define LEOFUZZ_PROTOCOL_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+  LF_FD_CHANNEL = 200, // high, so that the program gets the descriptors it usually would
+  LF_FD_ORDER,
+  LF_FD_REPLY,
+  LF_FD_RUNTIME, // this and the next few are the runtime's own
+};
+
+enum {
+  LF_PAGE_BYTES = 4096,
+  LF_MAP_BYTES = 1 << 24, // the channel is sparse: only what a program uses costs memory
+  LF_BATCH_INPUTS = 128,
+  LF_BATCH_BYTES = 1 << 27,
+  LF_LOG_ENTRIES = 1 << 14,
+  LF_OPERAND_BYTES = 32,
+  LF_NAME_BYTES = 256,
+};
+
+enum lf_outcome {
+  LF_NO_OUTCOME,
+  LF_EXITED,
+  LF_CRASHED,
+  LF_OUT_OF_FUEL,
+  LF_OUT_OF_TIME,
+  LF_OUT_OF_MEMORY,
+};
+
+// Runs are compared only with runs that ended the same way.
+enum lf_ending { LF_ENDED_WELL, LF_ENDED_IN_CRASH, LF_ENDED_EARLY, LF_ENDINGS };
+
+static inline enum lf_ending lf_ending_of(uint32_t outcome) {
+  if (outcome == LF_EXITED)
+    return LF_ENDED_WELL;
+  return outcome == LF_CRASHED ? LF_ENDED_IN_CRASH : LF_ENDED_EARLY;
+}
+
+// Why a run could not be undone.
+enum lf_taint {
+  LF_CLEAN,
+  LF_TAINT_THREADS,
+  LF_TAINT_FORK,
+  LF_TAINT_LIBRARY,
+  LF_TAINT_PROCESS,
+  LF_TAINTS
+};
+
+struct lf_result {
+  uint32_t outcome;
+  uint32_t taint;
+  uint64_t cost;      // in fuel
+  uint64_t signature; // of a crash: the same for the same place and callers
+};
+
+struct lf_maps {
+  alignas(LF_PAGE_BYTES) uint8_t edges[LF_MAP_BYTES];
+  uint8_t probes[LF_MAP_BYTES];
+};
+
+enum lf_comparison_flags {
+  LF_COMPARES_BYTES = 1,    // otherwise little-endian integers
+  LF_COMPARES_CONSTANT = 2, // `right` cannot have come from the input
+  LF_COMPARES_ORDER = 4,    // less or greater
+  LF_COMPARES_STRINGS = 8,
+};
+
+struct lf_operand {
+  uint8_t length;
+  uint8_t bytes[LF_OPERAND_BYTES];
+};
+
+struct lf_comparison {
+  uint32_t site;
+  uint32_t block;
+  uint32_t turn; // tells one site's entries apart, the same way in runs with the same path
+  uint8_t flags;
+  struct lf_operand left, right;
+};
+
+struct lf_orders {
+  uint64_t memory_limit_bytes;
+  bool input_is_stdin;
+  char input_name[LF_NAME_BYTES]; // in the working folder
+
+  bool in_process;
+  uint64_t fuel;
+  uint64_t time_limit_ns;
+  uint32_t count;
+  struct {
+    uint32_t offset, length;
+  } inputs[LF_BATCH_INPUTS];
+
+  struct lf_maps seen[LF_ENDINGS]; // a bit for each hit-count bucket
+  uint8_t bytes[LF_BATCH_BYTES];
+};
+
+struct lf_replies {
+  uint32_t edge_count, probe_count;
+
+  bool busy; // with a batch
+  uint32_t next;
+  _Atomic uint64_t started_ns; // of the run in flight, else 0; whoever clears it ends the run
+  struct lf_result pending;    // what the run in flight said as it ended
+  struct lf_result results[LF_BATCH_INPUTS];
+  char wanted_library[LF_NAME_BYTES]; // the server loads it for all later workers
+
+  uint32_t comparison_count;
+  struct lf_comparison comparisons[LF_LOG_ENTRIES];
+  struct lf_maps maps;
+};
+
+struct lf_channel {
+  struct lf_orders orders;
+  struct lf_replies replies;
+};
+
+#endif

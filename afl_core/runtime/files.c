@@ -1,0 +1,103 @@
+// Gives each run the same descriptors, and a scratch folder that holds only its input.
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime.h"
+
+enum {
+  FD_SCRATCH = LF_FD_RUNTIME,
+  FD_NULL,
+  FD_LOG,
+  FD_INPUT_WRITER,
+  FD_STDIN,
+  FD_PAST_OURS,
+  DEEPEST_FOLDER = 64,
+};
+
+static LF_KEPT ino_t input_inode;
+
+static bool move_to(int file, int number) {
+  return file >= 0 && dup3(file, number, O_CLOEXEC) == number && close(file) == 0;
+}
+
+static bool create_input(void) {
+  const struct lf_orders *orders = &lf_channel->orders;
+  struct stat status;
+  if (!move_to(openat(FD_SCRATCH, orders->input_name, O_WRONLY | O_CREAT, 0600), FD_INPUT_WRITER) ||
+      fstat(FD_INPUT_WRITER, &status) != 0)
+    return false;
+  input_inode = status.st_ino;
+  const char *source = orders->input_is_stdin ? orders->input_name : "/dev/null";
+  return move_to(openat(FD_SCRATCH, source, O_RDONLY), FD_STDIN);
+}
+
+// Removes all but the input, and says whether that is still there.
+static bool sweep(int folder, unsigned depth) {
+  alignas(struct dirent64) char entries[2048];
+  bool has_input = false;
+  lseek(folder, 0, SEEK_SET);
+  for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+    for (long offset = 0; offset < size;) {
+      const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
+      const char *name = entry->d_name;
+      offset += entry->d_reclen;
+      if (name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2])))
+        continue;
+      if (depth == 0 && entry->d_ino == input_inode &&
+          strcmp(name, lf_channel->orders.input_name) == 0) {
+        has_input = true;
+      } else if (unlinkat(folder, name, 0) != 0 && errno == EISDIR && depth < DEEPEST_FOLDER) {
+        fchmodat(folder, name, 0700, 0);
+        const int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+        sweep(inner, depth + 1);
+        close(inner);
+        unlinkat(folder, name, AT_REMOVEDIR);
+      }
+    }
+    if (size < (long)sizeof entries / 2)
+      break; // the buffer had room for more, so that was all
+  }
+  return has_input;
+}
+
+void lf_files_init(void) {
+  if (!move_to(open(".", O_RDONLY | O_DIRECTORY), FD_SCRATCH) ||
+      !move_to(open("/dev/null", O_WRONLY), FD_NULL) || !move_to(dup(STDERR_FILENO), FD_LOG) ||
+      !create_input() || fcntl(LF_FD_ORDER, F_SETFD, FD_CLOEXEC) != 0 ||
+      fcntl(LF_FD_REPLY, F_SETFD, FD_CLOEXEC) != 0)
+    lf_raw_fail("open its files");
+}
+
+static bool write_input(const uint8_t *input, size_t length) {
+  return (sweep(FD_SCRATCH, 0) || create_input()) &&
+         syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
+         ftruncate(FD_INPUT_WRITER, (off_t)length) == 0;
+}
+
+bool lf_files_prepare(const uint8_t *input, size_t length) {
+  if (!write_input(input, length)) {
+    dup2(FD_LOG, STDERR_FILENO);
+    return false;
+  }
+  if (lf_channel->orders.input_is_stdin)
+    lseek(FD_STDIN, 0, SEEK_SET);
+  dup2(FD_STDIN, STDIN_FILENO);
+  dup2(FD_NULL, STDOUT_FILENO);
+  dup2(FD_NULL, STDERR_FILENO);
+  return true;
+}
+
+// False if the program closed the runtime's descriptors.
+bool lf_files_restore(void) {
+  if (syscall(SYS_close_range, STDERR_FILENO + 1, LF_FD_CHANNEL, 0) == 0)
+    syscall(SYS_close_range, FD_PAST_OURS, ~0U, 0);
+  else // before Linux 5.9
+    for (int file = STDERR_FILENO + 1; file <= LF_FD_CHANNEL; file++)
+      close(file);
+  return fchdir(FD_SCRATCH) == 0;
+}

@@ -1,0 +1,99 @@
+// The runtime that is linked into programs. Every file includes this one last.
+//
+// A run is undone by writing back a snapshot of the process's data: the program's, every
+// library's and this runtime's. So a variable here is reset after each run unless it is LF_KEPT.
+//
+// A function named __wrap_X replaces X in the program; the link step reads the names from the
+// compiled runtime.
+#ifndef LEOFUZZ_RUNTIME_H
+#define LEOFUZZ_RUNTIME_H
+
+#include <signal.h>
+
+#include "basics.h"
+#include "protocol.h"
+
+// Lets crash.c tell the runtime's frames from the program's.
+#pragma clang section text = "leofuzz_text"
+
+#define LF_KEPT __attribute__((section("leofuzz_kept")))
+
+// Defined by the pass.
+extern uint8_t leofuzz_edges[], leofuzz_probes[];
+extern const uint32_t leofuzz_edges_count, leofuzz_probes_count;
+void leofuzz_constructors(int argc, char **argv, char **envp);
+void leofuzz_destructors(int argc, char **argv, char **envp);
+
+static inline size_t lf_map_bytes(uint32_t count) { return lf_round_up(count + 1, LF_PAGE_BYTES); }
+
+// server.c
+extern struct lf_channel *lf_channel;
+
+// raw.c: memory functions that the sanitizer does not see
+extern void *(*lf_raw_copy)(void *to, const void *from, size_t size); // may overlap
+extern void *(*lf_raw_fill)(void *to, int byte, size_t size);
+extern int (*lf_raw_compare)(const void *left, const void *right, size_t size);
+void lf_raw_init(void);
+void *lf_raw_map(void *at, size_t size, int protection, int flags); // anonymous; NULL on failure
+void lf_raw_unmap(void *at, size_t size);
+_Noreturn void lf_raw_exit(int status);
+_Noreturn void lf_raw_fail(const char *what); // of the runtime's own set-up
+
+// run.c
+extern int64_t leofuzz_fuel;
+void lf_run_init(int argc, char **argv);
+void lf_run_adopt(void); // this process is a new worker
+void lf_run(void);       // returns only if the run, its result in `pending`, has been undone
+void lf_run_taint(enum lf_taint taint);
+// `stack_low` is the lowest stack address in use, or NULL if the process cannot go on.
+_Noreturn void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low);
+_Noreturn void leofuzz_out_of_fuel(void);
+
+static inline void lf_run_charge(uint64_t fuel) {
+  leofuzz_fuel -= (int64_t)fuel;
+  if (leofuzz_fuel < 0)
+    leofuzz_out_of_fuel();
+}
+
+// crash.c
+extern sigset_t lf_crash_signals;
+void lf_crash_init(void);
+_Noreturn void lf_crash(void); // a bad access was about to happen
+
+// snapshot.c
+void lf_snapshot_take(void);
+bool lf_snapshot_restore(void); // false if a new worker would be faster
+
+// libraries.c
+void lf_libraries_init(void);
+bool lf_libraries_changed(void);
+bool lf_libraries_load_wanted(void);
+
+// heap.c
+enum lf_family { LF_FROM_MALLOC, LF_FROM_NEW, LF_FROM_NEW_ARRAY };
+#define LF_ANY_SIZE SIZE_MAX
+void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, bool zeroed);
+void lf_heap_release(void *block, enum lf_family family, size_t size);
+bool lf_heap_size(const void *block, size_t *size); // false if it is no live block of ours
+void lf_heap_account(int64_t bytes);                // memory held outside the heap
+void lf_heap_unlock(void);
+uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the snapshot
+void lf_heap_reset(void);
+
+// mappings.c
+void lf_mappings_reset(void);
+
+// fake_stack.c
+void lf_fake_stack_init(void);
+void lf_fake_stack_reset(void);
+
+// process_state.c
+void lf_process_state_save(void);
+void lf_process_state_restore(void);
+
+// files.c
+void lf_files_init(void);
+bool lf_files_prepare(const uint8_t *input, size_t length);
+bool lf_files_restore(void);
+
+#endif

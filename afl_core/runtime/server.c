@@ -1,0 +1,171 @@
+// The server and its worker: the program's side of protocol.h.
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "novelty.h"
+#include "runtime.h"
+
+enum { WATCH_INTERVAL_NS = 10 * 1000 * 1000 };
+
+LF_KEPT struct lf_channel *lf_channel;
+
+static void share(void *at, size_t size, size_t offset) {
+  if (syscall(SYS_mmap, at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, LF_FD_CHANNEL,
+              offset) == -1)
+    lf_raw_fail("attach to `leofuzz fuzz`, which alone can run this executable");
+}
+
+static void attach(void) {
+  lf_channel = lf_raw_map(NULL, sizeof *lf_channel, PROT_NONE, 0);
+  share(lf_channel, sizeof *lf_channel, 0);
+  share(leofuzz_edges, lf_map_bytes(leofuzz_edges_count),
+        offsetof(struct lf_channel, replies.maps.edges));
+  share(leofuzz_probes, lf_map_bytes(leofuzz_probes_count),
+        offsetof(struct lf_channel, replies.maps.probes));
+  syscall(SYS_mprotect, &lf_channel->orders, sizeof lf_channel->orders, PROT_READ);
+  close(LF_FD_CHANNEL);
+  lf_channel->replies.edge_count = leofuzz_edges_count;
+  lf_channel->replies.probe_count = leofuzz_probes_count;
+}
+
+static void reply(void) {
+  if (write(LF_FD_REPLY, "", 1) != 1)
+    lf_raw_exit(0);
+}
+
+// Records the pending result, and ends the batch if that run was its last or brought news.
+static void finish_run(void) {
+  struct lf_replies *replies = &lf_channel->replies;
+  const struct lf_maps *seen = &lf_channel->orders.seen[lf_ending_of(replies->pending.outcome)];
+  replies->results[replies->next++ % LF_BATCH_INPUTS] = replies->pending;
+  if (replies->next >= lf_channel->orders.count ||
+      lf_has_news(leofuzz_probes, seen->probes, leofuzz_probes_count) ||
+      lf_has_news(leofuzz_edges, seen->edges, leofuzz_edges_count)) {
+    replies->busy = false;
+    reply();
+  }
+}
+
+static void await_batch(void) {
+  char order;
+  while (read(LF_FD_ORDER, &order, 1) != 1)
+    if (errno != EINTR)
+      lf_raw_exit(0);
+  lf_channel->replies.busy = true;
+}
+
+_Noreturn static void work(void) {
+  const struct lf_orders *orders = &lf_channel->orders;
+  struct lf_replies *replies = &lf_channel->replies;
+  for (bool used = false;; used = true) {
+    if (!replies->busy)
+      await_batch();
+    if (used && !orders->in_process)
+      lf_raw_exit(0);
+    const uint32_t index = replies->next % LF_BATCH_INPUTS;
+    lf_raw_fill(leofuzz_edges, 0, leofuzz_edges_count);
+    lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
+    replies->pending = (struct lf_result){.outcome = LF_NO_OUTCOME};
+    replies->comparison_count = 0;
+    if (!lf_files_prepare(orders->bytes + orders->inputs[index].offset,
+                          orders->inputs[index].length))
+      lf_raw_fail("write the input into the scratch folder");
+    atomic_store(&replies->started_ns, lf_now_ns());
+    lf_run();
+    while (atomic_exchange(&replies->started_ns, 0) == 0)
+      pause(); // the server has called time and is about to kill us
+    finish_run();
+  }
+}
+
+// Kills the worker and whatever it has started, and returns how it ended.
+static int reap(pid_t worker) {
+  int status = 0;
+  kill(-worker, SIGKILL);
+  kill(worker, SIGKILL);
+  waitpid(worker, &status, 0);
+  return status;
+}
+
+static bool has_ended(pid_t worker) {
+  siginfo_t info = {0};
+  return waitid(P_PID, worker, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+// Waits for the worker's end. True if its run had to be stopped for taking too long.
+static bool watch(pid_t worker, const sigset_t *signals) {
+  const struct timespec interval = {.tv_nsec = WATCH_INTERVAL_NS};
+  struct lf_replies *replies = &lf_channel->replies;
+  for (;;) {
+    if (sigtimedwait(signals, NULL, &interval) == SIGHUP) {
+      reap(worker);
+      lf_raw_exit(0);
+    }
+    if (has_ended(worker))
+      return false;
+    uint64_t started_ns = atomic_load(&replies->started_ns);
+    if (started_ns && lf_now_ns() - started_ns > lf_channel->orders.time_limit_ns &&
+        atomic_compare_exchange_strong(&replies->started_ns, &started_ns, 0))
+      return true;
+  }
+}
+
+static void settle(int status, bool out_of_time) {
+  struct lf_replies *replies = &lf_channel->replies;
+  if (!out_of_time && atomic_exchange(&replies->started_ns, 0) == 0) {
+    if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
+      lf_raw_exit(1); // the runtime failed between runs, and has said why
+    return;
+  }
+  if (replies->pending.outcome == LF_NO_OUTCOME) {
+    replies->pending.outcome = LF_EXITED;
+    if (out_of_time)
+      replies->pending.outcome = LF_OUT_OF_TIME;
+    else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+      replies->pending.outcome = LF_OUT_OF_MEMORY;
+    else if (WIFSIGNALED(status) && sigismember(&lf_crash_signals, WTERMSIG(status)))
+      replies->pending = (struct lf_result){.outcome = LF_CRASHED, .signature = WTERMSIG(status)};
+  }
+  finish_run();
+}
+
+int __wrap_main(int argc, char **argv) {
+  lf_raw_init();
+  attach();
+  lf_files_init();
+  lf_crash_init();
+  lf_fake_stack_init();
+  lf_run_init(argc, argv);
+  lf_process_state_save();
+  lf_libraries_init();
+  lf_snapshot_take();
+
+  sigset_t signals, previous;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  sigaddset(&signals, SIGHUP); // the engine is done, or dead
+  sigprocmask(SIG_BLOCK, &signals, &previous);
+  reply();
+  for (;;) {
+    const pid_t worker = fork();
+    if (worker < 0)
+      lf_raw_fail("fork");
+    if (worker == 0) {
+      setpgid(0, 0);
+      syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+      sigprocmask(SIG_SETMASK, &previous, NULL);
+      lf_run_adopt();
+      work();
+    }
+    const bool out_of_time = watch(worker, &signals);
+    settle(reap(worker), out_of_time);
+    if (lf_libraries_load_wanted())
+      lf_snapshot_take();
+  }
+}
