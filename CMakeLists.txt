@@ -1,0 +1,19 @@
+# Builds the engine. The pass and the runtime fit one LLVM only, so they ship as source and are
+# compiled on first use.
+cmake_minimum_required(VERSION 3.18)
+project(leofuzz C)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "LeoFuzz runs on x86-64 Linux only.")
+endif()
+
+file(GLOB engine_sources CONFIGURE_DEPENDS afl_core/engine/*.c)
+add_library(leofuzz_engine SHARED ${engine_sources})
+set_target_properties(leofuzz_engine PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+target_include_directories(leofuzz_engine PRIVATE afl_core/include)
+target_compile_definitions(leofuzz_engine PRIVATE _GNU_SOURCE)
+target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
+
+install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
+install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
+install(DIRECTORY llvm_pass afl_core/include afl_core/runtime DESTINATION leofuzz/_native)

@@ -1,0 +1,1 @@
+"""LeoFuzz, a directed greybox fuzzer. Only the `leofuzz` command is public."""

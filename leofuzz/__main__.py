@@ -1,0 +1,3 @@
+from leofuzz._cli.main import main
+
+main()

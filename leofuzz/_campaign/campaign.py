@@ -1,0 +1,148 @@
+"""The main loop: give seeds their turns, and act on what the engine finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
+from leofuzz._campaign.health import dies_on_every_seed
+from leofuzz._campaign.interrupts import Interrupts
+from leofuzz._campaign.ledger import Ledger
+from leofuzz._campaign.options import Executor, FuzzOptions
+from leofuzz._campaign.scheduler import Scheduler, Turn
+from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.seeds import SeedFile
+from leofuzz._campaign.worker_folder import WorkerFolder
+from leofuzz._files import write_file
+from leofuzz._listener import Listener
+from leofuzz._triage.findings import Triage
+
+# Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
+_COMPARE_RUNS = 1024
+_SLICE_FUEL = 100_000_000
+_FEWEST_SLICE_RUNS = 8
+
+_SEED_TROUBLE = {
+    Verdict.CRASHED: "crashes the program",
+    Verdict.TOO_LONG: "runs into the time limit (-t)",
+    Verdict.TOO_LARGE: "runs into the memory limit (-m)",
+}
+
+
+@dataclass
+class Campaign:
+    options: FuzzOptions
+    engine: Engine
+    scheduler: Scheduler
+    scoreboard: Scoreboard
+    triage: Triage
+    worker: WorkerFolder
+    ledger: Ledger
+    interrupts: Interrupts
+    listener: Listener
+    _objection_told: bool = False
+
+    def run(self, seeds: Sequence[SeedFile]) -> str:
+        """Returns the reason for stopping."""
+        self._read_back()
+        self._import(seeds)
+        while not (reason := self._stop_reason()):
+            self._switch_stage()
+            self.engine.choose_favoured()
+            self._take(self.scheduler.next_turn(self.ledger.execs))
+        return reason
+
+    def _stop_reason(self) -> str | None:
+        if self.scoreboard.is_done(self.options.until):
+            return f"all targets {self.options.until}"
+        if self.interrupts.signal_number:
+            return "interrupted"
+        if not self.engine.stopped:
+            return None
+        is_spent = self.options.execs is not None and self.engine.execs >= self.options.execs
+        return "execution limit" if is_spent else "time limit"
+
+    def _read_back(self) -> None:
+        """Measures a resumed campaign's inputs afresh, since the build may have changed."""
+        for path in list(self.worker.queue.paths):
+            self.engine.import_input(path.read_bytes(), always_keep=True)
+            self._act_on_events(seed_name=path.name if ",orig:" in path.name else None)
+        for finding, attribution in self.triage.findings.items():
+            self.scoreboard.note_finding(finding, attribution)
+        for data in self.ledger.unreached_inputs():
+            self.engine.import_input(data)
+            self._act_on_events()
+        if not self.engine.stopped:
+            self.ledger.finish_reading_back()
+
+    def _import(self, seeds: Sequence[SeedFile]) -> None:
+        troubles = []
+        for seed in seeds:
+            if trouble := _SEED_TROUBLE.get(self.engine.import_input(seed.data)):
+                troubles.append(f"{seed.name} {trouble}")
+                self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
+            self._act_on_events(seed_name=seed.name)
+        if not self.worker.queue.paths and not self._stop_reason():
+            raise dies_on_every_seed(troubles)
+        self.engine.check_executor()
+        self._act_on_events()
+
+    def _switch_stage(self) -> None:
+        scheduler = self.scheduler
+        if (reason := scheduler.switch_stage(self.ledger.execs)) and scheduler.state:
+            sizes = len(scheduler.directed_queue), len(scheduler.coverage_queue)
+            self.worker.log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
+
+    def _take(self, turn: Turn) -> None:
+        self.ledger.current_seed = turn.seed
+        if turn.is_first:
+            if (trimmed := self.engine.trim(turn.seed)) is not None:
+                write_file(self.worker.queue.paths[turn.seed], trimmed)
+            if self.options.compare:
+                guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
+                self.engine.compare(turn.seed, _COMPARE_RUNS, guards)
+            self._act_on_events()
+        slice_runs = max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(turn.seed).cost)
+        for done in range(0, turn.runs, slice_runs):
+            if self._stop_reason():
+                return
+            self.engine.havoc(turn.seed, min(slice_runs, turn.runs - done))
+            self._act_on_events()
+
+    def _act_on_events(self, seed_name: str | None = None) -> None:
+        has_news = False
+        for event in self.engine.events():
+            time_s, execs = self.ledger.elapsed_s(event.time_s), self.ledger.total(event.execs)
+            if event.probes:
+                has_news |= self.scoreboard.note_run(event.probes, event.data, time_s)
+            if event.kind is EventKind.SEED:
+                if event.seed == len(self.worker.queue.paths):
+                    self.worker.queue.add(event, time_s, execs, seed_name)
+                self.scheduler.add(event.seed, event.probes, execs, is_users=seed_name is not None)
+                self.ledger.note_seed(event.seed)
+            elif event.kind is EventKind.HANG:
+                self.worker.hangs.add(event, time_s, execs, seed_name)
+            elif event.kind is EventKind.CRASH:
+                has_news |= self._examine(event, time_s, execs)
+        self._tell_objection()
+        self.ledger.publish(at_once=has_news)
+
+    def _examine(self, event: Event, time_s: float, execs: int) -> bool:
+        """True if the crash is a new finding."""
+        confirmed, finding = self.triage.examine(event.data, event.signature, time_s)
+        if confirmed:
+            self.engine.mute_crash(event.signature)
+        if finding is None:
+            return False
+        attribution = self.triage.findings[finding]
+        self.worker.crashes.add(event, time_s, execs)
+        self.scoreboard.note_finding(finding, attribution)
+        self.listener.note(f"[{time_s:.1f} s] {finding.describe(attribution)}")
+        return True
+
+    def _tell_objection(self) -> None:
+        if not self._objection_told and (objection := self.engine.objection):
+            self._objection_told = True
+            if self.options.executor is Executor.AUTO:
+                self.listener.warn(f"falling back on the slower fork server: {objection}.")
+            else:
+                self.listener.warn(f"{objection}; `--executor fork` would suit it better.")

@@ -1,0 +1,77 @@
+"""The output folder: where things are, and the record from which a campaign resumes."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._campaign.stages import StageState
+from leofuzz._campaign.status import Status
+from leofuzz._errors import InputError
+from leofuzz._files import read_record, replacing, to_json, write_file
+from leofuzz._triage import findings
+from leofuzz._triage.invocation import Invocation
+
+FORMAT = 1
+RECORD_NAME = "campaign.json"
+PROGRAM_NAME = "program"  # the confirming executable, for reproduce.sh and `replay`
+REACHED_FOLDER = "reached"
+WORKER_FOLDER = "default"
+
+
+@dataclass(frozen=True)
+class Reach:
+    time_s: float
+    input: str
+
+
+@dataclass(frozen=True)
+class CampaignRecord:
+    format: int
+    invocation: Invocation
+    symbolizer: str
+    bitcode_digest: str
+    status: Status
+    reaches: dict[str, Reach]  # by target
+    stage: StageState | None
+    visited: str  # in hex, a bit for each seed that has had its first turn
+
+
+def read_campaign(out: Path) -> CampaignRecord:
+    if not (out / RECORD_NAME).is_file():
+        raise InputError(
+            f"{out} holds no campaign. Start one with `leofuzz fuzz`, or name its output folder."
+        )
+    return read_record(out / RECORD_NAME, CampaignRecord, FORMAT)
+
+
+def earlier_campaign(out: Path) -> CampaignRecord | None:
+    """The campaign to resume. Refuses a folder in which a new one would overwrite something."""
+    if (out / RECORD_NAME).exists():
+        return read_campaign(out)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder with -o.")
+    for name in (PROGRAM_NAME, REACHED_FOLDER, WORKER_FOLDER, findings.FOLDER):
+        if (out / name).exists():
+            raise InputError(f"{out} holds `{name}` but no LeoFuzz campaign. Choose another -o.")
+    return None
+
+
+def write_campaign(out: Path, record: CampaignRecord) -> None:
+    write_file(out / RECORD_NAME, to_json(record))
+
+
+def keep_program(out: Path, executable: Path) -> None:
+    with replacing(out / PROGRAM_NAME) as draft:
+        shutil.copy(executable, draft)
+
+
+def pack_ids(ids: set[int]) -> str:
+    bits = bytearray(max(ids, default=0) // 8 + 1)
+    for number in ids:
+        bits[number // 8] |= 1 << number % 8
+    return bits.hex()
+
+
+def unpack_ids(packed: str) -> set[int]:
+    bits = bytes.fromhex(packed)
+    return {number for number in range(8 * len(bits)) if bits[number // 8] >> number % 8 & 1}

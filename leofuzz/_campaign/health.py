@@ -1,0 +1,68 @@
+"""Checks, before a campaign starts, that the program can be fuzzed the way it is called."""
+
+from collections.abc import Sequence
+
+from leofuzz._campaign.seeds import SeedFile
+from leofuzz._errors import InputError
+from leofuzz._triage.attribution import Attributor
+from leofuzz._triage.crash import LookUp, read_crash
+from leofuzz._triage.fresh import FreshRun, FreshRunner
+
+_MOST_SURVIVORS_ASKED = 8
+_MOST_DEATHS_TOLD = 3
+_LOADER_FAILURE = 127
+# For a program that looks at the file's size first, and opens it only if that suits.
+_OTHER_SIZES = (1, 64, 4096, 1 << 16)
+
+
+def _last_words(run: FreshRun) -> str:
+    lines = [line[:200] for line in run.output.strip().splitlines()[-5:]]
+    return (
+        "".join(["\nThe program printed:", *(f"\n    {line}" for line in lines)]) if lines else ""
+    )
+
+
+def _death(run: FreshRun, look_up: LookUp, attributor: Attributor) -> str | None:
+    if crash := read_crash(run, look_up):
+        location = attributor.attribute(crash.kind, crash.stack).location
+        return crash.kind + (f" at {location}" if location else "")
+    if run.status is None:
+        return "it does not end in time"
+    if "hard rss limit exhausted" in run.report:
+        return "it runs out of memory"
+    if run.status == _LOADER_FAILURE and "error while loading shared libraries" in run.output:
+        return "a library is missing; set LD_LIBRARY_PATH"
+    return f"killed by signal {-run.status}" if run.status < 0 else None
+
+
+def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputError:
+    return InputError(
+        f"the program dies on every seed ({'; '.join(deaths[:_MOST_DEATHS_TOLD])}). Give a seed "
+        "that it survives with -i, check its arguments after `--`, or allow it more time with -t "
+        f"or memory with -m.{last_words}"
+    )
+
+
+def check_program(
+    runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Sequence[SeedFile]
+) -> None:
+    deaths, survivors = [], 0
+    for seed in seeds:
+        run = runner.run(seed.data, watch_input=True)
+        if death := _death(run, look_up, attributor):
+            deaths.append(f"{seed.name}: {death}")
+        elif run.read_input:
+            return
+        elif (survivors := survivors + 1) == _MOST_SURVIVORS_ASKED:
+            break
+    if not survivors:
+        raise dies_on_every_seed(deaths, _last_words(run))
+    if any(runner.run(b"A" * size, watch_input=True).read_input for size in _OTHER_SIZES):
+        return
+    if runner.invocation.reads_stdin:
+        advice = "If it takes a file, put @@ where the file's name goes, as in `-- @@`."
+        source = "standard input"
+    else:
+        advice = "Check its arguments after `--`; leave out @@ if it reads standard input."
+        source = "the file that @@ stands for"
+    raise InputError(f"the program never reads its input, {source}. {advice}{_last_words(run)}")

@@ -1,0 +1,42 @@
+"""What the user asks of a campaign."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+LONGEST_INPUT_LIMIT = 64 << 20
+
+
+class Until(StrEnum):
+    TRIGGERED = "triggered"
+    REACHED = "reached"
+    NEVER = "never"
+
+
+class Executor(StrEnum):
+    AUTO = "auto"
+    IN_PROCESS = "in-process"
+    FORK = "fork"
+
+
+@dataclass(frozen=True)
+class FuzzOptions:
+    """Where an option is None, a resumed campaign keeps its earlier value."""
+
+    build: Path = Path("leofuzz-build")
+    out: Path = Path("leofuzz-out")
+    arguments: tuple[str, ...] | None = None
+    seeds: Path | None = None
+    dictionaries: tuple[Path, ...] = ()
+    time_s: float | None = None  # of this command, not of the whole campaign
+    execs: int | None = None  # likewise
+    until: Until = Until.TRIGGERED
+    random_seed: int | None = None
+    time_limit_ms: int | None = None
+    memory_limit_mb: int | None = None
+    extension: str | None = None
+    longest_input_bytes: int = 1 << 20
+    strategy: str = "leofuzz"
+    executor: Executor = Executor.AUTO
+    compare: bool = True
+    settings: tuple[tuple[str, float], ...] = ()  # of MES and CEE

@@ -1,0 +1,214 @@
+"""`leofuzz fuzz`: checks what it is given, puts a campaign together, and runs it."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from leofuzz._campaign import folder
+from leofuzz._campaign.campaign import Campaign
+from leofuzz._campaign.dictionary import read_dictionary
+from leofuzz._campaign.engine import Engine, EngineSettings
+from leofuzz._campaign.folder import CampaignRecord
+from leofuzz._campaign.health import check_program
+from leofuzz._campaign.interrupts import catching_interrupts
+from leofuzz._campaign.ledger import Ledger
+from leofuzz._campaign.options import FuzzOptions, Until
+from leofuzz._campaign.progress import Progress
+from leofuzz._campaign.scheduler import Scheduler
+from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.status import Status
+from leofuzz._campaign.strategies import Strategy, find_strategy
+from leofuzz._campaign.worker_folder import WorkerFolder
+from leofuzz._files import file_digest, locked
+from leofuzz._listener import Listener
+from leofuzz._static.executables import Executables, ensure_executables
+from leofuzz._static.plan import Plan, read_plan
+from leofuzz._toolchain import llvm
+from leofuzz._triage.attribution import Attributor
+from leofuzz._triage.findings import Triage
+from leofuzz._triage.fresh import FreshRunner
+from leofuzz._triage.invocation import Invocation, program_arguments, users_sanitizer_options
+from leofuzz._triage.scratch import scratch_space
+from leofuzz._triage.script import reproduce_script
+from leofuzz._triage.symbolizer import Symbolizer
+
+DEFAULT_TIME_LIMIT_MS = 1000
+DEFAULT_MEMORY_LIMIT_MB = 1024
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Status
+    signal_number: int | None
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """All that the user gave, read and checked."""
+
+    options: FuzzOptions
+    plan: Plan
+    strategy: Strategy
+    executables: Executables
+    opening: CampaignRecord
+    seeds: list[SeedFile]
+    tokens: list[bytes]
+    needs_check: bool  # no earlier campaign has shown that the program runs this way
+
+
+def _invocation(
+    options: FuzzOptions, plan: Plan, earlier: CampaignRecord | None, listener: Listener
+) -> Invocation:
+    default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
+    before = earlier.invocation if earlier else default
+    given = options.arguments
+    return Invocation(
+        name=plan.name,
+        arguments=before.arguments
+        if given is None
+        else program_arguments(given, plan.name, listener),
+        input_name=f"input.{options.extension}" if options.extension else before.input_name,
+        memory_limit_mb=options.memory_limit_mb or before.memory_limit_mb,
+        time_limit_ms=options.time_limit_ms or before.time_limit_ms,
+        sanitizer_options=users_sanitizer_options(listener),
+    )
+
+
+def _opening(
+    options: FuzzOptions,
+    plan: Plan,
+    earlier: CampaignRecord | None,
+    invocation: Invocation,
+    symbolizer: Path,
+) -> CampaignRecord:
+    random_seed = secrets.randbits(32) if options.random_seed is None else options.random_seed
+    status = earlier.status if earlier else Status()
+    same_program = earlier and earlier.bitcode_digest == plan.bitcode_digest
+    return CampaignRecord(
+        format=folder.FORMAT,
+        invocation=invocation,
+        symbolizer=str(symbolizer),
+        bitcode_digest=plan.bitcode_digest,
+        status=replace(
+            status, stop_reason=None, strategy=options.strategy, random_seed=random_seed
+        ),
+        reaches=earlier.reaches if earlier else {},
+        stage=earlier.stage if earlier else None,
+        visited=earlier.visited if earlier and same_program else "",
+    )
+
+
+def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Inputs:
+    strategy = find_strategy(options.strategy, options.settings)
+    earlier = folder.earlier_campaign(options.out)
+    has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
+    seeds = (
+        read_seeds(options.seeds, options.longest_input_bytes, listener) if options.seeds else []
+    )
+    if not seeds and not has_queue:
+        seeds = [replace(seed, data=seed.data[: options.longest_input_bytes]) for seed in BUILT_IN]
+    tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
+    invocation = _invocation(options, plan, earlier, listener)
+    if Path(plan.origin).is_file() and file_digest(Path(plan.origin)) != plan.bitcode_digest:
+        listener.warn(
+            f"{plan.origin} has changed since {options.build} was made. This campaign fuzzes the "
+            "old version; run `leofuzz static` again for the new one."
+        )
+    toolchain = llvm.choose(plan.llvm_major)
+    executables = ensure_executables(options.build, plan, toolchain, listener)
+    opening = _opening(options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
+    is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
+    return _Inputs(options, plan, strategy, executables, opening, seeds, tokens, not is_proven)
+
+
+def _stopping_rule(options: FuzzOptions) -> str:
+    rules = (
+        [] if options.until is Until.NEVER else [f"when every reachable target is {options.until}"]
+    )
+    rules += [] if options.time_s is None else [f"after {options.time_s:g} s"]
+    rules += [] if options.execs is None else [f"after {options.execs:,} executions"]
+    text = f"Stops {', '.join(rules)}, or on Ctrl-C." if rules else "Stops on Ctrl-C only."
+    if options.until is Until.TRIGGERED and len(rules) == 1:
+        text += " A line with no bug never triggers; -V sets a time limit."
+    return text
+
+
+def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) -> Engine:
+    options, opening = inputs.options, inputs.opening
+    engine = Engine(
+        EngineSettings(
+            fuzz_executable=inputs.executables.fuzz,
+            compare_executable=inputs.executables.compare,
+            invocation=opening.invocation,
+            space=space,
+            executor=options.executor,
+            # A resumed campaign must not repeat the mutations that it has made.
+            random_seed=opening.status.random_seed + (opening.status.execs << 32),
+            shorten_time_limit=options.time_limit_ms is None,
+            longest_input_bytes=options.longest_input_bytes,
+            exec_budget=options.execs,
+            deadline_s=None if options.time_s is None else started_s + options.time_s,
+            stop_fd=stop_fd,
+        )
+    )
+    for token in inputs.tokens:
+        engine.add_token(token, from_user=True)
+    for constant in inputs.plan.tokens:
+        engine.add_token(bytes.fromhex(constant), from_user=False)
+    return engine
+
+
+def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack) -> Triage:
+    """Checks the program first, so that a wrong command leaves no output folder behind."""
+    out, opening = inputs.options.out, inputs.opening
+    symbolizer = stack.enter_context(closing(Symbolizer(Path(opening.symbolizer))))
+    runner = FreshRunner(inputs.executables.confirm, opening.invocation, space / "fresh")
+    attributor = Attributor(inputs.plan)
+    if inputs.needs_check:
+        check_program(runner, symbolizer.frames, attributor, inputs.seeds or BUILT_IN)
+    if not out.is_dir():
+        out.mkdir(parents=True, exist_ok=True)
+        _lock(out, stack)
+    folder.write_campaign(out, opening)
+    folder.keep_program(out, inputs.executables.confirm)
+    script = reproduce_script(opening.invocation, folder.PROGRAM_NAME, opening.symbolizer)
+    return Triage(out, runner, symbolizer.frames, attributor, script, inputs.plan.bitcode_digest)
+
+
+def _lock(out: Path, stack: ExitStack) -> None:
+    refusal = f"a campaign is running in {out}. Stop it, or choose another folder with -o."
+    stack.enter_context(locked(out, refusal=refusal))
+
+
+def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None]) -> Ending:
+    started_s = time.monotonic()
+    plan = read_plan(options.build)
+    with ExitStack() as stack:
+        refusal = f"`leofuzz static` is writing {options.build}. Wait for it."
+        stack.enter_context(locked(options.build, shared=True, refusal=refusal))
+        if options.out.is_dir():
+            _lock(options.out, stack)
+        inputs = _read_inputs(options, plan, listener)
+        space = stack.enter_context(scratch_space())
+        triage = _open_triage(inputs, space, stack)
+        interrupts = stack.enter_context(catching_interrupts())
+        engine = stack.enter_context(
+            closing(_start_engine(inputs, space, started_s, interrupts.fd))
+        )
+        opening = inputs.opening
+        scoreboard = Scoreboard(plan, plan.form or inputs.strategy.form, options.out, listener)
+        scoreboard.earlier_reaches = opening.reaches
+        progress = Progress(scoreboard.sequences)
+        random_seed = opening.status.random_seed
+        scheduler = Scheduler(inputs.strategy, progress, scoreboard.is_open, engine, random_seed)
+        worker = WorkerFolder(options.out / folder.WORKER_FOLDER, opening.invocation)
+        parts = (engine, scheduler, scoreboard, triage, worker)
+        ledger = Ledger(options.out, opening, started_s, *parts, show)
+        verb = "Resuming" if opening.status.execs else "Fuzzing"
+        listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options)}")
+        campaign = Campaign(options, *parts, ledger, interrupts, listener)
+        return Ending(ledger.close(campaign.run(inputs.seeds)), interrupts.signal_number)

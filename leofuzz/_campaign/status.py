@@ -1,0 +1,79 @@
+"""A campaign's state as users and scripts see it: `leofuzz status --json` prints this record."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from leofuzz._campaign.stages import Stage
+
+FORMAT = 1
+
+
+class TargetState(StrEnum):
+    UNRESOLVED = "unresolved"
+    UNREACHABLE = "unreachable"
+    PENDING = "pending"
+    REACHED = "reached"
+    TRIGGERED = "triggered"
+
+
+@dataclass(frozen=True)
+class LinkedFinding:
+    finding: int
+    depth: int  # of the target in the finding's stack; 0 is the crashing line
+
+
+@dataclass(frozen=True)
+class TargetStatus:
+    target: str
+    state: TargetState
+    reason: str | None = None
+    sequence_coverage: float = 0.0
+    reached_s: float | None = None
+    triggered_s: float | None = None
+    input: str | None = None
+    steps_passed: int = 0
+    steps: int = 0
+    stuck_at: str | None = None
+    findings: tuple[LinkedFinding, ...] = ()
+
+
+@dataclass(frozen=True)
+class FindingStatus:
+    id: int
+    location: str | None
+    function: str | None
+    kind: str
+    confirmed: bool
+    found_s: float
+    input: str
+    targets: tuple[str, ...]  # those it triggers
+
+
+@dataclass(frozen=True)
+class RunCounts:
+    crashed: int = 0
+    cut_short: int = 0
+    hung: int = 0
+    out_of_memory: int = 0
+
+
+@dataclass(frozen=True)
+class Status:
+    format: int = FORMAT
+    elapsed_s: float = 0.0
+    execs: int = 0
+    executor: str = "in-process"
+    executor_reason: str | None = None
+    stop_reason: str | None = None
+    strategy: str = ""
+    random_seed: int = 0
+    stage: Stage | None = None
+    python_s: float = 0.0  # processor time
+    directed_seeds: int = 0
+    coverage_seeds: int = 0
+    edges_found: int = 0
+    edges_unstable: int = 0
+    edges: int = 0
+    runs: RunCounts = RunCounts()
+    targets: tuple[TargetStatus, ...] = ()
+    findings: tuple[FindingStatus, ...] = ()

@@ -1,0 +1,130 @@
+"""OUT/default: the queue, crashes, hangs and statistics, laid out as AFL++ has them."""
+
+import os
+import re
+import shlex
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._campaign.engine import Event
+from leofuzz._campaign.stages import StageState
+from leofuzz._campaign.status import Status
+from leofuzz._files import write_file
+from leofuzz._triage.invocation import Invocation
+
+_PLOT_HEADER = (
+    "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, map_size, "
+    "saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n"
+)
+_PLOT_KEYS = (  # what fuzzer_stats calls those columns
+    *("run_time", "cycles_done", "cur_item", "corpus_count", "pending_total", "pending_favs"),
+    *("bitmap_cvg", "saved_crashes", "saved_hangs", "max_depth", "execs_per_sec", "execs_done"),
+    "edges_found",
+)
+_STAGES_HEADER = "time_s,execs,stage,reason,epoch,rate,directed_seeds,coverage_seeds\n"
+_PLOT_INTERVAL_S = 5
+
+
+@dataclass(frozen=True)
+class QueueFacts:
+    cycles: int
+    cycles_without_finds: int
+    current: int
+    favoured: int
+    pending: int
+    pending_favoured: int
+    max_depth: int
+
+
+def _plain(text: str) -> str:
+    """Safe in a file name, and in a file that afl-whatsup runs as shell."""
+    return re.sub(r"[^\w.+-]", "_", text, flags=re.ASCII)[:64]
+
+
+class Shelf:
+    """A folder of inputs whose ids run from 0 without gaps."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        numbered = {
+            path: int(match[1])
+            for path in folder.iterdir()
+            if (match := re.match(r"id:(\d+)", path.name))
+        }
+        self.paths = sorted(numbered, key=lambda path: (numbered[path], path.name))
+        for number, path in enumerate(self.paths):  # the user may have removed some
+            if numbered[path] != number:
+                name = re.sub(r"^id:\d+", f"id:{number:06}", path.name)
+                self.paths[number] = path.rename(folder / name)
+        self.last_added_at = int(max((path.stat().st_mtime for path in self.paths[-1:]), default=0))
+
+    def add(self, event: Event, time_s: float, execs: int, seed_name: str | None = None) -> None:
+        parts = [f"id:{len(self.paths):06}"]
+        parts += [] if event.parent is None else [f"src:{event.parent:06}"]
+        parts += [f"time:{int(time_s * 1000)}", f"execs:{execs}"]
+        parts += [f"orig:{_plain(seed_name)}" if seed_name else f"op:{event.origin}"]
+        self.paths.append(self._folder / ",".join(parts))
+        write_file(self.paths[-1], event.data)
+        self.last_added_at = int(time.time())
+
+
+class WorkerFolder:
+    def __init__(self, folder: Path, invocation: Invocation) -> None:
+        self._folder = folder
+        self._invocation = invocation
+        self._next_plot_s = 0.0
+        self.queue = Shelf(folder / "queue")
+        self.crashes = Shelf(folder / "crashes")
+        self.hangs = Shelf(folder / "hangs")
+        write_file(folder / "fuzzer_setup", f"# command line:\n{shlex.join(sys.argv)}\n")
+
+    def _append(self, name: str, header: str, row: str) -> None:
+        with (self._folder / name).open("a") as file:
+            file.write((header if file.tell() == 0 else "") + row + "\n")
+
+    def log_stage(
+        self, time_s: float, state: StageState, reason: str, directed: int, coverage: int
+    ) -> None:
+        row = f"{time_s:.3f},{state.began_at},{state.stage},{reason},{state.epoch},{state.rate:.4f}"
+        self._append("stages.csv", _STAGES_HEADER, f"{row},{directed},{coverage}")
+
+    def write_statistics(self, status: Status, queue: QueueFacts) -> None:
+        now = int(time.time())
+        rate = f"{status.execs / max(status.elapsed_s, 0.001):.2f}"
+        covered = f"{100 * status.edges_found / max(status.edges, 1):.2f}%"
+        values = {
+            "start_time": now - int(status.elapsed_s),
+            "last_update": now,
+            "run_time": int(status.elapsed_s),
+            "fuzzer_pid": os.getpid(),
+            "cycles_done": queue.cycles,
+            "cycles_wo_finds": queue.cycles_without_finds,
+            "execs_done": max(status.execs, 1),  # afl-whatsup divides by this and the corpus
+            "execs_per_sec": rate,
+            "corpus_count": max(len(self.queue.paths), 1),
+            "corpus_favored": queue.favoured,
+            "max_depth": queue.max_depth,
+            "cur_item": queue.current,
+            "pending_favs": queue.pending_favoured,
+            "pending_total": queue.pending,
+            "stability": f"{100 - 100 * status.edges_unstable / max(status.edges_found, 1):.2f}%",
+            "bitmap_cvg": covered,
+            "saved_crashes": len(self.crashes.paths),
+            "saved_hangs": len(self.hangs.paths),
+            "last_find": self.queue.last_added_at,
+            "last_crash": self.crashes.last_added_at,
+            "last_hang": self.hangs.last_added_at,
+            "exec_timeout": self._invocation.time_limit_ms,
+            "edges_found": status.edges_found,
+            "total_edges": status.edges,
+            "afl_banner": _plain(self._invocation.name),
+            "afl_version": "leofuzz",
+        }
+        lines = (f"{key:<18}: {value}\n" for key, value in values.items())
+        write_file(self._folder / "fuzzer_stats", "".join(lines))
+        if status.elapsed_s >= self._next_plot_s or status.stop_reason:
+            self._next_plot_s = status.elapsed_s + _PLOT_INTERVAL_S
+            self._append("plot_data", _PLOT_HEADER, ", ".join(str(values[k]) for k in _PLOT_KEYS))

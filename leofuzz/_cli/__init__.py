@@ -1,0 +1,1 @@
+"""The command line, which only parses and prints."""

@@ -1,0 +1,24 @@
+"""`leofuzz doctor`: what was found, what is missing, and how to install it."""
+
+import sys
+from importlib import metadata
+
+from leofuzz._cli.terminal import PlainListener, say
+from leofuzz._resources import native_folder
+from leofuzz._toolchain import cache, llvm
+
+
+def examine() -> None:
+    """Raises the error that `static` would, if no toolchain works."""
+    say(f"LeoFuzz {metadata.version('leofuzz')} on Python {sys.version.split()[0]}")
+    say(f"engine: {native_folder()}")
+    say(f"cache: {cache.cache_folder()}")
+    for toolchain in llvm.installed():
+        complete = f"LLVM {toolchain.version} is complete ({toolchain.config})"
+        say(toolchain.shortfall() if toolchain.missing else complete)
+    toolchain = llvm.choose(None)
+    cache.pass_plugin(toolchain, PlainListener())
+    for sanitizer in (True, False):
+        cache.runtime(toolchain, sanitizer=sanitizer)
+    say(f"Ready: the pass and the runtime compile with LLVM {toolchain.version}.")
+    say(f"Make bitcode with: {toolchain.tool('clang')} -g -c -emit-llvm")

@@ -1,0 +1,88 @@
+"""A plan and a status, as rows of text."""
+
+from pathlib import Path
+
+from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._cli.terminal import columns
+from leofuzz._static.plan import Form, Plan, Target
+
+TARGET_HEADINGS = ["target", "state", "sequence", "time", "detail"]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def _planned(plan: Plan, target: Target) -> list[str]:
+    if target.sequences is None or target.reason:
+        state = TargetState.UNREACHABLE if target.sequences else TargetState.UNRESOLVED
+        return [target.text, f"{state}: {target.reason}"]
+    sequence = target.sequences[plan.form or Form.ICFG]
+    functions = dict.fromkeys(plan.steps[probe].function for probe in sequence.probes)
+    facts = f"sequence of {len(sequence.probes)}, priority {sequence.priority}"
+    return [target.text, f"{facts}: {' > '.join(functions)}"]
+
+
+def plan_text(plan: Plan) -> str:
+    return columns([_planned(plan, target) for target in plan.targets])
+
+
+def _detail(target: TargetStatus) -> str:
+    if target.state is TargetState.PENDING:
+        return f"stuck at {target.stuck_at}" if target.stuck_at else ""
+    if target.state is TargetState.REACHED and target.findings:
+        link = target.findings[0]
+        return f"{target.input}; finding {link.finding} is {link.depth} call(s) deeper"
+    return target.reason or target.input or ""
+
+
+def target_row(target: TargetStatus) -> list[str]:
+    time_s = target.reached_s if target.triggered_s is None else target.triggered_s
+    return [
+        target.target,
+        target.state,
+        f"{target.steps_passed}/{target.steps}" if target.steps else "",
+        "" if time_s is None else duration(time_s),
+        _detail(target),
+    ]
+
+
+def headline(status: Status) -> str:
+    states = [target.state for target in status.targets]
+    triggered = states.count(TargetState.TRIGGERED)
+    reached = triggered + states.count(TargetState.REACHED)
+    confirmed = sum(finding.confirmed for finding in status.findings)
+    return (
+        f"{duration(status.elapsed_s)}, {status.execs:,} executions "
+        f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor}): "
+        f"{reached} of {len(states)} targets reached, {triggered} triggered, {confirmed} finding(s)"
+    )
+
+
+def search_line(status: Status) -> str:
+    return (
+        f"{status.stage or 'one queue'}: {status.directed_seeds} directed and "
+        f"{status.coverage_seeds} coverage seeds, {status.edges_found} of {status.edges} edges"
+    )
+
+
+def _finding_row(finding: FindingStatus, out: Path) -> list[str]:
+    place = f"{finding.location} in {finding.function}" if finding.location else ""
+    script = (out / finding.input).with_name("reproduce.sh")
+    return [str(script), finding.kind, duration(finding.found_s), place]
+
+
+def status_text(status: Status, out: Path) -> str:
+    parts = [headline(status), search_line(status)]
+    if status.executor_reason:
+        parts.append(f"in-process runs do not suit: {status.executor_reason}")
+    if status.stop_reason:
+        parts.append(f"stopped: {status.stop_reason}")
+    parts += ["", columns([TARGET_HEADINGS, *map(target_row, status.targets)])]
+    if status.findings:
+        rows = [_finding_row(finding, out) for finding in status.findings]
+        parts += ["", columns([["finding", "kind", "time", "place"], *rows])]
+    return "\n".join(parts)

@@ -1,0 +1,122 @@
+"""Reading users' text, and storing records so that a kill at any instant damages nothing."""
+
+import codecs
+import dataclasses
+import fcntl
+import hashlib
+import json
+import os
+import types
+import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leofuzz._errors import InputError
+
+Record = TypeVar("Record")
+
+LARGEST_TEXT_BYTES = 16 << 20
+
+
+def read_user_text(path: Path, what: str) -> str:
+    """Reads text as editors and shells save it. Bytes that are not UTF-8 survive as surrogates."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {what} {path}: {error.strerror}. Check the path.") from None
+    if len(data) > LARGEST_TEXT_BYTES:
+        raise InputError(f"{what} {path} is over the limit of 16 MiB. Is it the right file?")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    elif data[:1] != b"\0" and data[1:8:2] == bytes(4):
+        text = data.decode("utf-16-le", "replace")
+    else:
+        text = data.decode("utf-8-sig", "surrogateescape")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a hidden path to write, and renames it to `path` if all goes well."""
+    draft = path.with_name(f".draft-{os.getpid()}-{digest_of(path.name)}")
+    try:
+        yield draft
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(os.fsencode(content))
+
+
+@contextmanager
+def locked(folder: Path, *, shared: bool = False, refusal: str | None = None) -> Iterator[None]:
+    """Locks a folder. If it is taken, raises InputError with `refusal`, or waits without one."""
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        try:
+            fcntl.flock(handle, mode | (fcntl.LOCK_NB if refusal else 0))
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        yield
+    finally:
+        os.close(handle)
+
+
+def to_json(record: object, indent: int | None = None) -> str:
+    """For frozen dataclasses of plain values, tuples, dicts and each other."""
+    return json.dumps(record, default=vars, indent=indent) + "\n"
+
+
+def read_record(path: Path, kind: type[Record], newest_format: int) -> Record:
+    """Reads what `to_json` wrote. The record has a `format` field."""
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] > newest_format:
+            raise InputError(
+                f"{path.parent} has format {data['format']}, and this LeoFuzz reads formats up to "
+                f"{newest_format}. Upgrade LeoFuzz, or choose another folder."
+            )
+        return typing.cast(Record, _decode(data, kind))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Restore it from a copy, or choose another folder."
+        ) from None
+
+
+@cache
+def _field_types(kind: Any) -> dict[str, Any]:
+    return typing.get_type_hints(kind)
+
+
+def _decode(value: Any, kind: Any) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):  # always `X | None`
+        return None if value is None else _decode(value, arguments[0])
+    if origin is tuple:  # always of one type
+        return tuple(_decode(item, arguments[0]) for item in value)
+    if origin is dict:
+        return {key: _decode(item, arguments[1]) for key, item in value.items()}
+    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
+        fields = _field_types(kind)
+        return kind(**{key: _decode(value[key], fields[key]) for key in fields if key in value})
+    if issubclass(kind, type(value)) or (kind is float and isinstance(value, int)):
+        return kind(value)  # the type itself, an enum of it, or a whole number
+    raise TypeError(f"{value!r} is no {kind.__name__}")

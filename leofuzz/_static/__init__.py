@@ -1,0 +1,1 @@
+"""The static phase: from bitcode and targets to a BUILD folder."""

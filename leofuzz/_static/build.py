@@ -1,0 +1,107 @@
+"""`leofuzz static`, step by step."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from leofuzz._errors import InputError
+from leofuzz._files import file_digest, locked, replacing, to_json, write_file
+from leofuzz._listener import Listener
+from leofuzz._static import bitcode, executables, link_flags
+from leofuzz._static.analysis import analyse
+from leofuzz._static.drawing import draw
+from leofuzz._static.graph import build_graph
+from leofuzz._static.plan import FORMAT, PLAN_NAME, Form, Plan, Target, read_plan
+from leofuzz._static.program import export
+from leofuzz._targets.spec import read_targets
+from leofuzz._toolchain import cache, llvm
+
+_BITCODE_PATTERN = "program-" + "[0-9a-f]" * 16 + ".bc"
+_EXECUTABLE_PATTERN = "*-" + "[0-9a-f]" * 16
+
+
+@dataclass(frozen=True)
+class StaticOptions:
+    bitcode: Path
+    targets: Path
+    folder: Path
+    form: Form | None = None
+    sanitizer: bool = True
+    link_flags: tuple[str, ...] = ()
+    drawn: tuple[str, ...] = ()  # targets to draw
+
+
+def _check_folder(folder: Path) -> None:
+    if (folder / PLAN_NAME).exists():
+        read_plan(folder)  # refuses a newer format, and a file that is not ours
+    elif folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder with -o.")
+
+
+def _drawable(plan: Plan, text: str) -> Target:
+    for target in plan.targets:
+        if target.text == text and target.sequences:
+            return target
+    raise InputError(f"cannot draw {text}: give a resolved target, as the targets file spells it.")
+
+
+def _store(
+    options: StaticOptions, plan: Plan, toolchain: llvm.Toolchain, listener: Listener
+) -> None:
+    """The plan is written last, so a failure leaves the folder's earlier build whole."""
+    folder = options.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder, refusal=f"{folder} is in use. Stop that campaign, or choose another -o."):
+        with replacing(folder / plan.bitcode_name) as draft:
+            shutil.copyfile(options.bitcode, draft)
+        built = executables.ensure_executables(folder, plan, toolchain, listener)
+        write_file(folder / PLAN_NAME, to_json(plan))
+        current = {plan.bitcode_name, *(path.name for path in astuple(built))}
+        old_executables = (folder / executables.FOLDER).glob(_EXECUTABLE_PATTERN)
+        for path in (*folder.glob(_BITCODE_PATTERN), *old_executables):
+            if path.name not in current:
+                path.unlink()
+
+
+def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], None]) -> None:
+    """`show` gets the plan before the slow part, compiling, begins."""
+    major = bitcode.producer_major(options.bitcode)
+    specs = read_targets(options.targets)
+    flags = link_flags.anchor(options.link_flags)
+    _check_folder(options.folder)
+    toolchain = llvm.choose(major)
+    bitcode.check(options.bitcode, toolchain)
+    program = export(options.bitcode, toolchain, cache.pass_plugin(toolchain, listener))
+    if program.is_optimised:
+        listener.warn(
+            f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
+            "Compile with -O0; LeoFuzz optimises after it has marked the targets."
+        )
+    graph = build_graph(program)
+    steps, targets = analyse(program, graph, specs)
+    plan = Plan(
+        format=FORMAT,
+        name=options.bitcode.stem,
+        origin=str(options.bitcode.absolute()),
+        bitcode_digest=file_digest(options.bitcode),
+        llvm_major=major,
+        is_cxx=program.is_cxx,
+        sanitizer=options.sanitizer,
+        link_flags=flags,
+        link_digest=link_flags.link_digest(flags),
+        form=options.form,
+        files=tuple(program.files),
+        tokens=tuple(program.tokens),
+        steps=steps,
+        targets=targets,
+    )
+    show(plan)
+    if not any(target.is_usable for target in targets):
+        raise InputError(f"no usable target in {options.targets}. Mend those above and run again.")
+    drawn = [_drawable(plan, text) for text in options.drawn]
+    _store(options, plan, toolchain, listener)
+    for target in drawn:
+        path = options.folder / f"sequence-{plan.targets.index(target) + 1}.dot"
+        write_file(path, draw(program, graph, plan, target))
+        listener.note(f"Drew {target.text} in {path}")

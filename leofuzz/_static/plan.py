@@ -1,0 +1,80 @@
+"""BUILD/plan.json: all that a campaign needs to know of a program and its targets."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from leofuzz._errors import InputError
+from leofuzz._files import read_record
+
+FORMAT = 1
+PLAN_NAME = "plan.json"
+
+
+class Form(StrEnum):
+    CFG = "cfg"
+    CG = "cg"
+    ICFG = "icfg"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A block of some sequence, or a target. Its index in the plan is its probe."""
+
+    block: int | None
+    line_copies: tuple[tuple[int, ...], ...]  # of a target: (block, file, line)
+    function: str
+    location: str  # its first line
+    branch: str  # its last line: where a run that gets no further has turned away
+    guards: tuple[int, ...]  # the blocks whose branches decide whether a run gets here
+
+
+@dataclass(frozen=True)
+class TargetSequence:
+    probes: tuple[int, ...]  # the last is the target's own
+    priority: int
+
+
+@dataclass(frozen=True)
+class Target:
+    text: str
+    reason: str | None = None  # why it is unresolved or unreachable
+    file: int | None = None
+    crash_lines: tuple[int, ...] = ()
+    # By form; None if it is unresolved. Those of an unreachable target hold its own probe alone.
+    sequences: dict[str, TargetSequence] | None = None
+
+    @property
+    def is_usable(self) -> bool:
+        return self.reason is None
+
+
+@dataclass(frozen=True)
+class Plan:
+    format: int
+    name: str  # of the program
+    origin: str  # where the bitcode came from
+    bitcode_digest: str
+    llvm_major: int | None  # that wrote the bitcode
+    is_cxx: bool
+    sanitizer: bool
+    link_flags: tuple[str, ...]
+    link_digest: str  # of the flags and the libraries that they name
+    form: Form | None  # the user's choice, which overrides the strategy's
+    files: tuple[str, ...]
+    tokens: tuple[str, ...]  # in hex
+    steps: tuple[Step, ...]
+    targets: tuple[Target, ...]
+
+    @property
+    def bitcode_name(self) -> str:
+        return f"program-{self.bitcode_digest}.bc"
+
+
+def read_plan(folder: Path) -> Plan:
+    if not (folder / PLAN_NAME).is_file():
+        raise InputError(
+            f"{folder} is no build folder. Make one with `leofuzz static P.bc --targets FILE`, "
+            "or name yours. The program's own arguments go after `--`."
+        )
+    return read_record(folder / PLAN_NAME, Plan, FORMAT)

@@ -1,0 +1,173 @@
+"""Finds the code that a target names, or the reason why there is none."""
+
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from leofuzz._errors import InputError
+from leofuzz._files import read_user_text
+from leofuzz._static.program import Program, Subprogram
+from leofuzz._targets.spec import TargetSpec
+from leofuzz._targets.statements import statement_extents
+
+
+class Copy(NamedTuple):
+    """One place where a line was compiled to."""
+
+    block: int
+    file: int
+    line: int
+
+
+@dataclass(frozen=True)
+class Resolution:
+    copies: frozenset[Copy]  # reaching any of them reaches the target
+    file: int
+    line: int
+    crash_lines: frozenset[int]  # of `file`: a crash on any of them triggers the target
+
+
+class Unresolved(Exception):
+    """Its message is the reason."""
+
+
+def _parts(path: str) -> list[str]:
+    return posixpath.normpath(path.replace("\\", "/")).split("/")
+
+
+def _shared_suffix(left: list[str], right: list[str]) -> int:
+    pairs = zip(reversed(left), reversed(right), strict=False)
+    return next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(left), len(right)))
+
+
+def _qualified_name(subprogram: Subprogram) -> str:
+    """`ns::Class::method`, without template arguments, return type or parameters."""
+    text = subprogram.demangled.replace("(anonymous namespace)::", "")
+    text = re.sub(r"\[abi:\w+\]", "", text)
+    while (shorter := re.sub(r"<[^<>]*>", "", text)) != text:
+        text = shorter
+    name = _bare_name(subprogram)
+    scope = re.search(rf"((?:\w+::)*){re.escape(name)}\(", text)
+    return (scope[1] if scope else "") + name
+
+
+def _bare_name(subprogram: Subprogram) -> str:
+    name = subprogram.name
+    return name if name.startswith("operator") else name.partition("<")[0]
+
+
+class Resolver:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._files_by_name: dict[str, list[int]] = defaultdict(list)
+        for file, path in enumerate(program.files):
+            self._files_by_name[_parts(path)[-1]].append(file)
+        self._blocks_by_line: dict[int, dict[int, list[int]]] = defaultdict(dict)
+        self._copies_by_subprogram: dict[int, list[Copy]] = defaultdict(list)
+        for node, block in enumerate(program.blocks):
+            for file, line, subprogram in block.lines:
+                self._blocks_by_line[file].setdefault(line, []).append(node)
+                self._copies_by_subprogram[subprogram].append(Copy(node, file, line))
+        self._subprograms_by_name: dict[str, list[int]] = defaultdict(list)
+        for index in self._copies_by_subprogram:
+            self._subprograms_by_name[_bare_name(program.subprograms[index])].append(index)
+        self._extents = cache(self._read_extents)
+
+    def resolve(self, spec: TargetSpec) -> Resolution:
+        file = None if spec.path is None else self._file(spec.path)
+        if file is not None and spec.line is not None:
+            return self._line(file, spec.line)
+        return self._function(spec.function or "", file)
+
+    def _file(self, path: str) -> int:
+        wanted = _parts(path)
+        scores = {
+            file: _shared_suffix(wanted, _parts(self._program.files[file]))
+            for file in self._files_by_name.get(wanted[-1], [])
+        }
+        if not scores:
+            raise Unresolved(
+                f"no code in the bitcode comes from a file named {wanted[-1]}; "
+                "check the name, and that the file was compiled with -g and linked in"
+            )
+        best = [file for file, score in scores.items() if score == max(scores.values())]
+        if len(best) > 1:
+            names = " and ".join(sorted(self._program.files[file] for file in best))
+            raise Unresolved(f"{path} matches {names} equally; give more of the path")
+        return best[0]
+
+    def _read_extents(self, file: int) -> dict[int, range]:
+        path = Path(self._program.files[file])
+        try:
+            return statement_extents(read_user_text(path, "source")) if path.is_file() else {}
+        except InputError:
+            return {}
+
+    def _line(self, file: int, line: int) -> Resolution:
+        blocks = self._blocks_by_line[file]
+        statement = [n for n in self._extents(file).get(line, [line]) if n in blocks]
+        if not statement:
+            raise Unresolved(self._no_code(line, sorted(blocks)))
+        probed = [line] if line in blocks else statement
+        copies = frozenset(Copy(block, file, n) for n in probed for block in blocks[n])
+        return Resolution(copies, file, probed[0], frozenset(statement))
+
+    def _no_code(self, line: int, lines: list[int]) -> str:
+        nearest = [n for n in lines if n < line][-1:] + [n for n in lines if n > line][:1]
+        reason = f"line {line} has no code"
+        if self._program.is_optimised:
+            reason += ", or the optimiser removed it (compile with -O0)"
+        return f"{reason}; nearest with code: {' and '.join(map(str, nearest)) or 'none'}"
+
+    def _named(self, name: str) -> list[int]:
+        program = self._program
+        head = name if "operator()" in name else name.partition("(")[0].strip()
+        candidates = self._subprograms_by_name.get(head.rpartition("::")[2].partition("<")[0], [])
+        found = [
+            index
+            for index in candidates
+            if f"::{_qualified_name(program.subprograms[index])}".endswith(f"::{head.lstrip(':')}")
+        ]
+        squeezed = name.replace(" ", "")
+        exact = [
+            i for i in candidates if squeezed in program.subprograms[i].demangled.replace(" ", "")
+        ]
+        if exact and name != head:  # the parameters choose among overloads
+            return exact
+        entries = (f.entry for f in program.functions if f.symbol == name and f.entry >= 0)
+        return found or [line[2] for entry in entries for line in program.blocks[entry].lines[:1]]
+
+    def _function(self, name: str, file: int | None) -> Resolution:
+        groups: dict[tuple[int, str], list[int]] = defaultdict(list)
+        for index in self._named(name):
+            home = self._copies_by_subprogram[index][0].file
+            if file in (None, home):
+                groups[home, _qualified_name(self._program.subprograms[index])].append(index)
+        if not groups:
+            raise Unresolved(
+                f"the bitcode has no function named {name} with debug information; "
+                "a line is written file.c:LINE"
+            )
+        if len(groups) > 1:
+            names = sorted(f"{self._program.files[home]}:{full}" for home, full in groups)
+            raise Unresolved(f"{name} matches {' and '.join(names[:8])}; give one of those")
+        [((home, _), indices)] = groups.items()
+        code = [self._copies_by_subprogram[index] for index in indices]
+        lines = frozenset(copy.line for copies in code for copy in copies if copy.file == home)
+        starts = frozenset(start for copies in code for start in self._starts(copies))
+        return Resolution(starts, home, min(lines), lines)
+
+    def _starts(self, copies: list[Copy]) -> list[Copy]:
+        """A function's first line in each of its blocks; just the entry block, where it has one."""
+        program = self._program
+        first = {copy.block: copy for copy in reversed(copies)}
+        owner = {block: program.functions[program.blocks[block].function].entry for block in first}
+        return [
+            copy
+            for block, copy in first.items()
+            if owner[block] == block or owner[block] not in first
+        ]

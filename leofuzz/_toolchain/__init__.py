@@ -1,0 +1,1 @@
+"""Finds LLVM, and compiles the pass and the runtime against it."""

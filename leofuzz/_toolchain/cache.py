@@ -1,0 +1,72 @@
+"""The pass plugin and the runtime, compiled once for each toolchain into the user's cache."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._errors import ToolError
+from leofuzz._files import digest_of, locked, replacing
+from leofuzz._listener import Listener
+from leofuzz._resources import native_folder, source_digest
+from leofuzz._toolchain.llvm import Toolchain
+
+
+@dataclass(frozen=True)
+class Runtime:
+    object_file: Path
+    wrapped: tuple[str, ...]  # the functions that it replaces in the program
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "leofuzz").absolute()
+
+
+def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Path:
+    folder = cache_folder() / f"llvm-{toolchain.version}-{digest_of(str(toolchain.bin_folder))}"
+    path = folder / name
+    if path.exists():
+        return path
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ToolError(
+            f"cannot write to the cache folder {folder}: {error.strerror}. "
+            "Set XDG_CACHE_HOME to a folder that you can write to."
+        ) from None
+    with locked(folder):
+        if not path.exists():
+            with replacing(path) as draft:
+                make(draft)
+    return path
+
+
+def pass_plugin(toolchain: Toolchain, listener: Listener) -> Path:
+    def make(output: Path) -> None:
+        listener.note(f"Compiling the pass for LLVM {toolchain.version} (once, about 15 s)")
+        # One unit, because reading LLVM's headers takes most of the time.
+        sources = sorted((native_folder() / "llvm_pass").glob("*.cpp"))
+        flags: list[str | Path] = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions"]
+        flags += ["-DNDEBUG", "-I", toolchain.include_folder]
+        flags += [] if toolchain.has_rtti else ["-fno-rtti"]
+        flags += [word for source in sources for word in ("-include", str(source))]
+        toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
+
+    return _cached(toolchain, f"pass-{source_digest('llvm_pass')[:16]}.so", make)
+
+
+def runtime(toolchain: Toolchain, *, sanitizer: bool) -> Runtime:
+    def make(output: Path) -> None:
+        flags: list[str | Path] = ["-std=gnu11", "-O2", "-g", "-w", "-fPIE", "-fno-builtin"]
+        flags += ["-D_GNU_SOURCE", f"-DLF_SANITIZER={int(sanitizer)}"]
+        flags += ["-I", native_folder() / "include"]
+        sources = sorted((native_folder() / "runtime").glob("*.c"))
+        toolchain.require("clang", [*flags, "-r", "-nostdlib", *sources, "-o", output])
+
+    name = f"runtime-{digest_of(source_digest('include', 'runtime'), sanitizer)}.o"
+    path = _cached(toolchain, name, make)
+    symbols = toolchain.require("llvm-nm", ["--defined-only", "-j", path]).split()
+    prefix = "__wrap_"
+    return Runtime(path, tuple(s.removeprefix(prefix) for s in symbols if s.startswith(prefix)))

@@ -1,0 +1,158 @@
+"""Which LLVM installations there are, what each lacks, and which one to use."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from leofuzz._errors import InputError, ToolError
+
+OLDEST_MAJOR = 14
+PREFERRED_MAJOR = 19
+CHOICE_VARIABLE = "LEOFUZZ_LLVM_CONFIG"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    config: Path
+    version: str
+    bin_folder: Path
+    include_folder: Path
+    has_rtti: bool
+
+    @property
+    def major(self) -> int:
+        return int(self.version.split(".")[0])
+
+    def tool(self, name: str) -> Path:
+        return self.bin_folder / name
+
+    def run(
+        self, name: str, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        return _capture([self.tool(name), *arguments], settings)
+
+    def require(
+        self, name: str, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None
+    ) -> str:
+        """Runs a tool that has no reason to fail, and returns its output."""
+        done = self.run(name, arguments, settings)
+        if done.returncode != 0:
+            raise ToolError(
+                f"{self.tool(name)} failed:\n{done.stderr[-3000:].strip()}\n"
+                "Run `leofuzz doctor`; if it finds nothing, please report this."
+            )
+        return done.stdout
+
+    @cached_property
+    def sanitizer_library(self) -> Path | None:
+        for name in ("libclang_rt.asan-x86_64.so", "libclang_rt.asan.so"):
+            path = Path(self.run("clang", [f"-print-file-name={name}"]).stdout.strip())
+            if path.is_absolute() and path.is_file():
+                return path.resolve()
+        return None
+
+    @cached_property
+    def missing(self) -> dict[str, str]:
+        """Each missing part, with the Debian package that has it."""
+        parts = {
+            name: package
+            for name, package in (
+                ("clang", f"clang-{self.major}"),
+                ("clang++", f"clang-{self.major}"),
+                ("opt", f"llvm-{self.major}"),
+                ("llvm-nm", f"llvm-{self.major}"),
+                ("llvm-symbolizer", f"llvm-{self.major}"),
+            )
+            if not self.tool(name).is_file()
+        }
+        if not (self.include_folder / "llvm/Passes/PassBuilder.h").is_file():
+            parts["LLVM headers"] = f"llvm-{self.major}-dev"
+        if "clang" in parts or self.sanitizer_library is None:
+            parts["sanitizer runtime"] = f"libclang-rt-{self.major}-dev"
+        return parts
+
+    def shortfall(self) -> str:
+        packages = " ".join(dict.fromkeys(self.missing.values()))
+        return (
+            f"LLVM {self.version} lacks {', '.join(self.missing)}. "
+            f"On Debian: sudo apt-get install {packages}"
+        )
+
+
+def install_advice(major: int = PREFERRED_MAJOR) -> str:
+    return f"On Debian: sudo apt-get install clang-{major} llvm-{major}-dev libclang-rt-{major}-dev"
+
+
+def _capture(
+    command: Sequence[str | Path], settings: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, "LC_ALL": "C", **(settings or {})}
+    return subprocess.run(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+
+
+def _inspect(config: Path) -> Toolchain | None:
+    try:
+        done = _capture([config, "--version", "--bindir", "--includedir", "--has-rtti"])
+        version, bin_folder, include_folder, rtti = done.stdout.splitlines()
+        toolchain = Toolchain(
+            config, version, Path(bin_folder), Path(include_folder), rtti == "YES"
+        )
+        return toolchain if toolchain.major >= OLDEST_MAJOR else None
+    except (OSError, ValueError):
+        return None
+
+
+def installed() -> list[Toolchain]:
+    """Newest first; only the chosen one if the user made a choice."""
+    if choice := os.environ.get(CHOICE_VARIABLE):
+        toolchain = _inspect(Path(shutil.which(choice) or choice).absolute())
+        if toolchain is None:
+            raise InputError(
+                f"{CHOICE_VARIABLE} is {choice}, which is no llvm-config of LLVM {OLDEST_MAJOR} "
+                "or newer. Point it at one, or unset it."
+            )
+        return [toolchain]
+    configs = [
+        path
+        for folder in os.get_exec_path()
+        if os.access(folder, os.R_OK | os.X_OK)
+        for path in sorted(Path(folder).glob("llvm-config*"))
+        if re.fullmatch(r"llvm-config(-?\d+)?", path.name)
+    ]
+    configs += sorted(Path("/usr/lib").glob("llvm*/bin/llvm-config"))
+    found = map(_inspect, dict.fromkeys(path.resolve() for path in configs))
+    return sorted(filter(None, found), key=lambda toolchain: -toolchain.major)
+
+
+def choose(bitcode_major: int | None) -> Toolchain:
+    """The complete toolchain that matches the bitcode, or else the newest."""
+    toolchains = installed()
+    if not toolchains:
+        raise ToolError(f"no LLVM {OLDEST_MAJOR} or newer was found. {install_advice()}")
+    able = [toolchain for toolchain in toolchains if toolchain.major >= (bitcode_major or 0)]
+    if bitcode_major and not able:
+        source = f" (from {CHOICE_VARIABLE})" if os.environ.get(CHOICE_VARIABLE) else ""
+        raise InputError(
+            f"the bitcode was made by LLVM {bitcode_major}, which is newer than the toolchain, "
+            f"LLVM {toolchains[0].version}{source}. Compile the program with "
+            f"clang-{toolchains[0].major}, or use LLVM {bitcode_major}. "
+            f"{install_advice(bitcode_major)}"
+        )
+    able.sort(key=lambda toolchain: toolchain.major != bitcode_major)
+    for toolchain in able:
+        if not toolchain.missing:
+            return toolchain
+    raise ToolError(able[0].shortfall())

@@ -1,0 +1,1 @@
+"""From a crashing input to a confirmed finding, laid to its targets."""

@@ -1,0 +1,116 @@
+"""Runs an input in a fresh process of the confirming executable, which has none of our runtime."""
+
+import ctypes
+import os
+import resource
+import select
+import signal
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._triage.invocation import Invocation
+from leofuzz._triage.scratch import emptied
+
+_libc = ctypes.CDLL(None)
+_PR_SET_PDEATHSIG = 1
+_IN_ACCESS, _IN_OPEN = 0x01, 0x20
+_KEPT_BYTES = 256 << 10
+# Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
+_SLOWDOWN = 5
+_START_S = 2.0
+
+
+@dataclass(frozen=True)
+class FreshRun:
+    status: int | None  # as subprocess gives it; None if it ran out of time
+    report: str  # the sanitizer's, with raw addresses
+    output: str  # the end of what the program printed
+    read_input: bool
+
+
+def _end_of(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _KEPT_BYTES))
+        return file.read(_KEPT_BYTES).decode(errors="replace")
+
+
+class _InputWatch:
+    """Tells whether a file is opened or read from now on. In doubt it was."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        os.utime(path, (0, path.stat().st_mtime))  # mapping a file raises no event, but sets this
+        self._events: int = _libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        mask = _IN_ACCESS | _IN_OPEN
+        self._works = _libc.inotify_add_watch(self._events, os.fsencode(path), mask) >= 0
+
+    def finish(self) -> bool:
+        used = not self._works or bool(select.select([self._events], [], [], 0)[0])
+        if self._events >= 0:
+            os.close(self._events)
+        return used or not self._path.exists() or self._path.stat().st_atime > 0
+
+
+@dataclass(frozen=True)
+class FreshRunner:
+    executable: Path
+    invocation: Invocation
+    space: Path  # emptied before each run
+
+    def run(self, data: bytes, *, watch_input: bool = False) -> FreshRun:
+        """Without `watch_input`, which takes some milliseconds, the input counts as read."""
+        scratch = emptied(emptied(self.space) / "work")
+        input_path, output_path = scratch / self.invocation.input_name, self.space / "output"
+        input_path.write_bytes(data)
+        source = input_path if self.invocation.reads_stdin else Path(os.devnull)
+        with source.open("rb") as stdin, output_path.open("wb") as output:
+            watch = _InputWatch(input_path) if watch_input else None
+            process = subprocess.Popen(
+                self.invocation.argv(scratch),
+                executable=self.executable,
+                cwd=scratch,
+                env=self._environment(),
+                stdin=stdin,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                preexec_fn=self._confine,
+            )
+            status = self._wait(process)
+            read_input = watch is None or watch.finish()
+        # A child of the program may have a report too; only the program's own counts.
+        report = self.space / f"report.{process.pid}"
+        text = _end_of(report) if report.exists() else ""
+        return FreshRun(status, text, _end_of(output_path), read_input)
+
+    def _environment(self) -> dict[str, str]:
+        return self.invocation.environment(
+            symbolize="0",
+            log_path=str(self.space / "report"),
+            # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow.
+            hard_rss_limit_mb=str(3 * self.invocation.memory_limit_mb + 512),
+        )
+
+    def _confine(self) -> None:
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        for limit, value in (
+            (resource.RLIMIT_CORE, 0),
+            (resource.RLIMIT_FSIZE, self.invocation.memory_limit_mb << 20),
+        ):
+            with suppress(ValueError):  # the user's own limit is lower
+                resource.setrlimit(limit, (value, value))
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
+        limit_s = _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
+        handle = os.pidfd_open(process.pid)
+        try:
+            ended = select.select([handle], [], [], limit_s)[0]
+        finally:
+            os.close(handle)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        return process.returncode if ended else None

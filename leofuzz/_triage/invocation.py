@@ -1,0 +1,117 @@
+"""How the program is called: its arguments, its input, its limits and its environment."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._listener import Listener
+
+INPUT_MARK = "@@"
+
+# What finding a crash and reading its report depend on. These override the user's ASAN_OPTIONS.
+_NEEDED = {
+    "abort_on_error": "0",
+    "allocator_may_return_null": "1",
+    "color": "never",
+    "detect_leaks": "0",
+    "exitcode": "1",
+    "halt_on_error": "1",
+    "handle_abort": "1",
+    "handle_segv": "1",
+    "handle_sigbus": "1",
+    "handle_sigfpe": "1",
+    "handle_sigill": "1",
+    "handle_sigtrap": "1",
+    "log_path": "stderr",
+    "poison_heap": "1",
+    "poison_partial": "1",
+    "print_summary": "1",
+    "replace_intrin": "1",
+    "replace_str": "1",
+    "report_globals": "1",
+    "sleep_before_dying": "0",
+    "stack_trace_format": "DEFAULT",
+    "start_deactivated": "0",
+    "strip_path_prefix": "",
+}
+_DEFAULTS = {"detect_odr_violation": "0", "detect_stack_use_after_return": "1"}
+_UNSAFE = ("include", "include_if_exists", "log_exe_name", "log_suffix", "suppressions")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    name: str  # argv[0]
+    arguments: tuple[str, ...]  # with INPUT_MARK for the input file
+    input_name: str
+    memory_limit_mb: int
+    time_limit_ms: int
+    sanitizer_options: dict[str, str]  # the user's own, as far as they are kept
+
+    @property
+    def reads_stdin(self) -> bool:
+        return not any(INPUT_MARK in argument for argument in self.arguments)
+
+    def argv(self, scratch: Path) -> list[str]:
+        path = str(scratch / self.input_name)
+        return [self.name, *(argument.replace(INPUT_MARK, path) for argument in self.arguments)]
+
+    def asan_options(self, **overrides: str) -> str:
+        limit = {"max_allocation_size_mb": str(self.memory_limit_mb)}
+        options = {**_DEFAULTS, **self.sanitizer_options, **_NEEDED, **limit, **overrides}
+        return ":".join(
+            f'{key}="{value}"' if re.search(r"[\s:,]", value) else f"{key}={value}"
+            for key, value in options.items()
+            if value
+        )
+
+    def environment(self, **asan_overrides: str) -> dict[str, str]:
+        # The sanitizer reads the other two as well, after its own.
+        inherited = {
+            k: v for k, v in os.environ.items() if k not in ("LSAN_OPTIONS", "UBSAN_OPTIONS")
+        }
+        return {**inherited, "ASAN_OPTIONS": self.asan_options(**asan_overrides)}
+
+
+def users_sanitizer_options(listener: Listener) -> dict[str, str]:
+    pairs = re.findall(r"""(\w+)=("[^"]*"|'[^']*'|[^\s:,]*)""", os.environ.get("ASAN_OPTIONS", ""))
+    spelling = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+    given = {key: spelling.get(value, value.strip("\"'")) for key, value in pairs}
+    refused = [k for k, value in given.items() if _NEEDED.get(k, value) != value or k in _UNSAFE]
+    if refused:
+        listener.warn(
+            f"ignoring {', '.join(refused)} in ASAN_OPTIONS: crashes would be missed or misread."
+        )
+    return {key: value for key, value in given.items() if key not in refused}
+
+
+def _is_program(argument: str, name: str) -> bool:
+    path = Path(argument)
+    if os.path.isfile(argument):  # noqa: PTH113 - unlike Path.is_file, takes any text
+        if not os.access(path, os.X_OK | os.R_OK):
+            return path.name in (f"{name}.bc", f"{name}.ll")
+        with path.open("rb") as file:
+            return path.name == name or file.read(4) == b"\x7fELF"
+    return path.name == name and not os.path.lexists(argument)
+
+
+def _anchored(argument: str) -> str:
+    option, value = re.fullmatch(r"(?s)(-[\w-]+=)?(.*)", argument).groups("")  # type: ignore[union-attr]
+    # A bare word is taken for a file only if it looks like one: `test` may be a subcommand.
+    looks_like_path = "/" in value or "." in value or os.path.isfile(value)  # noqa: PTH113
+    if looks_like_path and value != "." and os.path.lexists(value):
+        return option + str(Path(value).absolute())
+    return argument
+
+
+def program_arguments(given: Sequence[str], name: str, listener: Listener) -> tuple[str, ...]:
+    """Drops the program's own path, and anchors existing files: runs start in a scratch folder."""
+    if given and _is_program(given[0], name):
+        listener.note(f"Taking {given[0]} for the program's name; the build's executable is run.")
+        given = given[1:]
+    anchored = tuple(map(_anchored, given))
+    for before, after in zip(given, anchored, strict=True):
+        if before != after:
+            listener.note(f"The program runs in a scratch folder, so {before} is passed as {after}")
+    return anchored

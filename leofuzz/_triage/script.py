@@ -1,0 +1,56 @@
+"""reproduce.sh: replays a finding with nothing but a shell and a build of the program."""
+
+import shlex
+
+from leofuzz._triage.invocation import INPUT_MARK, Invocation
+
+_TEMPLATE = """\
+#!/bin/sh
+# Runs the program on the input beside this script, in a temporary folder.
+#
+#   reproduce.sh [PROGRAM]
+#
+# PROGRAM is your own build, made with `clang -g -fsanitize=address`. Without it, the campaign's
+# build is used. The exit status is the program's.
+here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit 2
+program=${{1:-$here/../../{program}}}
+case $program in
+  /*) ;;
+  *) [ -f "$program" ] && program=$PWD/$program || program=$(command -v -- "$program") ;;
+esac
+if [ ! -f "$program" ] || [ ! -x "$program" ]; then
+  echo 'No program to run. Give the path of a build made with -fsanitize=address.' >&2
+  exit 2
+fi
+
+work=$(mktemp -d) || exit 2
+trap 'rm -rf -- "$work"' EXIT
+trap 'exit 130' HUP INT TERM
+input=$work/{input_name}
+cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
+
+ASAN_OPTIONS=${{ASAN_OPTIONS:+$ASAN_OPTIONS:}}{options}
+export ASAN_OPTIONS
+if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
+  ASAN_SYMBOLIZER_PATH={symbolizer}
+  export ASAN_SYMBOLIZER_PATH
+fi
+"$program" {arguments}< {stdin}
+"""
+
+
+def _word(argument: str) -> str:
+    parts = argument.split(INPUT_MARK)
+    return '"$input"'.join(shlex.quote(p) if p or len(parts) == 1 else "" for p in parts)
+
+
+def reproduce_script(invocation: Invocation, program_name: str, symbolizer: str) -> str:
+    """`program_name` is the executable in the output folder, and needs no quoting."""
+    return _TEMPLATE.format(
+        program=program_name,
+        input_name=shlex.quote(invocation.input_name),
+        options=shlex.quote(invocation.asan_options(symbolize="1")),
+        symbolizer=shlex.quote(symbolizer),
+        arguments="".join(f"{_word(argument)} " for argument in invocation.arguments),
+        stdin='"$input"' if invocation.reads_stdin else "/dev/null",
+    )
