@@ -1,6 +1,6 @@
 // Writes the call graph and the CFGs as JSON, for leofuzz/_static/program.py.
 //
-//   optimised    whether any unit was compiled with optimisation
+//   optimised    whether any function was compiled with optimisation
 //   files        [path]
 //   subprograms  [[source name, demangled name]]
 //   startup      [function]: constructors and destructors
@@ -85,10 +85,12 @@ uint32_t opaqueArguments(const CallBase &call) {
 
 json::Array blockLines(const ProgramIndex &index, const BasicBlock &block) {
   SmallVector<SourceLine, 8> lines;
-  for (const Instruction &instruction : block)
-    for (const SourceLine &line : reverse(index.linesOf(instruction)))
+  for (const Instruction &instruction : block) {
+    const auto innermostFirst = index.linesOf(instruction);
+    for (const SourceLine &line : reverse(innermostFirst))
       if (!is_contained(lines, line) || (instruction.isTerminator() && !(lines.back() == line)))
         lines.push_back(line);
+  }
   json::Array result;
   for (const SourceLine &line : lines)
     result.push_back(json::Array{line.file, line.line, line.subprogram});
@@ -148,9 +150,8 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
   std::vector<Function *> startup = structors(index.module, "llvm.global_ctors");
   append_range(startup, structors(index.module, "llvm.global_dtors"));
   out.object([&] {
-    out.attribute("optimised",
-                  any_of(index.module.debug_compile_units(),
-                         [](const DICompileUnit *unit) { return unit->isOptimized(); }));
+    out.attribute("optimised", any_of(index.subprograms,
+                                      [](const auto *entry) { return entry->isOptimized(); }));
     list("files", index.files, validText);
     list("subprograms", index.subprograms, [](const auto *entry) { return describe(*entry); });
     list("startup", startup, [&](const Function *function) { return index.idOf(function); });
