@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Runs every linter, even after one fails. Programs that exist to be fuzzed are left out.
+set -euo pipefail
+shopt -s nullglob
+cd "$(dirname "$0")/.."
+
+readonly WARNINGS=(-Wall -Wextra -Werror)
+readonly C_FLAGS=(-std=gnu11 -D_GNU_SOURCE -Iafl_core/include "${WARNINGS[@]}")
+readonly TIDY=(clang-tidy-19 --quiet --config-file=.clang-tidy)
+failed=()
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+check() { # NAME COMMAND...
+  echo "lint: $1"
+  "${@:2}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d' || failed+=("$1")
+}
+
+# Optimised and to an object, since gcc finds some faults only then.
+compile_each() { # COMPILER FILE...
+  local file status=0
+  for file in "${@:2}"; do
+    "$1" "${C_FLAGS[@]}" -Iafl_core/engine -O2 -c "$file" -o "$scratch/unit.o" || status=1
+  done
+  return $status
+}
+
+lint_python() {
+  check "ruff check" .venv/bin/ruff check --quiet
+  check "ruff format" .venv/bin/ruff format --quiet --check
+  check mypy .venv/bin/python -m mypy --no-error-summary
+}
+
+lint_engine() {
+  local compiler sources=(afl_core/engine/*.c tests/engine/*.c)
+  for compiler in cc clang-19; do
+    check "engine, $compiler" compile_each $compiler "${sources[@]}"
+  done
+  check "engine, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${C_FLAGS[@]}" -Iafl_core/engine
+}
+
+lint_runtime() {
+  local variant sources=(afl_core/runtime/*.c)
+  for variant in LF_SANITIZER={1,0}; do
+    local flags=("${C_FLAGS[@]}" -fno-builtin "-D$variant")
+    check "runtime, $variant, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
+    check "runtime, $variant, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
+  done
+}
+
+# One unit, as LeoFuzz compiles it. The analyzer looks only at a main file's functions, unless that
+# file is named UnifiedSource*, when it takes in the sources that the file includes.
+lint_pass() {
+  local major flags unit=$scratch/UnifiedSource.cpp
+  printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' llvm_pass/*.cpp >"$unit"
+  for major in 14 19; do
+    flags=(-std=c++17 -fno-exceptions -DNDEBUG -iquote . "${WARNINGS[@]}")
+    flags+=(-isystem "$(llvm-config-$major --includedir)")
+    flags+=(-U__DEPRECATED) # or clang 19 faults libstdc++ 12 for a call inside its own stable_sort
+    check "pass, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
+  done
+  check "pass, clang-tidy" "${TIDY[@]}" "$unit" -- "${flags[@]}"
+}
+
+lint_python
+check clang-format clang-format-19 --dry-run -Werror \
+  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} tests/engine/*.[ch]
+lint_engine
+lint_runtime
+lint_pass
+
+if ((${#failed[@]})); then
+  printf 'lint failed: %s\n' "${failed[@]}" >&2
+  exit 1
+fi
+echo "lint: all clean"
