@@ -1,6 +1,8 @@
 // Makes plain `clang -g -c -emit-llvm` output fit for the sanitizer and the optimiser.
 #include "passes.h"
 
+#include <llvm/IR/InstIterator.h>
+
 using namespace llvm;
 
 namespace leofuzz {
@@ -11,6 +13,16 @@ void allowSanitizer(Module &module) {
     if (canInstrument(function) &&
         !function.hasFnAttribute(Attribute::DisableSanitizerInstrumentation))
       function.addFnAttr(Attribute::SanitizeAddress);
+}
+
+// As -fwrapv does. Otherwise `if (n + 100 < n)` is false, and a target behind it is deleted.
+static void letOverflowWrap(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    const auto *address = dyn_cast<GetElementPtrInst>(&instruction);
+    if (isa<OverflowingBinaryOperator>(instruction) ||
+        (address && !address->hasAllConstantIndices()))
+      instruction.dropPoisonGeneratingFlags();
+  }
 }
 
 void allowOptimiser(Module &module) {
@@ -25,6 +37,9 @@ void allowOptimiser(Module &module) {
     function.addFnAttr(Attribute::OptForFuzzing);
     // The runtime tells crashes apart by their callers.
     function.addFnAttr("disable-tail-calls", "true");
+    // A path that uses a null pointer crashes, instead of being taken for impossible.
+    function.addFnAttr(Attribute::NullPointerIsValid);
+    letOverflowWrap(function);
   }
 }
 

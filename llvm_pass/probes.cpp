@@ -1,6 +1,6 @@
 // Marks the steps of the target sequences, and keeps the optimiser from deleting targets' bugs.
 //
-// The plan, from leofuzz/_static/probes.py, has one order a line:
+// The plan, from leofuzz/_static/executables.py, has one order a line:
 //
 //   count N                    the probe map has N slots
 //   block PROBE BLOCK          set the slot when the block is entered
@@ -42,8 +42,9 @@ void pin(Instruction &instruction) {
   if (instruction.isTerminator() || (call && call->isMustTailCall()))
     return;
   IRBuilder<> builder(instruction.getNextNode());
-  if (fitsRegister(instruction.getType())) {
-    auto *type = FunctionType::get(builder.getVoidTy(), {instruction.getType()}, false);
+  Type *result = instruction.getType();
+  if (fitsRegister(result) || result->isFloatTy() || result->isDoubleTy()) {
+    auto *type = FunctionType::get(builder.getVoidTy(), {result}, false);
     builder.CreateCall(InlineAsm::get(type, "", "r", true), {&instruction});
   } else {
     builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "", "", true));
