@@ -10,7 +10,7 @@ from leofuzz._files import read_user_text
 MOST_TARGETS = 100_000
 
 _COMMENT = re.compile(r"(^|\s)(#|//(\s|$)).*|^//.*")
-_LINE = re.compile(r"(?P<path>.+?)\s*:\s*(?P<line>[0-9]{1,9})(:[0-9]+)?([:,;]|:\s.*)?")
+_LINE = re.compile(r"(?P<path>.*?\S)\s*:\s*(?P<line>[0-9]{1,9})(:[0-9]+)?([:,;]|:\s.*)?")
 _FUNCTION_IN_FILE = re.compile(r"(?P<path>[^(<]+\.\w+):(?!:)\s*(?P<function>.+)")
 
 
