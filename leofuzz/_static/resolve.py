@@ -1,7 +1,7 @@
 """Finds the code that a target names, or the reason why there is none."""
 
+import os
 import posixpath
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from leofuzz._errors import InputError
 from leofuzz._files import read_user_text
-from leofuzz._static.program import Program, Subprogram
+from leofuzz._static import names
+from leofuzz._static.program import Program
 from leofuzz._targets.spec import TargetSpec
 from leofuzz._targets.statements import statement_extents
 
@@ -39,25 +40,12 @@ def _parts(path: str) -> list[str]:
     return posixpath.normpath(path.replace("\\", "/")).split("/")
 
 
-def _shared_suffix(left: list[str], right: list[str]) -> int:
+def _likeness(left: list[str], right: list[str]) -> int:
+    """The length of the shared suffix. The very same path beats a longer one that ends in it."""
+    if left == right:
+        return len(left) + 1
     pairs = zip(reversed(left), reversed(right), strict=False)
     return next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(left), len(right)))
-
-
-def _qualified_name(subprogram: Subprogram) -> str:
-    """`ns::Class::method`, without template arguments, return type or parameters."""
-    text = subprogram.demangled.replace("(anonymous namespace)::", "")
-    text = re.sub(r"\[abi:\w+\]", "", text)
-    while (shorter := re.sub(r"<[^<>]*>", "", text)) != text:
-        text = shorter
-    name = _bare_name(subprogram)
-    scope = re.search(rf"((?:\w+::)*){re.escape(name)}\(", text)
-    return (scope[1] if scope else "") + name
-
-
-def _bare_name(subprogram: Subprogram) -> str:
-    name = subprogram.name
-    return name if name.startswith("operator") else name.partition("<")[0]
 
 
 class Resolver:
@@ -74,7 +62,7 @@ class Resolver:
                 self._copies_by_subprogram[subprogram].append(Copy(node, file, line))
         self._subprograms_by_name: dict[str, list[int]] = defaultdict(list)
         for index in self._copies_by_subprogram:
-            self._subprograms_by_name[_bare_name(program.subprograms[index])].append(index)
+            self._subprograms_by_name[names.bare(program.subprograms[index])].append(index)
         self._extents = cache(self._read_extents)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
@@ -84,9 +72,9 @@ class Resolver:
         return self._function(spec.function or "", file)
 
     def _file(self, path: str) -> int:
-        wanted = _parts(path)
+        wanted = _parts(os.fsencode(path).decode(errors="replace"))  # as the pass exports paths
         scores = {
-            file: _shared_suffix(wanted, _parts(self._program.files[file]))
+            file: _likeness(wanted, _parts(self._program.files[file]))
             for file in self._files_by_name.get(wanted[-1], [])
         }
         if not scores:
@@ -96,8 +84,8 @@ class Resolver:
             )
         best = [file for file, score in scores.items() if score == max(scores.values())]
         if len(best) > 1:
-            names = " and ".join(sorted(self._program.files[file] for file in best))
-            raise Unresolved(f"{path} matches {names} equally; give more of the path")
+            paths = " and ".join(sorted(self._program.files[file] for file in best))
+            raise Unresolved(f"{path} matches {paths} equally; give more of the path")
         return best[0]
 
     def _read_extents(self, file: int) -> dict[int, range]:
@@ -123,22 +111,11 @@ class Resolver:
             reason += ", or the optimiser removed it (compile with -O0)"
         return f"{reason}; nearest with code: {' and '.join(map(str, nearest)) or 'none'}"
 
-    def _named(self, name: str) -> list[int]:
+    def _named(self, text: str) -> list[int]:
         program = self._program
-        head = name if "operator()" in name else name.partition("(")[0].strip()
-        candidates = self._subprograms_by_name.get(head.rpartition("::")[2].partition("<")[0], [])
-        found = [
-            index
-            for index in candidates
-            if f"::{_qualified_name(program.subprograms[index])}".endswith(f"::{head.lstrip(':')}")
-        ]
-        squeezed = name.replace(" ", "")
-        exact = [
-            i for i in candidates if squeezed in program.subprograms[i].demangled.replace(" ", "")
-        ]
-        if exact and name != head:  # the parameters choose among overloads
-            return exact
-        entries = (f.entry for f in program.functions if f.symbol == name and f.entry >= 0)
+        candidates = self._subprograms_by_name.get(names.asked_bare(text), [])
+        found = names.best_matches(text, {i: program.subprograms[i] for i in candidates})
+        entries = (f.entry for f in program.functions if f.symbol == text and f.entry >= 0)
         return found or [line[2] for entry in entries for line in program.blocks[entry].lines[:1]]
 
     def _function(self, name: str, file: int | None) -> Resolution:
@@ -146,15 +123,15 @@ class Resolver:
         for index in self._named(name):
             home = self._copies_by_subprogram[index][0].file
             if file in (None, home):
-                groups[home, _qualified_name(self._program.subprograms[index])].append(index)
+                groups[home, names.qualified(self._program.subprograms[index])].append(index)
         if not groups:
             raise Unresolved(
                 f"the bitcode has no function named {name} with debug information; "
                 "a line is written file.c:LINE"
             )
         if len(groups) > 1:
-            names = sorted(f"{self._program.files[home]}:{full}" for home, full in groups)
-            raise Unresolved(f"{name} matches {' and '.join(names[:8])}; give one of those")
+            choices = sorted(f"{self._program.files[home]}:{full}" for home, full in groups)
+            raise Unresolved(f"{name} matches {' and '.join(choices[:8])}; give one of those")
         [((home, _), indices)] = groups.items()
         code = [self._copies_by_subprogram[index] for index in indices]
         lines = frozenset(copy.line for copies in code for copy in copies if copy.file == home)
