@@ -3,7 +3,7 @@
 //   optimised    whether any function was compiled with optimisation
 //   files        [path]
 //   subprograms  [[source name, demangled name]]
-//   startup      [function]: constructors and destructors
+//   startup      [function] that the loader calls: constructors, destructors, resolvers
 //   functions    [[symbol, entry block or -1, signature, whether its address is stored]]
 //   blocks       [[function, [successor], [[file, line, subprogram]], [[callee, opaque arguments]],
 //                  [signature of an indirect call], [function handed to outside code]]]
@@ -68,6 +68,30 @@ bool isStored(const Value &address) {
   });
 }
 
+// Adds the functions that a constant names: through casts, aliases and aggregates.
+void addFunctions(const Value &value, std::vector<const Function *> &functions) {
+  if (const auto *function = dyn_cast<Function>(&value))
+    functions.push_back(function);
+  else if (isa<Constant>(value) && !isa<GlobalVariable>(value) && !isa<BlockAddress>(value))
+    for (const Use &operand : cast<Constant>(value).operands())
+      addFunctions(*operand, functions);
+}
+
+std::vector<const Function *> startupFunctions(const Module &module) {
+  std::vector<const Function *> functions;
+  append_range(functions, structors(module, "llvm.global_ctors"));
+  append_range(functions, structors(module, "llvm.global_dtors"));
+  for (const GlobalIFunc &indirect : module.ifuncs())
+    addFunctions(*indirect.getResolver(), functions);
+  for (const GlobalVariable &global : module.globals()) {
+    const StringRef section = global.getSection();
+    if (global.hasInitializer() &&
+        (section.contains("init_array") || section.contains("fini_array")))
+      addFunctions(*global.getInitializer(), functions);
+  }
+  return functions;
+}
+
 // A bit for each argument through which outside code might get hold of a stored function.
 uint32_t opaqueArguments(const CallBase &call) {
   uint32_t mask = 0;
@@ -99,6 +123,7 @@ json::Array blockLines(const ProgramIndex &index, const BasicBlock &block) {
 
 json::Array describe(const ProgramIndex &index, const BasicBlock &block) {
   json::Array next, calls, indirect, handed;
+  std::vector<const Function *> handedFunctions;
   for (const BasicBlock *successor : successors(&block))
     next.push_back(index.idOf(successor));
   for (const Instruction &instruction : block) {
@@ -108,14 +133,12 @@ json::Array describe(const ProgramIndex &index, const BasicBlock &block) {
       calls.push_back(json::Array{index.idOf(callee), opaqueArguments(*call)});
     else if (call && !callee && !call->isInlineAsm())
       indirect.push_back(signatureOf(call->args()));
-    if (!handsOutside(instruction))
-      continue;
-    for (const Use &operand : instruction.operands()) {
-      const auto *function = dyn_cast<Function>(operand->stripPointerCastsAndAliases());
-      if (function && !function->isDeclaration())
-        handed.push_back(index.idOf(function));
-    }
+    if (handsOutside(instruction))
+      for (const Use &operand : call ? call->args() : instruction.operands())
+        addFunctions(*operand, handedFunctions);
   }
+  for (const Function *function : handedFunctions)
+    handed.push_back(index.idOf(function));
   return json::Array{index.idOf(block.getParent()), std::move(next),
                      blockLines(index, block),      std::move(calls),
                      std::move(indirect),           std::move(handed)};
@@ -147,14 +170,13 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
         out.value(convert(item));
     });
   };
-  std::vector<Function *> startup = structors(index.module, "llvm.global_ctors");
-  append_range(startup, structors(index.module, "llvm.global_dtors"));
   out.object([&] {
     out.attribute("optimised", any_of(index.subprograms,
                                       [](const auto *entry) { return entry->isOptimized(); }));
     list("files", index.files, validText);
     list("subprograms", index.subprograms, [](const auto *entry) { return describe(*entry); });
-    list("startup", startup, [&](const Function *function) { return index.idOf(function); });
+    list("startup", startupFunctions(index.module),
+         [&](const Function *function) { return index.idOf(function); });
     list("functions", index.functions, [&](const auto *entry) { return describe(index, *entry); });
     list("blocks", index.blocks, [&](const auto *entry) { return describe(index, *entry); });
     list("tokens", comparedConstants(index.module), [](StringRef token) { return toHex(token); });

@@ -46,6 +46,13 @@ def _drawable(plan: Plan, text: str) -> Target:
     raise InputError(f"cannot draw {text}: give a resolved target, as the targets file spells it.")
 
 
+def _files(folder: Path) -> set[Path]:
+    return {
+        *folder.glob(_BITCODE_PATTERN),
+        *(folder / executables.FOLDER).glob(_EXECUTABLE_PATTERN),
+    }
+
+
 def _store(
     options: StaticOptions, plan: Plan, toolchain: llvm.Toolchain, listener: Listener
 ) -> None:
@@ -53,13 +60,18 @@ def _store(
     folder = options.folder
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, refusal=f"{folder} is in use. Stop that campaign, or choose another -o."):
-        with replacing(folder / plan.bitcode_name) as draft:
-            shutil.copyfile(options.bitcode, draft)
-        built = executables.ensure_executables(folder, plan, toolchain, listener)
+        earlier = _files(folder)
+        try:
+            with replacing(folder / plan.bitcode_name) as draft:
+                shutil.copyfile(options.bitcode, draft)
+            built = executables.ensure_executables(folder, plan, toolchain, listener)
+        except BaseException:
+            for path in _files(folder) - earlier:
+                path.unlink()
+            raise
         write_file(folder / PLAN_NAME, to_json(plan))
         current = {plan.bitcode_name, *(path.name for path in astuple(built))}
-        old_executables = (folder / executables.FOLDER).glob(_EXECUTABLE_PATTERN)
-        for path in (*folder.glob(_BITCODE_PATTERN), *old_executables):
+        for path in earlier:
             if path.name not in current:
                 path.unlink()
 
@@ -78,7 +90,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
-    graph = build_graph(program)
+    graph = build_graph(program, link_flags.wanted_symbols(flags, toolchain))
     steps, targets = analyse(program, graph, specs)
     plan = Plan(
         format=FORMAT,

@@ -9,7 +9,7 @@ possible callees.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from leofuzz._static import outside
@@ -37,24 +37,32 @@ def _callees(program: Program, block: Block, hubs: dict[str, int]) -> Iterator[i
         callee = program.functions[index]
         if callee.entry >= 0:
             yield callee.entry
-        elif opaque_arguments & outside.callback_arguments(callee.symbol):
+        elif outside.may_call_back(callee.symbol, opaque_arguments):
             yield _OUTSIDE
     for signature in block.indirect_signatures:
         yield hubs.setdefault(signature, _FIRST_SIGNATURE - len(hubs))
     for index in block.callbacks:
-        yield program.functions[index].entry
+        callback = program.functions[index]
+        if callback.entry >= 0:
+            yield callback.entry
+        elif outside.may_call_back(callback.symbol):  # as std::call_once hands on a proxy
+            yield _OUTSIDE
 
 
-def _root_entries(program: Program) -> Iterable[int]:
+def _root_entries(program: Program, wanted: Container[str]) -> Iterable[int]:
     startup = set(program.startup)
     return (
         function.entry
         for index, function in enumerate(program.functions)
-        if function.entry >= 0 and (index in startup or outside.is_entry_point(function.symbol))
+        if function.entry >= 0
+        and (
+            index in startup or function.symbol in wanted or outside.is_entry_point(function.symbol)
+        )
     )
 
 
-def build_graph(program: Program) -> Graph:
+def build_graph(program: Program, wanted: Container[str] = ()) -> Graph:
+    """`wanted` holds the symbols that the program's libraries refer to."""
     flow: dict[int, list[int]] = defaultdict(list)
     calls: dict[int, list[int]] = defaultdict(list)
     hubs: dict[str, int] = {}
@@ -64,13 +72,13 @@ def build_graph(program: Program) -> Graph:
         if block.calls or block.indirect_signatures or block.callbacks:
             for callee in _callees(program, block, hubs):
                 calls[callee].append(node)
-    for entry in _root_entries(program):
+    for entry in _root_entries(program, wanted):
         calls[entry].append(ROOT)
     calls[_ANY_INDIRECT_CALL] = list(hubs.values())
     for function in program.functions:
         if function.is_stored and function.entry >= 0:
             calls[function.entry] += [_OUTSIDE, *_matching_hubs(function.signature, hubs)]
-        elif function.is_stored and outside.callback_arguments(function.symbol):
+        elif function.is_stored and outside.may_call_back(function.symbol):
             calls[_OUTSIDE] += _matching_hubs(function.signature, hubs)
     return Graph(dict(flow), dict(calls))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import digest_of
+from leofuzz._toolchain.llvm import Toolchain
 
 
 def _joined(flags: Sequence[str]) -> Iterator[str]:
@@ -31,9 +32,34 @@ def anchor(flags: Sequence[str]) -> tuple[str, ...]:
     return tuple(anchored)
 
 
-def link_digest(flags: Sequence[str]) -> str:
-    """Changes with the flags, and with the user's own archives and objects that they name."""
+def _own_libraries(flags: Sequence[str], suffix: str) -> list[Path]:
+    """The files that the flags name, by path or in a -L folder."""
     folders = [Path(flag[2:]) for flag in flags if flag.startswith("-L")]
     paths = [Path(flag) for flag in flags if flag.startswith("/")]
-    paths += [f / f"lib{flag[2:]}.a" for flag in flags if flag.startswith("-l") for f in folders]
-    return digest_of(flags, [path.stat().st_mtime_ns for path in paths if path.is_file()])
+    paths += [folder / name for name in _library_names(flags, suffix) for folder in folders]
+    return [path for path in paths if path.is_file()]
+
+
+def _library_names(flags: Sequence[str], suffix: str) -> list[str]:
+    names = (flag[2:] for flag in flags if flag.startswith("-l"))
+    return [name[1:] if name.startswith(":") else f"lib{name}{suffix}" for name in names]
+
+
+def wanted_symbols(flags: Sequence[str], toolchain: Toolchain) -> set[str]:
+    """What the libraries use and do not define. They may call those functions of the program."""
+    paths = set()
+    for suffix in (".a", ".so"):
+        paths.update(_own_libraries(flags, suffix))
+        for name in _library_names(flags, suffix):
+            paths.add(Path(toolchain.run("clang", [f"-print-file-name={name}"]).stdout.strip()))
+    symbols: set[str] = set()
+    for path in filter(Path.is_absolute, paths):
+        table = ["--dynamic"] if ".so" in path.suffixes else []
+        # A file that cannot be read lists nothing; the linker will say what is wrong with it.
+        symbols.update(toolchain.run("llvm-nm", ["-u", "-j", *table, path]).stdout.split())
+    return {symbol.partition("@")[0] for symbol in symbols}
+
+
+def link_digest(flags: Sequence[str]) -> str:
+    """Changes with the flags, and with the user's own archives and objects that they name."""
+    return digest_of(flags, [path.stat().st_mtime_ns for path in _own_libraries(flags, ".a")])

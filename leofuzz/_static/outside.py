@@ -29,8 +29,11 @@ _HARMLESS_PREFIXES = (
     *("_Znw", "_Zna", "_Zdl", "_Zda", "_ZNSaI", "_ZSt18_Rb_tree", "_ZSt28_Rb_tree"),
     *("_ZSt29_Rb_tree", "_ZNSt7__cxx1112basic_string", "_ZNKSt7__cxx1112basic_string"),
     *("_ZNSt8ios_base4Init", "__cxa_guard_", "__cxa_begin_catch", "__cxa_free_exception"),
-    *("__cxa_get_exception_ptr", "__dynamic_cast"),
+    *("__cxa_get_exception_ptr", "__cxa_pure_virtual", "__dynamic_cast"),
 )
+
+# The rest of that library finds the program's functions only through its arguments.
+_CXX_LIBRARY_PREFIXES = ("_ZSt", "_ZNS", "_ZNKS", "__cxa_", "_Unwind_")
 
 
 @cache
@@ -38,6 +41,7 @@ def _c_library() -> ctypes.CDLL:
     return ctypes.CDLL("libm.so.6")  # a look-up also searches libc, which it depends on
 
 
+@cache
 def _in_c_library(symbol: str) -> bool:
     try:
         _c_library()[symbol]
@@ -46,12 +50,16 @@ def _in_c_library(symbol: str) -> bool:
     return True
 
 
-@cache
-def callback_arguments(symbol: str) -> int:
-    """A bit for each argument through which an outside function may come to call the program."""
+def may_call_back(symbol: str, opaque_arguments: int = _ANY_ARGUMENT) -> bool:
+    """Whether an outside function may call, or keep, a function whose address was stored.
+
+    An unknown library needs no argument for that: it may have given out its own table of hooks.
+    """
     if symbol in _CALLBACK_ARGUMENTS:
-        return _CALLBACK_ARGUMENTS[symbol]
-    return 0 if symbol.startswith(_HARMLESS_PREFIXES) or _in_c_library(symbol) else _ANY_ARGUMENT
+        return bool(opaque_arguments & _CALLBACK_ARGUMENTS[symbol])
+    if symbol.startswith(_HARMLESS_PREFIXES) or _in_c_library(symbol):
+        return False
+    return bool(opaque_arguments) or not symbol.startswith(_CXX_LIBRARY_PREFIXES)
 
 
 def is_entry_point(symbol: str) -> bool:
