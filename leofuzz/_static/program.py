@@ -46,7 +46,8 @@ class Program:
 
     @property
     def is_cxx(self) -> bool:
-        return any(function.symbol.startswith(("_Z", "__gxx_")) for function in self.functions)
+        prefixes = ("_Z", "__gxx_", "__cxa_")
+        return any(function.symbol.startswith(prefixes) for function in self.functions)
 
     def function_name(self, block: int) -> str:
         if lines := self.blocks[block].lines:
@@ -72,6 +73,8 @@ def export(bitcode: Path, toolchain: Toolchain, plugin: Path) -> Program:
                 f"It is damaged, or from a newer LLVM. {HOW_TO_MAKE}"
             )
         data = json.load(output)
+    if "invalid debug info" in done.stderr:  # LLVM drops it all, with a warning
+        raise InputError(f"{bitcode} has damaged debug information. {HOW_TO_MAKE}")
     if not data["files"]:
         raise InputError(
             f"{bitcode} has no debug information, so no line can be found in it. "
