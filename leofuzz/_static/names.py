@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from leofuzz._static.program import Subprogram
 
 _DECORATION = re.compile(r"\(anonymous namespace\)::|\[abi:\w+\]")
-_OPERATOR = re.compile(r"\boperator\b\s*(\(\)|[^(]*)")
+# Ends before template arguments: `operator<<int>` is a `<`. The last form is `new` or a conversion.
+_OPERATOR = re.compile(r"\boperator\b\s*(\(\)|\[\]|<<(?![\w:])=?|<=?>?|[-+*/%^&|~!=>,]+|[^(<]*)")
 
 
 def _without_template_arguments(text: str) -> str:
@@ -25,7 +26,7 @@ def _split(text: str) -> tuple[str, str]:
     text = _DECORATION.sub("", text)
     operator = _OPERATOR.search(text)
     head = _without_template_arguments(text[: operator.start()] if operator else text)
-    head = head.partition("(")[0] + "operator" if operator else head.partition("(")[0].strip()
+    head = (head.partition("(")[0] + ("operator" if operator else "")).strip()
     if "(" in text:  # a declaration, which may start with its return type
         head = re.split(r"[\s*&]", head)[-1]
     scope, separator, name = head.rpartition("::")
@@ -34,18 +35,13 @@ def _split(text: str) -> tuple[str, str]:
     return scope + separator, name
 
 
-def asked_bare(text: str) -> str:
+def unqualified(text: str) -> str:
     return _split(text)[1]
-
-
-def bare(subprogram: Subprogram) -> str:
-    name = subprogram.name
-    return name if _OPERATOR.match(name) else name.partition("<")[0]
 
 
 def qualified(subprogram: Subprogram) -> str:
     """`ns::Class::method`, without template arguments, return type or parameters."""
-    return _split(subprogram.demangled)[0] + bare(subprogram)
+    return _split(subprogram.demangled)[0] + unqualified(subprogram.name)
 
 
 def best_matches(text: str, namesakes: Mapping[int, Subprogram]) -> list[int]:

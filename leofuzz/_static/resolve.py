@@ -62,7 +62,9 @@ class Resolver:
                 self._copies_by_subprogram[subprogram].append(Copy(node, file, line))
         self._subprograms_by_name: dict[str, list[int]] = defaultdict(list)
         for index in self._copies_by_subprogram:
-            self._subprograms_by_name[names.bare(program.subprograms[index])].append(index)
+            self._subprograms_by_name[names.unqualified(program.subprograms[index].name)].append(
+                index
+            )
         self._extents = cache(self._read_extents)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
@@ -113,7 +115,7 @@ class Resolver:
 
     def _named(self, text: str) -> list[int]:
         program = self._program
-        candidates = self._subprograms_by_name.get(names.asked_bare(text), [])
+        candidates = self._subprograms_by_name.get(names.unqualified(text), [])
         found = names.best_matches(text, {i: program.subprograms[i] for i in candidates})
         entries = (f.entry for f in program.functions if f.symbol == text and f.entry >= 0)
         return found or [line[2] for entry in entries for line in program.blocks[entry].lines[:1]]

@@ -57,8 +57,11 @@ CXX_SOURCE = """
     template <typename T> T twice(T n) { return n + n; }
     namespace { int hidden() { return 0; } }
     int operator_count() { return 0; }
+    template <typename T> bool operator<(Box<T>, int) { return 0; }
+    template <typename T> bool operator<<(Box<T>, int) { return 0; }
     int main() {
       ns::Reader r;
+      Box<int>() < 1, Box<int>() << 1;
       Box<int>().get(), Box<ns::Other>().get().read(), twice(1), twice(1.0), operator_count();
       return parse(1) + ns::parse(1) + ns::parse("") + r.read() + (r < r) + r(1) + !r + hidden();
     }
@@ -154,6 +157,8 @@ def test_unresolved(c_program, text, phrases):
         ("hidden", [18], 1),
         ("(anonymous namespace)::hidden()", [18], 1),
         ("operator_count", [19], 1),
+        ("bool operator<<int>(Box<int>, int)", [20], 1),
+        ("operator<<", [21], 1),
     ],
 )
 def test_cxx_functions(cxx_program, text, lines, copies):
