@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leofuzz._static.plan import Plan
+from leofuzz._targets.spec import parse_target
 from leofuzz._triage.symbolizer import Frame
 
 _SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|.*/include/c\+\+/|.*/(clang|gcc)/.*/include/")
@@ -16,6 +17,8 @@ _BAD_ACCESS = re.compile(
     r"SEGV|BUS|unknown-crash|.*-(buffer-(over|under)flow|use-after-\w+|param-overlap)"
     r"|use-after-poison|negative-size-param"
 )
+
+Identity = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,21 @@ class Attribution:
     location: str | None
     function: str | None
     links: tuple[Link, ...]  # nearest first
-    identity: tuple[str | None, ...]  # equal for crashes of one bug
+    identity: Identity  # equal for crashes of one bug
 
 
 class Attributor:
     def __init__(self, plan: Plan) -> None:
         files = [posixpath.normpath(path) for path in plan.files]
         self._targets: dict[tuple[str, int], list[str]] = defaultdict(list)
+        self._statement_starts: dict[tuple[str, int], int] = {}
         for target in plan.targets:
+            is_statement = parse_target(target.text).line is not None
             for line in target.crash_lines:
                 assert target.file is not None
                 self._targets[files[target.file], line].append(target.text)
+                if is_statement:
+                    self._statement_starts[files[target.file], line] = target.crash_lines[0]
         with_targets = {file for file, _ in self._targets}
         self._own_files = {f for f in files if f in with_targets or not _SYSTEM_HEADER.match(f)}
 
@@ -54,19 +61,16 @@ class Attributor:
         # Which line of a recursion uses up the stack is chance; the calls that repeat are the bug.
         cycle = _cycle(frames) if kind == "stack-overflow" else []
         depths: dict[str, int] = {}
-        nearest = None
         for depth, frame in [*((0, frame) for frame in cycle), *enumerate(frames)]:
             for target in self._targets.get((frame.file, frame.line), []):
                 depths.setdefault(target, depth)
-                nearest = nearest or _place(frame)
-        first = cycle[0] if cycle else frames[0]
         links = tuple(Link(target, depth) for target, depth in depths.items())
+        first = cycle[0] if cycle else frames[0]
+        statement = self._statement_starts.get((first.file, first.line), first.line)
         # A helper's crash is another bug for each target that calls it.
-        return Attribution(_place(first), first.function, links, (family, _place(first), nearest))
-
-
-def _place(frame: Frame) -> str:
-    return f"{frame.file}:{frame.line}"
+        callers = [] if cycle else [link.target for link in links if link.depth == links[0].depth]
+        identity = (family, f"{first.file}:{statement}", *callers)
+        return Attribution(f"{first.file}:{first.line}", first.function, links, identity)
 
 
 def _cycle(frames: Sequence[Frame]) -> list[Frame]:

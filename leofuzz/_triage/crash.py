@@ -12,7 +12,8 @@ LookUp = Callable[[str, int], tuple[Frame, ...]]
 
 _PLACE = r"\((?P<module>.+?)\+(?P<offset>0x[0-9a-f]+)\)(?: \(BuildId: \w+\))?"
 _FRAME = re.compile(rf"\s*#(?P<number>\d+) (?P<address>0x[0-9a-f]+) +(?:{_PLACE}|.*)")
-_SUMMARY = re.compile(rf"SUMMARY: AddressSanitizer: (?P<kind>[\w-]+)(?: {_PLACE})?")
+_SUMMARY = re.compile(rf"(?m)^SUMMARY: AddressSanitizer: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
+_MEMORY_LIMITS = ("out-of-memory", "rss-limit-exceeded", "allocation-size-too-big")
 _CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP")
 
 
@@ -52,16 +53,19 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
 
 
 def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
-    matches = [_FRAME.fullmatch(line) for line in lines]
-    start = next((index for index, match in enumerate(matches) if match), len(matches))
-    for match in matches[start:]:
-        if match is None:
+    """That of the crash itself. Later ones tell where its memory was allocated or freed."""
+    has_begun = False
+    for line in lines:
+        if match := _FRAME.fullmatch(line):
+            has_begun = True
+            yield from _frames(match, look_up)
+        elif has_begun or line.strip() == "<empty stack>":
             return
-        yield from _frames(match, look_up)
 
 
 def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
-    if summary := _SUMMARY.search(run.report):
+    summary = _SUMMARY.search(run.report)
+    if summary and summary["kind"] not in _MEMORY_LIMITS:
         lines = run.report.split("\n")
         report = "\n".join(_symbolised(lines, look_up))
         return Crash(summary["kind"], tuple(_first_stack(lines, look_up)), report)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._files import read_record, to_json
-from leofuzz._triage.attribution import Attribution, Attributor
+from leofuzz._triage.attribution import Attribution, Attributor, Identity
 from leofuzz._triage.crash import Crash, LookUp, read_crash
 from leofuzz._triage.fresh import FreshRunner
 from leofuzz._triage.scratch import emptied
@@ -40,9 +40,9 @@ class Finding:
     def describe(self, attribution: Attribution) -> str:
         if not self.confirmed:
             return f"finding {self.number}: a crash that a fresh process does not repeat"
-        text = f"finding {self.number}: {self.kind} at {attribution.location or 'an unknown line'}"
         if triggered := [link.target for link in attribution.links if link.depth == 0]:
-            return f"{text}; triggered {', '.join(triggered)}"
+            return f"triggered {', '.join(triggered)}: {self.kind}, finding {self.number}"
+        text = f"finding {self.number}: {self.kind} at {attribution.location or 'an unknown line'}"
         return text + "".join(f"; called from {link.target}" for link in attribution.links[:1])
 
 
@@ -70,7 +70,8 @@ class Triage:
         self._script = script
         self._bitcode_digest = bitcode_digest
         self.findings: dict[Finding, Attribution] = {}
-        self._identities: set[tuple[str | None, ...]] = set()
+        self.stale: set[Finding] = set()  # those that the rebuilt program survives
+        self._identities: set[Identity] = set()
         (out / FOLDER).mkdir(exist_ok=True)
         for finding in read_findings(out):
             self._adopt(finding)
@@ -81,6 +82,7 @@ class Triage:
         if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
             crash = self._crash((self._out / finding.input).read_bytes())
             if crash is None:
+                self.stale.add(finding)
                 self.findings[finding] = replace(self._attributor.attribute(kind, stack), links=())
                 return
             kind, stack = crash.kind, crash.stack
@@ -91,7 +93,7 @@ class Triage:
     def _crash(self, data: bytes) -> Crash | None:
         return read_crash(self._runner.run(data), self._look_up)
 
-    def _identity(self, crash: Crash | None) -> tuple[str | None, ...] | None:
+    def _identity(self, crash: Crash | None) -> Identity | None:
         return self._attributor.attribute(crash.kind, crash.stack).identity if crash else None
 
     def examine(self, data: bytes, signature: int, found_s: float) -> tuple[bool, Finding | None]:
@@ -125,7 +127,8 @@ class Triage:
         draft = emptied(folder / ".draft")
         draft.chmod(folder.stat().st_mode)
         (draft / "input").write_bytes(data)
-        (draft / "report.txt").write_text(crash.report if crash else _UNCONFIRMED_REPORT, "utf-8")
+        report = crash.report if crash else _UNCONFIRMED_REPORT
+        (draft / "report.txt").write_bytes(os.fsencode(report))
         (draft / "reproduce.sh").write_bytes(os.fsencode(self._script))
         (draft / "reproduce.sh").chmod(0o755)
         (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))

@@ -6,7 +6,8 @@ import resource
 import select
 import signal
 import subprocess
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +34,20 @@ class FreshRun:
 def _end_of(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _KEPT_BYTES))
-        return file.read(_KEPT_BYTES).decode(errors="replace")
+        return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+
+
+@contextmanager
+def _warden(group: int) -> Iterator[None]:
+    """Ends a process group should we be killed. The kernel ends only our own child."""
+    command = ["/bin/sh", "-c", f"read -r _; kill -s KILL -- -{group}"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as warden:
+        try:
+            yield
+        finally:
+            warden.kill()
 
 
 class _InputWatch:
@@ -107,7 +121,8 @@ class FreshRunner:
         limit_s = _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         handle = os.pidfd_open(process.pid)
         try:
-            ended = select.select([handle], [], [], limit_s)[0]
+            with _warden(process.pid):
+                ended = select.select([handle], [], [], limit_s)[0]
         finally:
             os.close(handle)
             with suppress(ProcessLookupError):

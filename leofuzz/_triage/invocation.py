@@ -10,13 +10,15 @@ from leofuzz._listener import Listener
 
 INPUT_MARK = "@@"
 
-# What finding a crash and reading its report depend on. These override the user's ASAN_OPTIONS.
+# What finding a crash and reading its report depend on, also against a program's own defaults.
 _NEEDED = {
     "abort_on_error": "0",
     "allocator_may_return_null": "1",
     "color": "never",
     "detect_leaks": "0",
+    "detect_stack_use_after_return": "1",
     "exitcode": "1",
+    "fast_unwind_on_fatal": "0",
     "halt_on_error": "1",
     "handle_abort": "1",
     "handle_segv": "1",
@@ -34,10 +36,20 @@ _NEEDED = {
     "sleep_before_dying": "0",
     "stack_trace_format": "DEFAULT",
     "start_deactivated": "0",
-    "strip_path_prefix": "",
 }
-_DEFAULTS = {"detect_odr_violation": "0", "detect_stack_use_after_return": "1"}
-_UNSAFE = ("include", "include_if_exists", "log_exe_name", "log_suffix", "suppressions")
+_DEFAULTS = {"detect_odr_violation": "0"}
+# The user's to set. Dozens of others can hide a crash, so these are listed instead of those.
+_FREE = (
+    # Checks known for false alarms.
+    *("alloc_dealloc_mismatch", "detect_container_overflow", "detect_odr_violation"),
+    "new_delete_type_mismatch",
+    # Checks beyond the usual.
+    *("check_initialization_order", "strict_init_order", "strict_string_checks"),
+    *("malloc_fill_byte", "max_malloc_fill_size", "free_fill_byte", "max_free_fill_size"),
+    "redzone",
+    # No bearing on what is found.
+    *("malloc_context_size", "symbolize", "verify_asan_link_order"),
+)
 
 
 @dataclass(frozen=True)
@@ -78,17 +90,22 @@ def users_sanitizer_options(listener: Listener) -> dict[str, str]:
     pairs = re.findall(r"""(\w+)=("[^"]*"|'[^']*'|[^\s:,]*)""", os.environ.get("ASAN_OPTIONS", ""))
     spelling = {"true": "1", "yes": "1", "false": "0", "no": "0"}
     given = {key: spelling.get(value, value.strip("\"'")) for key, value in pairs}
-    refused = [k for k, value in given.items() if _NEEDED.get(k, value) != value or k in _UNSAFE]
+    refused = [k for k, value in given.items() if k not in _FREE and _NEEDED.get(k) != value]
     if refused:
         listener.warn(
-            f"ignoring {', '.join(refused)} in ASAN_OPTIONS: crashes would be missed or misread."
+            f"ignoring {', '.join(refused)} in ASAN_OPTIONS: crashes could be missed or misread."
         )
     return {key: value for key, value in given.items() if key not in refused}
 
 
+def is_file(text: str | Path) -> bool:
+    """Takes any text, also one too long for a path."""
+    return os.path.lexists(text) and Path(text).is_file()
+
+
 def _is_program(argument: str, name: str) -> bool:
     path = Path(argument)
-    if os.path.isfile(argument):  # noqa: PTH113 - unlike Path.is_file, takes any text
+    if is_file(argument):
         if not os.access(path, os.X_OK | os.R_OK):
             return path.name in (f"{name}.bc", f"{name}.ll")
         with path.open("rb") as file:
@@ -97,11 +114,11 @@ def _is_program(argument: str, name: str) -> bool:
 
 
 def _anchored(argument: str) -> str:
-    option, value = re.fullmatch(r"(?s)(-[\w-]+=)?(.*)", argument).groups("")  # type: ignore[union-attr]
+    value = re.sub(r"^-[\w-]+=", "", argument)
     # A bare word is taken for a file only if it looks like one: `test` may be a subcommand.
-    looks_like_path = "/" in value or "." in value or os.path.isfile(value)  # noqa: PTH113
-    if looks_like_path and value != "." and os.path.lexists(value):
-        return option + str(Path(value).absolute())
+    looks_like_path = "/" in value or "." in value or is_file(value)
+    if looks_like_path and value != "." and not value.startswith("/") and os.path.lexists(value):
+        return f"{argument.removesuffix(value)}{Path.cwd()}/{value.removeprefix('./')}"
     return argument
 
 

@@ -29,7 +29,9 @@ trap 'exit 130' HUP INT TERM
 input=$work/{input_name}
 cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
 
-ASAN_OPTIONS=${{ASAN_OPTIONS:+$ASAN_OPTIONS:}}{options}
+# The options that the crash was confirmed with. Others could hide it.
+unset LSAN_OPTIONS UBSAN_OPTIONS
+ASAN_OPTIONS={options}
 export ASAN_OPTIONS
 if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
