@@ -60,6 +60,12 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clears what a killed writer left. The caller holds the folder's lock."""
+    for draft in folder.glob(".draft-*"):
+        draft.unlink()
+
+
 def write_file(path: Path, content: bytes | str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(os.fsencode(content))
@@ -95,7 +101,7 @@ def read_record(path: Path, kind: type[Record], newest_format: int) -> Record:
                 f"{newest_format}. Upgrade LeoFuzz, or choose another folder."
             )
         return typing.cast(Record, _decode(data, kind))
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged ({error}). Restore it from a copy, or choose another folder."
         ) from None
@@ -110,13 +116,13 @@ def _decode(value: Any, kind: Any) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):  # always `X | None`
         return None if value is None else _decode(value, arguments[0])
-    if origin is tuple:  # always of one type
+    if origin is tuple and isinstance(value, list):  # always of one type
         return tuple(_decode(item, arguments[0]) for item in value)
-    if origin is dict:
+    if origin is dict and isinstance(value, dict):
         return {key: _decode(item, arguments[1]) for key, item in value.items()}
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
+    if dataclasses.is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
         fields = _field_types(kind)
         return kind(**{key: _decode(value[key], fields[key]) for key in fields if key in value})
-    if issubclass(kind, type(value)) or (kind is float and isinstance(value, int)):
+    if not origin and (issubclass(kind, type(value)) or (kind is float and type(value) is int)):
         return kind(value)  # the type itself, an enum of it, or a whole number
-    raise TypeError(f"{value!r} is no {kind.__name__}")
+    raise TypeError(f"{value!r:.40} is no {kind.__name__}")

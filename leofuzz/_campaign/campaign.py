@@ -68,6 +68,8 @@ class Campaign:
             self._act_on_events(seed_name=path.name if ",orig:" in path.name else None)
         for finding, attribution in self.triage.findings.items():
             self.scoreboard.note_finding(finding, attribution)
+            if finding in self.triage.stale:
+                self.listener.note(f"The rebuilt program survives finding {finding.number}.")
         for data in self.ledger.unreached_inputs():
             self.engine.import_input(data)
             self._act_on_events()
@@ -119,7 +121,7 @@ class Campaign:
                     self.worker.queue.add(event, time_s, execs, seed_name)
                 self.scheduler.add(event.seed, event.probes, execs, is_users=seed_name is not None)
                 self.ledger.note_seed(event.seed)
-            elif event.kind is EventKind.HANG:
+            elif event.kind is EventKind.HANG and not self.worker.hangs.holds(event.data):
                 self.worker.hangs.add(event, time_s, execs, seed_name)
             elif event.kind is EventKind.CRASH:
                 has_news |= self._examine(event, time_s, execs)

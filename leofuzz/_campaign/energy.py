@@ -41,8 +41,9 @@ def capability(
     candidates = holds_record if holds_record.any() else is_open
     best = int(np.argmax(np.where(candidates, seq_cov, -1)))
     covered, record = float(seq_cov[best]), float(g_max_cov[best])
-    priority = float(priorities[best]) / len(priorities)
-    if 2 * np.count_nonzero(g_max_cov >= settings.coverage_threshold) < len(g_max_cov):
+    count = int(np.count_nonzero(is_open | (g_max_cov > 0)))  # N leaves the unreachable out
+    priority = float(priorities[best]) / count
+    if 2 * np.count_nonzero(g_max_cov >= settings.coverage_threshold) < count:
         return (covered + priority) / 2
     return ((covered / record if record else 0) + priority + 1 - record) / 3
 

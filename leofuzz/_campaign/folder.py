@@ -35,6 +35,9 @@ class CampaignRecord:
     stage: StageState | None
     visited: str  # in hex, a bit for each seed that has had its first turn
 
+    def __post_init__(self) -> None:
+        bytes.fromhex(self.visited)  # so that damage shows when the record is read
+
 
 def read_campaign(out: Path) -> CampaignRecord:
     if not (out / RECORD_NAME).is_file():

@@ -9,6 +9,7 @@ from leofuzz._triage.crash import LookUp, read_crash
 from leofuzz._triage.fresh import FreshRun, FreshRunner
 
 _MOST_SURVIVORS_ASKED = 8
+_MOST_HANGS_AWAITED = 2  # the engine, with its tighter limit, is quicker to go through the rest
 _MOST_DEATHS_TOLD = 3
 _LOADER_FAILURE = 127
 # For a program that looks at the file's size first, and opens it only if that suits.
@@ -46,11 +47,14 @@ def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputErro
 def check_program(
     runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Sequence[SeedFile]
 ) -> None:
-    deaths, survivors = [], 0
+    deaths, survivors, hangs = [], 0, 0
     for seed in seeds:
+        if hangs == _MOST_HANGS_AWAITED:
+            return
         run = runner.run(seed.data, watch_input=True)
         if death := _death(run, look_up, attributor):
             deaths.append(f"{seed.name}: {death}")
+            hangs += run.status is None
         elif run.read_input:
             return
         elif (survivors := survivors + 1) == _MOST_SURVIVORS_ASKED:

@@ -71,7 +71,14 @@ class Ledger:
     def close(self, stop_reason: str) -> Status:
         if self._is_read_back:
             return self._write(self._status(stop_reason))
-        status = replace(self.opening.status, stop_reason=stop_reason)
+        earlier = {target.target: target for target in self.opening.status.targets}
+        targets = tuple(earlier.get(target.target, target) for target in self.scoreboard.statuses())
+        status = replace(
+            self.opening.status,
+            stop_reason=stop_reason,
+            targets=targets,
+            findings=tuple(self._findings()),
+        )
         write_campaign(self.out, replace(self.opening, status=status))
         return status
 
@@ -142,4 +149,5 @@ class Ledger:
                 found_s=finding.found_s,
                 input=finding.input,
                 targets=tuple(link.target for link in attribution.links if link.depth == 0),
+                stale=finding in self.triage.stale,
             )

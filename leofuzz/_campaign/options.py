@@ -36,7 +36,7 @@ class FuzzOptions:
     memory_limit_mb: int | None = None
     extension: str | None = None
     longest_input_bytes: int = 1 << 20
-    strategy: str = "leofuzz"
+    strategy: str | None = None
     executor: Executor = Executor.AUTO
     compare: bool = True
     settings: tuple[tuple[str, float], ...] = ()  # of MES and CEE

@@ -10,6 +10,7 @@ from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
 from leofuzz._triage.crash import Crash, read_crash
 from leofuzz._triage.fresh import FreshRun, FreshRunner
+from leofuzz._triage.invocation import is_file
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.symbolizer import Symbolizer
 
@@ -28,7 +29,7 @@ def _chosen(out: Path, status: Status, choice: str) -> Path:
                 raise InputError(f"{choice} is {target.state}, so it has no input to replay yet.")
             return out / target.input
     for path in (Path(choice), out / choice, Path(choice, "input"), out / choice / "input"):
-        if path.is_file():
+        if is_file(path):
             return path
     for finding in status.findings:
         if choice.lstrip("0") == str(finding.id):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leofuzz._campaign import stages
-from leofuzz._campaign.energy import afl_energy, capability, mes_factor
+from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_factor
 from leofuzz._campaign.engine import SeedFacts
 from leofuzz._campaign.progress import Depths, Progress
 from leofuzz._campaign.queues import SeedQueue
@@ -48,6 +48,8 @@ class Scheduler:
         self._depths: list[Depths] = []
         self._total_cost = self._total_edges = 0
         self._is_open = is_open  # the caller clears a sequence's flag when it is triggered
+        self._capabilities: dict[int, float] = {}  # by seed
+        self._capabilities_basis = b""
         self.visited: set[int] = set()
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(seeds.is_favoured, self.visited, chance)
@@ -97,12 +99,21 @@ class Scheduler:
         runs = afl_energy(
             self._seeds.facts(seed), self._total_cost / count, self._total_edges / count
         )
-        if (mes := self._strategy.mes) and self._is_open.any():
-            progress = self._progress
+        if (mes := self._strategy.mes) and np.count_nonzero(self._is_open):
+            runs *= mes_factor(self._capability(seed, mes), execs, mes)
+        return max(FEWEST_RUNS, round(runs))
+
+    def _capability(self, seed: int, mes: MesSettings) -> float:
+        """Remembered until a record or a target's state changes: it was half of a turn's cost."""
+        progress = self._progress
+        basis = progress.records.tobytes() + self._is_open.tobytes()
+        if basis != self._capabilities_basis:
+            self._capabilities, self._capabilities_basis = {}, basis
+        if seed not in self._capabilities:
             seq_cov, g_max_cov = map(progress.coverage, (self._depths[seed], progress.records))
             cf = capability(seq_cov, g_max_cov, progress.priorities, self._is_open, mes)
-            runs *= mes_factor(cf, execs, mes)
-        return max(FEWEST_RUNS, round(runs))
+            self._capabilities[seed] = cf
+        return self._capabilities[seed]
 
     def next_turn(self, execs: int) -> Turn:
         """A stage whose queue is empty draws on the other."""

@@ -1,5 +1,6 @@
 """What is known of each target: how far runs got, which input reached it, which findings it has."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -50,16 +51,17 @@ class Scoreboard:
         return len(arrivals) > 0
 
     def _saved(self, target: Target, data: bytes) -> str:
-        earlier = self.earlier_reaches.get(target.text)
-        if earlier and (path := self._out / earlier.input).is_file() and path.read_bytes() == data:
-            return earlier.input
+        """A target keeps its file across resumes, which holds an input for the present build."""
         folder = self._out / REACHED_FOLDER
         folder.mkdir(exist_ok=True)
-        number = len(self.reaches) + 1
-        while (folder / f"{number:04}").exists():
-            number += 1
-        write_file(folder / f"{number:04}", data)
-        return f"{REACHED_FOLDER}/{number:04}"
+        earlier = self.earlier_reaches.get(target.text)
+        if earlier and Path(earlier.input).parent == Path(REACHED_FOLDER):
+            name = Path(earlier.input).name
+        else:
+            names = (f"{number:04}" for number in itertools.count(len(self.reaches) + 1))
+            name = next(name for name in names if not (folder / name).exists())
+        write_file(folder / name, data)
+        return f"{REACHED_FOLDER}/{name}"
 
     def _reach(self, target: Target, time_s: float, input_path: str) -> None:
         earlier = self.earlier_reaches.get(target.text)
@@ -83,7 +85,7 @@ class Scoreboard:
 
     def is_done(self, until: Until) -> bool:
         if until is Until.TRIGGERED:
-            return not self.is_open.any()
+            return not np.count_nonzero(self.is_open)  # several times as fast as `any`
         usable = (target for target in self._plan.targets if target.is_usable)
         return until is Until.REACHED and all(target.text in self.reaches for target in usable)
 

@@ -21,9 +21,10 @@ from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
 from leofuzz._campaign.status import Status
-from leofuzz._campaign.strategies import Strategy, find_strategy
-from leofuzz._campaign.worker_folder import WorkerFolder
-from leofuzz._files import file_digest, locked
+from leofuzz._campaign.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
+from leofuzz._campaign.worker_folder import WorkerFolder, last_find
+from leofuzz._errors import InputError
+from leofuzz._files import file_digest, locked, remove_drafts
 from leofuzz._listener import Listener
 from leofuzz._static.executables import Executables, ensure_executables
 from leofuzz._static.plan import Plan, read_plan
@@ -78,6 +79,10 @@ def _invocation(
     )
 
 
+def _strategy_name(options: FuzzOptions, earlier: CampaignRecord | None) -> str:
+    return options.strategy or (earlier.status.strategy if earlier else DEFAULT_STRATEGY)
+
+
 def _opening(
     options: FuzzOptions,
     plan: Plan,
@@ -87,6 +92,8 @@ def _opening(
 ) -> CampaignRecord:
     random_seed = secrets.randbits(32) if options.random_seed is None else options.random_seed
     status = earlier.status if earlier else Status()
+    # After a kill, the last inputs saved are newer than the record.
+    found_s, found_at = last_find(options.out / folder.WORKER_FOLDER)
     same_program = earlier and earlier.bitcode_digest == plan.bitcode_digest
     return CampaignRecord(
         format=folder.FORMAT,
@@ -94,7 +101,12 @@ def _opening(
         symbolizer=str(symbolizer),
         bitcode_digest=plan.bitcode_digest,
         status=replace(
-            status, stop_reason=None, strategy=options.strategy, random_seed=random_seed
+            status,
+            elapsed_s=max(status.elapsed_s, found_s),
+            execs=max(status.execs, found_at),
+            stop_reason=None,
+            strategy=_strategy_name(options, earlier),
+            random_seed=random_seed,
         ),
         reaches=earlier.reaches if earlier else {},
         stage=earlier.stage if earlier else None,
@@ -103,8 +115,8 @@ def _opening(
 
 
 def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Inputs:
-    strategy = find_strategy(options.strategy, options.settings)
     earlier = folder.earlier_campaign(options.out)
+    strategy = find_strategy(_strategy_name(options, earlier), options.settings)
     has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
     seeds = (
         read_seeds(options.seeds, options.longest_input_bytes, listener) if options.seeds else []
@@ -117,6 +129,11 @@ def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Input
         listener.warn(
             f"{plan.origin} has changed since {options.build} was made. This campaign fuzzes the "
             "old version; run `leofuzz static` again for the new one."
+        )
+    if earlier and earlier.invocation.name != plan.name:
+        listener.warn(
+            f"{options.out} holds a campaign on {earlier.invocation.name}, which goes on with "
+            f"{plan.name}. For a campaign of its own, choose another -o."
         )
     toolchain = llvm.choose(plan.llvm_major)
     executables = ensure_executables(options.build, plan, toolchain, listener)
@@ -148,7 +165,8 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
             executor=options.executor,
             # A resumed campaign must not repeat the mutations that it has made.
             random_seed=opening.status.random_seed + (opening.status.execs << 32),
-            shorten_time_limit=options.time_limit_ms is None,
+            shorten_time_limit=options.time_limit_ms is None
+            and opening.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
             longest_input_bytes=options.longest_input_bytes,
             exec_budget=options.execs,
             deadline_s=None if options.time_s is None else started_s + options.time_s,
@@ -162,7 +180,7 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
     return engine
 
 
-def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack) -> Triage:
+def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack, *, is_new: bool) -> Triage:
     """Checks the program first, so that a wrong command leaves no output folder behind."""
     out, opening = inputs.options.out, inputs.opening
     symbolizer = stack.enter_context(closing(Symbolizer(Path(opening.symbolizer))))
@@ -170,9 +188,12 @@ def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack) -> Triage:
     attributor = Attributor(inputs.plan)
     if inputs.needs_check:
         check_program(runner, symbolizer.frames, attributor, inputs.seeds or BUILT_IN)
-    if not out.is_dir():
+    if is_new:
         out.mkdir(parents=True, exist_ok=True)
         _lock(out, stack)
+        if folder.earlier_campaign(out):
+            raise InputError(f"another campaign has just taken {out}. Choose another -o.")
+    remove_drafts(out)
     folder.write_campaign(out, opening)
     folder.keep_program(out, inputs.executables.confirm)
     script = reproduce_script(opening.invocation, folder.PROGRAM_NAME, opening.symbolizer)
@@ -190,11 +211,14 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
     with ExitStack() as stack:
         refusal = f"`leofuzz static` is writing {options.build}. Wait for it."
         stack.enter_context(locked(options.build, shared=True, refusal=refusal))
-        if options.out.is_dir():
+        is_new = not options.out.is_dir()
+        if not is_new and options.out.samefile(options.build):
+            raise InputError(f"{options.out} is the build folder. Choose another -o.")
+        if not is_new:
             _lock(options.out, stack)
         inputs = _read_inputs(options, plan, listener)
         space = stack.enter_context(scratch_space())
-        triage = _open_triage(inputs, space, stack)
+        triage = _open_triage(inputs, space, stack, is_new=is_new)
         interrupts = stack.enter_context(catching_interrupts())
         engine = stack.enter_context(
             closing(_start_engine(inputs, space, started_s, interrupts.fd))

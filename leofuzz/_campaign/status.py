@@ -47,6 +47,7 @@ class FindingStatus:
     found_s: float
     input: str
     targets: tuple[str, ...]  # those it triggers
+    stale: bool = False  # the program has been rebuilt, and survives the input now
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,19 @@ from leofuzz._campaign.stages import CeeSettings
 from leofuzz._errors import InputError
 from leofuzz._static.plan import Form
 
+DEFAULT_STRATEGY = "leofuzz"
+_RANGES = {
+    "tx": (1, 1e12),
+    "coverage_threshold": (0, 1),
+    "scale": (0.001, 1000),
+    "rate": (0, 1),
+    "th0": (1, 1e12),
+    "gamma": (0, 1),
+    "delta": (0, 1),
+    "lowest_rate": (0, 1),
+    "highest_rate": (0, 1),
+}
+
 
 @dataclass(frozen=True)
 class Strategy:
@@ -42,4 +55,12 @@ def find_strategy(name: str, settings: Iterable[tuple[str, float]] = ()) -> Stra
     strategy = STRATEGIES[name]
     for setting, value in settings:
         strategy = strategy.tuned(setting, value)
+        least, most = _RANGES[setting]
+        if not least <= value <= most:
+            raise InputError(f"{setting} cannot be {value:g}. Set it from {least:g} to {most:g}.")
+    if (cee := strategy.cee) and not cee.lowest_rate <= cee.rate <= cee.highest_rate:
+        raise InputError(
+            f"rate ({cee.rate:g}) is not between lowest_rate ({cee.lowest_rate:g}) and "
+            f"highest_rate ({cee.highest_rate:g}). Set those too."
+        )
     return strategy

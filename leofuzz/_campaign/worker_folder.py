@@ -11,7 +11,7 @@ from pathlib import Path
 from leofuzz._campaign.engine import Event
 from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
-from leofuzz._files import write_file
+from leofuzz._files import remove_drafts, write_file
 from leofuzz._triage.invocation import Invocation
 
 _PLOT_HEADER = (
@@ -43,11 +43,18 @@ def _plain(text: str) -> str:
     return re.sub(r"[^\w.+-]", "_", text, flags=re.ASCII)[:64]
 
 
+def last_find(folder: Path) -> tuple[float, int]:
+    """The time and executions at which a worker last saved an input, going by the files' names."""
+    stamps = (re.search(r",time:(\d+),execs:(\d+),", path.name) for path in folder.glob("*/id:*"))
+    return max(((int(stamp[1]) / 1000, int(stamp[2])) for stamp in stamps if stamp), default=(0, 0))
+
+
 class Shelf:
     """A folder of inputs whose ids run from 0 without gaps."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        remove_drafts(folder)
         self._folder = folder
         numbered = {
             path: int(match[1])
@@ -60,6 +67,10 @@ class Shelf:
                 name = re.sub(r"^id:\d+", f"id:{number:06}", path.name)
                 self.paths[number] = path.rename(folder / name)
         self.last_added_at = int(max((path.stat().st_mtime for path in self.paths[-1:]), default=0))
+
+    def holds(self, data: bytes) -> bool:
+        alike = (path for path in self.paths if path.is_file() and path.stat().st_size == len(data))
+        return any(path.read_bytes() == data for path in alike)
 
     def add(self, event: Event, time_s: float, execs: int, seed_name: str | None = None) -> None:
         parts = [f"id:{len(self.paths):06}"]

@@ -1,0 +1,238 @@
+"""MES and CEE against values worked out by hand, and the scheduler with a fake engine."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from leofuzz._campaign import stages
+from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_factor
+from leofuzz._campaign.engine import SeedFacts
+from leofuzz._campaign.progress import Progress
+from leofuzz._campaign.scheduler import Scheduler
+from leofuzz._campaign.stages import CeeSettings, Stage, StageState
+from leofuzz._campaign.strategies import find_strategy
+from leofuzz._errors import InputError
+from leofuzz._static.plan import TargetSequence
+
+MES, CEE = MesSettings(), CeeSettings()
+COLD = 10**9  # executions, by which the temperature is 0
+STEPS = 10
+
+
+def cf(seq_cov, g_max_cov, priorities, is_open):
+    return capability(*map(np.array, (seq_cov, g_max_cov, priorities, is_open)), MES)
+
+
+def test_cf_while_under_half_the_sequences_are_well_covered():
+    value = cf([0.2, 0.5, 0.1, 0.1], [0.9, 0.6, 0.3, 0.3], [0, 2, 1, 1], [True] * 4)
+    assert value == approx((0.5 + 2 / 4) / 2)
+
+
+def test_cf_from_half_on():
+    value = cf([0.2, 0.5, 0.1, 0.1], [0.8, 0.625, 0.9, 0.3], [0, 2, 1, 1], [True] * 4)
+    assert value == approx((0.5 / 0.625 + 2 / 4 + 1 - 0.625) / 3)
+
+
+def test_cf_takes_the_ratio_as_0_where_nothing_is_covered():
+    assert cf([1.0, 0.0], [1.0, 0.0], [0, 1], [False, True]) == approx((0 + 1 / 2 + 1 - 0) / 3)
+
+
+def test_cf_leaves_out_a_triggered_target():
+    value = cf([1.0, 0.2, 0.1], [1.0, 0.4, 0.4], [2, 1, 0], [False, True, True])
+    assert value == approx((0.2 + 1 / 3) / 2)
+
+
+def test_cf_scores_a_record_holder_on_its_record():
+    value = cf([0.6, 0.3, 0.1], [0.7, 0.3, 0.4], [0, 1, 0], [True] * 3)
+    assert value == approx((0.3 + 1 / 3) / 2)
+
+
+def test_unreachable_targets_change_neither_n_nor_the_phase():
+    value = cf([0.1, 0.5, 0, 0], [1.0, 0.5, 0, 0], [1, 1, 0, 0], [True, True, False, False])
+    assert value == approx((0.5 / 0.5 + 1 / 2 + 1 - 0.5) / 3)
+
+
+@pytest.mark.parametrize(
+    ("value", "execs", "exponent"),
+    [
+        (0.9, 0, 3),  # T = 1: 10 * (0 + 0.5 - 0.2)
+        (0.6, 200_000, 3.95),  # T = 1/20: 10 * (0.6 * 0.95 + 0.025 - 0.2)
+        (0.6, 400_000, 3.9975),  # T = 1/400: 10 * (0.6 * 0.9975 + 0.00125 - 0.2)
+        (0.0, COLD, -2),
+        (1.0, COLD, 8),
+    ],
+)
+def test_mes_factor(value, execs, exponent):
+    assert mes_factor(value, execs, MES) == approx(2**exponent / 8)
+
+
+def test_afl_energy():
+    assert afl_energy(SeedFacts(cost=100, edge_count=10, depth=0), 100, 10) == 256
+    assert afl_energy(SeedFacts(cost=50, edge_count=15, depth=3), 100, 10) == 256 * 2 * 1.5 * 1.5
+    assert afl_energy(SeedFacts(cost=1, edge_count=99, depth=99), 100, 10) == 256 * 16
+
+
+def test_exploration_ends_when_the_share_of_coverage_seeds_passes_the_rate():
+    assert stages.switch(StageState(0.9, finds=18), 10, 2, CEE) is None  # 18/20 is not over 0.9
+    state, reason = stages.switch(StageState(0.9, finds=19), 10, 2, CEE)
+    assert state == StageState(0.9, Stage.EXPLOITATION, 1, began_at=10, last_find_at=10)
+    assert reason == "coverage seeds passed the rate"
+
+
+@pytest.mark.parametrize("stage", Stage)
+def test_a_stage_ends_after_th_fruitless_executions(stage):
+    state = StageState(0.9, stage, epoch=4, last_find_at=1000)  # th = 5000 * sqrt(4)
+    assert stages.switch(state, 10_999, 5, CEE) is None
+    assert stages.switch(state, 11_000, 5, CEE)[0].stage is not stage
+
+
+def after_exploitation(rate, finds):
+    state = StageState(rate, Stage.EXPLOITATION, epoch=4, finds=finds)
+    return stages.switch(state, 20_000, 5, CEE)[0]
+
+
+def test_rate_moves_both_ways():
+    # 1 / sqrt(20000/5000) * sqrt(4) = 1, and tanh 1 = 0.761594
+    assert after_exploitation(0.9, finds=1).rate == approx(0.9 - 0.1 * (0.761594 - 0.5))
+    assert after_exploitation(0.9, finds=0).rate == approx(0.9 - 0.1 * (0 - 0.5))
+    assert after_exploitation(0.9, finds=0).epoch == 5
+
+
+def test_rate_stays_in_bounds():
+    assert after_exploitation(0.97, finds=0).rate == 0.99
+    assert after_exploitation(0.12, finds=50).rate == 0.1
+
+
+class FakeEngine:
+    """All seeds are alike to AFL, so each gets 256 runs from it."""
+
+    def __init__(self, favoured=True):
+        self.favoured = favoured
+
+    def is_favoured(self, seed):
+        return self.favoured
+
+    def facts(self, seed):
+        return SeedFacts(cost=100, edge_count=10, depth=0)
+
+
+class Bench:
+    """A scheduler over sequences of ten steps that share none."""
+
+    def __init__(self, count, strategy="leofuzz", engine=None):
+        sequences = [
+            TargetSequence(tuple(range(STEPS * index, STEPS * (index + 1))), 0)
+            for index in range(count)
+        ]
+        self.is_open = np.ones(count, bool)
+        self.scheduler = Scheduler(
+            find_strategy(strategy), Progress(sequences), self.is_open, engine or FakeEngine(), 1
+        )
+        self.seeds = 0
+
+    def add(self, *depths, is_users=False):
+        probes = b"".join((b"\1" * depth).ljust(STEPS, b"\0") for depth in depths)
+        self.scheduler.add(self.seeds, probes, 0, is_users=is_users)
+        self.seeds += 1
+        return self.seeds - 1
+
+    def queues_of(self, *depths, is_users=False):
+        queues = {"DQ": self.scheduler.directed_queue, "CQ": self.scheduler.coverage_queue}
+        before = {name: len(queue) for name, queue in queues.items()}
+        self.add(*depths, is_users=is_users)
+        return [name for name, queue in queues.items() if len(queue) > before[name]]
+
+    def energy(self, seed):
+        return self.scheduler.energy(seed, COLD)
+
+
+def runs(value):
+    return round(256 / 8 * 2 ** (10 * (value - 0.2)))
+
+
+@pytest.mark.parametrize("strategy", ["leofuzz", "paper"])
+def test_a_hard_target_outearns_a_finished_one_in_the_first_phase(strategy):
+    bench = Bench(3, strategy)  # one of three is well covered
+    finished, hard, _ = bench.add(10, 1, 1), bench.add(1, 6, 1), bench.add(1, 1, 2)
+    assert bench.energy(finished) == runs((1 + 0) / 2)
+    bench.is_open[0] = False
+    assert bench.energy(hard) == runs((0.6 + 0) / 2)
+    assert bench.energy(hard) > bench.energy(finished) == 32
+
+
+@pytest.mark.parametrize("strategy", ["leofuzz", "paper"])
+def test_a_hard_target_outearns_a_finished_one_in_the_second_phase(strategy):
+    bench = Bench(2, strategy)
+    finished, hard = bench.add(10, 1), bench.add(1, 4)
+    assert bench.energy(hard) == runs((0.4 / 0.4 + 0 + 1 - 0.4) / 3)
+    assert bench.energy(hard) > bench.energy(finished) == runs((1 / 1 + 0 + 1 - 1) / 3)
+    bench.is_open[0] = False
+    assert bench.energy(hard) > bench.energy(finished) == runs((0.1 / 0.4 + 0 + 1 - 0.4) / 3)
+
+
+def test_a_seed_earns_less_once_its_record_is_beaten():
+    bench = Bench(2)
+    _, hard = bench.add(10, 1), bench.add(1, 4)
+    before = bench.energy(hard)
+    bench.add(1, 8)
+    assert before > bench.energy(hard) == runs((0.4 / 0.8 + 0 + 1 - 0.8) / 3)
+
+
+def test_afl_knows_no_direction():
+    bench = Bench(2, "afl")
+    assert [bench.queues_of(10, 1), bench.queues_of(1, 1)] == [["CQ"], ["CQ"]]
+    assert bench.energy(0) == bench.energy(1) == 256
+    assert bench.scheduler.switch_stage(COLD) is None
+
+
+def test_queue_assignment():
+    bench = Bench(2)
+    assert bench.queues_of(2, 2, is_users=True) == ["DQ", "CQ"]
+    assert bench.queues_of(10, 1) == ["DQ"]  # raises a record
+    assert bench.queues_of(10, 1) == ["DQ"]  # equals that of an untriggered target
+    assert bench.queues_of(9, 1) == ["CQ"]
+    bench.is_open[0] = False
+    assert bench.queues_of(10, 1) == ["CQ"]
+    assert bench.queues_of(0, 2) == ["DQ"]
+
+
+def test_each_stage_draws_on_its_own_queue():
+    bench = Bench(1)
+    directed, plain = bench.add(5), bench.add(1)
+    assert bench.scheduler.next_turn(0).seed == plain
+    assert bench.scheduler.switch_stage(5000) == "no new coverage seed"
+    assert bench.scheduler.next_turn(5000).seed == directed
+
+
+@pytest.mark.parametrize("favoured", [True, False])
+@pytest.mark.parametrize("depth", [0, 5], ids=["empty DQ", "empty CQ"])
+def test_no_stage_starves(depth, favoured):
+    bench = Bench(1, engine=FakeEngine(favoured))
+    seeds = {bench.add(depth) for _ in range(3)}
+    scheduler, execs = bench.scheduler, 0
+    assert not (scheduler.directed_queue and scheduler.coverage_queue)
+    served = {stage: set() for stage in Stage}
+    while execs < 100_000:
+        scheduler.switch_stage(execs)
+        turn = scheduler.next_turn(execs)
+        served[scheduler.state.stage].add(turn.seed)
+        execs += turn.runs
+    assert served == dict.fromkeys(Stage, seeds)
+
+
+@pytest.mark.parametrize("field", fields(MES) + fields(CEE), ids=lambda field: field.name)
+def test_every_constant_is_a_setting_with_a_range(field):
+    assert find_strategy("leofuzz", [(field.name, field.default)]) == find_strategy("leofuzz")
+    for silly in (-1, 1e300, float("inf"), float("nan")):
+        with pytest.raises(InputError, match=f"{field.name} cannot be .* Set it from"):
+            find_strategy("leofuzz", [(field.name, silly)])
+
+
+def test_settings_take_effect_and_must_agree():
+    assert find_strategy("paper", [("gamma", 0)]).cee == replace(CEE, gamma=0)
+    with pytest.raises(InputError, match="not between"):
+        find_strategy("paper", [("lowest_rate", 0.95)])
+    with pytest.raises(InputError, match="no setting th0"):
+        find_strategy("afl", [("th0", 100)])
