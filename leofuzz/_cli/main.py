@@ -1,5 +1,6 @@
 """The `leofuzz` command. Each subcommand imports its own work, so that all of them start fast."""
 
+import io
 import os
 import signal
 import sys
@@ -123,7 +124,7 @@ def static(
     metavar="BYTES",
     help="The longest input.",
 )
-@click.option("--strategy", default=_DEFAULTS.strategy, metavar="NAME", help="leofuzz, paper, afl.")
+@click.option("--strategy", metavar="NAME", help="leofuzz (the default), paper or afl.")
 @click.option("--executor", type=_choice(Executor), default=_DEFAULTS.executor.value)
 @click.option("--no-compare", is_flag=True, help="Leave comparison feedback out.")
 @click.option(
@@ -174,10 +175,10 @@ def replay(out: str | None, choice: str | None) -> None:
     """Run a target's input, a file, or every finding, in a fresh process."""
     from leofuzz._campaign.replay import replay as replay_inputs
 
-    if out and choice is None and not Path(out, RECORD_NAME).is_file():
+    if out and choice is None and not os.path.lexists(Path(out, RECORD_NAME)):
         out, choice = None, out
-    replays = list(replay_inputs(Path(out or _DEFAULTS.out), choice))
-    for done in replays:
+    done = None
+    for done in replay_inputs(Path(out or _DEFAULTS.out), choice):
         if choice and done.run.output:
             say(done.run.output.rstrip("\n"))
         if done.crash:
@@ -186,7 +187,7 @@ def replay(out: str | None, choice: str | None) -> None:
             say(f"{done.input}: did not end in time")
         else:
             say(f"{done.input}: no crash; exit status {done.run.status}")
-    if not replays:
+    if done is None:
         say("There are no findings. Name a target or a file to replay its input.")
 
 
@@ -195,11 +196,21 @@ def _fail(message: str, exit_status: int) -> NoReturn:
     sys.exit(exit_status)
 
 
+def _unwind(signal_number: int, _frame: object) -> NoReturn:
+    sys.exit(_SIGNAL_STATUS_BASE + signal_number)
+
+
 def main() -> None:
+    # Like Ctrl-C, these let a command end the processes that it has started.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _unwind)
     try:
         leofuzz.main(prog_name="leofuzz", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        usage = io.StringIO()
+        error.show(usage)
+        say(usage.getvalue().rstrip("\n"), sys.stderr)
         sys.exit(InputError.exit_status)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(_SIGNAL_STATUS_BASE + signal.SIGINT)

@@ -1,6 +1,5 @@
 """Kinds of command-line values, and commands that take other programs' arguments after `--`."""
 
-import math
 import re
 
 import click
@@ -58,10 +57,6 @@ def extension(text: str) -> str:
 def setting(text: str) -> tuple[str, float]:
     name, _, value = text.partition("=")
     try:
-        if math.isfinite(number := float(value)) and 0 < number <= 1e12:
-            return name, number
+        return name.strip(), float(value)
     except ValueError:
-        pass
-    raise click.BadParameter(
-        f"{text!r} is no NAME=NUMBER with a positive number, such as th0=2000."
-    )
+        raise click.BadParameter(f"{text!r} is no NAME=NUMBER. Write, say, th0=2000.") from None

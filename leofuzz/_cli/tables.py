@@ -7,6 +7,7 @@ from leofuzz._cli.terminal import columns
 from leofuzz._static.plan import Form, Plan, Target
 
 TARGET_HEADINGS = ["target", "state", "sequence", "time", "detail"]
+STUCK = "stuck at "
 
 
 def duration(seconds: float) -> str:
@@ -32,10 +33,10 @@ def plan_text(plan: Plan) -> str:
 
 def _detail(target: TargetStatus) -> str:
     if target.state is TargetState.PENDING:
-        return f"stuck at {target.stuck_at}" if target.stuck_at else ""
+        return STUCK + target.stuck_at if target.stuck_at else ""
     if target.state is TargetState.REACHED and target.findings:
         link = target.findings[0]
-        return f"{target.input}; finding {link.finding} is {link.depth} call(s) deeper"
+        return f"finding {link.finding} is {_counted(link.depth, 'call')} deeper; {target.input}"
     return target.reason or target.input or ""
 
 
@@ -50,15 +51,27 @@ def target_row(target: TargetStatus) -> list[str]:
     ]
 
 
-def headline(status: Status) -> str:
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def pace(status: Status) -> str:
+    return (
+        f"{duration(status.elapsed_s)}, {_counted(status.execs, 'execution')} "
+        f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor})"
+    )
+
+
+def tally(status: Status) -> str:
     states = [target.state for target in status.targets]
     triggered = states.count(TargetState.TRIGGERED)
     reached = triggered + states.count(TargetState.REACHED)
     confirmed = sum(finding.confirmed for finding in status.findings)
+    unconfirmed = len(status.findings) - confirmed
     return (
-        f"{duration(status.elapsed_s)}, {status.execs:,} executions "
-        f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor}): "
-        f"{reached} of {len(states)} targets reached, {triggered} triggered, {confirmed} finding(s)"
+        f"{reached} of {_counted(len(states), 'target')} reached, {triggered} triggered, "
+        + _counted(confirmed, "finding")
+        + (f" and {unconfirmed} unconfirmed" if unconfirmed else "")
     )
 
 
@@ -71,12 +84,13 @@ def search_line(status: Status) -> str:
 
 def _finding_row(finding: FindingStatus, out: Path) -> list[str]:
     place = f"{finding.location} in {finding.function}" if finding.location else ""
+    place += " (gone since the rebuild)" if finding.stale else ""
     script = (out / finding.input).with_name("reproduce.sh")
     return [str(script), finding.kind, duration(finding.found_s), place]
 
 
 def status_text(status: Status, out: Path) -> str:
-    parts = [headline(status), search_line(status)]
+    parts = [pace(status), tally(status), search_line(status)]
     if status.executor_reason:
         parts.append(f"in-process runs do not suit: {status.executor_reason}")
     if status.stop_reason:
