@@ -59,6 +59,8 @@ lint_pass() {
     flags+=(-U__DEPRECATED) # or clang 19 faults libstdc++ 12 for a call inside its own stable_sort
     check "pass, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
   done
+  # Following paths into LLVM's inline functions takes minutes, and ends in false reports.
+  flags+=(-Xclang -analyzer-config -Xclang mode=shallow)
   check "pass, clang-tidy" "${TIDY[@]}" "$unit" -- "${flags[@]}"
 }
 
