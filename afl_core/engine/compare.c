@@ -8,6 +8,9 @@
 
 // Guesses.
 enum {
+  FEWEST_RUNS = 16,
+  MOST_PADDING = 256,
+  LEAST_PADDING = 4,
   MOST_COLOURING_RUNS = 128,
   MOST_CANDIDATES = 1 << 16,
   MOST_SEARCHED_BYTES = 1 << 26, // the input's length times the comparisons looked for in it
@@ -25,7 +28,8 @@ struct candidate {
 struct stage {
   struct lf_engine *engine;
   struct lf_job job;
-  struct lf_bytes input;
+  struct lf_bytes input; // the seed, perhaps padded
+  uint32_t seed_length;
   struct lf_table proposed;
   struct candidate *candidates;
   uint32_t candidate_count;
@@ -43,19 +47,18 @@ static uint8_t recoloured(struct lf_random *random, uint8_t byte) {
 }
 
 // Randomises as much as leaves the path alone, trying the largest ranges first.
-static void colour(struct stage *stage, uint8_t *twin, uint32_t runs) {
+static void colour(struct stage *stage, uint8_t *twin, uint64_t path, uint32_t runs) {
   struct lf_engine *engine = stage->engine;
-  const uint64_t path = lf_coverage_path(&engine->coverage);
   struct range {
     uint32_t start, end;
-  } ranges[2 * MOST_COLOURING_RUNS + 1] = {{0, stage->input.length}};
-  for (uint32_t done = 0, count = 1; done < count && done < runs; done++) {
+  } ranges[2 * MOST_COLOURING_RUNS + 2] = {{0, stage->seed_length},
+                                           {stage->seed_length, stage->input.length}};
+  for (uint32_t done = 0, count = 2; done < count && done < runs; done++) {
     const struct range range = ranges[done];
     for (uint32_t offset = range.start; offset < range.end; offset++)
       twin[offset] = recoloured(&engine->random, twin[offset]);
     const struct lf_bytes input = {twin, stage->input.length};
-    if (lf_runner_run(engine, &stage->job, input).outcome == LF_EXITED &&
-        lf_coverage_path(&engine->coverage) == path)
+    if (range.start == range.end || lf_runner_keeps_path(engine, &stage->job, input, path))
       continue;
     memcpy(twin + range.start, stage->input.data + range.start, range.end - range.start);
     const uint32_t middle = range.start + (range.end - range.start) / 2;
@@ -177,8 +180,8 @@ static void try_candidates(struct stage *stage, uint32_t runs) {
   for (uint32_t done = 0; done < count && !engine->stats.stopped;) {
     for (uint8_t *room = NULL; done < count && (room = lf_runner_room(engine, capacity)); done++) {
       const struct lf_replacement *edit = &stage->candidates[done].replacement;
-      struct lf_mutation input = {
-          .data = room, .length = stage->input.length, .capacity = capacity};
+      const uint32_t length = lf_max(stage->seed_length, edit->offset + edit->old_length);
+      struct lf_mutation input = {.data = room, .length = length, .capacity = capacity};
       memcpy(room, stage->input.data, input.length);
       *lf_table_at(&engine->tried_replacements, stage->candidates[done].key) = 1;
       if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
@@ -188,21 +191,39 @@ static void try_candidates(struct stage *stage, uint32_t runs) {
   }
 }
 
+// A program that reads into a zeroed buffer also compares bytes past the input's end. Adding such
+// zeros, if that leaves the path alone, lets those operands be found too.
+static void pad(struct stage *stage, uint64_t path) {
+  struct lf_engine *engine = stage->engine;
+  for (uint32_t padding = MOST_PADDING; padding >= LEAST_PADDING; padding /= 8) {
+    stage->input.length =
+        lf_min(stage->seed_length + padding, engine->settings.longest_input_bytes);
+    if (lf_runner_keeps_path(engine, &stage->job, stage->input, path))
+      return;
+  }
+  stage->input.length = stage->seed_length;
+}
+
 void lf_engine_compare(struct lf_engine *engine, uint32_t id, uint32_t runs,
                        const uint32_t *guard_blocks, uint32_t guard_count) {
+  const struct lf_seed *seed = lf_engine_seed(engine, id);
   struct stage stage = {.engine = engine,
                         .job = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id},
-                        .input = lf_bytes_of(lf_engine_seed(engine, id))};
-  if (stage.input.length == 0 || stage.input.length > engine->settings.longest_input_bytes ||
-      lf_runner_run(engine, &stage.job, stage.input).outcome != LF_EXITED)
+                        .seed_length = seed->length};
+  if (runs < FEWEST_RUNS || seed->length > engine->settings.longest_input_bytes ||
+      lf_runner_run(engine, &stage.job, lf_bytes_of(seed)).outcome != LF_EXITED)
     return;
   if (engine->tried_replacements.used > MOST_REMEMBERED)
     lf_table_free(&engine->tried_replacements);
+  const uint64_t path = lf_coverage_path(&engine->coverage);
+  stage.input.data = memcpy(lf_zeroed(seed->length + MOST_PADDING), seed->data, seed->length);
+  pad(&stage, path);
   uint8_t *twin = lf_duplicate(stage.input.data, stage.input.length);
-  colour(&stage, twin, lf_min(runs / 4, MOST_COLOURING_RUNS));
+  colour(&stage, twin, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(&stage, twin, guard_blocks, guard_count);
   try_candidates(&stage, runs);
   free(twin);
+  free(stage.input.data);
   free(stage.candidates);
   lf_table_free(&stage.proposed);
   lf_engine_catch_up(engine);

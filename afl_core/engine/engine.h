@@ -70,6 +70,9 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
 // The same for one input, whose feedback is then in the maps. LF_NO_OUTCOME if stopped.
 struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *job,
                                struct lf_bytes input);
+// Whether an input runs to its end on this path; see lf_coverage_path.
+bool lf_runner_keeps_path(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
+                          uint64_t path);
 
 // judge.c
 // `has_feedback` says whether the maps belong to this run.

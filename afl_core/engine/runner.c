@@ -57,3 +57,9 @@ struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *jo
   lf_executor_add(&engine->fuzzed, input.length);
   return lf_runner_flush(engine, job);
 }
+
+bool lf_runner_keeps_path(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
+                          uint64_t path) {
+  return lf_runner_run(engine, job, input).outcome == LF_EXITED &&
+         lf_coverage_path(&engine->coverage) == path;
+}

@@ -218,6 +218,24 @@ bool lf_heap_size(const void *block, size_t *size) {
   return header || large;
 }
 
+// Between two large blocks, the kernel moves the pages and touches none.
+void lf_heap_move(void *to, void *from, size_t size) {
+  lock();
+  const struct large *target = size >= LARGE_BYTES ? large_of(to) : NULL;
+  const struct large *source = target ? large_of(from) : NULL;
+  const bool is_moved =
+      source &&
+      syscall(SYS_mremap, source->block - LF_PAGE_BYTES, mapped_bytes(source), mapped_bytes(target),
+              MREMAP_MAYMOVE | MREMAP_FIXED, target->block - LF_PAGE_BYTES) != -1;
+  if (is_moved) // before another thread maps something there
+    lf_raw_map(source->block - LF_PAGE_BYTES, mapped_bytes(source), PROT_NONE, MAP_FIXED);
+  lf_heap_unlock();
+  if (!is_moved) {
+    lf_run_charge(size / 8);
+    lf_raw_copy(to, from, size);
+  }
+}
+
 static void release_small(struct header *header) {
   header->is_live = false;
   if (!is_sealed())

@@ -61,10 +61,9 @@ REPLACEABLE void *realloc(void *block, size_t size) {
   if (!block)
     return allocate(size, 0, false);
   const size_t kept = lf_min(size_of(block), size);
-  lf_run_charge(kept / 8);
   void *moved = size ? allocate(size, 0, false) : NULL;
   if (moved)
-    lf_raw_copy(moved, block, kept);
+    lf_heap_move(moved, block, kept);
   if (moved || !size)
     free(block);
   return moved;

@@ -74,8 +74,9 @@ enum lf_family { LF_FROM_MALLOC, LF_FROM_NEW, LF_FROM_NEW_ARRAY };
 #define LF_ANY_SIZE SIZE_MAX
 void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, bool zeroed);
 void lf_heap_release(void *block, enum lf_family family, size_t size);
-bool lf_heap_size(const void *block, size_t *size); // false if it is no live block of ours
-void lf_heap_account(int64_t bytes);                // memory held outside the heap
+bool lf_heap_size(const void *block, size_t *size);   // false if it is no live block of ours
+void lf_heap_account(int64_t bytes);                  // memory held outside the heap
+void lf_heap_move(void *to, void *from, size_t size); // `from` is about to be released
 void lf_heap_unlock(void);
 uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the snapshot
 void lf_heap_reset(void);

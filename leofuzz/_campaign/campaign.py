@@ -97,11 +97,11 @@ class Campaign:
     def _take(self, turn: Turn) -> None:
         self.ledger.current_seed = turn.seed
         if turn.is_first:
-            if (trimmed := self.engine.trim(turn.seed)) is not None:
+            if turn.share == 1 and (trimmed := self.engine.trim(turn.seed)) is not None:
                 write_file(self.worker.queue.paths[turn.seed], trimmed)
             if self.options.compare:
                 guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
-                self.engine.compare(turn.seed, _COMPARE_RUNS, guards)
+                self.engine.compare(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
             self._act_on_events()
         slice_runs = max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(turn.seed).cost)
         for done in range(0, turn.runs, slice_runs):

@@ -104,6 +104,11 @@ class EngineSettings:
     stop_fd: int = -1
 
 
+def fuzzing_environment(invocation: Invocation) -> dict[str, str]:
+    # Lazy binding would be undone, and redone, with every run.
+    return invocation.environment(**_FUZZING_SANITIZER_OPTIONS) | {"LD_BIND_NOW": "1"}
+
+
 @cache
 def _library() -> tuple[Any, Any]:
     ffi = cffi.FFI()
@@ -138,8 +143,7 @@ class Engine:
 
     def _c_program(self, executable: Path, invocation: Invocation, scratch: Path) -> dict[str, Any]:
         scratch.mkdir(exist_ok=True)
-        # Lazy binding would be undone, and redone, with every run.
-        environment = invocation.environment(**_FUZZING_SANITIZER_OPTIONS) | {"LD_BIND_NOW": "1"}
+        environment = fuzzing_environment(invocation)
         return {
             "path": self._text(executable),
             "argv": self._texts(invocation.argv(scratch)),

@@ -1,5 +1,6 @@
 """Stage, then queue, then seed, then energy."""
 
+import math
 import random
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,6 +17,9 @@ from leofuzz._campaign.stages import Stage, StageState
 from leofuzz._campaign.strategies import Strategy
 
 FEWEST_RUNS = 32  # fewer would not pay for the decision
+# AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
+# shrinks in proportion, or a few slow seeds would take most of the time.
+COSTLY_FACTOR = 10
 
 
 class Seeds(Protocol):
@@ -31,6 +35,7 @@ class Turn:
     seed: int
     runs: int
     is_first: bool
+    share: float  # of the usual runs that this seed gets in any stage; less than 1 if it is costly
 
 
 class Scheduler:
@@ -46,7 +51,7 @@ class Scheduler:
         self._progress = progress  # of the queued seeds alone: a crashing input is no seed
         self._seeds = seeds
         self._depths: list[Depths] = []
-        self._total_cost = self._total_edges = 0
+        self._total_log_cost = self._total_edges = 0.0
         self._is_open = is_open  # the caller clears a sequence's flag when it is triggered
         self._capabilities: dict[int, float] = {}  # by seed
         self._capabilities_basis = b""
@@ -62,7 +67,7 @@ class Scheduler:
         depths = progress.depths(probes) if probes else np.zeros_like(progress.records)
         self._depths.append(depths)
         facts = self._seeds.facts(seed)
-        self._total_cost += facts.cost
+        self._total_log_cost += math.log(facts.cost)
         self._total_edges += facts.edge_count
         raises_record = bool(progress.record(depths).any())
         directed = self.state is not None and (raises_record or self._records_held(seed).any())
@@ -94,11 +99,13 @@ class Scheduler:
         self.state, reason = change
         return reason
 
+    def _usual_cost(self) -> float:
+        """The geometric mean, which a few slow seeds do not move."""
+        return math.exp(self._total_log_cost / len(self._depths))
+
     def energy(self, seed: int, execs: int) -> int:
-        count = len(self._depths)
-        runs = afl_energy(
-            self._seeds.facts(seed), self._total_cost / count, self._total_edges / count
-        )
+        mean_edges = self._total_edges / len(self._depths)
+        runs = afl_energy(self._seeds.facts(seed), self._usual_cost(), mean_edges)
         if (mes := self._strategy.mes) and np.count_nonzero(self._is_open):
             runs *= mes_factor(self._capability(seed, mes), execs, mes)
         return max(FEWEST_RUNS, round(runs))
@@ -123,4 +130,5 @@ class Scheduler:
         seed = (queues[0] or queues[1]).next()
         is_first = seed not in self.visited
         self.visited.add(seed)
-        return Turn(seed, self.energy(seed, execs), is_first)
+        share = min(1, COSTLY_FACTOR * self._usual_cost() / self._seeds.facts(seed).cost)
+        return Turn(seed, math.ceil(share * self.energy(seed, execs)), is_first, share)

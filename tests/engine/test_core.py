@@ -1,0 +1,193 @@
+"""The engine under AddressSanitizer and UBSan, and the runtime under UBSan, on real programs."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from leofuzz._campaign.engine import fuzzing_environment
+from leofuzz._cli.terminal import PlainListener
+from leofuzz._static.build import StaticOptions, build
+from leofuzz._toolchain import cache
+from leofuzz._triage.crash import read_crash
+from leofuzz._triage.fresh import FreshRunner
+from leofuzz._triage.invocation import Invocation
+
+HERE = Path(__file__).parent
+PROGRAMS = HERE.parent / "programs"
+CORE = HERE.parents[1] / "afl_core"
+C_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-g", "-O1", f"-I{CORE}/include", f"-I{CORE}/engine"]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+EXITED, CRASHED = 1, 2
+INVOCATION = Invocation("program", (), "input", 1024, 5000, {})
+
+
+def names(path, macro):
+    return re.findall(rf"(?<!define )\b{macro}\((\w+)\)", path.read_text())
+
+
+class Run(NamedTuple):
+    outcome: int
+    signature: int
+    cost: int
+    hit_counts: int  # a hash of the whole edge map
+
+
+@dataclass
+class Subject:
+    driver: Path
+    folder: Path
+    arguments: tuple
+
+    def executable(self, job):
+        [path] = (self.folder / "bin").glob(f"{job}-*")
+        return path
+
+    def drive(self, mode, inputs):
+        """What the driver printed, and the process that served each run."""
+        scratch, log = self.folder / "scratch", self.folder / "pids"
+        scratch.mkdir(exist_ok=True)
+        log.write_text("")
+        programs = [self.executable("fuzz"), self.executable("compare")]
+        done = subprocess.run(
+            [self.driver, *programs, scratch, mode, *inputs, "--", "program", *self.arguments],
+            env={**fuzzing_environment(INVOCATION), "PID_LOG": str(log)},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        rows = [tuple(map(int, line.split())) for line in done.stdout.splitlines()]
+        return rows, log.read_text().split()
+
+    def runs(self, mode, inputs):
+        rows, pids = self.drive(mode, inputs)
+        assert len(rows) == len(pids) == len(inputs)
+        return [Run(*row) for row in rows], pids
+
+
+@pytest.fixture(scope="module")
+def binaries(module_work):
+    sources = sorted((CORE / "engine").glob("*.c"))
+    module_work.tool("clang", *C_FLAGS, *SANITIZERS, "-c", *sources)
+    objects = [f"{source.stem}.o" for source in sources]
+    for name in ("units", "driver"):
+        module_work.tool("clang", *C_FLAGS, *SANITIZERS, HERE / f"{name}.c", *objects, "-o", name)
+    return module_work.path
+
+
+@pytest.fixture(scope="module")
+def subject(module_work, binaries):
+    """Builds a program with a runtime in which undefined behaviour is a crash."""
+    for sanitizer in (False, True):
+        module_work.tool(
+            "clang",
+            *(
+                *C_FLAGS,
+                "-fPIE",
+                "-fno-builtin",
+                f"-DLF_SANITIZER={sanitizer:d}",
+                "-r",
+                "-nostdlib",
+            ),
+            *("-fsanitize=undefined", "-fsanitize-trap=undefined", "-fno-sanitize=function"),
+            *(*sorted((CORE / "runtime").glob("*.c")), "-o", f"runtime-{sanitizer}.o"),
+        )
+    plain_runtime = cache.runtime
+    built = {}
+
+    def checked_runtime(toolchain, *, sanitizer):
+        object_file = module_work.path / f"runtime-{sanitizer}.o"
+        return replace(plain_runtime(toolchain, sanitizer=sanitizer), object_file=object_file)
+
+    def make(source, *arguments, sanitizer=True):
+        folder = module_work.path / f"{source}-{sanitizer}"
+        if folder not in built:
+            module_work.write(source, (PROGRAMS / source).read_bytes())
+            targets = module_work.write("targets.txt", module_work.line(source, "// target"))
+            options = StaticOptions(
+                module_work.bitcode(source), targets, folder, sanitizer=sanitizer
+            )
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(cache, "runtime", checked_runtime)
+                build(options, PlainListener(), lambda plan: None)
+            built[folder] = Subject(binaries / "driver", folder, arguments)
+        return built[folder]
+
+    return make
+
+
+@pytest.mark.parametrize("name", names(HERE / "units.c", "TEST"))
+def test_unit(binaries, name):
+    done = subprocess.run([binaries / "units", name], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+LEFTOVERS = {"leftovers.c": ("-a", "-bc", "input"), "leftovers.cpp": ()}
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [(source, kind) for source in LEFTOVERS for kind in names(PROGRAMS / source, "KIND")],
+)
+def test_state_is_undone_in_one_process(subject, source, kind):
+    program = subject(source, *LEFTOVERS[source])
+    [forked], _ = program.runs("fork", [kind])
+    runs, pids = program.runs("in-process", [kind] * 4)
+    assert forked.outcome == EXITED
+    assert {(run.outcome, run.hit_counts) for run in runs} == {(EXITED, forked.hit_counts)}
+    # The first use of a converter costs one new process.
+    assert len(set(pids[kind == "converters" :])) == 1
+
+
+@pytest.mark.parametrize("sanitizer", [True, False])
+@pytest.mark.parametrize("source", LEFTOVERS)
+def test_no_kind_of_state_disturbs_another(subject, source, sanitizer):
+    program = subject(source, *LEFTOVERS[source], sanitizer=sanitizer)
+    kinds = names(PROGRAMS / source, "KIND")
+    inputs = kinds + kinds[::-1] + kinds[::2] + kinds[1::2]
+    forked, forked_pids = program.runs("fork", inputs)
+    runs, pids = program.runs("in-process", inputs)
+    assert {run.outcome for run in forked} == {EXITED}
+    assert len({run.hit_counts for run in forked}) == len(kinds)
+    assert [(run.outcome, run.hit_counts) for run in runs] == [
+        (run.outcome, run.hit_counts) for run in forked
+    ]
+    assert len(set(forked_pids)) == len(inputs)
+    assert len(set(pids)) <= 4
+
+
+FAULTS = names(PROGRAMS / "faults.cpp", "KIND")
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_the_runtime_crashes_exactly_where_the_plain_sanitizer_does(subject, kind, tmp_path):
+    program = subject("faults.cpp")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PID_LOG", os.devnull)
+        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(kind.encode())
+    is_fault = not kind.startswith("fine_")
+    assert (read_crash(plain, lambda module, offset: ()) is not None) == is_fault
+
+    inputs = ["fine_last_byte", kind, "fine_last_byte", kind, "fine_last_byte"]
+    runs, pids = program.runs("in-process", inputs)
+    assert runs == program.runs("fork", inputs)[0]
+    assert [run.outcome for run in runs[:2]] == [EXITED, CRASHED if is_fault else EXITED]
+    # Only a report from one of the sanitizer's own interceptors costs the process.
+    assert len(set(pids)) == (3 if kind == "string_overflow" else 1)
+
+
+def test_each_fault_has_a_signature_of_its_own(subject):
+    faults = [kind for kind in FAULTS if not kind.startswith("fine_")]
+    runs, _ = subject("faults.cpp").runs("in-process", faults)
+    assert len({run.signature for run in runs}) == len(faults)
+
+
+def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
+    [(seeds, crashes, execs)], _ = subject("puzzles.c").drive("campaign", ["", "x" * 200])
+    assert seeds > 2
+    assert crashes >= 8  # every puzzle but the one that needs a number to start from
+    assert execs == 40000
