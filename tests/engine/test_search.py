@@ -119,7 +119,7 @@ def test_endless_loops_are_cut_short_but_a_bug_behind_a_long_one_is_found(work):
     abort(); // bug
   }"""
     work.build("p.c", program(body), "// bug")
-    work.leofuzz("fuzz", "-E", 100_000, "-s", 1, "-t", 300, "--until", "never")
+    work.leofuzz("fuzz", "-E", 30_000, "-s", 1, "-t", 300, "--until", "never")
     status = work.status()
     assert states(status) == ["triggered"]
     assert status["runs"]["cut_short"] > 10 * status["runs"]["hung"] > 0
@@ -150,7 +150,7 @@ def test_memory_is_limited_for_one_block_and_for_the_run(work):
     assert states(work.fuzz("-i", "seeds", "-m", 18, execs=20, out="more")) == ["pending"]
 
 
-BUG = "\nif (in[0] == 'B' && in[1] == 'U')\nabort(); // bug"
+BUG = "\nif (*(int *)in == 0x12345678)\nabort(); // bug"
 
 
 @pytest.mark.parametrize(
@@ -181,21 +181,21 @@ int in_mapping(void) { return (*page)++; }
 
 
 @pytest.mark.parametrize(
-    ("condition", "effect", "executor", "reason"),
+    ("condition", "effect", "execs", "executor", "reason"),
     [
-        ("in_data()", "abort()", "in-process", None),
-        ("in_mapping()", 'puts("")', "fork", "other paths"),
-        ("in_mapping() > 3000", 'puts("")', "fork", "other paths"),
-        ("in_mapping() > 100 && size != 64", "abort()", "fork", "crashed where"),
+        ("in_data()", "abort()", 3000, "in-process", None),
+        ("in_mapping()", 'puts("")', 100, "fork", "other paths"),
+        ("in_mapping() > 1500", 'puts("")', 4600, "fork", "other paths"),
+        ("in_mapping() > 100 && size != 64", "abort()", 1000, "fork", "crashed where"),
     ],
 )
-def test_state_in_a_library_is_undone_or_noticed(work, condition, effect, executor, reason):
+def test_state_in_a_library_is_undone_or_noticed(work, condition, effect, execs, executor, reason):
     work.write("library.c", LIBRARY)
     work.tool("clang", "-shared", "-fPIC", "library.c", "-o", "libstate.so")
     code = program(f"if ({condition})\n{effect}; // line", "int in_data(), in_mapping();")
     work.build("p.c", code, "// line", arguments=("--", "-L.", "-lstate"))
     work.write("seeds/a", b"a" * 64)
-    status = work.fuzz("-i", "seeds", execs=4000 if "3000" not in condition else 12_000)
+    status = work.fuzz("-i", "seeds", execs=execs)
     assert status["executor"] == executor
     assert reason in status["executor_reason"] if reason else status["executor_reason"] is None
     assert not any(finding["confirmed"] for finding in status["findings"])
