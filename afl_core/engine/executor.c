@@ -37,7 +37,8 @@ static void reset_signals(void) {
 // Runs between fork and exec. `files` become the descriptors from LF_FD_CHANNEL on.
 _Noreturn static void become_server(const struct lf_executor *executor, int files[3]) {
   const struct lf_program *program = executor->program;
-  const rlim_t file_bytes = executor->settings->memory_limit_bytes;
+  const struct lf_settings *settings = executor->settings;
+  const rlim_t file_bytes = lf_max(settings->memory_limit_bytes, settings->longest_input_bytes);
   setsid(); // Ctrl-C is for the campaign, which then ends the server
   reset_signals();
   prctl(PR_SET_PDEATHSIG, SIGHUP);
