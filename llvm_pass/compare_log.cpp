@@ -20,7 +20,9 @@ public:
     builder.SetInsertPoint(&instruction);
     block = blockId;
     if (auto *comparison = dyn_cast<ICmpInst>(&instruction))
-      logIntegers(*comparison);
+      logIntegers(comparison->getOperand(0), comparison->getOperand(1), comparison->isRelational());
+    else if (instruction.isIntDivRem()) // the processor compares a divisor with zero
+      logIntegers(instruction.getOperand(1), Constant::getNullValue(instruction.getType()), false);
     else if (auto *choice = dyn_cast<SwitchInst>(&instruction))
       logSwitch(*choice);
     else if (auto *call = dyn_cast<CallBase>(&instruction))
@@ -50,14 +52,13 @@ private:
     builder.CreateCall(module.getOrInsertFunction(name, type), arguments);
   }
 
-  void logIntegers(ICmpInst &comparison) {
-    Value *left = comparison.getOperand(0), *right = comparison.getOperand(1);
+  void logIntegers(Value *left, Value *right, bool isOrder) {
     if (isa<Constant>(left))
       std::swap(left, right);
-    if (const unsigned width = widthOf(left))
+    if (const unsigned width = widthOf(left); width && !isa<Constant>(left))
       log("leofuzz_log_integers",
           {builder.getInt32(width), wide(left), wide(right), builder.getInt32(isa<Constant>(right)),
-           builder.getInt32(comparison.isRelational())});
+           builder.getInt32(isOrder)});
   }
 
   void logSwitch(SwitchInst &choice) {
@@ -68,8 +69,11 @@ private:
     for (const auto &arm : choice.cases())
       values.push_back(arm.getCaseValue()->getZExtValue());
     Constant *table = ConstantDataArray::get(module.getContext(), values);
-    auto *cases = new GlobalVariable(module, table->getType(), true, GlobalValue::PrivateLinkage,
-                                     table, "leofuzz.cases");
+    auto *cases = cast<GlobalVariable>(
+        module.getOrInsertGlobal("leofuzz.cases." + std::to_string(nextSite), table->getType()));
+    cases->setInitializer(table);
+    cases->setConstant(true);
+    cases->setLinkage(GlobalValue::PrivateLinkage);
     log("leofuzz_log_switch", {builder.getInt32(width), wide(choice.getCondition()), bytes(cases),
                                builder.getInt32(values.size())});
   }

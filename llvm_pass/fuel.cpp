@@ -57,9 +57,9 @@ MapVector<BasicBlock *, Charge> chargesOf(Function &function) {
   constexpr uint64_t callOverhead = 20;
   MapVector<BasicBlock *, Charge> charges;
   charges[&function.getEntryBlock()].fuel = callOverhead + codeSize(function.getEntryBlock());
-  for (BasicBlock &block : function)
-    if (const uint64_t fuel = libraryFuel(block))
-      charges[&block].fuel += fuel;
+  for (BasicBlock *block : make_pointer_range(function))
+    if (const uint64_t fuel = libraryFuel(*block))
+      charges[block].fuel += fuel;
   const DominatorTree tree(function);
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>, 8> backEdges;
   FindFunctionBackedges(function, backEdges);

@@ -10,6 +10,7 @@ namespace leofuzz {
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
 void insertCompareLog(const ProgramIndex &index);
+void touchIndirectCallees(llvm::Module &module);
 void allowSanitizer(llvm::Module &module);
 void allowOptimiser(llvm::Module &module);
 

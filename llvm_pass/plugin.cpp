@@ -36,6 +36,7 @@ void beforeOptimisation(Module &module) {
   } else if (job == "compare") {
     insertCompareLog(ProgramIndex(module));
   } else if (job == "confirm") {
+    touchIndirectCallees(module);
     allowSanitizer(module);
   } else {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);

@@ -100,10 +100,10 @@ public:
     if (!file.eof())
       report_fatal_error(Twine("cannot read the probe plan ") + path, false);
     for (BasicBlock *block : index.blocks)
-      for (Instruction &instruction : *block)
-        if (any_of(index.linesOf(instruction),
+      for (Instruction *instruction : make_pointer_range(*block))
+        if (any_of(index.linesOf(*instruction),
                    [&](const SourceLine &at) { return keptLines.count({at.file, at.line}); }))
-          kept.insert(&instruction);
+          kept.insert(instruction);
   }
 
   void apply() const {

@@ -35,11 +35,13 @@ public:
   // that makes no code.
   llvm::SmallVector<SourceLine, 2> linesOf(const llvm::Instruction &instruction) const;
 
+  // NOLINTBEGIN(misc-non-private-member-variables-in-classes): read through const references
   llvm::Module &module;
   std::vector<llvm::Function *> functions;
   std::vector<llvm::BasicBlock *> blocks;
   std::vector<std::string> files;
   std::vector<const llvm::DISubprogram *> subprograms;
+  // NOLINTEND(misc-non-private-member-variables-in-classes)
 
 private:
   void addScope(const llvm::DILocation &location);

@@ -76,10 +76,10 @@ struct log {
 
 static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data, uint32_t length) {
   struct lf_executor *executor = &engine->comparing;
-  if (engine->stats.stopped ||
-      (!executor->channel &&
-       !lf_runner_ok(engine, executor,
-                     lf_executor_open(executor, &engine->settings, &engine->settings.comparing))))
+  if (!executor->channel && !engine->stats.stopped)
+    lf_runner_ok(engine, executor,
+                 lf_executor_open(executor, &engine->settings, &engine->settings.comparing));
+  if (!executor->channel || engine->stats.stopped)
     return (struct log){0};
   struct lf_orders *orders = &executor->channel->orders;
   orders->in_process = engine->stats.in_process;

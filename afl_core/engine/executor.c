@@ -34,6 +34,12 @@ static void reset_signals(void) {
   sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+static void open_as(int number, const char *path, int flags) {
+  const int file = open(path, flags, 0644);
+  if (file < 0 || dup2(file, number) < 0)
+    _exit(EXEC_FAILED);
+}
+
 // Runs between fork and exec. `files` become the descriptors from LF_FD_CHANNEL on.
 _Noreturn static void become_server(const struct lf_executor *executor, int files[3]) {
   const struct lf_program *program = executor->program;
@@ -49,9 +55,9 @@ _Noreturn static void become_server(const struct lf_executor *executor, int file
     files[index] = fcntl(files[index], F_DUPFD_CLOEXEC, SPARE_FD);
   for (int index = 0; index < 3; index++)
     dup2(files[index], LF_FD_CHANNEL + index);
-  dup2(open("/dev/null", O_RDWR | O_CLOEXEC), STDIN_FILENO);
-  dup2(STDIN_FILENO, STDOUT_FILENO);
-  dup2(open(program->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), STDERR_FILENO);
+  open_as(STDIN_FILENO, "/dev/null", O_RDONLY);
+  open_as(STDOUT_FILENO, "/dev/null", O_WRONLY);
+  open_as(STDERR_FILENO, program->log_path, O_WRONLY | O_CREAT | O_TRUNC);
   for (int file = STDERR_FILENO + 1; file < LF_FD_CHANNEL; file++)
     close(file);
   if (chdir(program->scratch_folder) == 0)

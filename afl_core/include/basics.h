@@ -26,12 +26,10 @@ static inline uint64_t lf_mix(uint64_t hash, uint64_t value) {
   return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint64_t lf_clock_ns(clockid_t clock) {
+static inline uint64_t lf_now_ns(void) {
   struct timespec now;
-  clock_gettime(clock, &now);
+  (void)clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
-
-static inline uint64_t lf_now_ns(void) { return lf_clock_ns(CLOCK_MONOTONIC); }
 
 #endif

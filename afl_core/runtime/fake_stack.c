@@ -60,9 +60,11 @@ static inline void give_back(uint8_t *frame, unsigned class) {
   lf_shadow_set(frame, frame_bytes(class), LF_SHADOW_RETURNED);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these define functions
 #define FRAME_CLASS(class)                                                                         \
   uint8_t *__wrap___asan_stack_malloc_##class(void) { return take(class); }                        \
   void __wrap___asan_stack_free_##class(uint8_t *frame) { give_back(frame, class); }
+// NOLINTEND(bugprone-macro-parentheses)
 
 FRAME_CLASS(0)
 FRAME_CLASS(1)

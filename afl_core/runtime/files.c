@@ -16,8 +16,9 @@ enum {
   FD_INPUT_WRITER,
   FD_STDIN,
   FD_PAST_OURS,
-  DEEPEST_FOLDER = 64,
 };
+
+enum { DEEPEST_FOLDER = 64 };
 
 static LF_KEPT ino_t input_inode;
 
@@ -40,6 +41,8 @@ static bool create_input(void) {
 static bool sweep(int folder, unsigned depth) {
   alignas(struct dirent64) char entries[2048];
   bool has_input = false;
+  if (folder < 0)
+    return false;
   lseek(folder, 0, SEEK_SET);
   for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
     for (long offset = 0; offset < size;) {

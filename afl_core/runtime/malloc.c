@@ -120,6 +120,7 @@ static void *or_crash(void *block) {
 }
 
 // The operators by their mangled names: `new_` is nw or na, `delete_` is dl or da.
+// NOLINTBEGIN(bugprone-macro-parentheses): these define functions
 #define OPERATORS(new_, delete_, family)                                                           \
   REPLACEABLE void *_Z##new_##mSt11align_val_tRKSt9nothrow_t(size_t size, size_t alignment) {      \
     return lf_heap_allocate(lf_max(size, 1), alignment, family, false);                            \
@@ -151,6 +152,7 @@ static void *or_crash(void *block) {
     if (block)                                                                                     \
       lf_heap_release(block, family, size);                                                        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 OPERATORS(nw, dl, LF_FROM_NEW)
 OPERATORS(na, da, LF_FROM_NEW_ARRAY)

@@ -15,6 +15,10 @@ enum { WATCH_INTERVAL_NS = 10 * 1000 * 1000 };
 
 LF_KEPT struct lf_channel *lf_channel;
 
+// Forks without the handlers, from glibc 2.34 on. The sanitizer's lock and unlock a million hash
+// buckets, which was most of a fork's cost, and the server has no threads to guard against.
+pid_t _Fork(void) __attribute__((weak));
+
 static void share(void *at, size_t size, size_t offset) {
   if (syscall(SYS_mmap, at, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, LF_FD_CHANNEL,
               offset) == -1)
@@ -153,7 +157,7 @@ int __wrap_main(int argc, char **argv) {
   sigprocmask(SIG_BLOCK, &signals, &previous);
   reply();
   for (;;) {
-    const pid_t worker = fork();
+    const pid_t worker = _Fork ? _Fork() : fork();
     if (worker < 0)
       lf_raw_fail("fork");
     if (worker == 0) {

@@ -15,7 +15,7 @@
 
 enum {
   MOST_REGIONS = 2048,
-  SPARSE_FROM_BYTES = 256 << 10, // below this, copying beats asking which pages are in use
+  SPARSE_FROM_BYTES = 32 << 10, // below this, copying beats asking which pages are in use
   PAGES_PER_QUERY = 4096,
   MOST_IDLE_PAGES = 512, // pages that only earlier runs touched; each costs a comparison
 };

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from leofuzz._campaign import folder
 from leofuzz._campaign.campaign import Campaign
+from leofuzz._campaign.core_choice import on_a_free_core
 from leofuzz._campaign.dictionary import read_dictionary
 from leofuzz._campaign.engine import Engine, EngineSettings
 from leofuzz._campaign.folder import CampaignRecord
@@ -217,6 +218,7 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         if not is_new:
             _lock(options.out, stack)
         inputs = _read_inputs(options, plan, listener)
+        stack.enter_context(on_a_free_core())
         space = stack.enter_context(scratch_space())
         triage = _open_triage(inputs, space, stack, is_new=is_new)
         interrupts = stack.enter_context(catching_interrupts())

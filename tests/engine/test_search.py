@@ -52,11 +52,8 @@ def test_the_puzzles_stand_without_it(puzzles):
 
 def test_the_guard_of_a_sequence_is_tried_before_other_comparisons(work):
     """There are more replacements than one seed's turn has runs."""
-    decoys = "".join(
-        f"switch (word(in, {n % 60})) {{ {''.join(f'case {n << 20 | k + 999}: ' for k in range(200))}"
-        " noise++; }\n"
-        for n in range(1, 40)
-    )
+    cases = {n: "".join(f"case {n << 20 | k + 999}: " for k in range(200)) for n in range(1, 40)}
+    decoys = "".join(f"switch (word(in, {n})) {{ {cases[n]} noise++; }}\n" for n in cases)
     helpers = (
         "static volatile int noise;\n"
         "static unsigned word(unsigned char *in, int at) { return *(unsigned *)(in + at); }\n"
@@ -78,6 +75,18 @@ def test_an_operand_past_the_end_of_the_input_is_found(work):
     work.build("p.c", program("if (*(int *)(in + 40) == 0x12345678)\nabort(); // bug"), "// bug")
     work.write("seeds/a", b"a")
     assert states(work.fuzz("-i", "seeds", execs=200)) == ["triggered"]
+
+
+def test_a_divisor_counts_as_compared_with_zero(work):
+    work.build("p.c", program("return size == 64 && 9 / *(int *)(in + 21); // bug"), "// bug")
+    work.write("seeds/a", bytes(range(1, 65)))
+    assert states(work.fuzz("-i", "seeds", execs=150)) == ["triggered"]
+
+
+def test_a_call_through_a_null_pointer_triggers_the_calling_line(work):
+    helpers = "static void fine(void) {}\nstatic void call(void (*f)(void)) {\nf(); // bug\n}"
+    work.build("p.c", program("call(in[0] == 'N' ? NULL : fine);", helpers), "// bug")
+    assert states(work.fuzz(execs=500)) == ["triggered"]
 
 
 def test_the_programs_constants_are_a_dictionary(work):

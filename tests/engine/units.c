@@ -172,7 +172,7 @@ static void apply_proposal(void *context, const struct lf_replacement *edit) {
 }
 
 static struct lf_comparison integers(unsigned width, uint64_t left, uint64_t right, uint8_t flags) {
-  struct lf_comparison comparison = {.flags = flags, .left = {width}, .right = {width}};
+  struct lf_comparison comparison = {.flags = flags, .left.length = width, .right.length = width};
   lf_write_integer(comparison.left.bytes, width, false, left);
   lf_write_integer(comparison.right.bytes, width, false, right);
   return comparison;
