@@ -3,6 +3,8 @@
 // It stands in for the sanitizer's allocator, for the program and its libraries alike. A run gets
 // the same addresses every time, they stay in the cache, and a bad free needs no new process.
 // Freed blocks stay poisoned until the run has used QUARANTINE_BYTES.
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
@@ -57,6 +59,8 @@ static struct {
 
 static LF_KEPT uint8_t *arena, *sealed_top, *committed;
 static LF_KEPT struct large larges[LARGE_SLOTS];
+
+static LF_KEPT bool checks_family, checks_size; // of a block that is released
 
 static void lock(void) {
   while (!__libc_single_threaded && atomic_flag_test_and_set(&heap.lock))
@@ -262,8 +266,8 @@ void lf_heap_release(void *block, enum lf_family family, size_t size) {
   if (!header && !large)
     lf_crash(); // freed twice, or never allocated
   const size_t actual_size = header ? header->size : large->size;
-  if (LF_SANITIZER && (family != (header ? header->family : large->family) ||
-                       (size != LF_ANY_SIZE && lf_max(size, 1) != actual_size)))
+  if ((checks_family && family != (header ? header->family : large->family)) ||
+      (checks_size && size != LF_ANY_SIZE && lf_max(size, 1) != actual_size))
     lf_crash();
   heap.live_bytes -= (int64_t)actual_size;
   if (header)
@@ -274,6 +278,9 @@ void lf_heap_release(void *block, enum lf_family family, size_t size) {
 }
 
 uint8_t *lf_heap_seal(size_t *used) {
+  const char *options = getenv("ASAN_OPTIONS"); // spelt by LeoFuzz
+  checks_family = LF_SANITIZER && !(options && strstr(options, "alloc_dealloc_mismatch=0"));
+  checks_size = LF_SANITIZER && !(options && strstr(options, "new_delete_type_mismatch=0"));
   sealed_top = heap.top;
   *used = sealed_top - arena;
   lf_shadow_set(arena, *used, 0);

@@ -1,6 +1,7 @@
 """The `leofuzz` command. Each subcommand imports its own work, so that all of them start fast."""
 
 import io
+import importlib
 import os
 import signal
 import sys
@@ -25,6 +26,15 @@ _SIGNAL_STATUS_BASE = 128
 
 def _choice(values: type[Form | Until | Executor]) -> click.Choice[str]:
     return click.Choice([value.value for value in values])
+
+
+def _load_numpy_without_threads() -> None:
+    """Its linear algebra, which we never use, would start a spinning thread on every core."""
+    name = "OPENBLAS_NUM_THREADS"
+    if name not in os.environ:
+        os.environ[name] = "1"
+        importlib.import_module("numpy")
+        del os.environ[name]  # the program under test gets the user's environment
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -141,6 +151,7 @@ def fuzz(until: str, executor: str, no_compare: bool, seeds: Path | None, **rest
     The program's arguments go after `--`. @@ stands for the input file; without it, the input is
     standard input.
     """
+    _load_numpy_without_threads()
     from leofuzz._campaign import start
     from leofuzz._cli.display import campaign_display
 
@@ -201,6 +212,7 @@ def _unwind(signal_number: int, _frame: object) -> NoReturn:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     # Like Ctrl-C, these let a command end the processes that it has started.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

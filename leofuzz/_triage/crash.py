@@ -13,7 +13,6 @@ LookUp = Callable[[str, int], tuple[Frame, ...]]
 _PLACE = r"\((?P<module>.+?)\+(?P<offset>0x[0-9a-f]+)\)(?: \(BuildId: \w+\))?"
 _FRAME = re.compile(rf"\s*#(?P<number>\d+) (?P<address>0x[0-9a-f]+) +(?:{_PLACE}|.*)")
 _SUMMARY = re.compile(rf"(?m)^SUMMARY: AddressSanitizer: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
-_MEMORY_LIMITS = ("out-of-memory", "rss-limit-exceeded", "allocation-size-too-big")
 _CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP")
 
 
@@ -64,8 +63,7 @@ def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
 
 
 def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
-    summary = _SUMMARY.search(run.report)
-    if summary and summary["kind"] not in _MEMORY_LIMITS:
+    if summary := _SUMMARY.search(run.report):
         lines = run.report.split("\n")
         report = "\n".join(_symbolised(lines, look_up))
         return Crash(summary["kind"], tuple(_first_stack(lines, look_up)), report)

@@ -44,6 +44,10 @@ def test_the_stack_is_that_of_the_access():
     assert "heap-use-after-free /my (old) c++/prog:16:3 in f\n" in crash.report
 
 
+def test_a_failed_new_is_a_crash_as_it_is_in_the_users_own_build():
+    assert read("SUMMARY: AddressSanitizer: out-of-memory (/prog+0x10)\n").kind == "out-of-memory"
+
+
 def test_an_empty_stack_does_not_borrow_the_next():
     lines = USE_AFTER_FREE.split("\n")
     assert read("\n".join([*lines[:3], "    <empty stack>", *lines[6:]])).stack == ()
@@ -56,7 +60,6 @@ def test_an_empty_stack_does_not_borrow_the_next():
         "==7==WARNING: AddressSanitizer failed to allocate 0xffffffff bytes\n",
         "==7==AddressSanitizer: hard rss limit exhausted (3584Mb vs 3600Mb)\n",
         "SUMMARY: AddressSanitizer: 24 byte(s) leaked in 1 allocation(s).\n",
-        "SUMMARY: AddressSanitizer: out-of-memory (/prog+0x10)\n",
         "SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior a.c:1:2\n",
         "quoting SUMMARY: AddressSanitizer: SEGV\n",
     ],

@@ -159,6 +159,14 @@ def test_memory_is_limited_for_one_block_and_for_the_run(work):
     assert states(work.fuzz("-i", "seeds", "-m", 18, execs=20, out="more")) == ["pending"]
 
 
+def test_the_user_can_excuse_a_mismatched_free(work):
+    body = "char *volatile block = new char[9];\nfree(block); // line"
+    work.build("p.cpp", program(body), "// line")
+    assert "alloc-dealloc-mismatch" in work.leofuzz("fuzz", "-E", 50, status=2).stderr
+    work.leofuzz("fuzz", "-E", 50, env={"ASAN_OPTIONS": "alloc_dealloc_mismatch=false"})
+    assert work.status()["runs"]["crashed"] == 0
+
+
 BUG = "\nif (*(int *)in == 0x12345678)\nabort(); // bug"
 
 
