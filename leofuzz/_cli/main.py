@@ -1,7 +1,7 @@
 """The `leofuzz` command. Each subcommand imports its own work, so that all of them start fast."""
 
-import io
 import importlib
+import io
 import os
 import signal
 import sys
