@@ -25,6 +25,13 @@ static void letOverflowWrap(Function &function) {
   }
 }
 
+static void keepCallsApart(Function &function) {
+  for (Instruction &instruction : instructions(function))
+    if (auto *call = dyn_cast<CallBase>(&instruction))
+      if (!isa<IntrinsicInst>(call) || isa<MemIntrinsic>(call))
+        call->addFnAttr(Attribute::NoMerge);
+}
+
 void allowOptimiser(Module &module) {
   for (Function &function : module) {
     if (!canInstrument(function))
@@ -37,6 +44,7 @@ void allowOptimiser(Module &module) {
     function.addFnAttr(Attribute::OptForFuzzing);
     // The runtime tells crashes apart by their callers.
     function.addFnAttr("disable-tail-calls", "true");
+    keepCallsApart(function);
     // A path that uses a null pointer crashes, instead of being taken for impossible.
     function.addFnAttr(Attribute::NullPointerIsValid);
     letOverflowWrap(function);

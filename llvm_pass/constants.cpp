@@ -65,8 +65,26 @@ static void addStrings(std::set<std::string> &tokens, const CallBase &call) {
   }
 }
 
+// Keywords are often looked up in a table, by a hash or a search that no comparison log follows.
+static void addKeywords(std::set<std::string> &tokens, const Constant &table) {
+  constexpr size_t longestKeyword = 24;
+  for (const Use &use : table.operands()) {
+    const auto *entry = cast<Constant>(use.get());
+    StringRef text;
+    if (isa<ConstantAggregate>(entry))
+      addKeywords(tokens, *entry);
+    else if (entry->getType()->isPointerTy() && getConstantStringInfo(entry, text) &&
+             text.size() >= 2 && text.size() <= longestKeyword && !text.contains(' '))
+      tokens.emplace(text);
+  }
+}
+
 std::set<std::string> comparedConstants(const Module &module) {
   std::set<std::string> tokens;
+  for (const GlobalVariable &global : module.globals())
+    if (global.hasInitializer() && isa<ConstantAggregate>(global.getInitializer()) &&
+        global.getName().find("_ZTI") != 0) // type_info holds a mangled name
+      addKeywords(tokens, *global.getInitializer());
   for (const Function &function : module)
     for (const Instruction &instruction : instructions(function)) {
       if (isa<ICmpInst>(instruction))

@@ -72,7 +72,6 @@ void keepCall(CallBase &call) {
     transfer->setVolatile(ConstantInt::getTrue(call.getContext()));
   else
     call.addFnAttr(Attribute::NoBuiltin);
-  call.addFnAttr(Attribute::NoMerge);
   pin(call);
 }
 

@@ -114,10 +114,12 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
-// Comparison feedback, in at most about `runs` runs; first at the comparisons in `guard_blocks`,
-// which is sorted.
-void lf_engine_compare(struct lf_engine *engine, uint32_t id, uint32_t runs,
-                       const uint32_t *guard_blocks, uint32_t guard_count);
+// Comparison feedback: finds edits that may turn a seed's comparisons, first those in
+// `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
+uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
+                              const uint32_t *guard_blocks, uint32_t guard_count);
+// Tries the next of them.
+void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
 void lf_engine_choose_favoured(struct lf_engine *engine);
 // Crashes with this signature are understood, and are reported far less often from now on.
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);

@@ -25,14 +25,14 @@ struct candidate {
   uint64_t rank;
 };
 
-struct stage {
+struct lf_compare_stage {
   struct lf_engine *engine;
   struct lf_job job;
   struct lf_bytes input; // the seed, perhaps padded
   uint32_t seed_length;
   struct lf_table proposed;
   struct candidate *candidates;
-  uint32_t candidate_count;
+  uint32_t candidate_count, tried_count;
   uint32_t site; // of the comparison being searched for
   bool is_guard;
 };
@@ -47,7 +47,7 @@ static uint8_t recoloured(struct lf_random *random, uint8_t byte) {
 }
 
 // Randomises as much as leaves the path alone, trying the largest ranges first.
-static void colour(struct stage *stage, uint8_t *twin, uint64_t path, uint32_t runs) {
+static void colour(struct lf_compare_stage *stage, uint8_t *twin, uint64_t path, uint32_t runs) {
   struct lf_engine *engine = stage->engine;
   struct range {
     uint32_t start, end;
@@ -98,7 +98,7 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
 
 // Guards come first; then what was never tried; then what was found in the fewest places.
 static void add_candidate(void *context, const struct lf_replacement *replacement) {
-  struct stage *stage = context;
+  struct lf_compare_stage *stage = context;
   struct lf_engine *engine = stage->engine;
   const uint64_t edit =
       lf_hash_bytes(lf_mix(replacement->offset, replacement->old_length * 0x100000000),
@@ -139,8 +139,8 @@ static uint64_t content(const struct lf_comparison *entry) {
   return lf_hash_bytes(left, entry->right.bytes, lf_min(entry->right.length, LF_OPERAND_BYTES));
 }
 
-static void collect(struct stage *stage, const uint8_t *twin, const uint32_t *guard_blocks,
-                    uint32_t guard_count) {
+static void collect(struct lf_compare_stage *stage, const uint8_t *twin,
+                    const uint32_t *guard_blocks, uint32_t guard_count) {
   struct lf_engine *engine = stage->engine;
   const uint32_t length = stage->input.length;
   const struct log plain = log_comparisons(engine, stage->input.data, length);
@@ -171,29 +171,9 @@ static void collect(struct stage *stage, const uint8_t *twin, const uint32_t *gu
   free(coloured.entries);
 }
 
-static void try_candidates(struct stage *stage, uint32_t runs) {
-  struct lf_engine *engine = stage->engine;
-  const uint32_t capacity = engine->settings.longest_input_bytes;
-  const uint32_t count = lf_min(stage->candidate_count, runs);
-  if (count > 0)
-    qsort(stage->candidates, stage->candidate_count, sizeof *stage->candidates, by_rank);
-  for (uint32_t done = 0; done < count && !engine->stats.stopped;) {
-    for (uint8_t *room = NULL; done < count && (room = lf_runner_room(engine, capacity)); done++) {
-      const struct lf_replacement *edit = &stage->candidates[done].replacement;
-      const uint32_t length = lf_max(stage->seed_length, edit->offset + edit->old_length);
-      struct lf_mutation input = {.data = room, .length = length, .capacity = capacity};
-      memcpy(room, stage->input.data, input.length);
-      *lf_table_at(&engine->tried_replacements, stage->candidates[done].key) = 1;
-      if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
-        lf_executor_add(&engine->fuzzed, input.length);
-    }
-    lf_runner_flush(engine, &stage->job);
-  }
-}
-
 // A program that reads into a zeroed buffer also compares bytes past the input's end. Adding such
 // zeros, if that leaves the path alone, lets those operands be found too.
-static void pad(struct stage *stage, uint64_t path) {
+static void pad(struct lf_compare_stage *stage, uint64_t path) {
   struct lf_engine *engine = stage->engine;
   for (uint32_t padding = MOST_PADDING; padding >= LEAST_PADDING; padding /= 8) {
     stage->input.length =
@@ -204,27 +184,66 @@ static void pad(struct stage *stage, uint64_t path) {
   stage->input.length = stage->seed_length;
 }
 
-void lf_engine_compare(struct lf_engine *engine, uint32_t id, uint32_t runs,
-                       const uint32_t *guard_blocks, uint32_t guard_count) {
+void lf_compare_free(struct lf_engine *engine) {
+  struct lf_compare_stage *stage = engine->compare_stage;
+  if (stage) {
+    free(stage->input.data);
+    free(stage->candidates);
+    lf_table_free(&stage->proposed);
+  }
+  free(stage);
+  engine->compare_stage = NULL;
+}
+
+uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
+                              const uint32_t *guard_blocks, uint32_t guard_count) {
   const struct lf_seed *seed = lf_engine_seed(engine, id);
-  struct stage stage = {.engine = engine,
-                        .job = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id},
-                        .seed_length = seed->length};
+  const struct lf_job job = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
+  lf_compare_free(engine);
   if (runs < FEWEST_RUNS || seed->length > engine->settings.longest_input_bytes ||
-      lf_runner_run(engine, &stage.job, lf_bytes_of(seed)).outcome != LF_EXITED)
-    return;
+      lf_runner_run(engine, &job, lf_bytes_of(seed)).outcome != LF_EXITED)
+    return 0;
   if (engine->tried_replacements.used > MOST_REMEMBERED)
     lf_table_free(&engine->tried_replacements);
   const uint64_t path = lf_coverage_path(&engine->coverage);
-  stage.input.data = memcpy(lf_zeroed(seed->length + MOST_PADDING), seed->data, seed->length);
-  pad(&stage, path);
-  uint8_t *twin = lf_duplicate(stage.input.data, stage.input.length);
-  colour(&stage, twin, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
-  collect(&stage, twin, guard_blocks, guard_count);
-  try_candidates(&stage, runs);
+  struct lf_compare_stage *stage = engine->compare_stage = lf_zeroed(sizeof *stage);
+  *stage = (struct lf_compare_stage){.engine = engine, .job = job, .seed_length = seed->length};
+  stage->input.data = memcpy(lf_zeroed(seed->length + MOST_PADDING), seed->data, seed->length);
+  pad(stage, path);
+  uint8_t *twin = lf_duplicate(stage->input.data, stage->input.length);
+  colour(stage, twin, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
+  collect(stage, twin, guard_blocks, guard_count);
   free(twin);
-  free(stage.input.data);
-  free(stage.candidates);
-  lf_table_free(&stage.proposed);
+  if (stage->candidate_count > 0)
+    qsort(stage->candidates, stage->candidate_count, sizeof *stage->candidates, by_rank);
+  lf_engine_catch_up(engine);
+  return lf_min(stage->candidate_count, runs);
+}
+
+static void add_to_batch(struct lf_compare_stage *stage, const struct candidate *candidate,
+                         uint8_t *room) {
+  struct lf_engine *engine = stage->engine;
+  const struct lf_replacement *edit = &candidate->replacement;
+  struct lf_mutation input = {.data = room,
+                              .length = lf_max(stage->seed_length, edit->offset + edit->old_length),
+                              .capacity = engine->settings.longest_input_bytes};
+  memcpy(room, stage->input.data, input.length);
+  *lf_table_at(&engine->tried_replacements, candidate->key) = 1;
+  if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
+    lf_executor_add(&engine->fuzzed, input.length);
+}
+
+void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs) {
+  struct lf_compare_stage *stage = engine->compare_stage;
+  if (!stage)
+    return;
+  const uint32_t end = lf_min(stage->candidate_count, (uint64_t)stage->tried_count + runs);
+  while (stage->tried_count < end && !engine->stats.stopped) {
+    uint8_t *room = NULL;
+    while (stage->tried_count < end &&
+           (room = lf_runner_room(engine, engine->settings.longest_input_bytes)))
+      add_to_batch(stage, &stage->candidates[stage->tried_count++], room);
+    lf_runner_flush(engine, &stage->job);
+  }
   lf_engine_catch_up(engine);
 }

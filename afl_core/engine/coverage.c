@@ -38,13 +38,25 @@ static bool merge(const uint8_t *hits, uint8_t *seen, uint32_t count, uint32_t *
   return is_new;
 }
 
+static bool has_untrodden_edge(const struct lf_coverage *coverage) {
+  FOR_EACH_HIT(edge, coverage->run->edges, coverage->edge_count) {
+    uint8_t seen = 0;
+    for (int ending = 0; ending < LF_ENDINGS; ending++)
+      seen |= coverage->seen[ending].edges[edge];
+    if (!seen)
+      return true;
+  }
+  return false;
+}
+
 struct lf_news lf_coverage_merge(struct lf_coverage *coverage, enum lf_ending ending) {
   struct lf_maps *seen = &coverage->seen[ending];
+  const bool untrodden = has_untrodden_edge(coverage);
   uint32_t uncounted = 0;
   uint32_t *found = ending == LF_ENDED_WELL ? &coverage->edges_found : &uncounted;
   const bool edges = merge(coverage->run->edges, seen->edges, coverage->edge_count, found);
   const bool probes = merge(coverage->run->probes, seen->probes, coverage->probe_count, &uncounted);
-  return (struct lf_news){edges, probes};
+  return (struct lf_news){edges, probes, untrodden};
 }
 
 uint64_t lf_coverage_path(const struct lf_coverage *coverage) {

@@ -14,6 +14,7 @@ struct lf_coverage {
 
 struct lf_news {
   bool edges, probes;
+  bool untrodden; // an edge that no run has hit, however it ended
 };
 
 // Adds the last run to what has been seen with this ending.

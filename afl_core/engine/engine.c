@@ -53,6 +53,7 @@ void lf_engine_free(struct lf_engine *engine) {
   lf_table_free(&engine->crash_counts);
   lf_table_free(&engine->crash_reports);
   lf_table_free(&engine->tried_replacements);
+  lf_compare_free(engine);
   lf_judge_free(engine);
   lf_retries_free(engine);
   lf_corpus_free(&engine->corpus);

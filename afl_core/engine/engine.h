@@ -54,6 +54,7 @@ struct lf_engine {
   uint32_t calibrated_count;
   struct lf_self_check self_check;
   struct lf_table crash_counts, crash_reports; // by signature: how many so far; which to report
+  struct lf_compare_stage *compare_stage;      // of the last lf_engine_find_edits
   struct lf_table tried_replacements;
 
   struct lf_event *events;
@@ -88,6 +89,9 @@ void lf_retries_pay(struct lf_engine *engine, const struct lf_job *job,
 void lf_retries_offer(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input);
 void lf_retries_run_affordable(struct lf_engine *engine);
 void lf_retries_free(struct lf_engine *engine);
+
+// compare.c
+void lf_compare_free(struct lf_engine *engine);
 
 // self_check.c
 void lf_self_check_note(struct lf_engine *engine, const struct lf_result *result);

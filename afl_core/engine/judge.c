@@ -82,7 +82,8 @@ void lf_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_byte
     judge_unfinished(engine, job, input, result, news);
   if (ending == LF_ENDED_IN_CRASH) {
     engine->stats.crashes++;
-    if (is_due(engine, result->signature) || news.probes)
+    // The optimiser may have given two lines one address, and so one signature.
+    if (is_due(engine, result->signature) || news.probes || news.untrodden)
       report(engine, LF_EVENT_CRASH, job, input, has_feedback)->signature = result->signature;
   }
 }

@@ -124,6 +124,7 @@ struct lf_replies {
   uint32_t next;
   _Atomic uint64_t started_ns; // of the run in flight, else 0; whoever clears it ends the run
   struct lf_result pending;    // what the run in flight said as it ended
+  struct lf_result of_child;   // a crash or a limit in a process that the run started
   struct lf_result results[LF_BATCH_INPUTS];
   char wanted_library[LF_NAME_BYTES]; // the server loads it for all later workers
 

@@ -23,9 +23,9 @@ LF_KEPT sigset_t lf_crash_signals;
 
 static struct walk {
   bool active;
-  bool is_recursion;
+  bool is_out_of_stack;
   unsigned visited, used;
-  uint64_t signature;
+  uint64_t signature, cycle;
   void *stack_low;
 } walk;
 
@@ -39,25 +39,27 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *un
   const char *address = (const char *)_Unwind_GetIP(context);
   if (in_program(address)) {
     const uint64_t offset = address - __executable_start;
+    if (walk.used < SIGNATURE_FRAMES)
+      walk.signature = lf_mix(walk.signature, offset);
     // A recursion overflows the stack anywhere in its cycle, so the cycle is named by its highest
     // address, leaving out the innermost frames, which may be passing calls.
-    if (!walk.is_recursion)
-      walk.signature = lf_mix(walk.signature, offset);
-    else if (walk.used >= RECURSION_FRAMES / 2)
-      walk.signature = lf_max(walk.signature, offset);
+    if (walk.used >= RECURSION_FRAMES / 2)
+      walk.cycle = lf_max(walk.cycle, offset);
     walk.used++;
   }
-  const unsigned wanted = walk.is_recursion ? RECURSION_FRAMES : SIGNATURE_FRAMES;
+  const unsigned wanted = walk.is_out_of_stack ? RECURSION_FRAMES : SIGNATURE_FRAMES;
   return walk.used < wanted && ++walk.visited < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 // A smashed stack can fault the unwinder. That comes back here, and the frames so far must do.
-_Noreturn static void end_in_crash(void *stack_low, bool is_recursion) {
+_Noreturn static void end_in_crash(void *stack_low, bool is_out_of_stack) {
   if (!walk.active) {
-    walk = (struct walk){.active = true, .is_recursion = is_recursion, .stack_low = stack_low};
+    walk =
+        (struct walk){.active = true, .is_out_of_stack = is_out_of_stack, .stack_low = stack_low};
     _Unwind_Backtrace(visit_frame, NULL);
   }
-  lf_run_end(LF_CRASHED, walk.signature, walk.stack_low);
+  lf_run_end(LF_CRASHED, walk.used == RECURSION_FRAMES ? walk.cycle : walk.signature,
+             walk.stack_low);
 }
 
 void lf_crash(void) { end_in_crash(__builtin_frame_address(0), false); }

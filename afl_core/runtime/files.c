@@ -77,7 +77,8 @@ void lf_files_init(void) {
 }
 
 static bool write_input(const uint8_t *input, size_t length) {
-  return (sweep(FD_SCRATCH, 0) || create_input()) &&
+  return fchmod(FD_SCRATCH, 0700) == 0 && (sweep(FD_SCRATCH, 0) || create_input()) &&
+         fchmod(FD_INPUT_WRITER, 0600) == 0 &&
          syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
          ftruncate(FD_INPUT_WRITER, (off_t)length) == 0;
 }

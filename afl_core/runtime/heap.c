@@ -107,13 +107,15 @@ static struct header *bump(size_t size, size_t alignment) {
 }
 
 static struct header *reuse(size_t size, size_t alignment) {
-  if (heap.top - arena < QUARANTINE_BYTES || size >= LARGE_BYTES || alignment > MIN_ALIGNMENT)
+  if (heap.top - arena < QUARANTINE_BYTES || size >= LARGE_BYTES)
     return NULL;
   const unsigned class = size_class(lf_max(size, MIN_ALIGNMENT) - 1) + 1;
   struct header *header = heap.freed[class].oldest;
   if (!header || !header->next_freed) // the newest stays, so that a free is never undone at once
     return NULL;
   heap.freed[class].oldest = header->next_freed;
+  if ((uintptr_t)(header + 1) % alignment) // given up, so that it does not block those behind it
+    return NULL;
   lf_shadow_set(header + 1, header->capacity, LF_SHADOW_RED_ZONE);
   lf_raw_fill(header + 1, 0, size);
   return header;
@@ -178,7 +180,11 @@ static void *allocate_large(size_t size, enum lf_family family) {
 
 void lf_heap_account(int64_t bytes) {
   heap.live_bytes += bytes;
-  if (is_sealed() && heap.live_bytes > 2 * (int64_t)lf_channel->orders.memory_limit_bytes)
+  if (!is_sealed())
+    return;
+  // Red zones, rounding and freed blocks make the arena larger than what is live.
+  const int64_t limit = 2 * (int64_t)lf_channel->orders.memory_limit_bytes;
+  if (heap.live_bytes > limit || heap.top - arena > QUARANTINE_BYTES + 2 * limit)
     lf_run_end(LF_OUT_OF_MEMORY, 0, __builtin_frame_address(0));
 }
 

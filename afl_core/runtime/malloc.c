@@ -7,8 +7,6 @@
 
 #include "runtime.h"
 
-#define REPLACEABLE __attribute__((weak))
-
 // A few of the sanitizer's interceptors, such as realpath's, allocate from its own heap.
 int __sanitizer_get_ownership(const void *block) __attribute__((weak));
 size_t __sanitizer_get_allocated_size(const void *block) __attribute__((weak));
@@ -40,13 +38,13 @@ static size_t size_of(const void *block) {
   return __sanitizer_get_allocated_size(block);
 }
 
-REPLACEABLE void *malloc(size_t size) { return allocate(size, 0, false); }
+LF_REPLACEABLE void *malloc(size_t size) { return allocate(size, 0, false); }
 
-REPLACEABLE void *calloc(size_t count, size_t size) {
+LF_REPLACEABLE void *calloc(size_t count, size_t size) {
   return allocate(product(count, size), 0, true);
 }
 
-REPLACEABLE void free(void *block) {
+LF_REPLACEABLE void free(void *block) {
   size_t size = 0;
   if (!block)
     return;
@@ -57,7 +55,7 @@ REPLACEABLE void free(void *block) {
 }
 
 // Always moves the block, so that a stale pointer to it is caught.
-REPLACEABLE void *realloc(void *block, size_t size) {
+LF_REPLACEABLE void *realloc(void *block, size_t size) {
   if (!block)
     return allocate(size, 0, false);
   const size_t kept = lf_min(size_of(block), size);
@@ -69,11 +67,11 @@ REPLACEABLE void *realloc(void *block, size_t size) {
   return moved;
 }
 
-REPLACEABLE void *reallocarray(void *block, size_t count, size_t size) {
+LF_REPLACEABLE void *reallocarray(void *block, size_t count, size_t size) {
   return realloc(block, product(count, size));
 }
 
-REPLACEABLE void *memalign(size_t alignment, size_t size) {
+LF_REPLACEABLE void *memalign(size_t alignment, size_t size) {
   if (alignment & (alignment - 1)) {
     errno = EINVAL;
     return NULL;
@@ -81,11 +79,13 @@ REPLACEABLE void *memalign(size_t alignment, size_t size) {
   return allocate(size, alignment, false);
 }
 
-REPLACEABLE void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
-REPLACEABLE void *valloc(size_t size) { return memalign(LF_PAGE_BYTES, size); }
-REPLACEABLE void *pvalloc(size_t size) { return valloc(lf_round_up(size, LF_PAGE_BYTES)); }
+LF_REPLACEABLE void *aligned_alloc(size_t alignment, size_t size) {
+  return memalign(alignment, size);
+}
+LF_REPLACEABLE void *valloc(size_t size) { return memalign(LF_PAGE_BYTES, size); }
+LF_REPLACEABLE void *pvalloc(size_t size) { return valloc(lf_round_up(size, LF_PAGE_BYTES)); }
 
-REPLACEABLE int posix_memalign(void **result, size_t alignment, size_t size) {
+LF_REPLACEABLE int posix_memalign(void **result, size_t alignment, size_t size) {
   if (alignment < sizeof(void *))
     return EINVAL;
   void *block = memalign(alignment, size);
@@ -95,7 +95,7 @@ REPLACEABLE int posix_memalign(void **result, size_t alignment, size_t size) {
   return 0;
 }
 
-REPLACEABLE size_t malloc_usable_size(void *block) { return block ? size_of(block) : 0; }
+LF_REPLACEABLE size_t malloc_usable_size(void *block) { return block ? size_of(block) : 0; }
 
 static char *duplicate(const char *text, size_t length) {
   char *copy = malloc(length + 1);
@@ -106,9 +106,9 @@ static char *duplicate(const char *text, size_t length) {
   return copy;
 }
 
-REPLACEABLE char *strdup(const char *text) { return duplicate(text, strlen(text)); }
+LF_REPLACEABLE char *strdup(const char *text) { return duplicate(text, strlen(text)); }
 
-REPLACEABLE char *strndup(const char *text, size_t most) {
+LF_REPLACEABLE char *strndup(const char *text, size_t most) {
   return duplicate(text, strnlen(text, most));
 }
 
@@ -122,16 +122,16 @@ static void *or_crash(void *block) {
 // The operators by their mangled names: `new_` is nw or na, `delete_` is dl or da.
 // NOLINTBEGIN(bugprone-macro-parentheses): these define functions
 #define OPERATORS(new_, delete_, family)                                                           \
-  REPLACEABLE void *_Z##new_##mSt11align_val_tRKSt9nothrow_t(size_t size, size_t alignment) {      \
+  LF_REPLACEABLE void *_Z##new_##mSt11align_val_tRKSt9nothrow_t(size_t size, size_t alignment) {   \
     return lf_heap_allocate(lf_max(size, 1), alignment, family, false);                            \
   }                                                                                                \
-  REPLACEABLE void *_Z##new_##mRKSt9nothrow_t(size_t size) {                                       \
+  LF_REPLACEABLE void *_Z##new_##mRKSt9nothrow_t(size_t size) {                                    \
     return lf_heap_allocate(lf_max(size, 1), 0, family, false);                                    \
   }                                                                                                \
-  REPLACEABLE void *_Z##new_##mSt11align_val_t(size_t size, size_t alignment) {                    \
+  LF_REPLACEABLE void *_Z##new_##mSt11align_val_t(size_t size, size_t alignment) {                 \
     return or_crash(lf_heap_allocate(lf_max(size, 1), alignment, family, false));                  \
   }                                                                                                \
-  REPLACEABLE void *_Z##new_##m(size_t size) {                                                     \
+  LF_REPLACEABLE void *_Z##new_##m(size_t size) {                                                  \
     return or_crash(lf_heap_allocate(lf_max(size, 1), 0, family, false));                          \
   }                                                                                                \
   DELETE(_Z##delete_##Pv, family)                                                                  \
@@ -142,13 +142,13 @@ static void *or_crash(void *block) {
   SIZED_DELETE(_Z##delete_##PvmSt11align_val_t, family)
 
 #define DELETE(name, family)                                                                       \
-  REPLACEABLE void name(void *block) {                                                             \
+  LF_REPLACEABLE void name(void *block) {                                                          \
     if (block)                                                                                     \
       lf_heap_release(block, family, LF_ANY_SIZE);                                                 \
   }
 
 #define SIZED_DELETE(name, family)                                                                 \
-  REPLACEABLE void name(void *block, size_t size) {                                                \
+  LF_REPLACEABLE void name(void *block, size_t size) {                                             \
     if (block)                                                                                     \
       lf_heap_release(block, family, size);                                                        \
   }

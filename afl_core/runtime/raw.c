@@ -29,13 +29,17 @@ LF_KEPT int (*lf_raw_compare)(const void *, const void *, size_t);
 
 void *__real_dlopen(const char *name, int flags);
 
-void lf_raw_init(void) {
+void *lf_raw_function(const char *name) {
   void *libc = __real_dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD);
   if (!libc)
     lf_raw_fail("find the GNU C library");
-  lf_raw_copy = (__typeof__(lf_raw_copy))dlsym(libc, "memmove");
-  lf_raw_fill = (__typeof__(lf_raw_fill))dlsym(libc, "memset");
-  lf_raw_compare = (__typeof__(lf_raw_compare))dlsym(libc, "memcmp");
+  return dlsym(libc, name);
+}
+
+void lf_raw_init(void) {
+  lf_raw_copy = (__typeof__(lf_raw_copy))lf_raw_function("memmove");
+  lf_raw_fill = (__typeof__(lf_raw_fill))lf_raw_function("memset");
+  lf_raw_compare = (__typeof__(lf_raw_compare))lf_raw_function("memcmp");
 }
 
 void *lf_raw_map(void *at, size_t size, int protection, int flags) {

@@ -70,8 +70,15 @@ void lf_run_adopt(void) { worker = getpid(); }
 void lf_run_taint(enum lf_taint reason) { taint = reason; }
 
 void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use) {
-  if (!is_worker())
-    lf_raw_exit(1); // a child of the program
+  if (!is_worker()) {
+    if (lf_channel->replies.of_child.outcome == LF_NO_OUTCOME)
+      lf_channel->replies.of_child = (struct lf_result){outcome, LF_TAINT_FORK, 0, signature};
+    lf_raw_exit(1);
+  }
+  // A coroutine's stack is not the one that `resume_point` and its shadow belong to.
+  const bool on_main_stack = (size_t)(stack_high - (uint8_t *)stack_in_use) < (64U << 20);
+  if (stack_in_use && !on_main_stack)
+    taint = LF_TAINT_PROCESS;
   if (!__libc_single_threaded)
     taint = LF_TAINT_THREADS;
   else if (stack_in_use && lf_libraries_changed())
@@ -83,8 +90,6 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use)
       .cost = lf_min(orders->fuel - (uint64_t)leofuzz_fuel, orders->fuel),
       .signature = signature,
   };
-  // A coroutine's stack is not the one that `resume_point` and its shadow belong to.
-  const bool on_main_stack = (size_t)(stack_high - (uint8_t *)stack_in_use) < (64U << 20);
   if (!orders->in_process || taint != LF_CLEAN || !on_main_stack)
     lf_raw_exit(0);
   stack_low = stack_in_use;

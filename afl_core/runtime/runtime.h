@@ -17,6 +17,7 @@
 #pragma clang section text = "leofuzz_text"
 
 #define LF_KEPT __attribute__((section("leofuzz_kept")))
+#define LF_REPLACEABLE __attribute__((weak)) // the program may bring its own
 
 // Defined by the pass.
 extern uint8_t leofuzz_edges[], leofuzz_probes[];
@@ -34,6 +35,7 @@ extern void *(*lf_raw_copy)(void *to, const void *from, size_t size); // may ove
 extern void *(*lf_raw_fill)(void *to, int byte, size_t size);
 extern int (*lf_raw_compare)(const void *left, const void *right, size_t size);
 void lf_raw_init(void);
+void *lf_raw_function(const char *name);                            // of the C library
 void *lf_raw_map(void *at, size_t size, int protection, int flags); // anonymous; NULL on failure
 void lf_raw_unmap(void *at, size_t size);
 _Noreturn void lf_raw_exit(int status);
@@ -63,6 +65,9 @@ _Noreturn void lf_crash(void); // a bad access was about to happen
 // snapshot.c
 void lf_snapshot_take(void);
 bool lf_snapshot_restore(void); // false if a new worker would be faster
+
+// hidden_state.c
+void lf_hidden_state_init(void);
 
 // libraries.c
 void lf_libraries_init(void);

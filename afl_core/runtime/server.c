@@ -1,7 +1,8 @@
 // The server and its worker: the program's side of protocol.h.
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -75,7 +76,7 @@ _Noreturn static void work(void) {
     const uint32_t index = replies->next % LF_BATCH_INPUTS;
     lf_raw_fill(leofuzz_edges, 0, leofuzz_edges_count);
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
-    replies->pending = (struct lf_result){.outcome = LF_NO_OUTCOME};
+    replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
     replies->comparison_count = 0;
     if (!lf_files_prepare(orders->bytes + orders->inputs[index].offset,
                           orders->inputs[index].length))
@@ -88,12 +89,30 @@ _Noreturn static void work(void) {
   }
 }
 
+// Processes that left the worker's group become the server's children when their parents die.
+static void reap_strays(void) {
+  for (pid_t ended = 0; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
+    if (ended > 0)
+      continue;
+    char text[32] = {0};
+    const int list = open("/proc/thread-self/children", O_RDONLY);
+    if (list < 0)
+      return;
+    const pid_t stray = read(list, text, sizeof text - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
+    close(list);
+    if (stray <= 0 || kill(stray, SIGKILL) != 0)
+      return;
+    waitpid(stray, NULL, 0);
+  }
+}
+
 // Kills the worker and whatever it has started, and returns how it ended.
 static int reap(pid_t worker) {
   int status = 0;
   kill(-worker, SIGKILL);
   kill(worker, SIGKILL);
   waitpid(worker, &status, 0);
+  reap_strays();
   return status;
 }
 
@@ -127,8 +146,11 @@ static void settle(int status, bool out_of_time) {
       lf_raw_exit(1); // the runtime failed between runs, and has said why
     return;
   }
+  if (replies->of_child.outcome != LF_NO_OUTCOME) // it came first, and may have caused the rest
+    replies->pending = replies->of_child;
   if (replies->pending.outcome == LF_NO_OUTCOME) {
     replies->pending.outcome = LF_EXITED;
+    replies->pending.taint = out_of_time ? LF_CLEAN : LF_TAINT_PROCESS; // it ended behind our back
     if (out_of_time)
       replies->pending.outcome = LF_OUT_OF_TIME;
     else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
@@ -147,6 +169,7 @@ int __wrap_main(int argc, char **argv) {
   lf_fake_stack_init();
   lf_run_init(argc, argv);
   lf_process_state_save();
+  lf_hidden_state_init();
   lf_libraries_init();
   lf_snapshot_take();
 
@@ -155,6 +178,7 @@ int __wrap_main(int argc, char **argv) {
   sigaddset(&signals, SIGCHLD);
   sigaddset(&signals, SIGHUP); // the engine is done, or dead
   sigprocmask(SIG_BLOCK, &signals, &previous);
+  syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
   reply();
   for (;;) {
     const pid_t worker = _Fork ? _Fork() : fork();

@@ -1,7 +1,8 @@
 """The main loop: give seeds their turns, and act on what the engine finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
 from leofuzz._campaign.health import dies_on_every_seed
@@ -49,7 +50,8 @@ class Campaign:
             self._switch_stage()
             self.engine.choose_favoured()
             self._take(self.scheduler.next_turn(self.ledger.execs))
-        return reason
+        self._act_on_events()  # of a turn that ended before its first slice
+        return self._stop_reason() or reason
 
     def _stop_reason(self) -> str | None:
         if self.scoreboard.is_done(self.options.until):
@@ -101,13 +103,16 @@ class Campaign:
                 write_file(self.worker.queue.paths[turn.seed], trimmed)
             if self.options.compare:
                 guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
-                self.engine.compare(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
-            self._act_on_events()
-        slice_runs = max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(turn.seed).cost)
-        for done in range(0, turn.runs, slice_runs):
+                edits = self.engine.find_edits(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
+                self._in_slices(turn.seed, edits, self.engine.try_edits)
+        self._in_slices(turn.seed, turn.runs, partial(self.engine.havoc, turn.seed))
+
+    def _in_slices(self, seed: int, runs: int, work: Callable[[int], None]) -> None:
+        slice_runs = max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
+        for done in range(0, runs, slice_runs):
             if self._stop_reason():
                 return
-            self.engine.havoc(turn.seed, min(slice_runs, turn.runs - done))
+            work(min(slice_runs, runs - done))
             self._act_on_events()
 
     def _act_on_events(self, seed_name: str | None = None) -> None:

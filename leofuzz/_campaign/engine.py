@@ -226,8 +226,12 @@ class Engine:
     def havoc(self, seed: int, runs: int) -> None:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
-    def compare(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> None:
-        self._call(self._c.lf_engine_compare, seed, runs, sorted(guard_blocks), len(guard_blocks))
+    def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
+        guards = sorted(guard_blocks)
+        return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
+
+    def try_edits(self, runs: int) -> None:
+        self._call(self._c.lf_engine_try_edits, runs)
 
     def choose_favoured(self) -> None:
         self._call(self._c.lf_engine_choose_favoured)

@@ -28,9 +28,7 @@ def _death(run: FreshRun, look_up: LookUp, attributor: Attributor) -> str | None
         location = attributor.attribute(crash.kind, crash.stack).location
         return crash.kind + (f" at {location}" if location else "")
     if run.status is None:
-        return "it does not end in time"
-    if "hard rss limit exhausted" in run.report:
-        return "it runs out of memory"
+        return "it does not end in time, or takes too much memory"
     if run.status == _LOADER_FAILURE and "error while loading shared libraries" in run.output:
         return "a library is missing; set LD_LIBRARY_PATH"
     return f"killed by signal {-run.status}" if run.status < 0 else None

@@ -27,7 +27,9 @@ def _chosen(out: Path, status: Status, choice: str) -> Path:
         if target.target == choice:
             if target.input is None:
                 raise InputError(f"{choice} is {target.state}, so it has no input to replay yet.")
-            return out / target.input
+            inputs = {finding.id: finding.input for finding in status.findings}
+            linked = [inputs[link.finding] for link in target.findings if link.finding in inputs]
+            return out / next(iter(linked), target.input)  # a crash says more than a visit
     for path in (Path(choice), out / choice, Path(choice, "input"), out / choice / "input"):
         if is_file(path):
             return path

@@ -136,6 +136,7 @@ def static(
 )
 @click.option("--strategy", metavar="NAME", help="leofuzz (the default), paper or afl.")
 @click.option("--executor", type=_choice(Executor), default=_DEFAULTS.executor.value)
+@click.option("--no-concolic", is_flag=True, expose_value=False, hidden=True)  # there is no solver
 @click.option("--no-compare", is_flag=True, help="Leave comparison feedback out.")
 @click.option(
     "--set",
@@ -195,7 +196,7 @@ def replay(out: str | None, choice: str | None) -> None:
         if done.crash:
             say(f"{done.crash.report.strip()}\n{done.input}: crashed ({done.crash.kind})\n")
         elif done.run.status is None:
-            say(f"{done.input}: did not end in time")
+            say(f"{done.input}: did not end in time, or took too much memory")
         else:
             say(f"{done.input}: no crash; exit status {done.run.status}")
     if done is None:

@@ -6,6 +6,7 @@ import resource
 import select
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -21,11 +22,13 @@ _KEPT_BYTES = 256 << 10
 # Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
 _SLOWDOWN = 5
 _START_S = 2.0
+_WATCH_INTERVAL_S = 0.05
+_MOST_REPORTS = 4
 
 
 @dataclass(frozen=True)
 class FreshRun:
-    status: int | None  # as subprocess gives it; None if it ran out of time
+    status: int | None  # as subprocess gives it; None if it ran out of time or memory
     report: str  # the sanitizer's, with raw addresses
     output: str  # the end of what the program printed
     read_input: bool
@@ -35,6 +38,10 @@ def _end_of(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _KEPT_BYTES))
         return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+
+
+def _resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
 
 
 @contextmanager
@@ -85,7 +92,7 @@ class FreshRunner:
                 self.invocation.argv(scratch),
                 executable=self.executable,
                 cwd=scratch,
-                env=self._environment(),
+                env=self.invocation.environment(symbolize="0", log_path=str(self.space / "report")),
                 stdin=stdin,
                 stdout=output,
                 stderr=output,
@@ -94,18 +101,10 @@ class FreshRunner:
             )
             status = self._wait(process)
             read_input = watch is None or watch.finish()
-        # A child of the program may have a report too; only the program's own counts.
-        report = self.space / f"report.{process.pid}"
-        text = _end_of(report) if report.exists() else ""
+        # The program's children write reports too, and the first crash may be the others' cause.
+        reports = sorted(self.space.glob("report.*"), key=lambda path: path.stat().st_mtime_ns)
+        text = "".join(map(_end_of, reports[:_MOST_REPORTS]))
         return FreshRun(status, text, _end_of(output_path), read_input)
-
-    def _environment(self) -> dict[str, str]:
-        return self.invocation.environment(
-            symbolize="0",
-            log_path=str(self.space / "report"),
-            # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow.
-            hard_rss_limit_mb=str(3 * self.invocation.memory_limit_mb + 512),
-        )
 
     def _confine(self) -> None:
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -118,11 +117,16 @@ class FreshRunner:
                 resource.setrlimit(limit, (value, value))
 
     def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
-        limit_s = _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
+        deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
+        # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The
+        # sanitizer's own watch is a thread, which keeps a program alive after pthread_exit.
+        most_bytes = (3 * self.invocation.memory_limit_mb + 512) << 20
         handle = os.pidfd_open(process.pid)
         try:
             with _warden(process.pid):
-                ended = select.select([handle], [], [], limit_s)[0]
+                while not (ended := select.select([handle], [], [], _WATCH_INTERVAL_S)[0]):
+                    if time.monotonic() > deadline_s or _resident_bytes(process.pid) > most_bytes:
+                        break
         finally:
             os.close(handle)
             with suppress(ProcessLookupError):

@@ -31,7 +31,7 @@ static void campaign(struct lf_engine *engine) {
     const uint32_t id = turn % engine->stats.seed_count;
     lf_engine_choose_favoured(engine);
     lf_engine_trim(engine, id);
-    lf_engine_compare(engine, id, 256, (const uint32_t[]){1, 2}, 2);
+    lf_engine_try_edits(engine, lf_engine_find_edits(engine, id, 256, (uint32_t[]){1, 2}, 2));
     lf_engine_havoc(engine, id, 300);
     for (const struct lf_event *event; (event = lf_engine_take_event(engine));)
       crashes += event->kind == LF_EVENT_CRASH;

@@ -96,6 +96,14 @@ def test_the_programs_constants_are_a_dictionary(work):
     assert states(work.fuzz("-i", "seeds", "--no-compare", execs=50_000)) == ["triggered"]
 
 
+def test_keywords_in_a_table_are_tokens_too(work):
+    table = """static const char *words[] = {"alpha", "omicron"};
+static unsigned hash(const char *s) { return *s ? hash(s + 1) * 31 + *s : 0; }"""
+    body = "in[7] = 0;\nif (hash((char *)in) == hash(words[1]))\nabort(); // bug"
+    work.build("p.c", program(body, table), "// bug")
+    assert states(work.fuzz(execs=50_000)) == ["triggered"]
+
+
 def test_coverage_leads_through_a_chain_of_bytes(work):
     chain = " && ".join(f"in[{n}] == {65 + n}" for n in range(6))
     work.build("p.c", program(f"if ({chain})\nabort(); // bug"), "// bug")
@@ -159,6 +167,38 @@ def test_memory_is_limited_for_one_block_and_for_the_run(work):
     assert states(work.fuzz("-i", "seeds", "-m", 18, execs=20, out="more")) == ["pending"]
 
 
+def test_freed_memory_does_not_count_against_the_limit(work):
+    body = """static void *volatile block;
+  for (int turn = 0; in[0] == 'A' && turn < 600; turn++) free(block = aligned_alloc(64, 1 << 20));
+  if (in[0] == 'A')
+    abort(); // bug"""
+    work.build("p.c", program(body), "// bug")
+    for name in "Ax":
+        work.write(f"seeds/{name}", name.encode())
+    assert states(work.fuzz("-i", "seeds", "-m", 8, execs=5)) == ["triggered"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ['strcpy(block, "too long");', "{ char frame[size << 30]; *(block = frame) = 1; }"],
+)
+def test_twin_bugs_that_are_no_targets_are_both_found(work, statement):
+    body = f"""char *volatile block = malloc(2); // line
+  if (in[0] == 'A') {statement}
+  else if (in[0] == 'B') {statement}"""
+    work.build("p.c", program(body), "// line")
+    for name in "ABx":
+        work.write(f"seeds/{name}", name.encode())
+    findings = work.fuzz("-i", "seeds", execs=20)["findings"]
+    assert len({finding["location"] for finding in findings if finding["confirmed"]}) == 2
+
+
+def test_a_crash_in_a_child_process_is_a_finding(work):
+    body = "if (!fork()) {\nif (in[0] == 'B')\nabort(); // bug\n_exit(0); }\nwait(0);"
+    work.build("p.c", program(body), "// bug")
+    assert states(work.fuzz(execs=500)) == ["triggered"]
+
+
 def test_the_user_can_excuse_a_mismatched_free(work):
     body = "char *volatile block = new char[9];\nfree(block); // line"
     work.build("p.cpp", program(body), "// line")
@@ -175,6 +215,7 @@ BUG = "\nif (*(int *)in == 0x12345678)\nabort(); // bug"
     [
         ("pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0);", "threads"),
         ("if (!fork()) exit(0); wait(0);", "other processes"),
+        ("if (*(int *)in != 0x12345678) pthread_exit(0);", "cannot be undone"),
     ],
 )
 def test_what_cannot_be_undone_leads_to_the_fork_server(work, body, reason):

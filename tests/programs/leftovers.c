@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <err.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <fenv.h>
 #include <getopt.h>
@@ -135,6 +136,23 @@ static void environment(void) {
   CHECK(setenv("SET", "1", 1) == 0 && putenv(strdup("PUT=1")) == 0 && unsetenv("PID_LOG") == 0);
 }
 static void error_number(void) { CHECK(open("missing", O_RDONLY) < 0); }
+static void error_texts(void) {
+  CHECK(strcmp(strerror(-5), "Unknown error -5") == 0 && strstr(strerror(ENOENT), "No such"));
+  CHECK(strcmp(strsignal(999), "Unknown signal 999") == 0 && strstr(strsignal(SIGKILL), "Killed"));
+}
+static void memory_streams(void) {
+  static char *text;
+  static size_t size;
+  FILE *stream = open_memstream(&text, &size);
+  CHECK(fputs("abc", stream) >= 0 && fflush(stream) == 0 && size == 3);
+}
+static void backtraces(void) { CHECK(backtrace((void *[2]){0}, 2) == 2); }
+static void file_modes(void) {
+  struct stat folder, input;
+  CHECK(stat(".", &folder) == 0 && stat("input", &input) == 0);
+  CHECK((folder.st_mode & 0777) == 0700 && (input.st_mode & 0777) == 0600);
+  CHECK(chmod("input", 0) == 0 && chmod(".", 0500) == 0);
+}
 static void time_zones(void) {
   const time_t zero = 0;
   CHECK(localtime(&zero)->tm_year >= 69);
@@ -184,7 +202,8 @@ static const struct {
     KIND(quick_exits) KIND(library_exits) KIND(jumps) KIND(argv_changes) KIND(options)
     KIND(random_numbers) KIND(tokens) KIND(environment) KIND(error_number) KIND(time_zones)
     KIND(locales) KIND(converters) KIND(signal_handlers) KIND(signal_masks) KIND(timers)
-    KIND(working_folder) KIND(file_mask) KIND(rounding) KIND(thread_keys)
+    KIND(working_folder) KIND(file_mask) KIND(rounding) KIND(thread_keys) KIND(error_texts)
+    KIND(memory_streams) KIND(backtraces) KIND(file_modes)
 };
 
 int main(int argc, char **argv) {
