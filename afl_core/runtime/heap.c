@@ -193,7 +193,9 @@ void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, boo
       alignment > ARENA_BYTES)
     return NULL;
   const bool is_large = is_sealed() && size >= LARGE_BYTES && alignment <= LF_PAGE_BYTES;
-  lf_run_charge(is_large ? LARGE_FUEL : SMALL_FUEL + size / 16);
+  // Beyond what most runs use, the arena's pages are out of the cache, or not there yet.
+  const size_t bytes_per_fuel = heap.top - arena < ROOMY_BYTES ? 16 : 1;
+  lf_run_charge(is_large ? LARGE_FUEL : SMALL_FUEL + size / bytes_per_fuel);
   lock();
   lf_heap_account((int64_t)size);
   void *block = is_large ? allocate_large(size, family) : NULL;
@@ -240,10 +242,9 @@ void lf_heap_move(void *to, void *from, size_t size) {
   if (is_moved) // before another thread maps something there
     lf_raw_map(source->block - LF_PAGE_BYTES, mapped_bytes(source), PROT_NONE, MAP_FIXED);
   lf_heap_unlock();
-  if (!is_moved) {
-    lf_run_charge(size / 8);
+  lf_run_charge(size < LARGE_BYTES ? size / 8 : is_moved ? size / 64 : size);
+  if (!is_moved)
     lf_raw_copy(to, from, size);
-  }
 }
 
 static void release_small(struct header *header) {

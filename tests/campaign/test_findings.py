@@ -330,6 +330,10 @@ def test_replay_takes_a_target_a_finding_or_a_file(built, target):
         assert f"in main {built.path}/{entry['target']}" in printed
 
 
+def test_replay_of_a_reached_target_runs_its_linked_finding(built, target):
+    assert "crashed (" in built.leofuzz("replay", target("// near caller")["target"]).stdout
+
+
 def test_replay_without_a_choice_runs_every_finding(built, status):
     printed = built.leofuzz("replay", env={"MARK": str(built.path / "mark")}).stdout
     assert printed.count(": crashed (") == len(status["findings"]) - 1
