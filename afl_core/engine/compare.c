@@ -155,7 +155,7 @@ static void collect(struct lf_compare_stage *stage, const uint8_t *twin,
       stage->site = entry->site;
       stage->is_guard = guard_count && bsearch(&entry->block, guard_blocks, guard_count,
                                                sizeof *guard_blocks, by_number);
-      const uint64_t position = *lf_table_at(&positions, identity(entry));
+      const uint64_t position = coloured.entries ? *lf_table_at(&positions, identity(entry)) : 0;
       const struct lf_comparison *other = position ? &coloured.entries[position - 1] : entry;
       if (stage->is_guard != guards || searched.used * length > MOST_SEARCHED_BYTES ||
           (*lf_table_at(&searched, lf_mix(content(entry), content(other) << 1)))++)

@@ -284,10 +284,15 @@ void lf_heap_release(void *block, enum lf_family family, size_t size) {
   lf_heap_unlock();
 }
 
+// LeoFuzz spells the options, so a plain search finds one.
+static bool is_checked(const char *excuse) {
+  const char *options = getenv("ASAN_OPTIONS");
+  return !(options && strstr(options, excuse)) && LF_SANITIZER;
+}
+
 uint8_t *lf_heap_seal(size_t *used) {
-  const char *options = getenv("ASAN_OPTIONS"); // spelt by LeoFuzz
-  checks_family = LF_SANITIZER && !(options && strstr(options, "alloc_dealloc_mismatch=0"));
-  checks_size = LF_SANITIZER && !(options && strstr(options, "new_delete_type_mismatch=0"));
+  checks_family = is_checked("alloc_dealloc_mismatch=0");
+  checks_size = is_checked("new_delete_type_mismatch=0");
   sealed_top = heap.top;
   *used = sealed_top - arena;
   lf_shadow_set(arena, *used, 0);
