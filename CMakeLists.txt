@@ -16,5 +16,6 @@ target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
 
 install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
-install(DIRECTORY llvm_pass afl_core/include afl_core/runtime DESTINATION leofuzz/_native
+install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/runtime
+        DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

@@ -1,5 +1,6 @@
 """How the work tells the user what happens, without knowing where it is shown."""
 
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 
@@ -7,3 +8,6 @@ class Listener(Protocol):
     def note(self, message: str) -> None: ...
 
     def warn(self, message: str) -> None: ...
+
+    def busy(self, task: str) -> AbstractContextManager[None]:
+        """Marks work that may take long. Several threads may each have a task."""

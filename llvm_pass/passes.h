@@ -11,6 +11,8 @@ void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
 void insertCompareLog(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
+void trapFailedChecks(llvm::Module &module);
+void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);
 void allowSanitizer(llvm::Module &module);
 void allowOptimiser(llvm::Module &module);
 

@@ -2,10 +2,12 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB    export, fuzz, compare or confirm
-//   LEOFUZZ_PASS_FILE   where `export` writes the graphs; where `fuzz` reads the probe plan
+//   LEOFUZZ_PASS_JOB         export, fuzz, compare or confirm
+//   LEOFUZZ_PASS_FILE        where `export` writes the graphs; where `fuzz` reads the probe plan
+//   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 #include "passes.h"
 
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #if __has_include(<llvm/Plugins/PassPlugin.h>)
 #include <llvm/Plugins/PassPlugin.h>
@@ -29,7 +31,9 @@ void beforeOptimisation(Module &module) {
   const StringRef job = setting("LEOFUZZ_PASS_JOB"), file = setting("LEOFUZZ_PASS_FILE");
   if (job == "export") {
     exportGraphs(ProgramIndex(module), file);
-  } else if (job == "fuzz") {
+    return;
+  }
+  if (job == "fuzz") {
     insertProbes(ProgramIndex(module), file);
     allowSanitizer(module);
     allowOptimiser(module);
@@ -41,6 +45,11 @@ void beforeOptimisation(Module &module) {
   } else {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);
   }
+  if (job != "confirm") {
+    trapFailedChecks(module);
+    StripDebugInfo(module); // nothing symbolises these, and it slows the compiler
+  }
+  stubAbsentSanitizers(module, setting("LEOFUZZ_PASS_SANITIZER") == "1");
 }
 
 // A plugin's last step still comes before the sanitizer's.

@@ -1,7 +1,7 @@
 // Numbers a program's functions, blocks, files and source functions.
 //
 // The numbers depend on the input bitcode alone, so the exported graphs, the probe plan and every
-// variant of the executable agree on them.
+// variant of the executable agree on them. Stored plans hold them too, so the rule must not change.
 #ifndef LEOFUZZ_PROGRAM_INDEX_H
 #define LEOFUZZ_PROGRAM_INDEX_H
 

@@ -81,6 +81,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     native |= names(CHECKOUT, "llvm_pass/*.cpp") | names(CHECKOUT, "llvm_pass/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h")
     native |= names(CHECKOUT / "afl_core", "runtime/*.[ch]")
+    native |= names(CHECKOUT / "afl_core", "harness/*.c")
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
 
     with zipfile.ZipFile(wheel) as archive:

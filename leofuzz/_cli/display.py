@@ -1,9 +1,9 @@
-"""What a running campaign shows: a live table on a terminal, plain lines anywhere else."""
+"""What a running command shows: a live picture on a terminal, plain lines anywhere else."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from rich.console import Console
 from rich.live import Live
@@ -12,9 +12,37 @@ from rich.text import Text
 from leofuzz._campaign.status import Status
 from leofuzz._cli import tables
 from leofuzz._cli.screen import picture
-from leofuzz._cli.terminal import PlainListener, printable, say
+from leofuzz._cli.tasks import TaskRows, told_in_lines
+from leofuzz._cli.terminal import printable, say
 
 _LINE_INTERVAL_S = 10
+
+
+def _is_terminal() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+
+
+class PlainListener:
+    def note(self, message: str) -> None:
+        say(message)
+
+    def warn(self, message: str) -> None:
+        say(f"warning: {message}", sys.stderr)
+
+    def busy(self, task: str) -> AbstractContextManager[None]:
+        return told_in_lines(task, self.note)
+
+
+class TerminalListener(PlainListener):
+    def __init__(self) -> None:
+        self._rows = TaskRows()
+
+    def busy(self, task: str) -> AbstractContextManager[None]:
+        return self._rows.showing(printable(task))
+
+
+def build_listener() -> PlainListener:
+    return TerminalListener() if _is_terminal() else PlainListener()
 
 
 class PlainDisplay(PlainListener):
@@ -61,7 +89,7 @@ class LiveDisplay(PlainDisplay):
 
 @contextmanager
 def campaign_display() -> Iterator[PlainDisplay]:
-    if not sys.stdout.isatty() or os.environ.get("TERM", "dumb") == "dumb":
+    if not _is_terminal():
         yield PlainDisplay()
         return
     with Live(console=Console(), auto_refresh=False, transient=True) as live:

@@ -3,7 +3,8 @@
 import sys
 from importlib import metadata
 
-from leofuzz._cli.terminal import PlainListener, say
+from leofuzz._cli.display import build_listener
+from leofuzz._cli.terminal import say
 from leofuzz._resources import native_folder
 from leofuzz._toolchain import cache, llvm
 
@@ -17,7 +18,7 @@ def examine() -> None:
         complete = f"LLVM {toolchain.version} is complete ({toolchain.config})"
         say(toolchain.shortfall() if toolchain.missing else complete)
     toolchain = llvm.choose(None)
-    cache.pass_plugin(toolchain, PlainListener())
+    cache.pass_plugin(toolchain, build_listener())
     for sanitizer in (True, False):
         cache.runtime(toolchain, sanitizer=sanitizer)
     say(f"Ready: the pass and the runtime compile with LLVM {toolchain.version}.")

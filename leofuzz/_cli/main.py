@@ -14,7 +14,7 @@ import click
 from leofuzz._campaign.folder import RECORD_NAME, read_campaign
 from leofuzz._campaign.options import LONGEST_INPUT_LIMIT, Executor, FuzzOptions, Until
 from leofuzz._cli import parameters, tables
-from leofuzz._cli.terminal import PlainListener, say
+from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import to_json
 from leofuzz._static.plan import Form
@@ -70,6 +70,7 @@ def static(
 
     Link flags, such as libraries, go after `--`.
     """
+    from leofuzz._cli.display import build_listener
     from leofuzz._static.build import StaticOptions, build
 
     options = StaticOptions(
@@ -81,7 +82,7 @@ def static(
         link_flags=parameters.passed_on() or (),
         drawn=dot,
     )
-    build(options, PlainListener(), lambda plan: say(tables.plan_text(plan)))
+    build(options, build_listener(), lambda plan: say(tables.plan_text(plan)))
     folder = "" if output == _DEFAULTS.build else f" {output}"
     say(f"Built {output}. Next: leofuzz fuzz{folder} -i SEEDS -- ARGS (@@ is the input file)")
 

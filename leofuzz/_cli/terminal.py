@@ -31,11 +31,3 @@ def columns(rows: list[list[str]]) -> str:
     rows = [[printable(cell, keep="") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-class PlainListener:
-    def note(self, message: str) -> None:
-        say(message)
-
-    def warn(self, message: str) -> None:
-        say(f"warning: {message}", sys.stderr)

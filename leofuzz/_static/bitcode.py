@@ -81,8 +81,9 @@ def check(path: Path, toolchain: Toolchain) -> None:
     problems = {
         "damaged": f"{path} is damaged, or is not LLVM bitcode or IR ({detail}). {HOW_TO_MAKE}",
         "architecture": f"{path} was compiled for {detail}. Compile it for x86-64 Linux.",
-        "no-main": f"{path} has no entry point: it defines no `main`. Join the file that has "
-        "`main` to it with `llvm-link`, or write a small one that reads a file and calls the code.",
+        "no-main": f"{path} has no entry point: it defines no `main`, and no "
+        "`LLVMFuzzerTestOneInput`. Join the file that has one to it with `llvm-link`, or write a "
+        "libFuzzer harness that calls the code.",
         "sanitized": f"{path} already has a sanitizer's instrumentation. Compile it without "
         "-fsanitize=address, memory or thread; LeoFuzz adds AddressSanitizer itself.",
     }

@@ -19,7 +19,7 @@ def _examine(data: bytes) -> str:
     defined = {function.name for function in module.functions if not function.is_declaration}
     if any(name.startswith(f"{kind}san.module_ctor") for name in defined for kind in "amt"):
         return "sanitized"
-    return "fine" if "main" in defined else "no-main"
+    return "fine" if defined & {"main", "LLVMFuzzerTestOneInput"} else "no-main"
 
 
 def verdict(data: bytes) -> str:

@@ -83,15 +83,19 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
     flags = link_flags.anchor(options.link_flags)
     _check_folder(options.folder)
     toolchain = llvm.choose(major)
-    bitcode.check(options.bitcode, toolchain)
-    program = export(options.bitcode, toolchain, cache.pass_plugin(toolchain, listener))
+    with listener.busy("Checking the bitcode"):
+        bitcode.check(options.bitcode, toolchain)
+    plugin = cache.pass_plugin(toolchain, listener)
+    with listener.busy("Reading the program's graphs"):
+        program = export(options.bitcode, toolchain, plugin)
     if program.is_optimised:
         listener.warn(
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
-    graph = build_graph(program, link_flags.wanted_symbols(flags, toolchain))
-    steps, targets = analyse(program, graph, specs)
+    with listener.busy("Finding the target sequences"):
+        graph = build_graph(program, link_flags.wanted_symbols(flags, toolchain))
+        steps, targets = analyse(program, graph, specs)
     plan = Plan(
         format=FORMAT,
         name=options.bitcode.stem,
@@ -99,6 +103,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         bitcode_digest=file_digest(options.bitcode),
         llvm_major=major,
         is_cxx=program.is_cxx,
+        is_harness=program.is_harness,
         sanitizer=options.sanitizer,
         link_flags=flags,
         link_digest=link_flags.link_digest(flags),

@@ -6,10 +6,12 @@ a BUILD from an older release gets new executables, and new targets rebuild only
 
 import os
 import re
-import tempfile
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from leofuzz._errors import InputError
 from leofuzz._files import digest_of, replacing
@@ -20,6 +22,7 @@ from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 
 FOLDER = "bin"
+_SANITISE = "-fsanitize=address"
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.
 _OPTIMISE = ("-O2", "-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize")
@@ -59,67 +62,102 @@ def _link_failure(message: str) -> InputError:
 
 
 @dataclass(frozen=True)
-class _Builder:
+class Variant:
+    job: str  # of the pass
+    task: str  # as the user is told
+    compile_flags: tuple[str, ...]
+    link_flags: Callable[[Toolchain], Sequence[str | Path]]
+    sources: tuple[str, ...] = ()  # the wheel's folders that are linked in
+    orders: str = ""  # the pass reads these from LEOFUZZ_PASS_FILE
+
+
+def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
+    flags = cache.runtime(toolchain, sanitizer=sanitizer).link_flags
+    if sanitizer and (library := toolchain.sanitizer_library):
+        flags += [_SANITISE, "-shared-libasan", "-Xlinker", f"-rpath={library.parent}"]
+    return flags
+
+
+def _variants(plan: Plan) -> list[Variant]:
+    """The slowest to build comes first."""
+    return [
+        Variant(
+            "fuzz",
+            "Compiling the program for fuzzing",
+            (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
+            partial(_runtime_flags, sanitizer=plan.sanitizer),
+            ("runtime",),
+            _probe_orders(plan),
+        ),
+        Variant(
+            "confirm",
+            "Compiling the program for confirming crashes",
+            ("-O0", _SANITISE),
+            lambda _: [_SANITISE],
+        ),
+        Variant(
+            "compare",
+            "Compiling the program for comparison feedback",
+            ("-O0",),
+            partial(_runtime_flags, sanitizer=False),
+            ("runtime",),
+        ),
+    ]
+
+
+@dataclass(frozen=True)
+class Builder:
     folder: Path
     plan: Plan
     toolchain: Toolchain
-    plugin: Path
+    listener: Listener
 
-    def build(self, job: str, output: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix="leofuzz-") as work, replacing(output) as draft:
-            object_file = self._compile(job, Path(work))
-            driver = "clang++" if self.plan.is_cxx else "clang"
-            flags = [*self._runtime_flags(job), object_file, *self.plan.link_flags, "-lm"]
-            done = self.toolchain.run(driver, [*flags, "-o", draft])
-            if done.returncode != 0:
-                raise _link_failure(done.stderr)
+    def ensure(self, variant: Variant) -> Path:
+        plan, toolchain = self.plan, self.toolchain
+        digest = digest_of(
+            (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
+            source_digest("llvm_pass", "include", "harness", *variant.sources),
+            (variant.compile_flags, variant.orders),
+        )
+        path = self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            plugin = cache.pass_plugin(toolchain, self.listener)
+            with self.listener.busy(variant.task), TemporaryDirectory(prefix="leofuzz-") as work:
+                self._link(variant, self._compile(variant, plugin, Path(work)), path)
+        return path
 
-    def _is_sanitised(self, job: str) -> bool:
-        return job == "confirm" or (job == "fuzz" and self.plan.sanitizer)
-
-    def _compile(self, job: str, work: Path) -> Path:
-        orders, object_file = work / "probes.txt", work / f"{self.plan.name}.o"
-        orders.write_text(_probe_orders(self.plan))
-        flags = ["-c", "-w", "-fPIE", f"-fpass-plugin={self.plugin}"]
-        flags += _OPTIMISE if job == "fuzz" else ["-O0"]
-        flags += ["-fsanitize=address"] if self._is_sanitised(job) else []
+    def _compile(self, variant: Variant, plugin: Path, work: Path) -> Path:
+        orders, object_file = work / "orders.txt", work / f"{self.plan.name}.o"
+        orders.write_text(variant.orders)
+        flags = ["-c", "-w", "-fPIE", f"-fpass-plugin={plugin}", *variant.compile_flags]
+        bitcode = self.folder.absolute() / self.plan.bitcode_name
         self.toolchain.require(
             "clang",
-            [*flags, "-x", "ir", self.folder / self.plan.bitcode_name, "-o", object_file],
-            {"LEOFUZZ_PASS_JOB": job, "LEOFUZZ_PASS_FILE": str(orders)},
+            [*flags, "-x", "ir", bitcode, "-o", object_file],
+            {
+                "LEOFUZZ_PASS_JOB": variant.job,
+                "LEOFUZZ_PASS_FILE": str(orders),
+                "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
+            },
         )
         return object_file
 
-    def _runtime_flags(self, job: str) -> list[str | Path]:
-        if job == "confirm":
-            return ["-fsanitize=address"]
-        runtime = cache.runtime(self.toolchain, sanitizer=self._is_sanitised(job))
-        flags: list[str | Path] = [runtime.object_file]
-        flags += [f"-Wl,--wrap={name}" for name in runtime.wrapped]
-        if self._is_sanitised(job) and (library := self.toolchain.sanitizer_library):
-            flags += [
-                "-fsanitize=address",
-                "-shared-libasan",
-                "-Xlinker",
-                f"-rpath={library.parent}",
-            ]
-        return flags
+    def _link(self, variant: Variant, object_file: Path, output: Path) -> None:
+        flags = [*variant.link_flags(self.toolchain), object_file]
+        if self.plan.is_harness:
+            flags += cache.compiled(self.toolchain, "harness").link_flags
+        with replacing(output) as draft:
+            driver = "clang++" if self.plan.is_cxx else "clang"
+            done = self.toolchain.run(driver, [*flags, *self.plan.link_flags, "-lm", "-o", draft])
+            if done.returncode != 0:
+                raise _link_failure(done.stderr)
 
 
 def ensure_executables(
     folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener
 ) -> Executables:
-    folder = folder.absolute()
-    common = (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version)
-    ours = source_digest("llvm_pass", "include", "runtime")
-    particulars = {"fuzz": (plan.sanitizer, _probe_orders(plan)), "compare": (), "confirm": ()}
-    paths = {
-        job: folder / FOLDER / f"{job}-{digest_of(common, ours, particular)}"
-        for job, particular in particulars.items()
-    }
-    if missing := {job: path for job, path in paths.items() if not path.exists()}:
-        (folder / FOLDER).mkdir(exist_ok=True)
-        builder = _Builder(folder, plan, toolchain, cache.pass_plugin(toolchain, listener))
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            list(pool.map(builder.build, missing, missing.values()))
-    return Executables(**paths)
+    variants = _variants(plan)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        paths = pool.map(Builder(folder, plan, toolchain, listener).ensure, variants)
+        return Executables(**{v.job: path for v, path in zip(variants, paths, strict=True)})

@@ -63,6 +63,7 @@ def may_call_back(symbol: str, opaque_arguments: int = _ANY_ARGUMENT) -> bool:
 
 
 def is_entry_point(symbol: str) -> bool:
-    """`main`, and the replacements that libraries call by name."""
+    """`main`, a harness's functions, and the replacements that libraries call by name."""
     allocators = ("malloc", "calloc", "realloc", "free")
-    return symbol in ("main", *allocators) or symbol.startswith(("_Znw", "_Zna", "_Zdl", "_Zda"))
+    prefixes = ("LLVMFuzzer", "_Znw", "_Zna", "_Zdl", "_Zda")
+    return symbol in ("main", *allocators) or symbol.startswith(prefixes)

@@ -57,6 +57,7 @@ class Plan:
     bitcode_digest: str
     llvm_major: int | None  # that wrote the bitcode
     is_cxx: bool
+    is_harness: bool  # for libFuzzer, with no `main`
     sanitizer: bool
     link_flags: tuple[str, ...]
     link_digest: str  # of the flags and the libraries that they name

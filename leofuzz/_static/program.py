@@ -49,6 +49,10 @@ class Program:
         prefixes = ("_Z", "__gxx_", "__cxa_")
         return any(function.symbol.startswith(prefixes) for function in self.functions)
 
+    @property
+    def is_harness(self) -> bool:
+        return not any(f.symbol == "main" and f.entry >= 0 for f in self.functions)
+
     def function_name(self, block: int) -> str:
         if lines := self.blocks[block].lines:
             return self.subprograms[lines[0][2]].name

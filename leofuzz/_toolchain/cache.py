@@ -18,6 +18,10 @@ class Runtime:
     object_file: Path
     wrapped: tuple[str, ...]  # the functions that it replaces in the program
 
+    @property
+    def link_flags(self) -> list[str | Path]:
+        return [self.object_file, *(f"-Wl,--wrap={name}" for name in self.wrapped)]
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "leofuzz").absolute()
@@ -45,28 +49,33 @@ def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Pa
 
 def pass_plugin(toolchain: Toolchain, listener: Listener) -> Path:
     def make(output: Path) -> None:
-        listener.note(f"Compiling the pass for LLVM {toolchain.version} (once, about 15 s)")
         # One unit, because reading LLVM's headers takes most of the time.
         sources = sorted((native_folder() / "llvm_pass").glob("*.cpp"))
         flags: list[str | Path] = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions"]
         flags += ["-DNDEBUG", "-I", toolchain.include_folder]
         flags += [] if toolchain.has_rtti else ["-fno-rtti"]
         flags += [word for source in sources for word in ("-include", str(source))]
-        toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
+        with listener.busy(f"Compiling the pass for LLVM {toolchain.version}, which is done once"):
+            toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
 
     return _cached(toolchain, f"pass-{source_digest('llvm_pass')[:16]}.so", make)
 
 
-def runtime(toolchain: Toolchain, *, sanitizer: bool) -> Runtime:
+def compiled(toolchain: Toolchain, folder: str, *settings: str) -> Runtime:
+    """One of the wheel's folders of C, as one object."""
+
     def make(output: Path) -> None:
         flags: list[str | Path] = ["-std=gnu11", "-O2", "-g", "-w", "-fPIE", "-fno-builtin"]
-        flags += ["-D_GNU_SOURCE", f"-DLF_SANITIZER={int(sanitizer)}"]
-        flags += ["-I", native_folder() / "include"]
-        sources = sorted((native_folder() / "runtime").glob("*.c"))
+        flags += ["-D_GNU_SOURCE", *settings, "-I", native_folder() / "include"]
+        sources = sorted((native_folder() / folder).glob("*.c"))
         toolchain.require("clang", [*flags, "-r", "-nostdlib", *sources, "-o", output])
 
-    name = f"runtime-{digest_of(source_digest('include', 'runtime'), sanitizer)}.o"
+    name = f"{folder}-{digest_of(source_digest('include', folder), settings)}.o"
     path = _cached(toolchain, name, make)
     symbols = toolchain.require("llvm-nm", ["--defined-only", "-j", path]).split()
     prefix = "__wrap_"
     return Runtime(path, tuple(s.removeprefix(prefix) for s in symbols if s.startswith(prefix)))
+
+
+def runtime(toolchain: Toolchain, *, sanitizer: bool) -> Runtime:
+    return compiled(toolchain, "runtime", f"-DLF_SANITIZER={int(sanitizer)}")

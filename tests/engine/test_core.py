@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from leofuzz._campaign.engine import fuzzing_environment
-from leofuzz._cli.terminal import PlainListener
+from leofuzz._cli.display import PlainListener
 from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash

@@ -1,5 +1,6 @@
 """The static phase without its slow part: from bitcode to sequences, with no executable."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from leofuzz._static.analysis import analyse
@@ -16,6 +17,9 @@ class Silence:
 
     def warn(self, message):
         pass
+
+    def busy(self, task):
+        return nullcontext()
 
 
 @dataclass(frozen=True)
