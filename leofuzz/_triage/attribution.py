@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leofuzz._static.plan import Plan
-from leofuzz._targets.spec import parse_target
 from leofuzz._triage.symbolizer import Frame
 
 _SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|.*/include/c\+\+/|.*/(clang|gcc)/.*/include/")
@@ -39,14 +38,10 @@ class Attributor:
     def __init__(self, plan: Plan) -> None:
         files = [posixpath.normpath(path) for path in plan.files]
         self._targets: dict[tuple[str, int], list[str]] = defaultdict(list)
-        self._statement_starts: dict[tuple[str, int], int] = {}
         for target in plan.targets:
-            is_statement = parse_target(target.text).line is not None
             for line in target.crash_lines:
                 assert target.file is not None
                 self._targets[files[target.file], line].append(target.text)
-                if is_statement:
-                    self._statement_starts[files[target.file], line] = target.crash_lines[0]
         with_targets = {file for file, _ in self._targets}
         self._own_files = {f for f in files if f in with_targets or not _SYSTEM_HEADER.match(f)}
 
@@ -66,11 +61,10 @@ class Attributor:
                 depths.setdefault(target, depth)
         links = tuple(Link(target, depth) for target, depth in depths.items())
         first = cycle[0] if cycle else frames[0]
-        statement = self._statement_starts.get((first.file, first.line), first.line)
+        location = f"{first.file}:{first.line}"
         # A helper's crash is another bug for each target that calls it.
         callers = [] if cycle else [link.target for link in links if link.depth == links[0].depth]
-        identity = (family, f"{first.file}:{statement}", *callers)
-        return Attribution(f"{first.file}:{first.line}", first.function, links, identity)
+        return Attribution(location, first.function, links, (family, location, *callers))
 
 
 def _cycle(frames: Sequence[Frame]) -> list[Frame]:

@@ -108,9 +108,16 @@ TRIGGERED = {
     "// abort": "ABRT",
     "// division": "FPE",
     "// recursion": "stack-overflow",
-    "// two lines": "heap-buffer-overflow",
 }
-OTHERS = ["// near caller", "// far caller", "// once", "// harmless", "// never", "// orphan"]
+OTHERS = [
+    "// two lines",
+    "// near caller",
+    "// far caller",
+    "// once",
+    "// harmless",
+    "// never",
+    "// orphan",
+]
 HOSTILE = ["it's", '"$(touch pwned)"', "`touch pwned`; touch pwned", "two\nlines", "", "*", "{x}"]
 ESCAPE_TARGET = "\x1b[31mgone.c:1"
 
@@ -206,6 +213,14 @@ def test_a_crash_triggers_the_first_line_of_the_programs_own(status, target, mar
     assert entry["reached_s"] <= entry["triggered_s"]
 
 
+def test_each_line_of_a_statement_triggers_it_and_keeps_its_own_finding(status, target):
+    entry = target("// two lines")
+    findings = [f for f in status["findings"] if entry["target"] in f["targets"]]
+    first = int(entry["target"].rpartition(":")[2])
+    assert sorted(int(f["location"].rpartition(":")[2]) for f in findings) == [first, first + 1]
+    assert (entry["state"], entry["input"]) == ("triggered", findings[0]["input"])
+
+
 def test_any_line_triggers_a_function_target(target, findings_at):
     [finding] = findings_at("// in whole")
     assert (target("whole")["state"], target("whole")["input"]) == ("triggered", finding["input"])
@@ -232,7 +247,8 @@ def test_a_crash_that_does_not_repeat_is_kept_and_triggers_nothing(built, status
 
 
 def test_one_bug_is_one_finding(status):
-    assert len(status["findings"]) == len(TRIGGERED) + len(["whole", "h", "H", "before", "once"])
+    others = ["whole", "h", "H", "before", "once", "t3", "t4"]
+    assert len(status["findings"]) == len(TRIGGERED) + len(others)
 
 
 def test_a_crashing_seed_is_reported(built):
@@ -311,6 +327,26 @@ def test_the_script_works_by_itself(built, own_binary, tmp_path, arguments):
     assert built.line("p.c", "// division") in done.stderr
     assert done.stdout.startswith("".join(f"[{text}]" for text in arguments[1:]) + "\x1b")
     assert not [*built.path.glob("pwned"), *tmp_path.rglob("pwned")]
+
+
+def test_the_script_runs_on_the_campaigns_file_system(work):
+    code = r"""
+        #include <stdlib.h>
+        #include <sys/stat.h>
+        #include <unistd.h>
+        int main(void) {
+          struct stat input, memory;
+          char first = 0;
+          if (read(0, &first, 1) == 1 && first == '!' && !fstat(0, &input) &&
+              !stat("/dev/shm", &memory) && input.st_dev == memory.st_dev)
+            abort(); // in memory
+        }
+    """
+    work.build("fs.c", code, "// in memory")
+    work.write("seeds/ok", "a")
+    work.write("seeds/crash", "!")
+    assert work.fuzz("-i", "seeds", execs=50)["stop_reason"] == "all targets triggered"
+    assert "ABRT" in reproduce(work.path / "leofuzz-out/findings/0001", cwd=work.path).stderr
 
 
 def test_replay_takes_a_target_a_finding_or_a_file(built, target):
