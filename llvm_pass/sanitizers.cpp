@@ -23,10 +23,15 @@ static bool alwaysReports(const Function &function) {
                                "__ubsan_handle_function_type_mismatch_v1"});
 }
 
-void trapFailedChecks(Module &module) {
+// Their library cannot be linked beside AddressSanitizer's.
+static bool isMinimal(const Function &function) {
+  return alwaysReports(function) && function.getName().contains("_minimal");
+}
+
+static void trapCallsOf(Module &module, bool (*isChosen)(const Function &)) {
   auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), false);
   for (Function &handler : module)
-    if (handler.isDeclaration() && alwaysReports(handler))
+    if (handler.isDeclaration() && isChosen(handler))
       for (User *user : make_early_inc_range(handler.users()))
         if (auto *call = dyn_cast<CallInst>(user); call && call->use_empty()) {
           // Unlike llvm.trap, assembly is never merged with its twin on another line.
@@ -35,7 +40,10 @@ void trapFailedChecks(Module &module) {
         }
 }
 
+void trapFailedChecks(Module &module) { trapCallsOf(module, alwaysReports); }
+
 void stubAbsentSanitizers(Module &module, bool hasAddressSanitizer) {
+  trapCallsOf(module, isMinimal);
   auto isAbsent = [&](const GlobalValue &symbol) {
     return symbol.isDeclaration() && !symbol.hasExternalWeakLinkage() &&
            (hasPrefix(symbol, {"__msan_", "__tsan_"}) ||

@@ -96,7 +96,7 @@ class Workspace:
 
 @pytest.fixture(scope="session")
 def toolchain():
-    return llvm.choose(None)
+    return llvm.choose(19)  # tests/test_toolchains.py runs the main job on the others
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ LookUp = Callable[[str, int], tuple[Frame, ...]]
 
 _PLACE = r"\((?P<module>.+?)\+(?P<offset>0x[0-9a-f]+)\)(?: \(BuildId: \w+\))?"
 _FRAME = re.compile(rf"\s*#(?P<number>\d+) (?P<address>0x[0-9a-f]+) +(?:{_PLACE}|.*)")
-_SUMMARY = re.compile(rf"(?m)^SUMMARY: AddressSanitizer: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
+_TOOL = r"(?P<tool>(?:Address|UndefinedBehavior)Sanitizer)"
+_SUMMARY = re.compile(rf"(?m)^SUMMARY: {_TOOL}: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
 _CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP")
 
 
@@ -46,7 +47,7 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
                 number += 1
         elif (match := _SUMMARY.match(line)) and (frames := _frames(match, look_up)):
             place = f"{_place(frames[0], match)} in {frames[0].function}"
-            yield f"SUMMARY: AddressSanitizer: {match['kind']} {place}"
+            yield f"SUMMARY: {match['tool']}: {match['kind']} {place}"
         else:
             yield line
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from leofuzz._listener import Listener
 
 INPUT_MARK = "@@"
+# For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
+UBSAN_OPTIONS = "halt_on_error=1:print_stacktrace=1:report_error_type=1"
 
 # What finding a crash and reading its report depend on, also against a program's own defaults.
 _NEEDED = {
@@ -80,10 +82,11 @@ class Invocation:
 
     def environment(self, **asan_overrides: str) -> dict[str, str]:
         # The sanitizer reads the other two as well, after its own.
-        inherited = {
-            k: v for k, v in os.environ.items() if k not in ("LSAN_OPTIONS", "UBSAN_OPTIONS")
+        return {
+            **{key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"},
+            "ASAN_OPTIONS": self.asan_options(**asan_overrides),
+            "UBSAN_OPTIONS": UBSAN_OPTIONS,
         }
-        return {**inherited, "ASAN_OPTIONS": self.asan_options(**asan_overrides)}
 
 
 def users_sanitizer_options(listener: Listener) -> dict[str, str]:

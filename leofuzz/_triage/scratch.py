@@ -12,6 +12,8 @@ from pathlib import Path
 from leofuzz._errors import InputError
 from leofuzz._files import locked
 
+IN_MEMORY = Path("/dev/shm")
+
 
 def emptied(folder: Path) -> Path:
     """Makes the folder, or removes all that is in it, whatever modes the program gave that."""
@@ -41,8 +43,7 @@ def scratch_space() -> Iterator[Path]:
     The program sees the path, so a random name would make campaigns unrepeatable. And what a killed
     campaign left behind is cleared by the next.
     """
-    memory = Path("/dev/shm")
-    base = memory if os.access(memory, os.W_OK) else Path(tempfile.gettempdir())
+    base = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
     with ExitStack() as stack:
         for number in itertools.count():
             folder = base / f"leofuzz-{os.getuid()}-{number:03}"

@@ -2,7 +2,8 @@
 
 import shlex
 
-from leofuzz._triage.invocation import INPUT_MARK, Invocation
+from leofuzz._triage.invocation import INPUT_MARK, UBSAN_OPTIONS, Invocation
+from leofuzz._triage.scratch import IN_MEMORY
 
 _TEMPLATE = """\
 #!/bin/sh
@@ -10,8 +11,9 @@ _TEMPLATE = """\
 #
 #   reproduce.sh [PROGRAM]
 #
-# PROGRAM is your own build, made with `clang -g -fsanitize=address`. Without it, the campaign's
-# build is used. The exit status is the program's.
+# PROGRAM is your own build, made with `clang -g -fsanitize=address` and any checks for undefined
+# behaviour that the campaign had. Without it, the campaign's build is used. The exit status is the
+# program's.
 here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit 2
 program=${{1:-$here/../../{program}}}
 case $program in
@@ -23,16 +25,18 @@ if [ ! -f "$program" ] || [ ! -x "$program" ]; then
   exit 2
 fi
 
-work=$(mktemp -d) || exit 2
+# In memory, as in the campaign: file systems differ in what they allow, such as a very far seek.
+work=$(mktemp -d {in_memory}/tmp.XXXXXXXX 2>/dev/null || mktemp -d) || exit 2
 trap 'rm -rf -- "$work"' EXIT
 trap 'exit 130' HUP INT TERM
 input=$work/{input_name}
 cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
 
 # The options that the crash was confirmed with. Others could hide it.
-unset LSAN_OPTIONS UBSAN_OPTIONS
+unset LSAN_OPTIONS
 ASAN_OPTIONS={options}
-export ASAN_OPTIONS
+UBSAN_OPTIONS={ubsan_options}
+export ASAN_OPTIONS UBSAN_OPTIONS
 if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
   export ASAN_SYMBOLIZER_PATH
@@ -52,6 +56,8 @@ def reproduce_script(invocation: Invocation, program_name: str, symbolizer: str)
         program=program_name,
         input_name=shlex.quote(invocation.input_name),
         options=shlex.quote(invocation.asan_options(symbolize="1")),
+        ubsan_options=UBSAN_OPTIONS,
+        in_memory=IN_MEMORY,
         symbolizer=shlex.quote(symbolizer),
         arguments="".join(f"{_word(argument)} " for argument in invocation.arguments),
         stdin='"$input"' if invocation.reads_stdin else "/dev/null",

@@ -48,6 +48,15 @@ def test_a_failed_new_is_a_crash_as_it_is_in_the_users_own_build():
     assert read("SUMMARY: AddressSanitizer: out-of-memory (/prog+0x10)\n").kind == "out-of-memory"
 
 
+def test_a_failed_check_for_undefined_behaviour_is_a_crash():
+    crash = read(
+        "a.c:4:24: runtime error: shift exponent 40 is too large for 32-bit type 'int'\n"
+        "    #0 0x5601  (/prog+0x10) (BuildId: 0a1b)\n\n"
+        "SUMMARY: UndefinedBehaviorSanitizer: invalid-shift-exponent a.c:4:24 in \n"
+    )
+    assert (crash.kind, [frame.line for frame in crash.stack]) == ("invalid-shift-exponent", [16])
+
+
 def test_an_empty_stack_does_not_borrow_the_next():
     lines = USE_AFTER_FREE.split("\n")
     assert read("\n".join([*lines[:3], "    <empty stack>", *lines[6:]])).stack == ()
@@ -60,7 +69,7 @@ def test_an_empty_stack_does_not_borrow_the_next():
         "==7==WARNING: AddressSanitizer failed to allocate 0xffffffff bytes\n",
         "==7==AddressSanitizer: hard rss limit exhausted (3584Mb vs 3600Mb)\n",
         "SUMMARY: AddressSanitizer: 24 byte(s) leaked in 1 allocation(s).\n",
-        "SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior a.c:1:2\n",
+        "SUMMARY: ThreadSanitizer: data race a.c:1:2\n",
         "quoting SUMMARY: AddressSanitizer: SEGV\n",
     ],
 )
@@ -110,7 +119,7 @@ def attribute(kind, *lines):
 @pytest.mark.parametrize(
     ("one", "other", "are_same"),
     [
-        (("SEGV", 10), ("SEGV", 11), True),  # one statement
+        (("SEGV", 10), ("SEGV", 11), False),  # two accesses in one statement
         (("SEGV", 20), ("heap-buffer-overflow", 20), True),  # one bad index
         (("SEGV", 20, 50), ("SEGV", 20, 60), True),
         (("SEGV", 5, 50), ("SEGV", 5, 60), True),  # no caller is a target
