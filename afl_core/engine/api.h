@@ -72,7 +72,7 @@ enum lf_event_kind {
   LF_EVENT_SEED,    // joined the queue
   LF_EVENT_CRASH,   // may be a new one
   LF_EVENT_HANG,    // used up the whole time limit, on a new path
-  LF_EVENT_PROGRESS // passed a new probe, but did not finish
+  LF_EVENT_PROGRESS // passed a new probe, but did not finish or was rejected
 };
 
 enum lf_origin { LF_FROM_IMPORT, LF_FROM_HAVOC, LF_FROM_COMPARE, LF_FROM_TRIM };

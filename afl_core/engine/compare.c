@@ -201,7 +201,7 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
   const struct lf_job job = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
   lf_compare_free(engine);
   if (runs < FEWEST_RUNS || seed->length > engine->settings.longest_input_bytes ||
-      lf_runner_run(engine, &job, lf_bytes_of(seed)).outcome != LF_EXITED)
+      !lf_ran_to_end(lf_runner_run(engine, &job, lf_bytes_of(seed)).outcome))
     return 0;
   if (engine->tried_replacements.used > MOST_REMEMBERED)
     lf_table_free(&engine->tried_replacements);

@@ -126,7 +126,7 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
   const uint64_t started_ns = lf_now_ns();
   const struct lf_result result =
       lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
-  if (result.outcome == LF_EXITED)
+  if (lf_ran_to_end(result.outcome))
     learn_allowance(engine, &result, lf_now_ns() - started_ns);
   if (always_keep) // calibrated when it was found
     engine->calibrated_count = engine->corpus.count;
@@ -135,6 +135,7 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
   case LF_NO_OUTCOME:
     return LF_NOT_RUN;
   case LF_EXITED:
+  case LF_REJECTED:
     return LF_RAN_WELL;
   case LF_CRASHED:
     return LF_RAN_INTO_CRASH;

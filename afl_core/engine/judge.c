@@ -57,8 +57,6 @@ static void judge_unfinished(struct lf_engine *engine, const struct lf_job *job,
                              struct lf_news news) {
   struct lf_job again = *job;
   again.had_news |= news.edges || news.probes;
-  if (news.probes)
-    report(engine, LF_EVENT_PROGRESS, job, input, true);
   if (result->outcome == LF_OUT_OF_MEMORY) {
     engine->stats.out_of_memory++;
   } else if (job->allowance < LF_FULL_ALLOWANCE) {
@@ -76,8 +74,12 @@ void lf_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_byte
   const enum lf_ending ending = lf_ending_of(result->outcome);
   const struct lf_news news =
       has_feedback ? lf_coverage_merge(&engine->coverage, ending) : (struct lf_news){0};
-  if (job->always_keep || (ending == LF_ENDED_WELL && (news.edges || news.probes)))
+  // Mutation has to start from something, even if the harness rejects every seed.
+  const bool is_first = ending == LF_ENDED_REJECTED && engine->corpus.count == 0;
+  if (job->always_keep || is_first || (ending == LF_ENDED_WELL && (news.edges || news.probes)))
     keep(engine, job, input, result);
+  if (news.probes && (ending == LF_ENDED_EARLY || ending == LF_ENDED_REJECTED))
+    report(engine, LF_EVENT_PROGRESS, job, input, true);
   if (ending == LF_ENDED_EARLY)
     judge_unfinished(engine, job, input, result, news);
   if (ending == LF_ENDED_IN_CRASH) {

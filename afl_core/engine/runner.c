@@ -60,6 +60,6 @@ struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *jo
 
 bool lf_runner_keeps_path(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
                           uint64_t path) {
-  return lf_runner_run(engine, job, input).outcome == LF_EXITED &&
+  return lf_ran_to_end(lf_runner_run(engine, job, input).outcome) &&
          lf_coverage_path(&engine->coverage) == path;
 }

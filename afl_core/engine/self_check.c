@@ -112,8 +112,8 @@ static void check_crashes(struct lf_engine *engine) {
   for (; engine->events_checked < engine->event_count; engine->events_checked++) {
     const struct lf_event *event = &engine->events[engine->events_checked];
     if (event->kind == LF_EVENT_CRASH &&
-        lf_runner_run(engine, &job, (struct lf_bytes){event->data, event->length}).outcome ==
-            LF_EXITED &&
+        lf_ran_to_end(
+            lf_runner_run(engine, &job, (struct lf_bytes){event->data, event->length}).outcome) &&
         ++engine->self_check.false_crashes >= MOST_FALSE_CRASHES)
       object(engine, LF_FALLBACK_FALSE_CRASHES);
   }

@@ -3,7 +3,8 @@
 //   engine ──spawns──► server ──forks──► worker
 //
 // They share one `lf_channel` and two pipes. The server is the program, stopped before its
-// constructors; it writes a byte to LF_FD_REPLY when it is ready. Then, for each batch:
+// constructors or, for a harness, perhaps after its initialisation. It writes a byte to LF_FD_REPLY
+// when it is ready. Then, for each batch:
 //
 //   1. The engine fills `orders`, sets `replies.next` and writes a byte to LF_FD_ORDER.
 //   2. The worker runs inputs from `next` on, recording a result for each.
@@ -47,15 +48,22 @@ enum lf_outcome {
   LF_OUT_OF_FUEL,
   LF_OUT_OF_TIME,
   LF_OUT_OF_MEMORY,
+  LF_REJECTED, // a harness returned -1
 };
 
 // Runs are compared only with runs that ended the same way.
-enum lf_ending { LF_ENDED_WELL, LF_ENDED_IN_CRASH, LF_ENDED_EARLY, LF_ENDINGS };
+enum lf_ending { LF_ENDED_WELL, LF_ENDED_REJECTED, LF_ENDED_IN_CRASH, LF_ENDED_EARLY, LF_ENDINGS };
 
 static inline enum lf_ending lf_ending_of(uint32_t outcome) {
   if (outcome == LF_EXITED)
     return LF_ENDED_WELL;
+  if (outcome == LF_REJECTED)
+    return LF_ENDED_REJECTED;
   return outcome == LF_CRASHED ? LF_ENDED_IN_CRASH : LF_ENDED_EARLY;
+}
+
+static inline bool lf_ran_to_end(uint32_t outcome) {
+  return outcome == LF_EXITED || outcome == LF_REJECTED;
 }
 
 // Why a run could not be undone.

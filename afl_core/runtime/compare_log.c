@@ -10,6 +10,8 @@ enum {
 
 static uint8_t turns[SITE_SLOTS];
 
+void lf_compare_log_reset(void) { lf_raw_fill(turns, 0, sizeof turns); }
+
 static bool take_turn(uint32_t site, unsigned allowance, uint32_t *turn) {
   uint8_t *taken = &turns[site % SITE_SLOTS];
   *turn = *taken;

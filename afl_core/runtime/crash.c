@@ -67,6 +67,9 @@ void lf_crash(void) { end_in_crash(__builtin_frame_address(0), false); }
 // The sanitizer calls this before it prints a report, with its locks held.
 void __asan_on_error(void) { end_in_crash(NULL, false); }
 
+// Likewise, for the few undefined-behaviour checks that the pass leaves to the sanitizer.
+void __ubsan_on_report(void) { end_in_crash(NULL, false); }
+
 static void on_signal(int number, siginfo_t *info, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   uint8_t *stack = (uint8_t *)registers[REG_RSP];

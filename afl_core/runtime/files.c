@@ -21,6 +21,7 @@ enum {
 enum { DEEPEST_FOLDER = 64 };
 
 static LF_KEPT ino_t input_inode;
+static bool has_swept_something;
 
 static bool move_to(int file, int number) {
   return file >= 0 && dup3(file, number, O_CLOEXEC) == number && close(file) == 0;
@@ -54,7 +55,10 @@ static bool sweep(int folder, unsigned depth) {
       if (depth == 0 && entry->d_ino == input_inode &&
           strcmp(name, lf_channel->orders.input_name) == 0) {
         has_input = true;
-      } else if (unlinkat(folder, name, 0) != 0 && errno == EISDIR && depth < DEEPEST_FOLDER) {
+        continue;
+      }
+      has_swept_something = true;
+      if (unlinkat(folder, name, 0) != 0 && errno == EISDIR && depth < DEEPEST_FOLDER) {
         fchmodat(folder, name, 0700, 0);
         const int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
         sweep(inner, depth + 1);
@@ -77,14 +81,14 @@ void lf_files_init(void) {
 }
 
 static bool write_input(const uint8_t *input, size_t length) {
-  return fchmod(FD_SCRATCH, 0700) == 0 && (sweep(FD_SCRATCH, 0) || create_input()) &&
-         fchmod(FD_INPUT_WRITER, 0600) == 0 &&
+  return fchmod(FD_INPUT_WRITER, 0600) == 0 &&
          syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
          ftruncate(FD_INPUT_WRITER, (off_t)length) == 0;
 }
 
 bool lf_files_prepare(const uint8_t *input, size_t length) {
-  if (!write_input(input, length)) {
+  if (fchmod(FD_SCRATCH, 0700) != 0 || !(sweep(FD_SCRATCH, 0) || create_input()) ||
+      (input && !write_input(input, length))) {
     dup2(FD_LOG, STDERR_FILENO);
     return false;
   }
@@ -94,6 +98,15 @@ bool lf_files_prepare(const uint8_t *input, size_t length) {
   dup2(FD_NULL, STDOUT_FILENO);
   dup2(FD_NULL, STDERR_FILENO);
   return true;
+}
+
+bool lf_files_are_untouched(void) {
+  for (int file = STDERR_FILENO + 1; file < LF_FD_CHANNEL; file++)
+    if (fcntl(file, F_GETFD) != -1)
+      return false;
+  struct stat scratch, here;
+  return sweep(FD_SCRATCH, 0) && !has_swept_something && fstat(FD_SCRATCH, &scratch) == 0 &&
+         stat(".", &here) == 0 && here.st_dev == scratch.st_dev && here.st_ino == scratch.st_ino;
 }
 
 // False if the program closed the runtime's descriptors.

@@ -60,6 +60,7 @@ static struct {
 static LF_KEPT uint8_t *arena, *sealed_top, *committed;
 static LF_KEPT struct large larges[LARGE_SLOTS];
 
+static LF_KEPT bool is_about_to_seal;
 static LF_KEPT bool checks_family, checks_size; // of a block that is released
 
 static void lock(void) {
@@ -71,6 +72,9 @@ void lf_heap_unlock(void) { atomic_flag_clear_explicit(&heap.lock, memory_order_
 
 // Before the seal the shadow may not exist yet, and no limit applies.
 static bool is_sealed(void) { return sealed_top != NULL; }
+
+// By this run.
+static size_t used_bytes(void) { return heap.top - (is_sealed() ? sealed_top : arena); }
 
 static bool commit(const uint8_t *end) {
   if (end <= committed)
@@ -90,7 +94,7 @@ static unsigned size_class(size_t size) { return 63 - __builtin_clzll(size); }
 static struct header *bump(size_t size, size_t alignment) {
   if (!arena)
     arena = committed = heap.top = lf_raw_map(NULL, ARENA_BYTES, PROT_NONE, 0);
-  const size_t used = heap.top - arena;
+  const size_t used = used_bytes();
   size_t red_zone = lf_clamp(size / 8, sizeof(struct header), 2048);
   if (is_sealed() && used < ROOMY_BYTES)
     red_zone = lf_clamp(size, 256, 4096);
@@ -107,7 +111,7 @@ static struct header *bump(size_t size, size_t alignment) {
 }
 
 static struct header *reuse(size_t size, size_t alignment) {
-  if (heap.top - arena < QUARANTINE_BYTES || size >= LARGE_BYTES)
+  if (used_bytes() < QUARANTINE_BYTES || size >= LARGE_BYTES)
     return NULL;
   const unsigned class = size_class(lf_max(size, MIN_ALIGNMENT) - 1) + 1;
   struct header *header = heap.freed[class].oldest;
@@ -184,7 +188,7 @@ void lf_heap_account(int64_t bytes) {
     return;
   // Red zones, rounding and freed blocks make the arena larger than what is live.
   const int64_t limit = 2 * (int64_t)lf_channel->orders.memory_limit_bytes;
-  if (heap.live_bytes > limit || heap.top - arena > QUARANTINE_BYTES + 2 * limit)
+  if (heap.live_bytes > limit || (int64_t)used_bytes() > QUARANTINE_BYTES + 2 * limit)
     lf_run_end(LF_OUT_OF_MEMORY, 0, __builtin_frame_address(0));
 }
 
@@ -192,9 +196,10 @@ void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, boo
   if (size > (is_sealed() ? lf_channel->orders.memory_limit_bytes : ARENA_BYTES) ||
       alignment > ARENA_BYTES)
     return NULL;
-  const bool is_large = is_sealed() && size >= LARGE_BYTES && alignment <= LF_PAGE_BYTES;
+  const bool is_large =
+      is_sealed() && !is_about_to_seal && size >= LARGE_BYTES && alignment <= LF_PAGE_BYTES;
   // Beyond what most runs use, the arena's pages are out of the cache, or not there yet.
-  const size_t bytes_per_fuel = heap.top - arena < ROOMY_BYTES ? 16 : 1;
+  const size_t bytes_per_fuel = used_bytes() < ROOMY_BYTES ? 16 : 1;
   lf_run_charge(is_large ? LARGE_FUEL : SMALL_FUEL + size / bytes_per_fuel);
   lock();
   lf_heap_account((int64_t)size);
@@ -290,21 +295,24 @@ static bool is_checked(const char *excuse) {
   return !(options && strstr(options, excuse)) && LF_SANITIZER;
 }
 
+void lf_heap_prepare_to_seal(void) { is_about_to_seal = true; }
+
 uint8_t *lf_heap_seal(size_t *used) {
   checks_family = is_checked("alloc_dealloc_mismatch=0");
   checks_size = is_checked("new_delete_type_mismatch=0");
+  is_about_to_seal = false;
+  *used = heap.top - arena;
+  if (!is_sealed()) // blocks from after the first seal keep their red zones
+    lf_shadow_set(arena, *used, 0);
   sealed_top = heap.top;
-  *used = sealed_top - arena;
-  lf_shadow_set(arena, *used, 0);
   lf_shadow_set(sealed_top, committed - sealed_top, LF_SHADOW_RED_ZONE);
   return arena;
 }
 
-// Leaves `heap` itself, and the sealed blocks, to the snapshot.
+// Leaves `heap` itself, and the sealed blocks with their shadow, to the snapshot.
 void lf_heap_reset(void) {
   for (size_t index = 0; index < heap.large_count; index++)
     unmap_large(&larges[index]);
   lf_raw_fill(sealed_top, 0, heap.top - sealed_top);
   lf_shadow_set(sealed_top, heap.top - sealed_top, LF_SHADOW_RED_ZONE);
-  lf_shadow_set(arena, sealed_top - arena, 0);
 }

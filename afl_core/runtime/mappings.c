@@ -82,6 +82,13 @@ void *__wrap_mremap(void *at, size_t old_size, size_t size, int flags, void *fix
   return moved == MAP_FAILED ? moved : add(moved, size, forget(at, old_size));
 }
 
+bool lf_mappings_are_none(void) {
+  for (size_t slot = 0; slot < known(); slot++)
+    if (mappings[slot].start)
+      return false;
+  return true;
+}
+
 void lf_mappings_reset(void) {
   for (size_t slot = 0; slot < known(); slot++)
     if (mappings[slot].start)

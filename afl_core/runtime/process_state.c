@@ -20,7 +20,7 @@ static LF_KEPT struct {
 } saved;
 
 static uint64_t touched_signals; // bit n - 1 for signal n
-static bool touched_timers;
+static bool touched_timers, has_thread_keys;
 
 int __real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 int __real_setitimer(int which, const struct itimerval *value, struct itimerval *old);
@@ -33,6 +33,10 @@ void lf_process_state_save(void) {
   saved.file_mask = umask(0);
   umask(saved.file_mask);
   __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(saved.sse_control), "=m"(saved.x87_control));
+}
+
+bool lf_process_state_is_untouched(void) {
+  return !touched_signals && !touched_timers && !has_thread_keys;
 }
 
 void lf_process_state_restore(void) {
@@ -57,6 +61,7 @@ static void touch_signal(long number) {
 
 // The thread's value would survive from the run that had this key before.
 int __wrap_pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+  has_thread_keys = true;
   const int status = __real_pthread_key_create(key, destructor);
   return status ? status : pthread_setspecific(*key, NULL);
 }

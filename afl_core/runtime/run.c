@@ -7,6 +7,7 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
+#include "harness.h"
 #include "shadow.h"
 
 enum {
@@ -19,8 +20,9 @@ int __real_main(int argc, char **argv, char **envp);
 
 int64_t leofuzz_fuel = INT64_MAX;
 
-static int argument_count;
-static char **arguments;
+int lf_run_argc;
+char **lf_run_argv;
+
 static enum lf_taint taint;
 
 static LF_KEPT pid_t worker;
@@ -47,7 +49,7 @@ static bool is_worker(void) { return getpid() == worker; }
 static void end_at_exit(void) {
   if (worker == 0)
     return;
-  leofuzz_destructors(argument_count, arguments, environ);
+  leofuzz_destructors(lf_run_argc, lf_run_argv, environ);
   if (is_worker())
     lf_run_end(LF_EXITED, 0, __builtin_frame_address(0));
 }
@@ -58,8 +60,8 @@ static void note_fork(void) {
 }
 
 void lf_run_init(int argc, char **argv) {
-  argument_count = argc;
-  arguments = copy_strings(argv);
+  lf_run_argc = argc;
+  lf_run_argv = copy_strings(argv);
   environ = copy_strings(environ);
   if (atexit(end_at_exit) != 0 || pthread_atfork(note_fork, NULL, lf_heap_unlock) != 0)
     lf_raw_fail("register its handlers");
@@ -67,7 +69,16 @@ void lf_run_init(int argc, char **argv) {
 
 void lf_run_adopt(void) { worker = getpid(); }
 
-void lf_run_taint(enum lf_taint reason) { taint = reason; }
+void lf_run_taint(enum lf_taint reason) {
+  if (taint == LF_CLEAN || reason != LF_TAINT_LIBRARY)
+    taint = reason;
+}
+
+bool lf_run_forgive_libraries(void) {
+  if (taint == LF_TAINT_LIBRARY)
+    taint = LF_CLEAN;
+  return taint == LF_CLEAN;
+}
 
 void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use) {
   if (!is_worker()) {
@@ -142,18 +153,20 @@ __attribute__((noinline)) static void clear_stack(void) {
   lf_raw_fill(area, 0, sizeof area);
 }
 
-__attribute__((noinline)) _Noreturn static void start(void) {
+__attribute__((noinline)) _Noreturn static void start(const uint8_t *input, size_t length) {
   clear_stack();
   leofuzz_fuel = (int64_t)lf_channel->orders.fuel;
   errno = 0;
-  leofuzz_constructors(argument_count, arguments, environ);
-  exit(__real_main(argument_count, arguments, environ));
+  if (leofuzz_harness_test)
+    lf_harness_run(input, length);
+  leofuzz_constructors(lf_run_argc, lf_run_argv, environ);
+  exit(__real_main(lf_run_argc, lf_run_argv, environ));
 }
 
-void lf_run(void) {
+void lf_run(const uint8_t *input, size_t length) {
   stack_high = __builtin_frame_address(0);
   if (__builtin_setjmp(resume_point) == 0)
-    start();
+    start(input, length);
   if (!undo())
     lf_raw_exit(0);
 }

@@ -43,10 +43,14 @@ _Noreturn void lf_raw_fail(const char *what); // of the runtime's own set-up
 
 // run.c
 extern int64_t leofuzz_fuel;
+extern int lf_run_argc;
+extern char **lf_run_argv;
 void lf_run_init(int argc, char **argv);
 void lf_run_adopt(void); // this process is a new worker
-void lf_run(void);       // returns only if the run, its result in `pending`, has been undone
+// Returns only if the run, its result in `pending`, has been undone.
+void lf_run(const uint8_t *input, size_t length);
 void lf_run_taint(enum lf_taint taint);
+bool lf_run_forgive_libraries(void); // true if that leaves no taint
 // `stack_low` is the lowest stack address in use, or NULL if the process cannot go on.
 _Noreturn void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low);
 _Noreturn void leofuzz_out_of_fuel(void);
@@ -56,6 +60,14 @@ static inline void lf_run_charge(uint64_t fuel) {
   if (leofuzz_fuel < 0)
     leofuzz_out_of_fuel();
 }
+
+// harness_run.c
+bool lf_harness_try_initialising(void); // whether a snapshot can hold what that leaves
+void lf_harness_initialise(void);       // for all later runs
+_Noreturn void lf_harness_run(const uint8_t *input, size_t length);
+
+// compare_log.c
+void lf_compare_log_reset(void);
 
 // crash.c
 extern sigset_t lf_crash_signals;
@@ -83,10 +95,12 @@ bool lf_heap_size(const void *block, size_t *size);   // false if it is no live 
 void lf_heap_account(int64_t bytes);                  // memory held outside the heap
 void lf_heap_move(void *to, void *from, size_t size); // `from` is about to be released
 void lf_heap_unlock(void);
+void lf_heap_prepare_to_seal(void);  // until the seal, large blocks too lie where it covers them
 uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the snapshot
 void lf_heap_reset(void);
 
 // mappings.c
+bool lf_mappings_are_none(void);
 void lf_mappings_reset(void);
 
 // fake_stack.c
@@ -95,11 +109,13 @@ void lf_fake_stack_reset(void);
 
 // process_state.c
 void lf_process_state_save(void);
+bool lf_process_state_is_untouched(void);
 void lf_process_state_restore(void);
 
 // files.c
 void lf_files_init(void);
-bool lf_files_prepare(const uint8_t *input, size_t length);
+bool lf_files_prepare(const uint8_t *input, size_t length); // with NULL, the input is not written
+bool lf_files_are_untouched(void);
 bool lf_files_restore(void);
 
 #endif

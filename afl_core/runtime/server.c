@@ -9,10 +9,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "harness.h"
 #include "novelty.h"
 #include "runtime.h"
 
-enum { WATCH_INTERVAL_NS = 10 * 1000 * 1000 };
+enum {
+  WATCH_INTERVAL_NS = 10 * 1000 * 1000,
+  LONGEST_INITIALISATION_S = 8, // twice this is within the engine's patience
+  EXIT_FITS_SNAPSHOT = 77,
+};
 
 LF_KEPT struct lf_channel *lf_channel;
 
@@ -78,11 +83,11 @@ _Noreturn static void work(void) {
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
     replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
     replies->comparison_count = 0;
-    if (!lf_files_prepare(orders->bytes + orders->inputs[index].offset,
-                          orders->inputs[index].length))
+    const uint8_t *input = orders->bytes + orders->inputs[index].offset;
+    if (!lf_files_prepare(leofuzz_harness_test ? NULL : input, orders->inputs[index].length))
       lf_raw_fail("write the input into the scratch folder");
     atomic_store(&replies->started_ns, lf_now_ns());
-    lf_run();
+    lf_run(input, orders->inputs[index].length);
     while (atomic_exchange(&replies->started_ns, 0) == 0)
       pause(); // the server has called time and is about to kill us
     finish_run();
@@ -161,6 +166,38 @@ static void settle(int status, bool out_of_time) {
   finish_run();
 }
 
+// Returns 0 in the worker, which gets `blocked` as its signal mask.
+static pid_t start_worker(const sigset_t *blocked) {
+  const pid_t worker = _Fork ? _Fork() : fork();
+  if (worker < 0)
+    lf_raw_fail("fork");
+  if (worker == 0) {
+    setpgid(0, 0);
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, blocked, NULL);
+    lf_run_adopt();
+  }
+  return worker;
+}
+
+// A worker tries first, since the server must survive a crash, and could not take back a thread.
+static bool initialisation_fits_snapshot(const sigset_t *blocked) {
+  const pid_t worker = start_worker(blocked);
+  if (worker == 0) {
+    syscall(SYS_alarm, LONGEST_INITIALISATION_S);
+    lf_raw_exit(lf_harness_try_initialising() ? EXIT_FITS_SNAPSHOT : 0);
+  }
+  waitid(P_PID, worker, &(siginfo_t){0}, WEXITED | WNOWAIT);
+  const int status = reap(worker);
+  return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FITS_SNAPSHOT;
+}
+
+static void save_state(void) {
+  lf_process_state_save();
+  lf_libraries_init();
+  lf_snapshot_take();
+}
+
 int __wrap_main(int argc, char **argv) {
   lf_raw_init();
   attach();
@@ -168,29 +205,25 @@ int __wrap_main(int argc, char **argv) {
   lf_crash_init();
   lf_fake_stack_init();
   lf_run_init(argc, argv);
-  lf_process_state_save();
   lf_hidden_state_init();
-  lf_libraries_init();
-  lf_snapshot_take();
+  save_state();
 
   sigset_t signals, previous;
+  syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
+  sigprocmask(SIG_BLOCK, NULL, &previous);
+  if (leofuzz_harness_test && initialisation_fits_snapshot(&previous)) {
+    lf_harness_initialise();
+    save_state();
+  }
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   sigaddset(&signals, SIGHUP); // the engine is done, or dead
   sigprocmask(SIG_BLOCK, &signals, &previous);
-  syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
   reply();
   for (;;) {
-    const pid_t worker = _Fork ? _Fork() : fork();
-    if (worker < 0)
-      lf_raw_fail("fork");
-    if (worker == 0) {
-      setpgid(0, 0);
-      syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-      sigprocmask(SIG_SETMASK, &previous, NULL);
-      lf_run_adopt();
+    const pid_t worker = start_worker(&previous);
+    if (worker == 0)
       work();
-    }
     const bool out_of_time = watch(worker, &signals);
     settle(reap(worker), out_of_time);
     if (lf_libraries_load_wanted())

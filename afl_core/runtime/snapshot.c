@@ -3,7 +3,7 @@
 // This is what resets getopt, rand, strtok, stdio, the environment, atexit, locales, time zones
 // and iostreams: they are data in the C and C++ libraries. Left out are the dynamic linker and the
 // sanitizer, which is linked as a shared library for that reason. Red zones are copied like any
-// other bytes, and their shadow is never touched.
+// other bytes; of the shadow, only the heap's is saved.
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime.h"
+#include "shadow.h"
 
 enum {
   MOST_REGIONS = 2048,
@@ -138,6 +138,10 @@ void lf_snapshot_take(void) {
   size_t heap_bytes = 0;
   uint8_t *heap = lf_heap_seal(&heap_bytes);
   add_data((struct span){heap, heap + heap_bytes}, true);
+  if (LF_SANITIZER)
+    add_data(
+        (struct span){(uint8_t *)lf_shadow_of(heap), (uint8_t *)lf_shadow_of(heap + heap_bytes)},
+        true);
   dl_iterate_phdr(add_module, NULL);
   for (const struct region *region = regions; region < regions + region_count; region++)
     if (region->is_sparse)

@@ -33,7 +33,12 @@ from leofuzz._toolchain import llvm
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.findings import Triage
 from leofuzz._triage.fresh import FreshRunner
-from leofuzz._triage.invocation import Invocation, program_arguments, users_sanitizer_options
+from leofuzz._triage.invocation import (
+    INPUT_MARK,
+    Invocation,
+    program_arguments,
+    users_sanitizer_options,
+)
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
@@ -68,11 +73,12 @@ def _invocation(
     default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
     before = earlier.invocation if earlier else default
     given = options.arguments
+    arguments = before.arguments if given is None else program_arguments(given, plan.name, listener)
+    if plan.is_harness:  # as the user's own libFuzzer build takes an input
+        arguments = (*(argument for argument in arguments if argument != INPUT_MARK), INPUT_MARK)
     return Invocation(
         name=plan.name,
-        arguments=before.arguments
-        if given is None
-        else program_arguments(given, plan.name, listener),
+        arguments=arguments,
         input_name=f"input.{options.extension}" if options.extension else before.input_name,
         memory_limit_mb=options.memory_limit_mb or before.memory_limit_mb,
         time_limit_ms=options.time_limit_ms or before.time_limit_ms,
