@@ -9,6 +9,7 @@ from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS, Program
 from benchmarks.report import report
 from benchmarks.run import FUZZERS, Plan, run
+from benchmarks.sites import check_sites
 from benchmarks.workspace import Workspace
 
 
@@ -26,10 +27,13 @@ def main() -> int:
 
 def _dispatch(args: argparse.Namespace) -> None:
     work = args.work.resolve()
-    spaces = [Workspace(work, p) for p in dict.fromkeys(args.programs or PROGRAMS.values())]
+    chosen = dict.fromkeys([*args.named, *args.programs] or PROGRAMS.values())
+    spaces = [Workspace(work, p) for p in chosen]
     results = args.results or work / "results"
     if args.command == "prepare":
         prepare(spaces)
+    elif args.command == "resolve":
+        print(check_sites(spaces))
     elif args.command == "run":
         run(spaces, Plan(args.fuzzers, args.trials, args.seconds, args.jobs, results))
     else:
@@ -40,19 +44,23 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks", description="Measure LeoFuzz against AFL++ on real programs."
     )
-    parser.set_defaults(programs=[], results=None)
+    parser.set_defaults(named=[], programs=[], results=None)
     commands = parser.add_subparsers(dest="command", required=True)
     preparing = commands.add_parser("prepare", help="get the programs and build them")
+    resolving = commands.add_parser("resolve", help="check that every crash site resolves")
     running = commands.add_parser("run", help="run the trials that have no result yet")
     reporting = commands.add_parser("report", help="print the results as Markdown")
     work = Path(__file__).parent / "work"
-    for command in (preparing, running, reporting):
+    for command in (preparing, resolving, running, reporting):
         command.add_argument(
             "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
         )
-    for command in (preparing, running):
+    for command in (preparing, resolving, running):
         command.add_argument(
-            "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
+            "named", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
+        )
+        command.add_argument(
+            "--programs", type=_programs, default=[], metavar="A,B", help="the same; default: all"
         )
     for command in (running, reporting):
         command.add_argument(
@@ -71,6 +79,10 @@ def _program(name: str) -> Program:
     if name not in PROGRAMS:
         raise argparse.ArgumentTypeError(f"no program {name!r}; choose from {', '.join(PROGRAMS)}")
     return PROGRAMS[name]
+
+
+def _programs(text: str) -> list[Program]:
+    return [_program(name) for name in text.split(",")]
 
 
 def _fuzzers(text: str) -> tuple[str, ...]:

@@ -1,15 +1,20 @@
 """The builds of each program: bitcode for LeoFuzz, the judge, and AFL++'s two."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.commands import clean_environment, require, run_logged
+from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
+from benchmarks.errors import BenchmarkError
+from benchmarks.programs import Program
 from benchmarks.workspace import Workspace
 
 # These programs predate the errors that newer compilers make of old C, and C++17.
 OLD_C = "-std=gnu99 -Wno-implicit-int -Wno-implicit-function-declaration"
 OLD_CXX = "-std=gnu++14"
+
+_HARNESSES = Path(__file__).resolve().parent / "harnesses"
 
 
 @dataclass(frozen=True)
@@ -22,14 +27,8 @@ class Build:
     env: tuple[tuple[str, str], ...] = ()
 
 
-BITCODE = Build(
-    "program.bc",
-    "clang-19",
-    "clang++-19",
-    "clang-19 lld-19 llvm-19",
-    "-g -O0 -flto -fuse-ld=lld",
-    (("AR", "llvm-ar-19"), ("RANLIB", "llvm-ranlib-19"), ("NM", "llvm-nm-19")),
-)
+# The project's own optimisation stays: a user changes only the compiler's name.
+BITCODE = Build("program.bc", "leofuzz-cc", "leofuzz-c++", "", "-O2")
 JUDGE = Build(
     "judge", "clang-19", "clang++-19", "clang-19 libclang-rt-19-dev", "-g -O0 -fsanitize=address"
 )
@@ -47,6 +46,11 @@ AFLPP_CMPLOG = Build(
 BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG)
 
 
+def builds_of(program: Program) -> tuple[Build, ...]:
+    """AFL++ is not set up for harnesses here, where libFuzzer would be the faster peer."""
+    return (BITCODE, JUDGE) if program.recipe.harness else BUILDS
+
+
 def make_product(space: Workspace, build: Build) -> None:
     """The product appears only once it is whole, so its presence marks the step as done."""
     product = space.root / build.product
@@ -54,31 +58,42 @@ def make_product(space: Workspace, build: Build) -> None:
     partial = product.with_suffix(".partial")
     log.unlink(missing_ok=True)
     _compile(space, build, tree, log)
-    recipe = space.program.recipe
-    if build is BITCODE:
-        objects = [path for pattern in recipe.objects for path in sorted(tree.glob(pattern))]
-        run_logged([require("llvm-link-19", "llvm-19"), *objects, "-o", partial], log, tree)
-    else:
-        shutil.copy(tree / recipe.executable, partial)
+    made = tree / (space.program.recipe.executable + product.suffix)
+    if not made.exists():
+        raise BenchmarkError(f"the build left no {made}. See {log} for the cause.")
+    shutil.copy(made, partial)
     partial.rename(product)
 
 
-def _compile(space: Workspace, build: Build, tree: Path, log: Path) -> None:
-    require(build.cc, build.package)
-    shutil.rmtree(tree, ignore_errors=True)
-    shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.
-    env = clean_environment(
+def _environment(build: Build) -> dict[str, str]:
+    cc, cxx = (
+        own_command(name) if build is BITCODE else require(name, build.package)
+        for name in (build.cc, build.cxx)
+    )
+    return clean_environment(
         {
             # Only CC reaches catdoc's link; only CFLAGS displaces autoconf's default of -O2.
-            "CC": f"{build.cc} {build.flags}",
-            "CXX": f"{build.cxx} {build.flags}",
+            "CC": f"{cc} {build.flags}",
+            "CXX": f"{cxx} {build.flags}",
             "CFLAGS": OLD_C,
             "CXXFLAGS": OLD_CXX,
             "ASAN_OPTIONS": "detect_leaks=0",  # A leak would fail one of configure's probes.
+            # The judge's LLVM, unless the user chose another.
+            "LEOFUZZ_LLVM_CONFIG": os.environ.get("LEOFUZZ_LLVM_CONFIG", "llvm-config-19"),
             **dict(build.env),
         }
     )
-    recipe = space.program.recipe
-    run_logged(["./configure", f"--prefix={space.prefix}", *recipe.configure], log, tree, env)
+
+
+def _compile(space: Workspace, build: Build, tree: Path, log: Path) -> None:
+    env, recipe = _environment(build), space.program.recipe
+    shutil.rmtree(tree, ignore_errors=True)
+    shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.
+    if recipe.configure is not None:
+        run_logged(["./configure", f"--prefix={space.prefix}", *recipe.configure], log, tree, env)
     for arguments in recipe.makes:
         run_logged([require("make", "make"), *arguments], log, tree, env)
+    if recipe.harness:
+        inputs: Command = [_HARNESSES / recipe.harness, *sorted(tree.glob("*.o")), "-lm"]
+        link: Command = ["-fsanitize=fuzzer", "-I.", *inputs, "-o", recipe.executable]
+        run_logged([*env["CC"].split(), *link], log, tree, env)

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,16 @@ def require(tool: str, package: str) -> str:
     if path is None:
         raise BenchmarkError(f"{tool} is not installed. Run: sudo apt-get install {package}")
     return path
+
+
+def own_command(name: str) -> str:
+    """The path of one of LeoFuzz's commands."""
+    path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
+    if path is None:
+        raise BenchmarkError(
+            f"{name} is neither beside {sys.executable} nor on PATH. Install it: pip install ."
+        )
+    return str(Path(path).absolute())
 
 
 def clean_environment(settings: Mapping[str, str]) -> dict[str, str]:

@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from benchmarks.commands import Command, clean_environment, output_of, run_logged
+from benchmarks.commands import Command, clean_environment, output_of, own_command, run_logged
 from benchmarks.errors import BenchmarkError
 from benchmarks.judge import judge_script
 from benchmarks.results import LeoFuzzDetails, Replay
@@ -43,8 +42,7 @@ def analyse(space: Workspace) -> float:
     shutil.rmtree(space.leofuzz_build, ignore_errors=True)
     space.log("static").unlink(missing_ok=True)
     options: Command = ("--targets", space.targets, "-o", space.leofuzz_build)
-    link_flags = space.program.recipe.link_flags
-    command: Command = (_executable(), "static", space.bitcode, *options, "--", *link_flags)
+    command: Command = (own_command(LEOFUZZ), "static", space.bitcode, *options)
     return run_logged(command, space.log("static"), space.root, clean_environment({}))
 
 
@@ -53,7 +51,7 @@ def run_leofuzz(trial: Trial, analysis_s: float) -> Campaign:
     folders: Command = (trial.space.leofuzz_build, "-i", program.seeds, "-o", trial.out)
     limits = ("-V", str(trial.seconds), "--until", "never", "-m", str(MAX_ALLOCATION_MB))
     options: Command = (*folders, *limits, "-s", str(trial.number))
-    command: Command = (_executable(), "fuzz", *options, "--", *program.args)
+    command: Command = (own_command(LEOFUZZ), "fuzz", *options, "--", *program.args)
     with memory_folder() as folder:
         wall_s = time_fuzzer(trial, command, folder, {})
     status = _status(trial.out)
@@ -75,7 +73,7 @@ def _replay(space: Workspace, finding: _Finding) -> Replay:
 
 def _status(out: Path) -> _Status:
     try:
-        status = json.loads(output_of([_executable(), "status", out, "--json"]))
+        status = json.loads(output_of([own_command(LEOFUZZ), "status", out, "--json"]))
         findings = tuple(
             _Finding(
                 finding["location"] or "unknown",
@@ -90,13 +88,3 @@ def _status(out: Path) -> _Status:
             f"`leofuzz status {out} --json` gave no usable answer ({error!r}). "
             "Run it yourself, and check that LeoFuzz was installed from this checkout."
         ) from error
-
-
-def _executable() -> str:
-    path = shutil.which(LEOFUZZ, path=Path(sys.executable).parent) or shutil.which(LEOFUZZ)
-    if path is None:
-        raise BenchmarkError(
-            f"leofuzz is neither beside {sys.executable} nor on PATH. "
-            "Install it (pip install .), or leave it out of --fuzzers."
-        )
-    return str(Path(path).absolute())

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from benchmarks.builds import BUILDS, make_product
+from benchmarks.builds import BUILDS, Build, builds_of, make_product
 from benchmarks.errors import BenchmarkError, SourceUnavailableError
 from benchmarks.sources import fetch_source
 from benchmarks.workspace import Workspace
 
 
-def prepare(spaces: Sequence[Workspace]) -> None:
+def prepare(spaces: Sequence[Workspace], builds: Sequence[Build] = BUILDS) -> None:
     available = [space for space in spaces if _has_source(space)]
     if not available:
         raise BenchmarkError("no program's source could be had. See the reasons above.")
     for space in available:
         space.targets.write_text("".join(f"{target}\n" for target in space.program.targets))
-    for build in BUILDS:
+    for build in builds:
         for space in available:
-            if not (space.root / build.product).exists():
+            if build in builds_of(space.program) and not (space.root / build.product).exists():
                 print(f"{space.program.name}: building {build.product}", flush=True)
                 make_product(space, build)
     for space in available:

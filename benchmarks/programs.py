@@ -44,11 +44,11 @@ class Source:
 class Recipe:
     """How to build one executable. Paths are relative to the source tree."""
 
-    configure: tuple[str, ...]
+    configure: tuple[str, ...] | None
     makes: tuple[tuple[str, ...], ...]
     executable: str
-    objects: tuple[str, ...]  # Glob patterns for everything that is linked into the executable.
-    link_flags: tuple[str, ...]
+    needs_autoreconf: bool = False
+    harness: str | None = None  # A libFuzzer harness in harnesses/, for a library with no program.
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,6 @@ XLS2CSV = Program(
         # xls2csv reads its charset tables from the prefix on every run.
         makes=(("-C", "src", "xls2csv"), ("-C", "charsets", "install")),
         executable="src/xls2csv",
-        objects=("src/*.o",),
-        link_flags=("-lm",),
     ),
     args=("@@",),
     sites=(
@@ -127,8 +125,6 @@ SFCONVERT = Program(
         configure=("--disable-shared", "--disable-docs", "--disable-examples", "--disable-flac"),
         makes=(("-C", "libaudiofile"), ("-C", "sfcommands", "sfconvert", "LIBS=-lstdc++ -lm")),
         executable="sfcommands/sfconvert",
-        objects=("sfcommands/*.o", "libaudiofile/.libs/libaudiofile.a"),
-        link_flags=("-lstdc++", "-lm"),
     ),
     # sfconvert unlinks its output on failure, so this must never be /dev/null.
     args=("@@", "out.aiff", "format", "aiff"),
@@ -152,4 +148,79 @@ SFCONVERT = Program(
     ),
 )
 
-PROGRAMS = {program.name: program for program in (XLS2CSV, SFCONVERT)}
+_TIFF_CODECS = ("zlib", "libdeflate", "jpeg", "old-jpeg", "jbig", "lerc", "lzma", "zstd", "webp")
+
+TIFFCROP = Program(
+    name="tiffcrop",
+    source=Source(
+        package="tiff",
+        version="4.5.0-6+deb12u4",
+        upstream=Archive(
+            "tiff_4.5.0.orig.tar.bz2",
+            "638f43d7dea33948d5dee7f39572fc0194d9cc3c74195de9dd26a4388a1f880a",
+        ),
+        debian=Archive(
+            "tiff_4.5.0-6+deb12u4.debian.tar.xz",
+            "4ee50a8cdf74a184d94e65a04f3c9de466cb0b74ef5393fb5ca65666fccb864b",
+        ),
+        kept_patches=(
+            "add-a-tif_config.h-include.patch",
+            "TIFFWriteDirectorySec_avoid_harmless_unsigned-integer-overflow.patch",
+            "TIFFSetDirectory_avoid_harmless_unsigned-integer-overflow.patch",
+            "no_smartquotes.patch",
+        ),
+    ),
+    recipe=Recipe(
+        configure=tuple(f"--disable-{part}" for part in ("shared", "cxx", *_TIFF_CODECS)),
+        makes=(("-C", "port"), ("-C", "libtiff"), ("-C", "tools", "tiffcrop")),
+        executable="tools/tiffcrop",
+        needs_autoreconf=True,
+    ),
+    args=("-i", "-e", "divided", "-Z", "1:4,3:4", "-R", "90", "@@", "out.tif"),
+    sites=(
+        Site("tiffcrop.c:3753", core=True),
+        Site("tiffcrop.c:3964", core=True),
+        Site("tif_unix.c:345", "tiffcrop.c:3215", core=True),
+        Site("tiffcrop.c:4082"),
+    ),
+    guarded_lines=(
+        "tiffcrop.c:8594",
+        "tiffcrop.c:7091",
+        "tiffcrop.c:2826",
+        "tif_lzw.c:744",
+        "tif_luv.c:956",
+    ),
+)
+
+STB_VORBIS = Program(
+    name="stb_vorbis",
+    source=Source(
+        package="libstb",
+        version="0.0~git20220908.8b5f1f3+ds-1",
+        upstream=Archive(
+            "libstb_0.0~git20220908.8b5f1f3+ds.orig.tar.xz",
+            "6949c8ff9f86d982cff1b384f1301a731cbaf3b3fa4d1728c7b48a02386d31d8",
+        ),
+        debian=Archive(
+            "libstb_0.0~git20220908.8b5f1f3+ds-1.debian.tar.xz",
+            "5c10b002873398da74e690c03091e698c8d9aef126e2aa6b082504c648918cbe",
+        ),
+        kept_patches=(),
+    ),
+    # stb has no build system: its users compile its one file with their own.
+    recipe=Recipe(
+        configure=None,
+        makes=(("stb_vorbis.o",),),
+        executable="stb_vorbis_fuzzer",
+        harness="stb_vorbis.c",
+    ),
+    args=("@@",),
+    sites=(
+        Site("stb_vorbis.c:966", core=True),
+        Site("stb_vorbis.c:4214", core=True),
+        Site("stb_vorbis.c:3670", core=True),
+    ),
+    guarded_lines=("stb_vorbis.c:3231", "stb_vorbis.c:4105"),
+)
+
+PROGRAMS = {program.name: program for program in (XLS2CSV, SFCONVERT, TIFFCROP, STB_VORBIS)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.aflpp_driver import run_aflpp
-from benchmarks.builds import AFLPP, AFLPP_CMPLOG, BUILDS
+from benchmarks.builds import AFLPP, AFLPP_CMPLOG, BITCODE, JUDGE, Build, builds_of
 from benchmarks.errors import BenchmarkError
 from benchmarks.judge import first_crashes, judge_input
 from benchmarks.leofuzz_driver import LEOFUZZ, analyse, run_leofuzz
@@ -34,7 +34,7 @@ class Plan:
 
 def run(spaces: Sequence[Workspace], plan: Plan) -> None:
     cores = _cores(plan.jobs)
-    pending = deque(_pending_trials(_prepared(spaces), plan))
+    pending = deque(_pending_trials(_prepared(spaces, plan), plan))
     print(f"{len(pending)} trials of {plan.seconds} s to run, {plan.jobs} at a time", flush=True)
     to_analyse = dict.fromkeys(trial.space for trial in pending if trial.fuzzer == LEOFUZZ)
     analysis_s = {space: analyse(space) for space in to_analyse}
@@ -65,10 +65,19 @@ def _cores(jobs: int) -> list[int]:
     return cores[:jobs]
 
 
-def _prepared(spaces: Sequence[Workspace]) -> list[Workspace]:
+def _fuzzers(space: Workspace, plan: Plan) -> dict[str, Build]:
+    """Those of the plan that can run this program, each with the build that it takes."""
+    able = {
+        LEOFUZZ if build is BITCODE else build.product: build for build in builds_of(space.program)
+    }
+    return {fuzzer: able[fuzzer] for fuzzer in plan.fuzzers if fuzzer in able}
+
+
+def _prepared(spaces: Sequence[Workspace], plan: Plan) -> list[Workspace]:
     ready = []
     for space in spaces:
-        if all((space.root / build.product).exists() for build in BUILDS):
+        builds = (JUDGE, *_fuzzers(space, plan).values())
+        if all((space.root / build.product).exists() for build in builds):
             ready.append(space)
         else:
             print(f"{space.program.name}: skipped: not built in {space.work}")
@@ -83,7 +92,7 @@ def _pending_trials(spaces: Sequence[Workspace], plan: Plan) -> list[Trial]:
         Trial(space, fuzzer, number, plan.seconds)
         for number in range(1, plan.trials + 1)
         for space in spaces
-        for fuzzer in plan.fuzzers
+        for fuzzer in _fuzzers(space, plan)
     )
     return [trial for trial in trials if not plan.result_path(trial).exists()]
 

@@ -24,6 +24,9 @@ def fetch_source(space: Workspace) -> None:
         _verify(archive, downloads)
     partial = space.source.with_suffix(".partial")
     _unpack(source, downloads, partial, space.log("unpack"))
+    if space.program.recipe.needs_autoreconf:
+        autoreconf = require("autoreconf", "autoconf automake libtool")
+        run_logged([autoreconf, "-fi"], space.log("unpack"), partial)
     partial.rename(space.source)
 
 

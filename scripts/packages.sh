@@ -8,6 +8,7 @@ set -euo pipefail
 shopt -s nullglob
 
 readonly OLDEST_LLVM=14 PREFERRED_LLVM=19 # as in leofuzz/_toolchain/llvm.py
+readonly NEWEST_LLVM=22
 missing=()
 
 fail() {
@@ -25,7 +26,7 @@ finds_header() { # COMPILER LANGUAGE HEADER
 is_complete() { # LLVM_CONFIG
   local bin tool library
   bin=$("$1" --bindir)
-  for tool in clang clang++ opt llvm-link llvm-nm llvm-symbolizer; do
+  for tool in clang clang++ opt llvm-{ar,as,link,nm,objcopy,symbolizer}; do
     [[ -x $bin/$tool ]] || return 1
   done
   [[ -f $("$1" --includedir)/llvm/Passes/PassBuilder.h ]] || return 1
@@ -81,7 +82,16 @@ find_missing() { # JOB
     test)
       need_exact_llvm $PREFERRED_LLVM
       need_exact_llvm $OLDEST_LLVM
+      need_exact_llvm $NEWEST_LLVM
       need_command git
+      need_command make
+      need_command autoreconf autoconf
+      need_command automake
+      need_command libtoolize libtool
+      need_command cmake
+      need_command meson
+      need_command ninja ninja-build
+      need_command ld.lld-$PREFERRED_LLVM lld-$PREFERRED_LLVM
       need_command dot graphviz
       ;;
     lint)

@@ -1,5 +1,6 @@
 """Opens the user's bitcode or textual IR with llvmlite, before any tool works on it."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,9 +9,13 @@ from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
 from leofuzz._toolchain.llvm import Toolchain
+from leofuzz._wrapper import products
 
 MAGIC = b"BC\xc0\xde"
-HOW_TO_MAKE = "Make it with `clang -g -c -emit-llvm`, and join several files with `llvm-link`."
+HOW_TO_MAKE = (
+    "Build the program with CC=leofuzz-cc CXX=leofuzz-c++, which leaves P.bc beside each program "
+    "P; or make it with `clang -g -c -emit-llvm`, and join several files with `llvm-link`."
+)
 
 _CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 _OTHER_KINDS = {
@@ -37,6 +42,26 @@ def _identification(head: bytes) -> str:
         return "".join(_CHAR6[take(6)] for _ in range(min(take_variable(), 16)))
     take_variable()  # the record's code
     return "".join(chr(take_variable() % 128) for _ in range(min(take_variable(), 16)))
+
+
+def _is_program(path: Path) -> bool:
+    """An executable, or the script that libtool puts in its place."""
+    with path.open("rb") as file:
+        return file.read(4).startswith((b"\x7fELF", b"#!"))
+
+
+def locate(path: Path) -> Path:
+    """The bitcode that leofuzz-cc left for a program, if `path` names the program instead."""
+    if os.access(path, os.R_OK) and path.is_file() and _is_program(path):
+        bitcode = products.bitcode_path(path.resolve() if path.is_symlink() else path)
+    else:
+        bitcode = path
+    if bitcode.is_file():
+        return bitcode
+    for place in (bitcode, bitcode.parent / products.LIBTOOL_FOLDER / bitcode.name):
+        if place.name and (failure := products.failure_path(place)).is_file():
+            raise InputError(failure.read_text(errors="replace").strip())
+    return path
 
 
 def producer_major(path: Path) -> int | None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 from leofuzz._errors import InputError
@@ -14,10 +14,12 @@ from leofuzz._static.drawing import draw
 from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import FORMAT, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
+from leofuzz._static.remembered import OBJECT_FOLDER, Remembered, read_remembered
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 
 _BITCODE_PATTERN = "program-" + "[0-9a-f]" * 16 + ".bc"
+_OBJECT_PATTERN = "[0-9a-f]" * 16 + ".[ao]"
 _EXECUTABLE_PATTERN = "*-" + "[0-9a-f]" * 16
 
 
@@ -50,11 +52,16 @@ def _files(folder: Path) -> set[Path]:
     return {
         *folder.glob(_BITCODE_PATTERN),
         *(folder / executables.FOLDER).glob(_EXECUTABLE_PATTERN),
+        *(folder / OBJECT_FOLDER).glob(_OBJECT_PATTERN),
     }
 
 
 def _store(
-    options: StaticOptions, plan: Plan, toolchain: llvm.Toolchain, listener: Listener
+    options: StaticOptions,
+    plan: Plan,
+    remembered: Remembered,
+    toolchain: llvm.Toolchain,
+    listener: Listener,
 ) -> None:
     """The plan is written last, so a failure leaves the folder's earlier build whole."""
     folder = options.folder
@@ -64,6 +71,7 @@ def _store(
         try:
             with replacing(folder / plan.bitcode_name) as draft:
                 shutil.copyfile(options.bitcode, draft)
+            remembered.write_files(toolchain)
             built = executables.ensure_executables(folder, plan, toolchain, listener)
         except BaseException:
             for path in _files(folder) - earlier:
@@ -71,6 +79,7 @@ def _store(
             raise
         write_file(folder / PLAN_NAME, to_json(plan))
         current = {plan.bitcode_name, *(path.name for path in astuple(built))}
+        current.update(path.name for path in remembered.files)
         for path in earlier:
             if path.name not in current:
                 path.unlink()
@@ -78,6 +87,7 @@ def _store(
 
 def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], None]) -> None:
     """`show` gets the plan before the slow part, compiling, begins."""
+    options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
     specs = read_targets(options.targets)
     flags = link_flags.anchor(options.link_flags)
@@ -85,6 +95,9 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
     toolchain = llvm.choose(major)
     with listener.busy("Checking the bitcode"):
         bitcode.check(options.bitcode, toolchain)
+    remembered = read_remembered(options.bitcode, options.folder)
+    remembered.tell(listener)
+    named = (*flags, *remembered.flags)
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Reading the program's graphs"):
         program = export(options.bitcode, toolchain, plugin)
@@ -94,7 +107,8 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
     with listener.busy("Finding the target sequences"):
-        graph = build_graph(program, link_flags.wanted_symbols(flags, toolchain))
+        wanted = link_flags.wanted_symbols(named, toolchain) | remembered.wanted_symbols()
+        graph = build_graph(program, wanted)
         steps, targets = analyse(program, graph, specs)
     plan = Plan(
         format=FORMAT,
@@ -105,8 +119,8 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         is_cxx=program.is_cxx,
         is_harness=program.is_harness,
         sanitizer=options.sanitizer,
-        link_flags=flags,
-        link_digest=link_flags.link_digest(flags),
+        link_flags=(*remembered.link_line, *flags),
+        link_digest=link_flags.link_digest(named),
         form=options.form,
         files=tuple(program.files),
         tokens=tuple(program.tokens),
@@ -117,7 +131,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
     if not any(target.is_usable for target in targets):
         raise InputError(f"no usable target in {options.targets}. Mend those above and run again.")
     drawn = [_drawable(plan, text) for text in options.drawn]
-    _store(options, plan, toolchain, listener)
+    _store(options, plan, remembered, toolchain, listener)
     for target in drawn:
         path = options.folder / f"sequence-{plan.targets.index(target) + 1}.dot"
         write_file(path, draw(program, graph, plan, target))

@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
+from leofuzz._toolchain.places import CHOICE_VARIABLE
 
 OLDEST_MAJOR = 14
 PREFERRED_MAJOR = 19
-CHOICE_VARIABLE = "LEOFUZZ_LLVM_CONFIG"
+_TOOLS = ("opt", "llvm-ar", "llvm-as", "llvm-link", "llvm-nm", "llvm-objcopy", "llvm-symbolizer")
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,7 @@ class Toolchain:
             for name, package in (
                 ("clang", f"clang-{self.major}"),
                 ("clang++", f"clang-{self.major}"),
-                ("opt", f"llvm-{self.major}"),
-                ("llvm-nm", f"llvm-{self.major}"),
-                ("llvm-symbolizer", f"llvm-{self.major}"),
+                *((tool, f"llvm-{self.major}") for tool in _TOOLS),
             )
             if not self.tool(name).is_file()
         }

@@ -1,0 +1,87 @@
+"""A link: the user's own, and then P.bc for a program, or more records for a library."""
+
+import contextlib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from leofuzz._errors import InputError, LeoFuzzError
+from leofuzz._files import replacing, write_file
+from leofuzz._wrapper import cargo, elf, products, recipe
+from leofuzz._wrapper.command import Command
+from leofuzz._wrapper.gathering import Gathering
+from leofuzz._wrapper.joining import join
+from leofuzz._wrapper.libraries import Unit, with_libraries
+from leofuzz._wrapper.link_line import read_link_line
+from leofuzz._wrapper.modules import Modules
+from leofuzz._wrapper.tools import Tools, warn
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            return path.stat().st_ino, path.stat().st_ctime_ns
+    return None
+
+
+def _write_bitcode(program: Unit, folders: tuple[Path, ...], modules: Modules) -> None:
+    lookup, startup = with_libraries(program, folders)
+    if not any(unit.records for unit in lookup):
+        raise InputError(
+            "none of its objects has IR. They come from another compiler or an earlier build"
+        )
+    bitcode = products.bitcode_path(program.path)
+    with replacing(bitcode) as draft:
+        join(lookup, startup, modules, draft)
+    products.link_beside_libtool_script(bitcode)
+
+
+def _finish(command: Command, output: Path, modules: Modules) -> None:
+    file = elf.read(output)
+    if file is None:
+        raise InputError("it is no 64-bit ELF file, and LeoFuzz is for x86-64 Linux")
+    linked = cargo.records(file, cargo.MODULE)
+    gathering, line = Gathering(modules, list(linked)), read_link_line(command)
+    gathering.add_sources(command)
+    if not file.is_object:  # as after -r: the final link will see to the rest
+        for each in line.files:
+            gathering.add_file(each)
+        gathering.complete(file)
+    if file.is_object or line.is_shared:
+        known = set(linked)
+        added = [record for record in gathering.records if record not in known]
+        if line.is_shared and gathering.records:
+            added.append(cargo.pack(cargo.RECIPE, recipe.encode(gathering.recipe(line))))
+        if added:
+            file.add_section(output, cargo.SECTION, b"".join(added))
+    else:
+        program = Unit(output, file, gathering.records, gathering.recipe(line))
+        _write_bitcode(program, line.folders, modules)
+
+
+def _report(output: Path, error: Exception) -> None:
+    """A warning is easily lost in a build's output, so `leofuzz static` gets the message too."""
+    message = (
+        f"no bitcode for {output}: {error}.\nMend that, then build from a clean tree with "
+        "leofuzz-cc and leofuzz-c++ and one LLVM throughout."
+    )
+    warn(message)
+    with contextlib.suppress(OSError):
+        write_file(products.failure_path(products.bitcode_path(output)), message + "\n")
+
+
+def link(command: Command) -> int:
+    tools, output = Tools(command), Path(command.output or "a.out").absolute()
+    earlier = _version(output)
+    status = tools.run_as_asked()
+    if status != 0 or _version(output) in (None, earlier):  # -Wl,--version links nothing
+        return status
+    try:
+        bitcode = products.bitcode_path(output)
+        products.failure_path(bitcode).unlink(missing_ok=True)
+        with TemporaryDirectory(prefix="leofuzz-cc-") as folder:
+            _finish(command, output, Modules(tools, Path(folder)))
+    except (LeoFuzzError, OSError) as error:
+        with contextlib.suppress(OSError):
+            bitcode.unlink()  # an earlier link's
+        _report(output, error)
+    return 0

@@ -1,0 +1,223 @@
+"""P.bc holds the code that the linker took, bound as the linker and the loader bound it."""
+
+import pytest
+from wrapper_support import ANSWER_ASSEMBLY, Project
+
+from leofuzz._static.remembered import read_remembered
+
+SHARED = "$CC -shared -fPIC"
+RUN_PATH = "-L. -Wl,-rpath,$PWD"
+LINKERS = {"bfd": "", "gold": "-fuse-ld=gold", "lld": "--ld-path=$(command -v ld.lld-19)"}
+HARNESS = """
+    #include <stddef.h>
+    int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+      if (size && data[0] == 'x')
+        *(volatile int *)0 = 1;
+      return 0;
+    }
+    """
+ENGINE = "int LLVMFuzzerTestOneInput(); int main(void) { return LLVMFuzzerTestOneInput(0, 0L); }"
+
+
+def starts(name):
+    return f"""
+        int puts(const char *);
+        __attribute__((constructor)) static void start(void) {{ puts("{name}"); }}
+        """
+
+
+@pytest.mark.parametrize(
+    ("archiver", "linker"), [("ar rcs", "bfd"), ("ar rcsT", "gold"), ("ar rcs", "lld")]
+)
+def test_only_the_members_that_were_pulled_in(work, archiver, linker):
+    files = {
+        "x/part.c": "int by_hand(void); int answer(void) { return by_hand(); }",
+        "y/part.c": "int main(void) { return 1; }" + starts("unused"),
+        "a-long-name-for-a-member.s": ANSWER_ASSEMBLY.replace("answer", "by_hand"),
+    }
+    project = Project(work, files)
+    project.sh(
+        f"""$CC -c x/part.c -o x/part.o; $CC -c y/part.c -o y/part.o; $CC -c a-*.s; mkdir lib
+        {archiver} lib/libparts.a x/part.o y/part.o a-*.o
+        $CC main.c -Llib -lparts -o p -Wl,--gc-sections {LINKERS[linker]}
+        rm -r lib x y *.o"""
+    )
+    assert project.functions() == {"main", "answer"}
+    assert project.output() == "42"
+
+
+@pytest.mark.parametrize("compiler", ["$CC", "$CLANG"])
+def test_a_whole_archive(work, compiler):
+    project = Project(work, {"a.c": starts("early")})
+    project.sh(
+        f"""{compiler} -c a.c; ar rcs a.a a.o
+        $CC main.c answer.c -Wl,--whole-archive a.a -Wl,--no-whole-archive -o p"""
+    )
+    assert project.output() == "early\n42"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "$CC main.c a.S -o p",
+        "$CC -c a.S; $CC main.c a.o -o p; rm a.o",
+        "cc -c answer.c; $CC main.c answer.o -o p; rm answer.o",
+        "cc -c -fno-pic fixed.c; $CC -static main.c fixed.o -o p",
+        "cc -c answer.c; ar rcs liba.a answer.o; $CC main.c -L . -l a -o p",
+        f"cc -shared answer.c -o liba.so; $CC main.c {RUN_PATH} -la -o p",
+        f"{SHARED} a.S b.c -o liba.so; $CC main.c {RUN_PATH} -la -o p",
+        "$CC -c main.c a.S; ld -r main.o a.o -o all.o; $CC all.o -o p",
+    ],
+)
+def test_code_without_ir(work, script):
+    fixed = "int table[2] = {42}, at; int answer(void) { return table[at]; }"
+    project = Project(work, {"a.S": ANSWER_ASSEMBLY, "fixed.c": fixed, "b.c": "int b;"})
+    project.sh(script)
+    assert project.functions() == {"main"}
+    assert project.output() == "42"
+
+
+def test_a_member_that_only_unoptimised_code_needs(work):
+    files = {
+        "t.h": "template <class T> struct S { static T get() { return 42; } };\n"
+        "extern template struct S<int>;",
+        "a.cc": '#include "t.h"\nextern "C" int answer() { return S<int>::get(); }',
+        "b.cc": '#include "t.h"\ntemplate struct S<int>;',
+    }
+    project = Project(work, files)
+    project.sh("$CC -O2 -c main.c a.cc b.cc; ar rcs l.a a.o b.o; $CXX main.o l.a -o p")
+    assert "_ZN1SIiE3getEv" not in project.sh("nm p")
+    assert project.output() == "42"
+
+
+def test_a_prebuilt_object_is_not_displaced_by_a_member(work):
+    project = Project(work, {"other.c": "int answer(void) { return 1; }"})
+    project.sh("cc -c answer.c; $CC -c other.c; ar rcs l.a other.o; $CC -s main.c answer.o l.a -op")
+    assert project.output() == "42"
+
+
+def test_a_second_definition_that_the_linker_was_told_to_allow(work):
+    project = Project(work, {"other.c": "int answer(void) { return 1; }"})
+    project.sh("$CC main.c answer.c other.c -Wl,-z,muldefs -o p")
+    assert project.output() == "42"
+
+
+def test_shared_libraries_bring_their_own_libraries(work):
+    files = {
+        "a.c": "int inner(int); int answer(void) { return inner(1764); }" + starts("outer"),
+        "b.c": "#include <math.h>\nint inner(int n) { return sqrt(n); }" + starts("inner"),
+        "unused.c": starts("unused"),
+    }
+    project = Project(work, files)
+    project.sh(
+        f"""mkdir d; {SHARED} b.c -lm -Wl,-soname,libb.so.1 -o d/libb.so.1
+        ln -s libb.so.1 d/libb.so
+        {SHARED} a.c -Ld -lb -Wl,-rpath,$PWD/d -o liba.so; strip liba.so
+        {SHARED} unused.c -o libunused.so
+        $CC main.c {RUN_PATH} -Wl,--as-needed -la -lunused -o p"""
+    )
+    assert {"answer", "inner"} <= project.functions()
+    assert project.output() == "inner\nouter\n42"
+    assert "liba" not in project.sh("ldd again")
+
+
+@pytest.mark.parametrize(
+    ("flags", "printed"),
+    [
+        ("", "1 1 1"),
+        ("-Wl,-Bsymbolic", "1 2 3"),
+        ("-fvisibility=hidden", "1 2 3"),
+        ("-Wl,--version-script=exports", "1 2 3"),
+    ],
+)
+def test_one_name_in_the_program_and_two_libraries(work, flags, printed):
+    library = """
+        int state = N;
+        int helper(void) { return state; }
+        __attribute__((visibility("default"))) int NAME(void) { return helper(); }
+        """
+    main = """
+        int printf(const char *, ...), a(void), b(void), state = 1;
+        int helper(void) { return state; }
+        int main(void) { printf("%d %d %d", helper(), a(), b()); }
+        """
+    project = Project(work, {"l.c": library, "main.c": main, "exports": "{global:a;b;local:*;};"})
+    project.sh(
+        f"""{SHARED} {flags} -DN=2 -DNAME=a l.c -o liba.so
+        {SHARED} {flags} -DN=3 -DNAME=b l.c -o libb.so; $CC main.c {RUN_PATH} -la -lb -o p"""
+    )
+    assert project.output() == printed
+
+
+def test_the_library_that_the_loader_searches_first_wins(work):
+    files = {"a.c": "int a;", "deep.c": "int answer(void) { return 1; }"}
+    project = Project(work, files)
+    project.sh(
+        f"""{SHARED} deep.c -o libdeep.so; {SHARED} a.c {RUN_PATH} -ldeep -o liba.so
+        {SHARED} answer.c -o libb.so; $CC main.c {RUN_PATH} -la -lb -o p"""
+    )
+    assert project.output() == "42"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "export LIB_FUZZING_ENGINE=-fsanitize=fuzzer",
+        "cc -c engine.c; ar rcs e.a engine.o; export LIB_FUZZING_ENGINE=e.a",
+        "$CC -w -c engine.c; ar rcs libe.a engine.o; export LIB_FUZZING_ENGINE='-L. -le'",
+        "$CC -w -c engine.c; export LIB_FUZZING_ENGINE=$PWD/engine.o",
+    ],
+)
+def test_a_fuzzing_engine_is_left_out(work, script):
+    project = Project(work, {"h.c": HARNESS, "engine.c": ENGINE})
+    flags = "-O1 -fsanitize=fuzzer-no-link" if "-fsanitize" in script else ""
+    project.sh(f"{script}; $CC {flags} -c h.c; $CXX {flags} h.o $LIB_FUZZING_ENGINE -o p")
+    assert project.functions() == {"LLVMFuzzerTestOneInput"}
+    remembered = read_remembered(work.path / "p.bc", work.path)
+    assert remembered.flags == ("-lstdc++",) and not remembered.files
+
+
+def test_a_failure_is_reported_twice_and_leaves_no_old_bitcode(work):
+    project = Project(work)
+    project.sh("$CC main.c answer.c -o p; cc -c main.c answer.c")
+    done = project.attempt("$CC main.o answer.o -o p; ./p")
+    assert done.stdout == "42\n" and not (work.path / "p.bc").exists()
+    refusals = [work.static(["main"], bitcode=name, status=2).stderr for name in ("p", "p.bc")]
+    for message in (done.stderr, *refusals):
+        assert "none of its objects has IR" in message and "clean tree" in message
+    project.sh("$CC main.c answer.c -o p")
+    assert not list(work.path.glob("*.failed"))
+
+
+def test_from_a_build_to_a_triggered_target(work):
+    files = {
+        "main.c": "int getchar(void), by_hand(int); int main(void) { return by_hand(getchar()); }",
+        "by_hand.c": "int check(int); int by_hand(int c) { return check(c); }",
+        "check.c": """
+            #include <math.h>
+            int check(int c) {
+              volatile int *kept = 0;
+              if (sqrt(c) < 11) {
+                int scoped = 0;
+                kept = &scoped;
+              }
+              if (c == 'x')
+                return *kept;
+              return 0;
+            }
+            """,
+    }
+    project = Project(work, files)
+    project.sh(
+        f"""cc -c by_hand.c; $CC -O2 -c main.c; ar rcs a.a main.o by_hand.o
+        {SHARED} -O2 check.c -lm -o libcheck.so; $CC a.a {RUN_PATH} -lcheck -o p
+        rm a.a *.o; {SHARED} answer.c -o libcheck.so"""
+    )
+    done = work.static([work.line("check.c", "*kept;")], "--", "-lrt", bitcode="p")
+    told = " ".join((done.stdout + done.stderr).split())
+    assert "a.a(by_hand.o)" in told and "libcheck.so has changed" in told
+    assert "optimised" not in told and "unreachable" not in told
+    work.write("seeds/z", "z")
+    status = work.fuzz("-i", "seeds", execs=5000)
+    assert [target["state"] for target in status["targets"]] == ["triggered"]
+    assert "use-after-scope" in status["findings"][0]["kind"]
