@@ -212,7 +212,7 @@ STB_VORBIS = Program(
         configure=None,
         makes=(("stb_vorbis.o",),),
         executable="stb_vorbis_fuzzer",
-        harness="stb_vorbis.c",
+        harness="decode_vorbis.c",
     ),
     args=("@@",),
     sites=(

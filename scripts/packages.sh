@@ -26,7 +26,7 @@ finds_header() { # COMPILER LANGUAGE HEADER
 is_complete() { # LLVM_CONFIG
   local bin tool library
   bin=$("$1" --bindir)
-  for tool in clang clang++ opt llvm-{ar,as,link,nm,objcopy,symbolizer}; do
+  for tool in clang clang++ opt llvm-{ar,as,dis,link,nm,objcopy,symbolizer}; do
     [[ -x $bin/$tool ]] || return 1
   done
   [[ -f $("$1" --includedir)/llvm/Passes/PassBuilder.h ]] || return 1

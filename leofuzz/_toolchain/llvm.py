@@ -14,7 +14,16 @@ from leofuzz._toolchain.places import CHOICE_VARIABLE
 
 OLDEST_MAJOR = 14
 PREFERRED_MAJOR = 19
-_TOOLS = ("opt", "llvm-ar", "llvm-as", "llvm-link", "llvm-nm", "llvm-objcopy", "llvm-symbolizer")
+_TOOLS = (
+    "opt",
+    "llvm-ar",
+    "llvm-as",
+    "llvm-dis",
+    "llvm-link",
+    "llvm-nm",
+    "llvm-objcopy",
+    "llvm-symbolizer",
+)
 
 
 @dataclass(frozen=True)

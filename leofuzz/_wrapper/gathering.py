@@ -31,13 +31,14 @@ class Gathering:
     _libraries: dict[str, int] = field(default_factory=dict)
     _carriers: list[tuple[str, Elf]] = field(default_factory=list)  # objects with IR, taken or not
 
-    def add_sources(self, command: Command) -> None:
+    def add_sources(self, command: Command, output: Elf) -> None:
         """Sources on a link's command line leave no object behind."""
         tools, made = self.modules.tools, []
         for source in command.sources:
             try:
                 if source.has_ir:
-                    made.append(cargo.pack(cargo.MODULE, ir.bitcode_of(source, command, tools)))
+                    bitcode = ir.bitcode_of(source, command, tools, output)
+                    made.append(cargo.pack(cargo.MODULE, bitcode))
                     continue
             except ToolError as error:
                 warn_of_no_ir(source, error)

@@ -66,14 +66,14 @@ def object_of(source: Input, command: Command, tools: Tools) -> bytes:
     return tools.compile([*_kept_flags(command), "-w", "-Qunused-arguments", "-c", *source.words])
 
 
-def _inlined_away(bitcode: bytes, native: Elf | None, tools: Tools) -> set[str]:
-    """What the IR calls, though neither the optimised object nor the C library knows of it."""
+def _inlined_away(bitcode: bytes, native: Elf, tools: Tools) -> set[str]:
+    """What the IR calls, though neither the optimised code nor the C library knows of it."""
     import ctypes
 
     wanted = set(tools.run("llvm-nm", ["-u", "-j", "-"], bitcode).decode(errors="replace").split())
-    wanted -= native.wanted() if native else set()
+    wanted -= native.wanted() | native.contained()
     c_library = ctypes.CDLL("libm.so.6")  # a look-up also searches libc
-    return {name for name in wanted if not (name.startswith("__") or hasattr(c_library, name))}
+    return {name for name in wanted if not hasattr(c_library, name)}
 
 
 def _with_inline_bodies(text: bytes, names: set[str]) -> bytes:
@@ -91,8 +91,8 @@ def _assemble(text: bytes, tools: Tools) -> bytes:
     return tools.run("llvm-as", ["-o", "-"], text)
 
 
-def bitcode_of(source: Input, command: Command, tools: Tools, native: Elf | None = None) -> bytes:
-    """Runs the front end alone. `native` is the object that the user's command made."""
+def bitcode_of(source: Input, command: Command, tools: Tools, native: Elf) -> bytes:
+    """Runs the front end alone. `native` is what the user's command made of the source."""
     if not (source.is_stdin or Path(source.name).is_file()):
         raise ToolError("it is a pipe, which cannot be read again")
     flags = [*_kept_flags(command), *_FRONT_END_ONLY, *source.words]

@@ -12,10 +12,11 @@ from pathlib import Path
 from leofuzz._wrapper import cargo, recipe
 from leofuzz._wrapper.libraries import Unit
 from leofuzz._wrapper.modules import Modules, Symbols
+from leofuzz._wrapper.wrapping import wrapped_paths
 
 
 def _link_unit(unit: Unit, modules: Modules, output: Path, *extra: Path) -> Path:
-    paths = [*modules.paths(unit.records), *extra]
+    paths = [*wrapped_paths(unit.records, unit.recipe.flags, modules), *extra]
     if "-Wl,--allow-multiple-definition" in unit.recipe.flags:
         return modules.link(paths[::-1], output, last_wins=True)
     return modules.link(paths, output)

@@ -41,7 +41,7 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
         raise InputError("it is no 64-bit ELF file, and LeoFuzz is for x86-64 Linux")
     linked = cargo.records(file, cargo.MODULE)
     gathering, line = Gathering(modules, list(linked)), read_link_line(command)
-    gathering.add_sources(command)
+    gathering.add_sources(command, file)
     if not file.is_object:  # as after -r: the final link will see to the rest
         for each in line.files:
             gathering.add_file(each)
@@ -75,8 +75,11 @@ def link(command: Command) -> int:
     status = tools.run_as_asked()
     if status != 0 or _version(output) in (None, earlier):  # -Wl,--version links nothing
         return status
+    bitcode = products.bitcode_path(output)
+    if any(Path(each.name).resolve() == bitcode.resolve() for each in command.inputs):
+        warn(f"{bitcode} is an input, so it stays as it is. For new bitcode, choose another -o.")
+        return 0
     try:
-        bitcode = products.bitcode_path(output)
         products.failure_path(bitcode).unlink(missing_ok=True)
         with TemporaryDirectory(prefix="leofuzz-cc-") as folder:
             _finish(command, output, Modules(tools, Path(folder)))

@@ -102,6 +102,53 @@ def test_a_second_definition_that_the_linker_was_told_to_allow(work):
     assert project.output() == "42"
 
 
+def test_wrapped_functions(work):
+    wrappers = """
+        int __real_answer(void), __real_atoi(const char *), atoi(const char *);
+        int __wrap_atoi(const char *text) { return 2 * __real_atoi(text); }
+        int __wrap_answer(void) { return __real_answer() + atoi("4") + sizeof "@atoi"; }
+        """
+    project = Project(work, {"w.c": wrappers})
+    project.sh("$CC main.c answer.c w.c -Wl,--wrap=answer,--wrap,atoi -o p")
+    assert project.output() == "56"
+    assert "call i32 @__wrap_atoi(" in project.ir() and "call i32 @answer(" in project.ir()
+
+
+def test_bitcode_that_is_an_input_is_not_overwritten(work):
+    project = Project(work)
+    project.sh("$CC -c -emit-llvm main.c -o p.bc; cp p.bc before")
+    done = project.attempt("$CC p.bc answer.c -o p; ./p; cmp p.bc before")
+    assert done.returncode == 0 and "is an input" in done.stderr
+
+
+def test_a_cxx_library_with_a_name_that_the_program_has_too(work):
+    header = """
+        #include <stdexcept>
+        struct Shape { virtual ~Shape() {} virtual int sides() { throw std::range_error("4"); } };
+        inline int &count() { static int n; return n; }
+        struct Counter { Counter() { count()++; } };
+        Shape *make();
+        """
+    files = {
+        "h.h": header,
+        "l.cc": '#include "h.h"\nstatic Counter c; int twin; Shape *make() { return new Shape; }',
+        "a.cc": """
+            #include "h.h"
+            static Counter c; int twin; Shape own;
+            extern "C" int answer() {
+              try { return make()->sides(); }
+              catch (std::exception &e) { return (e.what()[0] - '0') * 10 + count(); }
+            }
+            """,
+    }
+    project = Project(work, files)
+    project.sh(
+        f"""$CXX -fPIC -c l.cc a.cc; $CC -c main.c; $CXX -shared l.o -o libl.so
+        $CXX main.o a.o {RUN_PATH} -ll -o p"""
+    )
+    assert project.output() == "42"
+
+
 def test_shared_libraries_bring_their_own_libraries(work):
     files = {
         "a.c": "int inner(int); int answer(void) { return inner(1764); }" + starts("outer"),

@@ -1,6 +1,6 @@
 // Decodes the input as an Ogg Vorbis file.
 #define STB_VORBIS_HEADER_ONLY
-#include <stb_vorbis.c> // the package's, and not this file
+#include <stb_vorbis.c>
 
 #include <limits.h>
 #include <stdint.h>
