@@ -7,7 +7,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL
   message(FATAL_ERROR "LeoFuzz runs on x86-64 Linux only.")
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS afl_core/engine/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS afl_core/engine/*.c afl_core/mutation/*.c)
 add_library(leofuzz_engine SHARED ${engine_sources})
 set_target_properties(leofuzz_engine PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 target_include_directories(leofuzz_engine PRIVATE afl_core/include)
@@ -16,6 +16,6 @@ target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
 
 install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
-install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/runtime
+install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
         DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

@@ -81,14 +81,10 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
                  lf_executor_open(executor, &engine->settings, &engine->settings.comparing));
   if (!executor->channel || engine->stats.stopped)
     return (struct log){0};
-  struct lf_orders *orders = &executor->channel->orders;
-  orders->in_process = engine->stats.in_process;
-  orders->fuel = INT64_MAX;
-  orders->time_limit_ns = engine->settings.time_limit_ms * UINT64_C(1000000);
   lf_executor_clear(executor);
   memcpy(lf_executor_room(executor, length), data, length);
   lf_executor_add(executor, length);
-  if (!lf_runner_ok(engine, executor, lf_executor_run(executor, &(uint32_t){0})))
+  if (!lf_runner_run_aside(engine, executor))
     return (struct log){0};
   const struct lf_replies *replies = &executor->channel->replies;
   const uint32_t count = lf_min(replies->comparison_count, LF_LOG_ENTRIES);

@@ -6,6 +6,7 @@
 #include "corpus.h"
 #include "executor.h"
 #include "mutators.h"
+#include "support.h"
 
 // Most runs get a small allowance of fuel and time, so that slow inputs cannot take over. One that
 // is cut short may be run again with the next allowance; the last is the user's whole time limit.
@@ -74,6 +75,13 @@ struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *jo
 // Whether an input runs to its end on this path; see lf_coverage_path.
 bool lf_runner_keeps_path(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
                           uint64_t path);
+
+// Runs the executor's one input with no limit but the user's, outside the budget and unjudged.
+bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor);
+
+// custom.c
+// Adds up to `runs` inputs to the empty batch, and returns how many: 0 if it is ours to fill.
+uint32_t lf_custom_fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs);
 
 // judge.c
 // `has_feedback` says whether the maps belong to this run.

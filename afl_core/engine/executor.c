@@ -144,6 +144,8 @@ enum lf_executor_status lf_executor_open(struct lf_executor *executor,
     return fail(executor, "the program has more than 16 million edges", 0);
   executor->edge_count = channel->replies.edge_count;
   executor->probe_count = channel->replies.probe_count;
+  executor->has_mutator = channel->replies.has_mutator;
+  executor->has_crossover = channel->replies.has_crossover;
   return status;
 }
 

@@ -18,6 +18,7 @@ struct lf_executor {
   pid_t server;
   unsigned failures; // in a row
   uint32_t edge_count, probe_count;
+  bool has_mutator, has_crossover;
   char error[256];
 };
 

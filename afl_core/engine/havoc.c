@@ -17,14 +17,21 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_seed *seed
   return mutation.length;
 }
 
+static uint32_t fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs) {
+  uint32_t added = 0;
+  for (uint8_t *room = NULL;
+       added < runs && (room = lf_runner_room(engine, engine->settings.longest_input_bytes));
+       added++)
+    lf_executor_add(&engine->fuzzed, mutate_into(engine, seed, room));
+  return added;
+}
+
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs) {
   const struct lf_seed *seed = lf_engine_seed(engine, id);
   const struct lf_job job = {.origin = LF_FROM_HAVOC, .parent = (int32_t)id};
   while (runs > 0 && !engine->stats.stopped) {
-    uint8_t *room = NULL;
-    for (; runs > 0 && (room = lf_runner_room(engine, engine->settings.longest_input_bytes));
-         runs--)
-      lf_executor_add(&engine->fuzzed, mutate_into(engine, seed, room));
+    const uint32_t custom = lf_custom_fill_batch(engine, seed, runs);
+    runs -= custom ? custom : fill_batch(engine, seed, runs);
     lf_runner_flush(engine, &job);
     lf_engine_catch_up(engine);
   }

@@ -5,6 +5,7 @@
 
 #include "mutators.h"
 #include "protocol.h"
+#include "support.h"
 
 struct lf_replacement {
   uint32_t offset;

@@ -2,6 +2,7 @@
 #ifndef LEOFUZZ_BASICS_H
 #define LEOFUZZ_BASICS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
@@ -24,6 +25,20 @@ static inline uint64_t lf_round_up(uint64_t value, uint64_t unit) {
 static inline uint64_t lf_mix(uint64_t hash, uint64_t value) {
   const __uint128_t product = (__uint128_t)(hash ^ value ^ 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
   return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+// Integers of 1 to 8 bytes, in either byte order.
+static inline uint64_t lf_read_integer(const uint8_t *bytes, unsigned width, bool big_endian) {
+  uint64_t value = 0;
+  for (unsigned index = 0; index < width; index++)
+    value |= (uint64_t)bytes[big_endian ? width - 1 - index : index] << (8 * index);
+  return value;
+}
+
+static inline void lf_write_integer(uint8_t *bytes, unsigned width, bool big_endian,
+                                    uint64_t value) {
+  for (unsigned index = 0; index < width; index++)
+    bytes[big_endian ? width - 1 - index : index] = (uint8_t)(value >> (8 * index));
 }
 
 static inline uint64_t lf_now_ns(void) {

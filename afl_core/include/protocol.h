@@ -15,6 +15,9 @@
 // records the result and lets the new worker go on with the batch. The fork executor is the case
 // in which no run is undone.
 //
+// A batch with `orders.mutation.count` set is one run, in which a harness's own mutator makes that
+// many inputs. Past its `count` of 1, `orders.inputs` then holds a partner and some tokens.
+//
 // The program can write only to `replies`, and the engine trusts nothing in it.
 #ifndef LEOFUZZ_PROTOCOL_H
 #define LEOFUZZ_PROTOCOL_H
@@ -108,6 +111,19 @@ struct lf_comparison {
   struct lf_operand left, right;
 };
 
+enum { LF_PARENT_INPUT, LF_PARTNER_INPUT, LF_FIRST_TOKEN_INPUT };
+
+struct lf_mutation_order {
+  uint32_t count, capacity, token_count;
+  uint64_t random_seed;
+};
+
+struct lf_mutants {
+  uint32_t count;
+  uint32_t lengths[LF_BATCH_INPUTS];
+  uint8_t bytes[LF_BATCH_BYTES]; // each has the order's capacity
+};
+
 struct lf_orders {
   uint64_t memory_limit_bytes;
   bool input_is_stdin;
@@ -120,6 +136,7 @@ struct lf_orders {
   struct {
     uint32_t offset, length;
   } inputs[LF_BATCH_INPUTS];
+  struct lf_mutation_order mutation;
 
   struct lf_maps seen[LF_ENDINGS]; // a bit for each hit-count bucket
   uint8_t bytes[LF_BATCH_BYTES];
@@ -127,6 +144,7 @@ struct lf_orders {
 
 struct lf_replies {
   uint32_t edge_count, probe_count;
+  bool has_mutator, has_crossover; // of a harness
 
   bool busy; // with a batch
   uint32_t next;
@@ -139,6 +157,7 @@ struct lf_replies {
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_maps maps;
+  struct lf_mutants mutants;
 };
 
 struct lf_channel {

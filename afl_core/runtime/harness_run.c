@@ -38,6 +38,10 @@ void lf_harness_run(const uint8_t *input, size_t length) {
     lf_raw_copy(leofuzz_probes, initial_probes, leofuzz_probes_count);
   else
     initialise();
-  const bool is_rejected = leofuzz_harness_test(input, length) == -1;
-  lf_run_end(is_rejected ? LF_REJECTED : LF_EXITED, 0, __builtin_frame_address(0));
+  enum lf_outcome outcome = LF_EXITED;
+  if (lf_channel->orders.mutation.count)
+    lf_custom_mutation_run();
+  else if (leofuzz_harness_test(input, length) == -1)
+    outcome = LF_REJECTED;
+  lf_run_end(outcome, 0, __builtin_frame_address(0));
 }

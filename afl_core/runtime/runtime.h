@@ -66,6 +66,10 @@ bool lf_harness_try_initialising(void); // whether a snapshot can hold what that
 void lf_harness_initialise(void);       // for all later runs
 _Noreturn void lf_harness_run(const uint8_t *input, size_t length);
 
+// custom_mutation.c
+void lf_custom_mutation_announce(void);
+void lf_custom_mutation_run(void);
+
 // compare_log.c
 void lf_compare_log_reset(void);
 

@@ -42,6 +42,8 @@ static void attach(void) {
   close(LF_FD_CHANNEL);
   lf_channel->replies.edge_count = leofuzz_edges_count;
   lf_channel->replies.probe_count = leofuzz_probes_count;
+  if (leofuzz_harness_test)
+    lf_custom_mutation_announce();
 }
 
 static void reply(void) {

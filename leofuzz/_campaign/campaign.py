@@ -1,7 +1,7 @@
 """The main loop: give seeds their turns, and act on what the engine finds."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
@@ -40,7 +40,7 @@ class Campaign:
     ledger: Ledger
     interrupts: Interrupts
     listener: Listener
-    _objection_told: bool = False
+    _warnings_told: set[str] = field(default_factory=set)
 
     def run(self, seeds: Sequence[SeedFile]) -> str:
         """Returns the reason for stopping."""
@@ -130,7 +130,10 @@ class Campaign:
                 self.worker.hangs.add(event, time_s, execs, seed_name)
             elif event.kind is EventKind.CRASH:
                 has_news |= self._examine(event, time_s, execs)
-        self._tell_objection()
+        for warning in self._warnings():
+            if warning not in self._warnings_told:
+                self._warnings_told.add(warning)
+                self.listener.warn(warning)
         self.ledger.publish(at_once=has_news)
 
     def _examine(self, event: Event, time_s: float, execs: int) -> bool:
@@ -146,10 +149,14 @@ class Campaign:
         self.listener.note(f"[{time_s:.1f} s] {finding.describe(attribution)}")
         return True
 
-    def _tell_objection(self) -> None:
-        if not self._objection_told and (objection := self.engine.objection):
-            self._objection_told = True
+    def _warnings(self) -> Iterator[str]:
+        if objection := self.engine.objection:
             if self.options.executor is Executor.AUTO:
-                self.listener.warn(f"falling back on the slower fork server: {objection}.")
+                yield f"falling back on the slower fork server: {objection}."
             else:
-                self.listener.warn(f"{objection}; `--executor fork` would suit it better.")
+                yield f"{objection}; `--executor fork` would suit it better."
+        if self.engine.has_failing_mutator:
+            yield (
+                "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
+                "mutators stand in. To see why, run the harness under libFuzzer."
+            )

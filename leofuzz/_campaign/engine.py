@@ -203,6 +203,10 @@ class Engine:
         """Why in-process runs do not suit this program."""
         return _OBJECTIONS.get(self._name("lf_fallback", self._stats.objection))
 
+    @property
+    def has_failing_mutator(self) -> bool:
+        return bool(self._stats.mutator_failures)
+
     def counters(self) -> Counters:
         return Counters(**{name: getattr(self._stats, name) for name in Counters.__annotations__})
 

@@ -23,6 +23,7 @@ from leofuzz._toolchain.llvm import Toolchain
 
 FOLDER = "bin"
 _SANITISE = "-fsanitize=address"
+_RUNTIME_SOURCES = ("runtime", "mutation")
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.
 _OPTIMISE = ("-O2", "-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize")
@@ -73,6 +74,7 @@ class Variant:
 
 def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
     flags = cache.runtime(toolchain, sanitizer=sanitizer).link_flags
+    flags += cache.compiled(toolchain, "mutation").link_flags
     if sanitizer and (library := toolchain.sanitizer_library):
         flags += [_SANITISE, "-shared-libasan", "-Xlinker", f"-rpath={library.parent}"]
     return flags
@@ -86,7 +88,7 @@ def _variants(plan: Plan) -> list[Variant]:
             "Compiling the program for fuzzing",
             (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
             partial(_runtime_flags, sanitizer=plan.sanitizer),
-            ("runtime",),
+            _RUNTIME_SOURCES,
             _probe_orders(plan),
         ),
         Variant(
@@ -100,7 +102,7 @@ def _variants(plan: Plan) -> list[Variant]:
             "Compiling the program for comparison feedback",
             ("-O0",),
             partial(_runtime_flags, sanitizer=False),
-            ("runtime",),
+            _RUNTIME_SOURCES,
         ),
     ]
 

@@ -146,3 +146,68 @@ def test_a_crash_in_the_initialisation_is_explained(harness):
     done = harness.leofuzz("fuzz", "-o", "dies", env={"LOG": "/dev/null"}, status=2)  # no MODE
     assert "dies on every seed" in done.stderr
     assert harness.line("h.c", 'getenv("MODE")') in done.stderr
+
+
+# An input is a payload, scrambled, and its hash. Only the harness's own functions make a valid one.
+SEALED = r"""
+    #include <stdint.h>
+    #include <stdlib.h>
+    #include <string.h>
+    size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+    static void scramble(uint8_t *data, size_t size) {
+      for (size_t at = 0; at < size; at++)
+        data[at] ^= 91 + 37 * at;
+    }
+    static int is_sealed(const uint8_t *data, size_t size) {
+      uint8_t wrong = size < 8;
+      for (size_t at = 0; size >= 8 && at < 8; at++)
+        wrong |= data[at] ^ (uint8_t)(size * 29 + at * 53 + (size > 8 ? data[size - 1] : 0));
+      return !wrong;
+    }
+    static size_t seal(uint8_t *data, size_t payload) {
+      scramble(data + 8, payload);
+      for (size_t at = 0, size = payload + 8; at < 8; at++)
+        data[at] = size * 29 + at * 53 + (payload ? data[size - 1] : 0);
+      return payload + 8;
+    }
+    #ifdef MUTATOR
+    size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+      if (getenv("BROKEN"))
+        abort();
+      size_t payload = is_sealed(data, size) ? size - 8 : 0;
+      scramble(data + 8, payload);
+      return seal(data, LLVMFuzzerMutate(data + 8, payload, 16));
+    }
+    #else
+    size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
+                                     size_t second_size, uint8_t *out, size_t capacity,
+                                     unsigned seed) {
+      return seal((uint8_t *)memcpy(out + 8, "password", 8) - 8, 8);
+    }
+    #endif
+    int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+      if (!is_sealed(data, size) || size < 16)
+        return 0;
+      uint8_t payload[8];
+      scramble(memcpy(payload, data + 8, 8), 8);
+      if (!memcmp(payload, "password", 8))
+        abort(); // opened
+      return 0;
+    }
+"""
+
+
+def test_its_own_mutator_calls_ours_and_gets_the_programs_tokens(work):
+    work.build("m.c", "#define MUTATOR\n" + SEALED, "// opened")
+    options = ("--no-compare", "--no-concolic")
+    assert work.fuzz(*options, execs=20_000)["stop_reason"] == "all targets triggered"
+    done = work.leofuzz("fuzz", "-o", "broken", "-E", 20_000, *options, env={"BROKEN": "1"})
+    assert done.stderr.count("own mutator crashes") == 1
+    status = work.status("broken")
+    assert (status["execs"], status["findings"]) == (20_000, [])
+
+
+def test_its_own_crossover_is_used_beside_our_mutators(work):
+    work.build("x.c", SEALED, "// opened")
+    status = work.fuzz("--no-compare", "--no-concolic", execs=20_000)
+    assert status["stop_reason"] == "all targets triggered"

@@ -71,7 +71,7 @@ class Subject:
 
 @pytest.fixture(scope="module")
 def binaries(module_work):
-    sources = sorted((CORE / "engine").glob("*.c"))
+    sources = sorted([*CORE.glob("engine/*.c"), *CORE.glob("mutation/*.c")])
     module_work.tool("clang", *C_FLAGS, *SANITIZERS, "-c", *sources)
     objects = [f"{source.stem}.o" for source in sources]
     for name in ("units", "driver"):

@@ -1,8 +1,8 @@
-// The havoc mutators.
+// The havoc mutators, for the engine and for a harness's calls of LLVMFuzzerMutate.
 #ifndef LEOFUZZ_MUTATORS_H
 #define LEOFUZZ_MUTATORS_H
 
-#include "support.h"
+#include "randomness.h"
 
 struct lf_bytes {
   uint8_t *data;
