@@ -5,7 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import leofuzz
+import qsym_bridge
 from leofuzz._errors import ToolError
+
+TRACER = "tracer"  # the folder of the tracing runtime, which is in the solver's package
 
 
 @cache
@@ -17,10 +20,16 @@ def native_folder() -> Path:
     raise ToolError("LeoFuzz's C engine is not built. Install the package with `pip install .`")
 
 
+def source_folder(name: str) -> Path:
+    if name == TRACER:
+        return Path(qsym_bridge.__file__).parent / "runtime"
+    return native_folder() / name
+
+
 @cache
 def source_digest(*folders: str) -> str:
     digest = hashlib.sha256()
     for folder in folders:
-        for path in sorted((native_folder() / folder).iterdir()):
+        for path in sorted(source_folder(folder).iterdir()):
             digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()

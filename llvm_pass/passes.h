@@ -10,6 +10,7 @@ namespace leofuzz {
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
 void insertCompareLog(const ProgramIndex &index);
+void insertTracing(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
 void trapFailedChecks(llvm::Module &module);
 void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);

@@ -2,7 +2,7 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB         export, fuzz, compare or confirm
+//   LEOFUZZ_PASS_JOB         export, fuzz, compare, trace or confirm
 //   LEOFUZZ_PASS_FILE        where `export` writes the graphs; where `fuzz` reads the probe plan
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 #include "passes.h"
@@ -39,6 +39,8 @@ void beforeOptimisation(Module &module) {
     allowOptimiser(module);
   } else if (job == "compare") {
     insertCompareLog(ProgramIndex(module));
+  } else if (job == "trace") {
+    insertTracing(ProgramIndex(module));
   } else if (job == "confirm") {
     touchIndirectCallees(module);
     allowSanitizer(module);

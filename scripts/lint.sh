@@ -48,13 +48,19 @@ lint_runtime() {
   done
 }
 
+lint_tracer() {
+  local sources=(qsym_bridge/runtime/*.c afl_core/harness/*.c) flags=("${C_FLAGS[@]}" -fno-builtin)
+  check "tracer and harness, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
+  check "tracer and harness, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
+}
+
 # One unit, as LeoFuzz compiles it. The analyzer looks only at a main file's functions, unless that
 # file is named UnifiedSource*, when it takes in the sources that the file includes.
 lint_pass() {
   local major flags unit=$scratch/UnifiedSource.cpp
   printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' llvm_pass/*.cpp >"$unit"
   for major in 14 19; do
-    flags=(-std=c++17 -fno-exceptions -DNDEBUG -iquote . "${WARNINGS[@]}")
+    flags=(-std=c++17 -fno-exceptions -DNDEBUG -iquote . -iquote qsym_bridge/runtime "${WARNINGS[@]}")
     flags+=(-isystem "$(llvm-config-$major --includedir)")
     flags+=(-U__DEPRECATED) # or clang 19 faults libstdc++ 12 for a call inside its own stable_sort
     check "pass, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
@@ -66,9 +72,10 @@ lint_pass() {
 
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
-  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} tests/engine/*.[ch]
+  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch]
 lint_engine
 lint_runtime
+lint_tracer
 lint_pass
 
 if ((${#failed[@]})); then

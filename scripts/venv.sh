@@ -14,7 +14,7 @@ extra=${1:-}
 fingerprint() {
   {
     pwd -P
-    find leofuzz -name '*.py'
+    find leofuzz qsym_bridge -name '*.py'
     find pyproject.toml CMakeLists.txt afl_core llvm_pass -type f -exec sha256sum {} +
   } | LC_ALL=C sort | sha256sum | cut -d ' ' -f 1
 }

@@ -83,6 +83,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     native |= names(CHECKOUT / "afl_core", "runtime/*.[ch]")
     native |= names(CHECKOUT / "afl_core", "harness/*.c")
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
+    expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
     with zipfile.ZipFile(wheel) as archive:
         files = {entry.filename for entry in archive.infolist() if not entry.is_dir()}

@@ -9,7 +9,7 @@ from pathlib import Path
 from leofuzz._errors import ToolError
 from leofuzz._files import digest_of, locked, replacing
 from leofuzz._listener import Listener
-from leofuzz._resources import native_folder, source_digest
+from leofuzz._resources import TRACER, source_digest, source_folder
 from leofuzz._toolchain.llvm import Toolchain
 
 
@@ -48,17 +48,20 @@ def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Pa
 
 
 def pass_plugin(toolchain: Toolchain, listener: Listener) -> Path:
+    trace_format = source_folder(TRACER) / "trace_format.h"
+
     def make(output: Path) -> None:
         # One unit, because reading LLVM's headers takes most of the time.
-        sources = sorted((native_folder() / "llvm_pass").glob("*.cpp"))
+        sources = sorted(source_folder("llvm_pass").glob("*.cpp"))
         flags: list[str | Path] = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions"]
-        flags += ["-DNDEBUG", "-I", toolchain.include_folder]
+        flags += ["-DNDEBUG", "-I", toolchain.include_folder, "-I", trace_format.parent]
         flags += [] if toolchain.has_rtti else ["-fno-rtti"]
         flags += [word for source in sources for word in ("-include", str(source))]
         with listener.busy(f"Compiling the pass for LLVM {toolchain.version}, which is done once"):
             toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
 
-    return _cached(toolchain, f"pass-{source_digest('llvm_pass')[:16]}.so", make)
+    digest = digest_of(source_digest("llvm_pass"), trace_format.read_text())
+    return _cached(toolchain, f"pass-{digest}.so", make)
 
 
 def compiled(toolchain: Toolchain, folder: str, *settings: str) -> Runtime:
@@ -66,8 +69,8 @@ def compiled(toolchain: Toolchain, folder: str, *settings: str) -> Runtime:
 
     def make(output: Path) -> None:
         flags: list[str | Path] = ["-std=gnu11", "-O2", "-g", "-w", "-fPIE", "-fno-builtin"]
-        flags += ["-D_GNU_SOURCE", *settings, "-I", native_folder() / "include"]
-        sources = sorted((native_folder() / folder).glob("*.c"))
+        flags += ["-D_GNU_SOURCE", *settings, "-I", source_folder("include")]
+        sources = sorted(source_folder(folder).glob("*.c"))
         toolchain.require("clang", [*flags, "-r", "-nostdlib", *sources, "-o", output])
 
     name = f"{folder}-{digest_of(source_digest('include', folder), settings)}.o"

@@ -1,0 +1,126 @@
+"""Serves a request: traces the input, solves its goals, and traces each answer to check it."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from qsym_bridge.goals import Goals, purpose_of
+from qsym_bridge.layout import OPS
+from qsym_bridge.path import Path, Solution
+from qsym_bridge.prover import Prover, Verdict
+from qsym_bridge.records import Answer, Counters, Limits, Report, Request
+from qsym_bridge.trace import Event, Trace
+from qsym_bridge.tracer import Tracer
+
+_MOST_SEQUELS = 64  # flips in a row from one seed; a guess
+
+
+class _Spent(Exception):
+    """The request's budget has run out."""
+
+
+@dataclass(frozen=True)
+class _Lead:
+    """An answer that got further. It is traced anew in its turn, since traces are large."""
+
+    data: bytes
+    flipped: Event
+    depth: int
+
+
+class Explorer:
+    def __init__(self, tracer: Tracer, limits: Limits, report: Callable[[Report], None]) -> None:
+        self._tracer = tracer
+        self._limits = limits
+        self._report = report
+        self._prover = Prover(limits, lambda counters: report(Report(counters)))
+        self._goals = Goals()
+        self._given: set[bytes] = set()  # digests of the answers
+        self._tracing_cpu_s = 0.0
+        self._request = Request(b"")
+        self._leads: deque[_Lead] = deque()
+        self._last_query = self._last_answer = 0
+        self._deadline_cpu_s = 0.0
+
+    def serve(self, request: Request) -> None:
+        self._request = request
+        self._last_query = self._prover.queries + request.queries
+        self._last_answer = len(self._given) + request.queries
+        self._deadline_cpu_s = self._cpu_s() + request.cpu_s
+        path = self._path(request.data)
+        try:
+            for choose in (self._goals.directed, self._goals.undirected):
+                self._check_budget()
+                self._attempt(path, choose(path, request), depth=0)
+                self._follow_leads()
+        except _Spent:
+            self._leads.clear()
+        self._report(Report(Counters(requests=1)))
+
+    def _follow_leads(self) -> None:
+        while self._leads:
+            self._check_budget()
+            lead = self._leads.popleft()
+            path = self._path(lead.data)
+            goals = self._goals.sequels(path.trace, lead.flipped, self._request)
+            self._attempt(path, goals, lead.depth)
+
+    def _attempt(self, path: Path, goals: Iterable[Event], depth: int) -> None:
+        for goal in goals:
+            solution = path.solve(goal, self._ask)
+            if solution and solution.data != path.trace.data:
+                digest = hashlib.blake2b(solution.data, digest_size=8).digest()
+                if digest not in self._given:
+                    self._given.add(digest)
+                    self._give(solution, goal, depth)
+            self._check_budget()
+
+    def _give(self, solution: Solution, goal: Event, depth: int) -> None:
+        flips, counters = None, Counters(answers=1, optimistic=int(solution.is_optimistic))
+        if goal.op == OPS["OPTION"]:
+            trace = self._trace(solution.data)
+            flips = trace.position_of(goal) is not None
+            if solution.is_optimistic:
+                counters += Counters(optimistic_checked=1, optimistic_flipped=int(flips))
+            else:
+                counters += Counters(full_checked=1, full_flipped=int(flips))
+            if flips and depth < _MOST_SEQUELS and self._goals.sequels(trace, goal, self._request):
+                self._leads.append(_Lead(solution.data, goal, depth + 1))
+        purpose = purpose_of(goal, self._request)
+        answer = Answer(solution.data, purpose, goal.block, solution.is_optimistic, flips)
+        self._report(Report(counters, answer))
+
+    def _ask(self, formula: str) -> Verdict:
+        self._check_budget()
+        return self._prover.ask(formula)
+
+    def _check_budget(self) -> None:
+        if (
+            self._prover.queries >= self._last_query
+            or len(self._given) >= self._last_answer
+            or self._cpu_s() > self._deadline_cpu_s
+        ):
+            raise _Spent
+
+    def _cpu_s(self) -> float:
+        return time.process_time() + self._tracing_cpu_s
+
+    def _path(self, data: bytes) -> Path:
+        return Path(self._trace(data), self._limits.query_terms)
+
+    def _trace(self, data: bytes) -> Trace:
+        run = self._tracer.run(data, self._request.target_lines)
+        self._tracing_cpu_s += run.cpu_s
+        self._goals.note(run.trace)
+        counters = Counters(
+            traces=1,
+            blind_traces=int(not (run.trace.records["op"] == OPS["INPUT"]).any()),
+            cut_traces=int(run.is_cut),
+            unmodelled=run.unmodelled,
+            stale=run.stale,
+            tracing_cpu_s=run.cpu_s,
+        )
+        self._report(Report(counters))
+        return run.trace

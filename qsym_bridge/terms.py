@@ -1,0 +1,132 @@
+"""A trace's terms: which input bytes each depends on, and how z3 is told of them.
+
+A set of bytes is an integer with one bit for each. In a trace that uses very many bytes several
+share a bit, which makes slices larger and never wrong.
+"""
+
+from collections.abc import Sequence
+
+from qsym_bridge.layout import OPS
+from qsym_bridge.trace import ARITHMETIC, COMPARISONS, Trace, codes
+
+_SET_BITS = 4096
+_INPUT, _CONSTANT = codes("INPUT", "CONSTANT")
+_COPIES = frozenset(codes("INPUT", "CONSTANT", "CONCAT", "EXTRACT", "ZEXT", "SEXT"))
+_COMPARISONS = frozenset(codes(*COMPARISONS))
+_MOST_PLAIN_TERMS = 64
+
+
+def _truth(condition: str) -> str:
+    return f"(ite {condition} #b1 #b0)"
+
+
+def _product_overflows(extend: str) -> str:
+    wide = f"(_ {extend} {{a_bits}})"
+    return _truth(f"(distinct (bvmul ({wide} {{a}}) ({wide} {{b}})) ({wide} (bvmul {{a}} {{b}})))")
+
+
+# In SMT-LIB, which z3 parses several times as fast as its Python binding builds terms.
+_FORMS = {
+    **{name: f"(bv{name.lower()} {{a}} {{b}})" for name in ARITHMETIC},
+    **{name: _truth(f"(bv{name.lower()} {{a}} {{b}})") for name in ("ULT", "ULE", "SLT", "SLE")},
+    "EQ": _truth("(= {a} {b})"),
+    "NE": _truth("(distinct {a} {b})"),
+    "UMUL_OVERFLOW": _product_overflows("zero_extend"),
+    "SMUL_OVERFLOW": _product_overflows("sign_extend"),
+    "ZEXT": "((_ zero_extend {added}) {a})",
+    "SEXT": "((_ sign_extend {added}) {a})",
+    "EXTRACT": "((_ extract {top} {detail}) {a})",
+    "CONCAT": "(concat {a} {b})",
+    "SELECT": "(ite (= {a} #b1) {b} {c})",
+}
+_FORM_OF = {OPS[name]: form for name, form in _FORMS.items()}
+
+
+def byte_name(offset: int) -> str:
+    return f"b{offset}"
+
+
+class Terms:
+    def __init__(self, trace: Trace) -> None:
+        self._records = records = trace.records
+        self._ops: list[int] = records["op"].tolist()
+        self._bits: list[int] = records["bits"].tolist()
+        self._details: list[int] = records["detail"].tolist()
+        self._operands: list[tuple[int, int, int]] = records[["a", "b", "c"]].tolist()
+        self._byte_sets = [0]  # of the terms so far
+        self._ranks: dict[int, int] = {}  # of the offsets, by first use
+
+    def bytes_of(self, term: int) -> int:
+        sets, ranks = self._byte_sets, self._ranks
+        for index in range(len(sets), term + 1):
+            a, b, c = self._operands[index]
+            if self._ops[index] == _INPUT:
+                sets.append(1 << ranks.setdefault(self._details[index], len(ranks)) % _SET_BITS)
+            elif not self._bits[index] or not a:  # an event or a constant
+                sets.append(0)
+            else:
+                sets.append(sets[a] | sets[b] | sets[c] if sets[b] or c else sets[a])
+        return sets[term]
+
+    def is_plain(self, condition: int) -> bool:
+        """Whether it compares a constant with input bytes that were only copied."""
+        left, right, _ = self._operands[condition]
+        if self._ops[condition] not in _COMPARISONS:
+            return False
+        if _CONSTANT not in (self._ops[left], self._ops[right]):
+            return False
+        parts = [left, right]
+        for part in parts:  # grows
+            if self._ops[part] not in _COPIES or len(parts) > _MOST_PLAIN_TERMS:
+                return False
+            parts += filter(None, self._operands[part])
+        return True
+
+    def formula(self, conditions: Sequence[int], free: int, most_terms: int) -> str | None:
+        """Says that all conditions hold. Bytes outside `free` keep their values.
+
+        Terms are named by their order here, so the same question from another trace reads the
+        same. None if it has too many terms.
+        """
+        self.bytes_of(max(conditions))
+        needed, pending = set(conditions), list(conditions)
+        while pending:
+            if self._byte_sets[term := pending.pop()] & free:
+                for operand in self._operands[term]:
+                    if operand and operand not in needed:
+                        needed.add(operand)
+                        pending.append(operand)
+            if len(needed) > most_terms:
+                return None
+        names, offsets = {0: ""}, set()
+        bindings: list[str] = []
+        for term in sorted(needed):
+            if not self._byte_sets[term] & free:
+                names[term] = self._literal(term)
+            elif self._ops[term] == _INPUT:
+                names[term] = byte_name(self._details[term])
+                offsets.add(self._details[term])
+            else:
+                names[term] = f"t{len(bindings)}"
+                bindings.append(f"(let (({names[term]} {self._expression(term, names)}))")
+        declarations = (f"(declare-const {byte_name(at)} (_ BitVec 8))" for at in sorted(offsets))
+        claims = " ".join(f"(= {names[condition]} #b1)" for condition in conditions)
+        body = f"{''.join(bindings)}(and true {claims}){')' * len(bindings)}"
+        return f"{''.join(declarations)}(assert {body})"
+
+    def _literal(self, term: int) -> str:
+        record, bits = self._records[term], self._bits[term]
+        value = int(record["high"]) << 64 | int(record["low"])
+        return f"(_ bv{value % (1 << bits)} {bits})"
+
+    def _expression(self, term: int, names: dict[int, str]) -> str:
+        (a, b, c), bits, detail = self._operands[term], self._bits[term], self._details[term]
+        return _FORM_OF[self._ops[term]].format(
+            a=names[a],
+            b=names[b],
+            c=names[c],
+            a_bits=self._bits[a],
+            added=bits - self._bits[a],
+            detail=detail,
+            top=detail + bits - 1,
+        )
