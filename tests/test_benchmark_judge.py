@@ -11,7 +11,10 @@ from benchmarks.machine import Machine
 from benchmarks.programs import PROGRAMS, XLS2CSV
 from benchmarks.report import report
 from benchmarks.results import LeoFuzzDetails, Replay, Result, load_result, save_result
+from benchmarks.run import FUZZERS, Plan, _pending_trials
+from benchmarks.sites import crash_lines
 from benchmarks.trial import CrashingInput
+from benchmarks.workspace import Workspace
 
 TREE = Path("/my work/tree")
 OVERFLOW = """\
@@ -75,6 +78,16 @@ def test_a_helpers_target_is_its_caller_and_targets_are_distinct() -> None:
     for program in PROGRAMS.values():
         assert len(set(program.targets)) == len(program.targets)
         assert any(program.seeds.iterdir())
+
+
+def test_both_lines_of_a_site_in_a_helper_must_resolve() -> None:
+    assert {"numutils.c:22", "ole.c:254", "ole.c:450"} <= set(crash_lines(XLS2CSV))
+
+
+def test_a_harness_is_run_by_leofuzz_alone(tmp_path: Path) -> None:
+    spaces = [Workspace(tmp_path, PROGRAMS[name]) for name in ("xls2csv", "stb_vorbis")]
+    trials = _pending_trials(spaces, Plan(FUZZERS, 1, 1, 1, tmp_path))
+    assert [trial.fuzzer for trial in trials] == [*FUZZERS, "leofuzz"]
 
 
 def test_the_earliest_crash_that_replays_counts() -> None:

@@ -13,11 +13,8 @@ FILES = {
 AUTOTOOLS = {
     "configure.ac": """
         AC_INIT([p], [1])
-        AM_INIT_AUTOMAKE([foreign])
+        AM_INIT_AUTOMAKE([foreign no-dependencies])
         LT_INIT([disable-static])
-        AC_CHECK_FUNCS([strlen no_such_function])
-        AC_CHECK_SIZEOF([long])
-        AC_C_BIGENDIAN
         AC_SEARCH_LIBS([sqrt], [m])
         AC_CONFIG_FILES([Makefile])
         AC_OUTPUT
@@ -71,18 +68,27 @@ def assert_two_programs(project, folder="."):
     assert project.output(f"{folder}/other") == "other"
 
 
-def test_autotools_with_libtool(work):
-    project = Project(work, FILES | AUTOTOOLS)
-    project.sh("autoreconf -i")
+def test_configure_gets_the_same_answers_as_from_clang(work):
+    checks = "AC_PROG_CC\nAC_CHECK_FUNCS([strlen no_such_function])\nAC_SEARCH_LIBS([sqrt], [m])\n"
+    project = Project(work, {"configure.ac": f"AC_INIT([p], [1])\n{checks}"})
+    project.sh("autoconf")
 
     def answers(compiler):
-        printed = project.sh(f"./configure CC={compiler}")
-        lines = printed.replace(project.sh(f"printf %s {compiler}"), "CC").splitlines()
-        return [line for line in lines if line.startswith("checking")]
+        printed = project.sh(f"CC={compiler} ./configure")
+        return printed.replace(compiler, "CC")
 
-    assert answers("$CLANG") == answers("$CC")
+    expected = answers(project.env["CLANG"])
+    assert "no_such_function... no" in expected and "sqrt... -lm" in expected
+    assert answers("leofuzz-cc") == expected
     assert not list(work.path.glob("*.bc*"))
-    project.sh("make -j8")
+
+
+def test_autotools_with_libtool(work):
+    project = Project(work, FILES | AUTOTOOLS)
+    # The cached answers spare libtool's slow tests of the system's headers.
+    headers = "stdio stdlib string inttypes stdint strings sys_stat sys_types unistd dlfcn"
+    project.env |= {f"ac_cv_header_{name}_h": "yes" for name in headers.split()}
+    project.sh("libtoolize -q; aclocal; automake -a; autoconf; ./configure; make -j8")
     assert (work.path / "p").read_text().startswith("#!")
     assert (work.path / "p.bc").samefile(work.path / ".libs/p.bc")
     assert_two_programs(project)

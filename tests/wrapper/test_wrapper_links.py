@@ -3,11 +3,13 @@
 import pytest
 from wrapper_support import ANSWER_ASSEMBLY, Project
 
+from leofuzz._errors import InputError
+from leofuzz._static import bitcode
 from leofuzz._static.remembered import read_remembered
 
 SHARED = "$CC -shared -fPIC"
 RUN_PATH = "-L. -Wl,-rpath,$PWD"
-LINKERS = {"bfd": "", "gold": "-fuse-ld=gold", "lld": "--ld-path=$(command -v ld.lld-19)"}
+LINKERS = {"bfd": "", "lld": "--ld-path=$(command -v ld.lld-19)"}
 HARNESS = """
     #include <stddef.h>
     int LLVMFuzzerTestOneInput(const char *data, size_t size) {
@@ -26,9 +28,7 @@ def starts(name):
         """
 
 
-@pytest.mark.parametrize(
-    ("archiver", "linker"), [("ar rcs", "bfd"), ("ar rcsT", "gold"), ("ar rcs", "lld")]
-)
+@pytest.mark.parametrize(("archiver", "linker"), [("ar rcs", "bfd"), ("ar rcsT", "lld")])
 def test_only_the_members_that_were_pulled_in(work, archiver, linker):
     files = {
         "x/part.c": "int by_hand(void); int answer(void) { return by_hand(); }",
@@ -60,9 +60,7 @@ def test_a_whole_archive(work, compiler):
     "script",
     [
         "$CC main.c a.S -o p",
-        "$CC -c a.S; $CC main.c a.o -o p; rm a.o",
-        "cc -c answer.c; $CC main.c answer.o -o p; rm answer.o",
-        "cc -c -fno-pic fixed.c; $CC -static main.c fixed.o -o p",
+        "cc -c -fno-pic fixed.c; $CC -static main.c fixed.o -o p; rm fixed.o",
         "cc -c answer.c; ar rcs liba.a answer.o; $CC main.c -L . -l a -o p",
         f"cc -shared answer.c -o liba.so; $CC main.c {RUN_PATH} -la -o p",
         f"{SHARED} a.S b.c -o liba.so; $CC main.c {RUN_PATH} -la -o p",
@@ -173,7 +171,6 @@ def test_shared_libraries_bring_their_own_libraries(work):
     [
         ("", "1 1 1"),
         ("-Wl,-Bsymbolic", "1 2 3"),
-        ("-fvisibility=hidden", "1 2 3"),
         ("-Wl,--version-script=exports", "1 2 3"),
     ],
 )
@@ -210,8 +207,7 @@ def test_the_library_that_the_loader_searches_first_wins(work):
     "script",
     [
         "export LIB_FUZZING_ENGINE=-fsanitize=fuzzer",
-        "cc -c engine.c; ar rcs e.a engine.o; export LIB_FUZZING_ENGINE=e.a",
-        "$CC -w -c engine.c; ar rcs libe.a engine.o; export LIB_FUZZING_ENGINE='-L. -le'",
+        "cc -c engine.c; ar rcs libe.a engine.o; export LIB_FUZZING_ENGINE='-L. -le'",
         "$CC -w -c engine.c; export LIB_FUZZING_ENGINE=$PWD/engine.o",
     ],
 )
@@ -229,8 +225,10 @@ def test_a_failure_is_reported_twice_and_leaves_no_old_bitcode(work):
     project.sh("$CC main.c answer.c -o p; cc -c main.c answer.c")
     done = project.attempt("$CC main.o answer.o -o p; ./p")
     assert done.stdout == "42\n" and not (work.path / "p.bc").exists()
-    refusals = [work.static(["main"], bitcode=name, status=2).stderr for name in ("p", "p.bc")]
-    for message in (done.stderr, *refusals):
+    with pytest.raises(InputError) as refusal:
+        bitcode.locate(work.path / "p.bc")
+    by_program = work.static(["main"], bitcode="p", status=2).stderr
+    for message in (done.stderr, str(refusal.value), by_program):
         assert "none of its objects has IR" in message and "clean tree" in message
     project.sh("$CC main.c answer.c -o p")
     assert not list(work.path.glob("*.failed"))

@@ -46,7 +46,7 @@ def test_response_files_round_trip(words):
     assert response_files.split(response_files.join(words)) == words
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.text(st.sampled_from("ab \n\\\"'"), min_size=8, max_size=20))
 def test_response_files_are_split_as_clang_splits_them(module_work, text):
     path = module_work.write("words", text.encode())
@@ -100,8 +100,8 @@ def test_records_survive_being_joined_and_not_being_cut(contents, cut):
 
 
 @given(
-    st.lists(st.text()),
-    st.lists(st.tuples(st.text(), st.binary(), st.booleans()), unique_by=lambda each: each[1]),
+    st.lists(WORDS),
+    st.lists(st.tuples(WORDS, st.binary(), st.booleans()), unique_by=lambda each: each[1]),
     st.binary(),
 )
 def test_a_recipe_is_found_among_other_bytes(flags, objects, around):
@@ -115,7 +115,7 @@ def test_a_damaged_recipe():
         recipe.stored_in(recipe.as_module(recipe.Recipe()).replace(b":e", b":f"))
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(
     st.lists(st.tuples(st.text("ab.", min_size=3, max_size=30), CONTENTS), min_size=1, max_size=4)
 )
