@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from leofuzz._static import sequences
+from leofuzz._static import names, sequences
 from leofuzz._static.graph import Graph
 from leofuzz._static.plan import Form, Step, Target, TargetSequence
 from leofuzz._static.program import Program
@@ -17,11 +17,23 @@ def place_name(program: Program, file: int, line: int) -> str:
     return f"{PurePosixPath(program.files[file]).name}:{line}"
 
 
+def function_name(program: Program, block: int) -> str:
+    """Of the source function that a block is in. One with no line takes after the next."""
+    function = program.blocks[block].function
+    for start in (block, program.functions[function].entry):
+        for node in range(start, len(program.blocks)):
+            if program.blocks[node].function != function:
+                break
+            if lines := program.blocks[node].lines:
+                return names.qualified(program.subprograms[lines[0][2]])
+    return names.plain(program.functions[function].demangled)
+
+
 def block_places(program: Program, block: int) -> tuple[str, str]:
     """A block's first and last line."""
     lines = program.blocks[block].lines
     if not lines:
-        return (program.function_name(block),) * 2
+        return (function_name(program, block),) * 2
     return place_name(program, *lines[0][:2]), place_name(program, *lines[-1][:2])
 
 
@@ -54,7 +66,7 @@ class _Steps:
             for node in sorted(sequences.approach(self._graph, goal, previous))
             if node >= 0 and node != key and len(program.blocks[node].successors) > 1
         )
-        function = program.function_name(min(goal))
+        function = function_name(program, min(goal))
         if isinstance(key, int):
             return Step(key, (), function, *block_places(program, key), guards)
         place = place_name(program, key.file, key.line)

@@ -1,7 +1,7 @@
 """Draws a target's sequence, in DOT, among the blocks that lead to it and turn away from it."""
 
 from leofuzz._static import sequences
-from leofuzz._static.analysis import block_places
+from leofuzz._static.analysis import block_places, function_name
 from leofuzz._static.graph import Graph
 from leofuzz._static.plan import Form, Plan, Target
 from leofuzz._static.program import Program
@@ -40,7 +40,7 @@ def draw(program: Program, graph: Graph, plan: Plan, target: Target) -> str:
             lines.append(f'  "{node}" [shape=point];')
             continue
         number = len(probes) if node in own else numbers.get(node)
-        title = (f"{number}. " if number else "") + program.function_name(node)
+        title = (f"{number}. " if number else "") + function_name(program, node)
         colour = "salmon" if node in own else "lightblue" if number else "white"
         label = _label(title, block_places(program, node)[0])
         lines.append(f'  "{node}" [label={label}, style=filled, fillcolor={colour}];')

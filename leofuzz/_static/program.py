@@ -2,7 +2,9 @@
 
 import json
 import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,25 +15,31 @@ from leofuzz._toolchain.llvm import Toolchain
 
 class Function(NamedTuple):
     symbol: str
+    demangled: str
     entry: int  # -1 for a function with no bitcode
-    signature: str
-    is_stored: bool  # its address is kept somewhere
+    is_probed: bool  # false where a run may pass it without a probe's noticing
 
 
 class Block(NamedTuple):
     function: int
     successors: list[int]
     lines: list[list[int]]  # [file, line, subprogram]
-    calls: list[list[int]]  # [callee, a bit for each argument that may lead to a function]
-    indirect_signatures: list[str]
-    callbacks: list[int]  # functions that it hands to outside code
+    callees: list[int]  # those that it names
+
+
+class CalleeGroup(NamedTuple):
+    """Possible callees of calls through pointers, or functions that outside code was handed."""
+
+    callers: list[int]  # blocks
+    callees: list[int]  # functions with bitcode
 
 
 class Subprogram(NamedTuple):
     """A function as the source has it. It may have been inlined anywhere."""
 
     name: str
-    demangled: str  # empty in C
+    demangled: str  # this and the next are empty in C
+    mangled: str
 
 
 @dataclass(frozen=True)
@@ -39,10 +47,14 @@ class Program:
     is_optimised: bool
     files: list[str]
     subprograms: list[Subprogram]
-    startup: list[int]
     functions: list[Function]
+    variables: list[str]  # the symbols of those that a library could refer to
     blocks: list[Block]
+    roots: list[int]  # entry points, constructors and the like
+    groups: list[CalleeGroup]
+    flow_steps: int  # the work that the pass did to find the groups
     tokens: list[str]  # in hex
+    export_again: Callable[[Iterable[str]], "Program"]  # with other `wanted` symbols
 
     @property
     def is_cxx(self) -> bool:
@@ -53,14 +65,13 @@ class Program:
     def is_harness(self) -> bool:
         return not any(f.symbol == "main" and f.entry >= 0 for f in self.functions)
 
-    def function_name(self, block: int) -> str:
-        if lines := self.blocks[block].lines:
-            return self.subprograms[lines[0][2]].name
-        return self.functions[self.blocks[block].function].symbol
 
-
-def export(bitcode: Path, toolchain: Toolchain, plugin: Path) -> Program:
+def export(
+    bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: Iterable[str] = ()
+) -> Program:
+    """`wanted` holds the symbols that the program's libraries refer to."""
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
+        Path(output.name).write_text("\n".join(wanted), encoding="utf-8")
         done = toolchain.run(
             "opt",
             [
@@ -88,8 +99,12 @@ def export(bitcode: Path, toolchain: Toolchain, plugin: Path) -> Program:
         is_optimised=data["optimised"],
         files=data["files"],
         subprograms=list(map(Subprogram._make, data["subprograms"])),
-        startup=data["startup"],
         functions=list(map(Function._make, data["functions"])),
         blocks=list(map(Block._make, data["blocks"])),
+        variables=data["variables"],
+        roots=data["roots"],
+        groups=list(map(CalleeGroup._make, data["groups"])),
+        flow_steps=data["flow_steps"],
         tokens=data["tokens"],
+        export_again=partial(export, bitcode, toolchain, plugin),
     )

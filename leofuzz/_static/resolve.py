@@ -55,16 +55,18 @@ class Resolver:
         for file, path in enumerate(program.files):
             self._files_by_name[_parts(path)[-1]].append(file)
         self._blocks_by_line: dict[int, dict[int, list[int]]] = defaultdict(dict)
-        self._copies_by_subprogram: dict[int, list[Copy]] = defaultdict(list)
+        # Where each source function has code: the first and the last block, which bound a search.
+        self._spans: dict[int, list[int]] = {}
         for node, block in enumerate(program.blocks):
             for file, line, subprogram in block.lines:
                 self._blocks_by_line[file].setdefault(line, []).append(node)
-                self._copies_by_subprogram[subprogram].append(Copy(node, file, line))
+                self._spans.setdefault(subprogram, [node, node])[1] = node
         self._subprograms_by_name: dict[str, list[int]] = defaultdict(list)
-        for index in self._copies_by_subprogram:
-            self._subprograms_by_name[names.unqualified(program.subprograms[index].name)].append(
-                index
-            )
+        self._subprograms_by_symbol: dict[str, list[int]] = defaultdict(list)
+        for index in self._spans:
+            source = program.subprograms[index]
+            self._subprograms_by_name[names.key(source.name)].append(index)
+            self._subprograms_by_symbol[names.symbol(source.mangled)].append(index)
         self._extents = cache(self._read_extents)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
@@ -113,17 +115,26 @@ class Resolver:
             reason += ", or the optimiser removed it (compile with -O0)"
         return f"{reason}; nearest with code: {' and '.join(map(str, nearest)) or 'none'}"
 
+    def _copies(self, subprogram: int) -> list[Copy]:
+        first, last = self._spans[subprogram]
+        return [
+            Copy(node, file, line)
+            for node in range(first, last + 1)
+            for file, line, owner in self._program.blocks[node].lines
+            if owner == subprogram
+        ]
+
     def _named(self, text: str) -> list[int]:
         program = self._program
-        candidates = self._subprograms_by_name.get(names.unqualified(text), [])
-        found = names.best_matches(text, {i: program.subprograms[i] for i in candidates})
-        entries = (f.entry for f in program.functions if f.symbol == text and f.entry >= 0)
-        return found or [line[2] for entry in entries for line in program.blocks[entry].lines[:1]]
+        if text.startswith("_Z") and (found := self._subprograms_by_symbol[names.symbol(text)]):
+            return found
+        candidates = self._subprograms_by_name.get(names.key(text), [])
+        return names.best_matches(text, {i: program.subprograms[i] for i in candidates})
 
     def _function(self, name: str, file: int | None) -> Resolution:
         groups: dict[tuple[int, str], list[int]] = defaultdict(list)
         for index in self._named(name):
-            home = self._copies_by_subprogram[index][0].file
+            home = self._copies(index)[0].file
             if file in (None, home):
                 groups[home, names.qualified(self._program.subprograms[index])].append(index)
         if not groups:
@@ -135,7 +146,7 @@ class Resolver:
             choices = sorted(f"{self._program.files[home]}:{full}" for home, full in groups)
             raise Unresolved(f"{name} matches {' and '.join(choices[:8])}; give one of those")
         [((home, _), indices)] = groups.items()
-        code = [self._copies_by_subprogram[index] for index in indices]
+        code = [self._copies(index) for index in indices]
         lines = frozenset(copy.line for copies in code for copy in copies if copy.file == home)
         starts = frozenset(start for copies in code for start in self._starts(copies))
         return Resolution(starts, home, min(lines), lines)

@@ -18,7 +18,9 @@ Chain = list[int]
 Predecessors = Callable[[int], Iterable[int]]
 
 
-def _dominator_chains(predecessors: Predecessors, goals: Sequence[set[int]]) -> list[Chain | None]:
+def _dominator_chains(
+    predecessors: Predecessors, goals: Sequence[set[int]], is_step: Callable[[int], bool]
+) -> list[Chain | None]:
     """For each goal, the blocks that dominate an extra node after all its members.
 
     One run serves all goals, on the part of the graph that leads to them. None: unreachable.
@@ -41,7 +43,7 @@ def _dominator_chains(predecessors: Predecessors, goals: Sequence[set[int]]) -> 
     def chain(node: int) -> Chain:
         blocks = []
         while (node := dominator[node]) != ROOT:
-            if node >= 0:
+            if is_step(node):
                 blocks.append(node)
         return blocks[::-1]
 
@@ -63,15 +65,19 @@ def dominators(
     def callers(node: int) -> set[int]:
         return {entry_of(source) for source in graph.calls.get(node, [])}
 
-    cfg = _dominator_chains(within_function, goals)
-    above = _dominator_chains(callers, [{entry_of(node) for node in goal} for goal in goals])
+    def is_step(node: int) -> bool:
+        return node >= 0 and program.functions[program.blocks[node].function].is_probed
+
+    entry_goals = [{entry_of(node) for node in goal} for goal in goals]
+    cfg = _dominator_chains(within_function, goals, is_step)
+    above = _dominator_chains(callers, entry_goals, is_step)
     return {
         Form.CFG: cfg,
         Form.CG: [
             None if entries is None or blocks is None else list(dict.fromkeys(entries + blocks))
             for entries, blocks in zip(above, cfg, strict=True)
         ],
-        Form.ICFG: _dominator_chains(graph.predecessors, goals),
+        Form.ICFG: _dominator_chains(graph.predecessors, goals, is_step),
     }
 
 

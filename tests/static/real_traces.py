@@ -68,9 +68,9 @@ def check_necessary(work, source, code, seeds, library=""):
     runs = [first_visits(work, seed) for seed in seeds]
     ran = sorted({-event for visits in runs for event in visits if event < 0})
     analysis = analysed(program_of(work, "prog.ll"), [f"{source}:{line}" for line in ran])
+    assert [target.text for target in analysis.targets if target.reason] == []
     counts = Counter()
     for line, target in zip(ran, analysis.targets, strict=True):
-        assert target.reason is None, f"{target.text} ran"
         reaching = [visits for visits in runs if -line in visits]
         for form in Form:
             events = [*(step.block for step in analysis.sequence(target, form)[:-1]), -line]

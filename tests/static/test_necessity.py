@@ -22,6 +22,9 @@ unsigned state, fuel = 150, work, armed;
 int pair[2];
 jmp_buf landing;
 void (*pointer)(void);
+void idle(void) {}
+struct { void (*first)(void), (*second)(void), (*third)(void); }
+  tables[] = {{idle, idle, idle}, {idle, f4, idle}}, *table = tables;
 int pick(int n) {
   state = state * 1103515245 + 12345;
   return fuel && fuel-- ? (state >> 16) % n : 0;
@@ -45,6 +48,10 @@ class Writer:
         "{ static comparison *table[] = {COMPARE, COMPARE}; if (pick(3)) table[pick(2)](0, 0); }",
         "if (pick(2)) qsort(pair, 2, sizeof *pair, COMPARE);",
         "{ comparison *order = COMPARE; if (pick(2)) qsort(pair, 2, sizeof *pair, order); }",
+        "table->FIELD = PLAIN;",
+        "if (pick(2)) table->FIELD();",
+        "if (pick(2)) table = &tables[pick(2)];",
+        "if (pick(2)) tables[0] = *table;",
         "if (pick(2)) atexit(PLAIN);",
         "if (pointer && pick(2)) atexit(pointer);",
         "if (armed && pick(2)) longjmp(landing, 1);",
@@ -80,6 +87,7 @@ class Writer:
             "RETURN": lambda: "return 0" if self.index % 2 else "return",
             "LABEL": lambda: choice(["top", "middle", "end"]),
             "PLAIN": lambda: choice(["f0", "f2", "f4"]),
+            "FIELD": lambda: choice(["first", "second", "third"]),
             "COMPARE": lambda: choice(["f1", "f3", "f5"]),
             "BODY": lambda: self.body(depth - 1),
         }
@@ -197,6 +205,81 @@ CASES = {
           if (seed & 2) job(seed); else std::thread(job, seed).join();
         }
         """,
+    "inheritance.cpp": """
+        struct Base { virtual int id() { return 0; } virtual ~Base() {} int size; }; // RUNS
+        int ask(Base *base) { return base->id(); }
+        struct Left : virtual Base {
+          Left() { ask(this); }
+          int id() override { return 1; } // RUNS
+          virtual Base *self() { return this; } // RUNS
+        };
+        struct Right : virtual Base { virtual int turn() { return 2; } }; // RUNS
+        struct Both : Left, Right {
+          int id() override { return 3; } // RUNS
+          Both *self() override { return this; } // RUNS
+          virtual int only() { return 4; } // RUNS
+          virtual int member() { return 5; } // RUNS
+        };
+        struct Empty { virtual int get() = 0; };
+        struct Over : virtual Empty { int get() override { return 6; } }; // RUNS
+        struct Holder { Over over; } holder;
+        struct Fixed { constexpr Fixed() {} virtual int get() const { return 7; } }; // RUNS
+        const struct { int n; Fixed fixed; } constant{};
+        int main() {
+          Left alone, *left = new Both;
+          (&alone)->self(), ask(left->self()), ask(new Base);
+          dynamic_cast<Right *>(left)->turn();
+          static_cast<Both *>(left)->only();
+          int (Both::*member)() = &Both::member;
+          (static_cast<Both *>(left)->*member)();
+          Empty *empty = &holder.over;
+          const Fixed *fixed = &constant.fixed;
+          return empty->get() + fixed->get() - 13;
+        }
+        """,
+    "containers.cpp": """
+        #include <exception>
+        #include <functional>
+        #include <list>
+        #include <map>
+        #include <memory>
+        #include <ostream>
+        int count;
+        void in_map() { count++; } // RUNS
+        void in_list() { count++; } // RUNS
+        void in_function() { count++; } // RUNS
+        void thrown() { count++; } // RUNS
+        struct Owned { ~Owned() { count++; } }; // RUNS
+        struct Error : std::exception {
+          const char *what() const noexcept override { return ""; } // RUNS
+        };
+        struct Buffer : std::streambuf { int overflow(int c) override { return c; } }; // RUNS
+        std::ostream &mark(std::ostream &out) { return out; } // RUNS
+        int main() {
+          std::map<int, void (*)()> map{{1, nullptr}, {2, in_map}};
+          std::next(map.begin())->second();
+          std::list<void (*)()> list{in_list};
+          list.back()();
+          std::function<void()> plain = in_function, copy = plain, closure = [&] {
+            count++; // RUNS
+          };
+          copy(), closure();
+          std::make_shared<Owned>();
+          try { throw &thrown; } catch (void (*function)()) { function(); }
+          try { throw Error(); } catch (std::exception &error) { error.what(); }
+          Buffer buffer;
+          std::ostream out(&buffer);
+          out << 'x' << mark;
+        }
+        """,
+    "sections.c": """
+        int count;
+        static void listed(void) { count++; } // RUNS
+        struct entry { char *name; void (*run)(void); };
+        __attribute__((section("entries"), used)) static struct entry entry = {"", listed};
+        extern struct entry __start_entries[];
+        int main(void) { __start_entries[0].run(); }
+        """,
     "once.cpp": """
         #include <mutex>
         std::once_flag flag;
@@ -237,16 +320,42 @@ CASES = {
           library_run((long)as_number);
         }
         """,
+    "library_types.c": """
+        int count;
+        void nested(void) { count++; } // RUNS
+        void after_union(void) { count++; } // RUNS
+        void by_cookie(void) { count++; } // RUNS
+        void relay(void *cookie) { (*(void (**)(void))cookie)(); }
+        struct inner { union { long n; char *s; }; char *name; void (*run)(void); };
+        struct outer { char *name; int n; void (*run)(void); struct inner *inner; };
+        struct api { int n; char *name; void (*call)(void (*)(void *), void *); };
+        struct api *library_api(void);
+        void library_walk(struct outer *);
+        int main(void) {
+          struct inner inner = {{0}, "", after_union};
+          struct outer outer = {"", 0, nested, &inner};
+          library_walk(&outer);
+          void (*function)(void) = by_cookie;
+          struct api *api = library_api();
+          api->call(relay, &function);
+        }
+        """,
 }
 LIBRARY = """
 static void (*hook)(void);
 void (**library_hook(void))(void) { return &hook; }
 void library_run(long function) { hook(), ((void (*)(void))function)(); }
+void library_walk(void **outer) {
+  ((void (*)(void))outer[2])(), ((void (**)(void))outer[3])[2]();
+}
+static void call(void (*function)(void *), void *cookie) { function(cookie); }
+void *library_api(void) { static void *api[] = {0, 0, call}; return api; }
 """
 
 
 @pytest.mark.parametrize("source", CASES)
-def test_ways_into_a_function(work, source):
+def test_ways_into_a_function(any_llvm, source):
+    work = any_llvm
     ran, _ = check_necessary(work, source, CASES[source], range(4), LIBRARY)
     lines = enumerate((work.path / source).read_text().split("\n"), start=1)
     assert {f"{source}:{number}" for number, line in lines if "RUNS" in line} <= ran

@@ -1,11 +1,5 @@
 """Whole campaigns: the optimiser neither deletes a target's bug nor moves its probe."""
 
-import shutil
-
-import pytest
-
-from leofuzz._toolchain import llvm
-
 BUGS = """
     #include <stdio.h>
     #include <stdlib.h>
@@ -74,18 +68,6 @@ CXX = """
       }
     }
     """
-
-
-@pytest.fixture(params=["default", "llvm-14"])
-def any_llvm(request, work, monkeypatch):
-    if request.param == "llvm-14":
-        if work.toolchain.major == 14 or not shutil.which("llvm-config-14"):
-            pytest.skip("needs LLVM 14 beside a newer one")
-        monkeypatch.setenv("LEOFUZZ_LLVM_CONFIG", "llvm-config-14")
-        [work.toolchain] = llvm.installed()
-        if work.toolchain.missing:
-            pytest.skip(work.toolchain.shortfall())
-    return work
 
 
 def test_bugs_on_target_lines_survive_optimisation(any_llvm):

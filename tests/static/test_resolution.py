@@ -4,6 +4,8 @@ import os
 from pathlib import PurePosixPath
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from static_support import analysed, compiled
 
 C_SOURCES = {
@@ -167,6 +169,94 @@ def test_cxx_functions(cxx_program, text, lines, copies):
     assert (
         len(analysis.steps[analysis.targets[0].sequences["cfg"].probes[-1]].line_copies) == copies
     )
+
+
+NAMED_CXX = """
+    namespace std { inline namespace __cxx11 { template <typename C> struct basic_string {}; } }
+    using text = std::basic_string<char>;
+    struct [[gnu::abi_tag("v2")]] Tag {};
+    Tag tagged() { return {}; } // tagged
+    int load(const text &) { return 0; } // by reference
+    int load(const char *, unsigned long) { return 0; } // by pointer
+    int load() { return 0; } // bare
+    template <typename T> struct Box {
+      Box() {} // constructor
+      ~Box() {} // destructor
+      template <typename U> U as() { return U(); } // as
+      operator const char *() { return 0; } // conversion
+      int operator[](int) { return 0; } // index
+      Box *operator->() { return this; } // arrow
+      static void *operator new[](unsigned long) noexcept { return 0; } // allocation
+    };
+    struct Plain { Plain(); };
+    Plain::Plain() {} // aliased
+    int operator""_kb(unsigned long long n) { return n; } // literal
+    int (*chooser(int))() { return load; } // chooser
+    template <typename T> int (*pick(T))() { return load; } // pick
+    int outer(int n) {
+      struct Local { int get() const { return 1; } }; // local
+      auto add = [&](int m) {
+        return n + m; // lambda
+      };
+      return Local().get() + add(1);
+    }
+    int main() {
+      Box<int> box;
+      tagged(), box.as<long>(), box[0], box->as<int>(), new Box<int>[1], Plain(), 1_kb;
+      return load(text()) + load(box, 0) + chooser(0)() + pick(0)() + outer(0);
+    }
+    """
+
+
+@pytest.fixture(scope="module")
+def named_program(module_work):
+    return compiled(module_work, {"b.cpp": NAMED_CXX})
+
+
+@pytest.mark.parametrize(
+    ("text", "marker", "shown"),
+    [
+        ("tagged", "tagged", "tagged"),
+        ("tagged[abi:v2]()", "tagged", "tagged"),
+        ("load(const std::string &name)", "by reference", "load"),
+        ("int load(const char *data, unsigned long size);", "by pointer", "load"),
+        ("load(void)", "bare", "load"),
+        ("b.cpp:load()", "bare", "load"),
+        ("Box::Box", "constructor", "Box::Box"),
+        ("Box<int>::~Box()", "destructor", "Box::~Box"),
+        ("_ZN3BoxIiED1Ev", "destructor", "Box::~Box"),
+        ("_ZN5PlainC1Ev", "aliased", "Plain::Plain"),
+        ("long Box<int>::as<long>()", "as", "Box::as"),
+        ("Box::operator const char *", "conversion", "Box::operator const char *"),
+        ("Box<int>::operator char const*()", "conversion", "Box::operator const char *"),
+        ("operator []", "index", "Box::operator[]"),
+        ("Box::operator->", "arrow", "Box::operator->"),
+        ("Box<int>::operator new[](unsigned long)", "allocation", "Box::operator new[]"),
+        ('operator"" _kb(unsigned long long)', "literal", 'operator""_kb'),
+        ("chooser", "chooser", "chooser"),
+        ("pick<int>", "pick", "pick"),
+        ("outer(int)::Local::get() const", "local", "outer::Local::get"),
+        ("Local::get", "local", "outer::Local::get"),
+        ("outer(int)::$_0::operator()(int) const", "lambda", "outer::$_0::operator()"),
+    ],
+)
+def test_cxx_names_in_and_out(module_work, named_program, text, marker, shown):
+    analysis = analysed(named_program, [text])
+    [target] = analysis.targets
+    assert target.reason is None
+    source = (module_work.path / "b.cpp").read_text().split("\n")
+    assert source[target.crash_lines[0] - 1].endswith(f"// {marker}")
+    assert source[target.crash_lines[-1] - 1].endswith(f"// {marker}")
+    assert analysis.sequence(target, "cfg")[-1].function == shown
+
+
+NAME_PIECES = [*"()<>[]*&,~ ", "::", "operator", " const", "f", "Box", "_Z", "C1E", "[abi:x]"]
+
+
+@given(st.lists(st.sampled_from(NAME_PIECES), min_size=1, max_size=12).map("".join))
+def test_any_name_resolves_or_has_a_reason(named_program, text):
+    [target] = analysed(named_program, [text]).targets
+    assert target.sequences or target.reason
 
 
 def test_each_choice_that_a_reason_offers_resolves(cxx_program):

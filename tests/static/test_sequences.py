@@ -160,7 +160,7 @@ def test_the_exported_graphs_agree_with_llvmlite(module_work, program):
     assert len(owners) > 20
     assert [symbols[block.function] for block in program.blocks] == owners
     assert [block.successors for block in program.blocks] == successors
-    assert [[symbols[call[0]] for call in block.calls] for block in program.blocks] == callees
+    assert [[symbols[callee] for callee in block.callees] for block in program.blocks] == callees
 
 
 def test_the_drawing_numbers_the_sequence_and_keeps_names_as_text(work):
