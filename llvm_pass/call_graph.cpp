@@ -59,8 +59,8 @@ struct Site {
   Node source;
   // With a call, the functions get its arguments. Otherwise outside code calls them.
   const CallBase *call = nullptr;
-  Node arguments = 0;
-  bool isLater = false;
+  Node arguments = 0;   // what outside code passes them
+  bool isLater = false; // than the caller returns
   // For virtual tables: which slot is called, if that is known.
   bool readsTables = true, readsFunctions = true;
   std::optional<uint64_t> slot = std::nullopt;
@@ -121,8 +121,7 @@ private:
       readGlobals();
       graph.settle();
       hasGrown = false;
-      // NOLINTNEXTLINE(modernize-loop-convert): a call can add sites
-      for (size_t index = 0; index < sites.size(); ++index)
+      for (size_t index = 0; index < sites.size(); ++index) // which may add sites
         hasGrown |= update(sites[index]);
       if (!hasGrown)
         hasGrown = bindForeignCalls();
@@ -178,9 +177,11 @@ private:
     if (const auto *store = dyn_cast<StoreInst>(&instruction))
       visitStore(*store);
     const auto *call = dyn_cast<CallBase>(&instruction);
-    if (!call || isa<IntrinsicInst>(call))
+    if (!call)
       return;
-    if (const Function *callee = directCallee(*call))
+    if (isa<IntrinsicInst>(call)) // those of coroutines are given functions to call
+      bindCallbacks(*call, Outside{Conduct::Plain, 0, false});
+    else if (const Function *callee = directCallee(*call))
       bind(*call, *callee);
     else if (call->isInlineAsm())
       visitAssembly(*call);
@@ -305,19 +306,21 @@ private:
 
   // A callback's parameters, and the call's result, may be any of the call's other arguments.
   void bindCallbacks(const CallBase &call, const Outside &outside) {
+    auto isListed = [&](const Use &passed) {
+      return (outside.callbacks >> std::min(passed.getOperandNo(), 31U) & 1) != 0;
+    };
     auto isCallback = [&](const Use &passed) {
       return mayBeAddress(passed.get()) &&
-             ((outside.callbacks >> std::min(passed.getOperandNo(), 31U) & 1) ||
-              isa<Function>(withoutCasts(passed.get())));
+             (isListed(passed) || isa<Function>(withoutCasts(passed.get())));
     };
     if (none_of(call.args(), isCallback))
       return;
     const Node data = outside.conduct == Conduct::Plain ? graph.addNode() : kept;
     for (const Use &passed : call.args()) {
-      const bool isDeclared = outside.callbacks >> std::min(passed.getOperandNo(), 31U) & 1;
       if (isCallback(passed))
         addCallback(call, values.nodeOf(passed.get()), data).isLater = outside.callsLater;
-      if (passed->getType()->isPointerTy() && (!isDeclared || outside.callbacks == UINT32_MAX))
+      if (passed->getType()->isPointerTy() &&
+          (!isListed(passed) || outside.callbacks == anyArgument))
         values.flow(passed.get(), data);
     }
     if (call.getType()->isPointerTy())

@@ -44,6 +44,10 @@ bool addsBytes(const Value *address) {
          !element->hasAllZeroIndices();
 }
 
+unsigned memberIndex(const Type *aggregate, const Value *operand) {
+  return aggregate->isStructTy() ? cast<Constant>(operand)->getUniqueInteger().getZExtValue() : 0;
+}
+
 // Whether an address comes from arithmetic, here or by way of a few local variables.
 static bool isComputed(const Value *address, unsigned variables = 2) {
   address = withoutCasts(address);
@@ -179,7 +183,8 @@ void Fields::view(Place &place, Type *type) {
 Place Fields::placeOfElement(const GEPOperator &address) {
   Type *source = address.getSourceElementType();
   APInt offset(64, 0);
-  if (isa<Constant>(address) && (source->isIntegerTy(8) || isNameless(source))) {
+  if (isa<Constant>(address) && address.hasAllConstantIndices() &&
+      (source->isIntegerTy(8) || isNameless(source))) {
     Place place = placeOf(address.stripAndAccumulateConstantOffsets(layout, offset, true));
     if (!place.type || !seek(place, offset.getZExtValue())) {
       forgetType(place);
@@ -201,10 +206,8 @@ Place Fields::placeOfElement(const GEPOperator &address) {
     place.type = nullptr; // as in `header + 1`, where something else may follow
   else if (address.getNumIndices() <= 1)
     place.isElement = true;
-  for (unsigned operand = 2; operand < address.getNumOperands(); ++operand) {
-    const auto *index = dyn_cast<ConstantInt>(address.getOperand(operand));
-    enter(place, place.type->isStructTy() ? index->getZExtValue() : 0);
-  }
+  for (unsigned operand = 2; operand < address.getNumOperands(); ++operand)
+    enter(place, memberIndex(place.type, address.getOperand(operand)));
   return place;
 }
 

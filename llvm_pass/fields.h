@@ -40,6 +40,9 @@ const llvm::Value *withoutCasts(const llvm::Value *value);
 // Whether an address is computed as `(char *)base + offset`.
 bool addsBytes(const llvm::Value *address);
 
+// Which member an operand of a getelementptr chooses; 0 in an array.
+unsigned memberIndex(const llvm::Type *aggregate, const llvm::Value *operand);
+
 class Fields {
 public:
   explicit Fields(const llvm::DataLayout &dataLayout) : layout(dataLayout) {}

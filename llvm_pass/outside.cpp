@@ -79,7 +79,7 @@ Outside outsideOf(const GlobalValue &symbol) {
     return {Conduct::Keeps};
   if (startsWithAny(name, {"_ZSt", "_ZNS", "_ZNKS", "__cxa_", "_Unwind_"}) ||
       isInLibrary("libstdc++.so.6", name))
-    return {Conduct::CxxLibrary, name.contains("PF") ? UINT32_MAX : 0}; // takes a function
+    return {Conduct::CxxLibrary, name.contains("PF") ? anyArgument : 0}; // takes a function
   return {Conduct::Unknown};
 }
 

@@ -16,6 +16,8 @@ enum class Conduct : uint8_t {
   Unknown,    // may call whatever it can get to, now or later
 };
 
+constexpr uint32_t anyArgument = UINT32_MAX;
+
 struct Outside {
   Conduct conduct = Conduct::Plain;
   uint32_t callbacks = 0; // a bit for each argument that is a function for it to call

@@ -84,19 +84,18 @@ static const DIType *typeOfElement(const GEPOperator &address, const DataLayout 
       return nullptr;
     if (operand >= address.getNumOperands())
       return type;
-    const auto *index = dyn_cast<ConstantInt>(address.getOperand(operand));
+    const unsigned index = memberIndex(source, address.getOperand(operand));
     if (auto *record = dyn_cast<StructType>(source)) {
       if (!isRecord(type) || hasTag(type, {dwarf::DW_TAG_union_type}))
         return nullptr;
-      const uint64_t bits =
-          layout.getStructLayout(record)->getElementOffsetInBits(index->getZExtValue());
+      const uint64_t bits = layout.getStructLayout(record)->getElementOffsetInBits(index);
       const DIType *member = nullptr;
       for (const DIDerivedType *candidate : membersOf(*type))
         if (candidate->getOffsetInBits() == bits)
           member = element(candidate->getBaseType());
       type = member;
     }
-    source = source->getContainedType(source->isStructTy() ? index->getZExtValue() : 0);
+    source = source->getContainedType(index);
   }
   return nullptr;
 }

@@ -37,6 +37,15 @@ void UnknownLibrary::share(const DIType *pointee) {
   }
 }
 
+// A callback may fill in a struct of the library's. A void * is the program's own, handed back.
+void UnknownLibrary::shareParameters(const Function &callback) {
+  for (const Argument &parameter : callback.args())
+    for (const User *user : parameter.users())
+      if (const auto *store = dyn_cast<StoreInst>(user))
+        if (const DIType *pointee = pointeeOf(typeAt(store->getPointerOperand(), layout)))
+          share(pointee);
+}
+
 void UnknownLibrary::give(const Value *value) {
   const auto *global = dyn_cast<GlobalVariable>(value->stripInBoundsOffsets());
   if (!mayBeAddress(value) || (global && isPlainData(*global)))
@@ -49,6 +58,8 @@ void UnknownLibrary::give(const Value *value) {
   if (holdsPointer(value->getType()) && !isa<Function>(withoutCasts(value)) &&
       (pointee || !isInBuffer(value)))
     share(pointee);
+  if (const auto *callback = dyn_cast<Function>(withoutCasts(value)))
+    shareParameters(*callback);
   if (values.isCoarse())
     graph.flow(values.integers, escaped);
 }

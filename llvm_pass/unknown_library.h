@@ -23,6 +23,7 @@ public:
 
 private:
   void share(const llvm::DIType *pointee);
+  void shareParameters(const llvm::Function &callback);
   void shareResult(const llvm::Value &result);
 
   const llvm::DataLayout &layout;

@@ -56,8 +56,8 @@ def test_the_example(other):
 
 
 def test_a_cxx_program(other):
-    other.build("a.cpp", CXX, "BUG")
+    other.build("a.cpp", CXX, "BUG", "DEAD")
     other.write("seeds/z", "hello")
     status = other.fuzz("-i", "seeds", execs=100_000)
-    assert [target["state"] for target in status["targets"]] == ["triggered"]
+    assert [target["state"] for target in status["targets"]] == ["triggered", "unreachable"]
     assert [finding["kind"] for finding in status["findings"]] == ["FPE"]

@@ -238,6 +238,27 @@ def test_a_body_that_a_library_may_replace_is_no_step(work):
     assert [step.function for step in steps] == ["main", "own"]
 
 
+def test_a_coroutine_calls_its_awaiter(work):
+    code = """
+        #include <coroutine>
+        struct Task {
+          struct promise_type {
+            Task get_return_object() { return {}; }
+            std::suspend_never initial_suspend() { return {}; }
+            std::suspend_never final_suspend() noexcept { return {}; }
+            void return_void() {}
+            void unhandled_exception() {}
+          };
+        };
+        struct Pause : std::suspend_always { void await_suspend(std::coroutine_handle<>) {} };
+        Task job() { co_await Pause(); }
+        int main() { job(); }
+        """
+    flags = ("-g", "-std=c++20", "-Xclang", "-disable-llvm-passes")
+    expected = {"Pause::await_suspend": "job"}
+    assert callers(compiled(work, {"a.cpp": code}, flags), expected) == expected
+
+
 def test_an_unreachable_target_that_a_run_reaches_is_corrected(work):
     code = """
         #include <stdio.h>

@@ -331,7 +331,12 @@ CASES = {
         struct api { int n; char *name; void (*call)(void (*)(void *), void *); };
         struct api *library_api(void);
         void library_walk(struct outer *);
+        void filled_in(void) { count++; } // RUNS
+        struct form { long a, b, c, d; void (*run)(void); };
+        void fill(struct form *form) { form->run = filled_in; }
+        void library_ask(void (*)(struct form *));
         int main(void) {
+          library_ask(fill);
           struct inner inner = {{0}, "", after_union};
           struct outer outer = {"", 0, nested, &inner};
           library_walk(&outer);
@@ -348,6 +353,7 @@ void library_run(long function) { hook(), ((void (*)(void))function)(); }
 void library_walk(void **outer) {
   ((void (*)(void))outer[2])(), ((void (**)(void))outer[3])[2]();
 }
+void library_ask(void (*fill)(void *)) { void (*form[5])(void); fill(form), form[4](); }
 static void call(void (*function)(void *), void *cookie) { function(cookie); }
 void *library_api(void) { static void *api[] = {0, 0, call}; return api; }
 """
