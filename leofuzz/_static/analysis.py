@@ -1,7 +1,6 @@
 """From a program and target specs to the plan's steps and targets."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from leofuzz._static import names, sequences
 from leofuzz._static.graph import Graph
@@ -14,7 +13,7 @@ _UNREACHABLE = "no path leads here from main, a constructor or a callback"
 
 
 def place_name(program: Program, file: int, line: int) -> str:
-    return f"{PurePosixPath(program.files[file]).name}:{line}"
+    return f"{program.files[file].rpartition('/')[2]}:{line}"
 
 
 def function_name(program: Program, block: int) -> str:

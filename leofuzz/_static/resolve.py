@@ -68,6 +68,7 @@ class Resolver:
             self._subprograms_by_name[names.key(source.name)].append(index)
             self._subprograms_by_symbol[names.symbol(source.mangled)].append(index)
         self._extents = cache(self._read_extents)
+        self._file = cache(self._find_file)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
         file = None if spec.path is None else self._file(spec.path)
@@ -75,7 +76,7 @@ class Resolver:
             return self._line(file, spec.line)
         return self._function(spec.function or "", file)
 
-    def _file(self, path: str) -> int:
+    def _find_file(self, path: str) -> int:
         wanted = _parts(os.fsencode(path).decode(errors="replace"))  # as the pass exports paths
         scores = {
             file: _likeness(wanted, _parts(self._program.files[file]))

@@ -107,7 +107,7 @@ def approach(graph: Graph, goal: Iterable[int], previous: int | None) -> list[in
     pending = deque(seen)
     while pending and len(seen) < _MOST_GUARD_NODES:
         node = pending.popleft()
-        for source in [] if node == previous else graph.predecessors(node):
+        for source in [] if node == previous else graph.predecessors(node)[:_MOST_GUARD_NODES]:
             if source not in seen:
                 seen[source] = None
                 pending.append(source)

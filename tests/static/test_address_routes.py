@@ -5,6 +5,8 @@ import random
 import pytest
 from real_traces import check_necessary
 
+pytest_plugins = ["llvm_versions"]
+
 PRELUDE = """
 #include <pthread.h>
 #include <stdarg.h>

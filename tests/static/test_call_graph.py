@@ -8,6 +8,8 @@ from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Form
 from leofuzz._targets.spec import parse_target
 
+pytest_plugins = ["llvm_versions"]
+
 # Every function has the same parameters, so only the flow of its address tells them apart.
 C_PROGRAM = """
     #include <signal.h>

@@ -9,6 +9,8 @@ from real_traces import check_necessary
 
 from leofuzz._static.plan import Form
 
+pytest_plugins = ["llvm_versions"]
+
 FUNCTIONS = 6  # the even ones suit atexit, and the odd ones qsort
 
 # Whatever could repeat for ever asks `pick`, which says 0 once the fuel is gone.

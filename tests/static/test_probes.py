@@ -1,5 +1,7 @@
 """Whole campaigns: the optimiser neither deletes a target's bug nor moves its probe."""
 
+pytest_plugins = ["llvm_versions"]
+
 BUGS = """
     #include <stdio.h>
     #include <stdlib.h>
