@@ -10,6 +10,9 @@ from leofuzz._static.program import Program, export
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain import cache
 
+# Before optimisation, but with lifetime markers, TBAA, inline bodies and checks.
+AS_WRAPPED = ("-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fsanitize=undefined")
+
 
 class Silence:
     def note(self, message):

@@ -4,6 +4,7 @@ import random
 
 import pytest
 from real_traces import check_necessary
+from static_support import AS_WRAPPED, analysed, compiled
 
 pytest_plugins = ["llvm_versions"]
 
@@ -107,6 +108,7 @@ CARRIERS = (
     "fn pass@(fn f) { pthread_key_t k; pthread_key_create(&k, 0); pthread_setspecific(k, &f);"
     "return *(fn *)pthread_getspecific(k); }",
 )
+SINGLE_ROUTES = [[source] for source in SOURCES] + [[SOURCES[0], carrier] for carrier in CARRIERS]
 
 
 def program(routes, *, is_shared):
@@ -133,8 +135,7 @@ def check(work, routes, *, is_shared):
 
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_each_way_by_itself(any_llvm, is_shared):
-    routes = [[source] for source in SOURCES] + [[SOURCES[0], carrier] for carrier in CARRIERS]
-    check(any_llvm, routes, is_shared=is_shared)
+    check(any_llvm, SINGLE_ROUTES, is_shared=is_shared)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -142,3 +143,13 @@ def test_generated_routes(work, seed):
     chance = random.Random(seed)
     routes = [[chance.choice(SOURCES), *chance.sample(CARRIERS, 3)] for _ in range(8)]
     check(work, routes, is_shared=seed % 2)
+
+
+@pytest.mark.parametrize("flags", [AS_WRAPPED, ("-g", "-O2", "-fno-inline")], ids=["checks", "O2"])
+def test_other_code_from_the_same_source(any_llvm, flags):
+    # Indexing on from a member is undefined, and the optimiser deletes that route.
+    routes = [route for route in SINGLE_ROUTES if "(&a.f)[one]" not in route[-1]]
+    code = program(routes, is_shared=False)
+    names = [f"f{route}" for route in range(len(routes))]
+    targets = analysed(compiled(any_llvm, {"a.c": code}, flags), names).targets
+    assert [target.text for target in targets if target.reason] == []

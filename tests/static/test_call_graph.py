@@ -1,7 +1,7 @@
 """Calls through pointers lead to the functions that can get there, and to no others."""
 
 import pytest
-from static_support import analysed, compiled, program_of
+from static_support import AS_WRAPPED, analysed, compiled, program_of
 
 from leofuzz._static.analysis import analyse
 from leofuzz._static.graph import build_graph
@@ -117,8 +117,6 @@ CXX_CALLERS = {
     "operator()": "applying",
     **dict.fromkeys(["Circle::name", "Unmade::area", "Tagged::tag"]),
 }
-
-AS_WRAPPED = ("-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fsanitize=undefined")
 
 
 def callers(program, names):
