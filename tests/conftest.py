@@ -85,9 +85,10 @@ class Workspace:
         self.static(targets, *arguments)
         return targets
 
-    def fuzz(self, *arguments, execs, seed=1, out="leofuzz-out"):
-        """A repeatable campaign: the time limit is one that a busy machine does not trip."""
-        self.leofuzz("fuzz", "-o", out, "-E", execs, "-s", seed, "-t", 5000, *arguments)
+    def fuzz(self, *arguments, execs, seed=1, out="leofuzz-out", solver=False):
+        """Repeatable without the solver: a busy machine does not trip the time limit."""
+        options = ["-o", out, "-E", execs, "-s", seed, "-t", 5000]
+        self.leofuzz("fuzz", *options, *([] if solver else ["--no-concolic"]), *arguments)
         return self.status(out)
 
     def status(self, out="leofuzz-out"):

@@ -76,7 +76,7 @@ enum lf_event_kind {
   LF_EVENT_PROGRESS // passed a new probe, but did not finish or was rejected
 };
 
-enum lf_origin { LF_FROM_IMPORT, LF_FROM_HAVOC, LF_FROM_COMPARE, LF_FROM_TRIM };
+enum lf_origin { LF_FROM_IMPORT, LF_FROM_HAVOC, LF_FROM_COMPARE, LF_FROM_TRIM, LF_FROM_SOLVER };
 
 struct lf_event {
   enum lf_event_kind kind;
@@ -107,10 +107,15 @@ const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
                          bool from_user);
-// The one door for inputs from outside. With `always_keep` the input joins the queue whatever its
+// The door for seeds from outside. With `always_keep` the input joins the queue whatever its
 // run shows, and the run is not counted: that is how a queue is read back.
 enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
                                  bool always_keep);
+
+// A seed's length with as many zeros added as leave its path alone.
+uint32_t lf_engine_padded_length(struct lf_engine *engine, uint32_t id);
+// Judges what the solver made of a seed, like any mutant of that seed.
+void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data, uint32_t length);
 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);

@@ -9,8 +9,6 @@
 // Guesses.
 enum {
   FEWEST_RUNS = 16,
-  MOST_PADDING = 256,
-  LEAST_PADDING = 4,
   MOST_COLOURING_RUNS = 128,
   MOST_CANDIDATES = 1 << 16,
   MOST_SEARCHED_BYTES = 1 << 26, // the input's length times the comparisons looked for in it
@@ -167,19 +165,6 @@ static void collect(struct lf_compare_stage *stage, const uint8_t *twin,
   free(coloured.entries);
 }
 
-// A program that reads into a zeroed buffer also compares bytes past the input's end. Adding such
-// zeros, if that leaves the path alone, lets those operands be found too.
-static void pad(struct lf_compare_stage *stage, uint64_t path) {
-  struct lf_engine *engine = stage->engine;
-  for (uint32_t padding = MOST_PADDING; padding >= LEAST_PADDING; padding /= 8) {
-    stage->input.length =
-        lf_min(stage->seed_length + padding, engine->settings.longest_input_bytes);
-    if (lf_runner_keeps_path(engine, &stage->job, stage->input, path))
-      return;
-  }
-  stage->input.length = stage->seed_length;
-}
-
 void lf_compare_free(struct lf_engine *engine) {
   struct lf_compare_stage *stage = engine->compare_stage;
   if (stage) {
@@ -204,8 +189,7 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
   const uint64_t path = lf_coverage_path(&engine->coverage);
   struct lf_compare_stage *stage = engine->compare_stage = lf_zeroed(sizeof *stage);
   *stage = (struct lf_compare_stage){.engine = engine, .job = job, .seed_length = seed->length};
-  stage->input.data = memcpy(lf_zeroed(seed->length + MOST_PADDING), seed->data, seed->length);
-  pad(stage, path);
+  stage->input = lf_pad(engine, &job, lf_bytes_of(seed), path);
   uint8_t *twin = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, twin, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(stage, twin, guard_blocks, guard_count);

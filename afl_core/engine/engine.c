@@ -145,3 +145,12 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
     return LF_RAN_TOO_LONG;
   }
 }
+
+void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                          uint32_t length) {
+  // It was dear, so it is first in line for a second try if it is cut short.
+  const struct lf_job job = {.origin = LF_FROM_SOLVER, .parent = (int32_t)id, .had_news = true};
+  length = lf_min(length, engine->settings.longest_input_bytes);
+  lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
+  lf_engine_catch_up(engine);
+}

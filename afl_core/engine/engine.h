@@ -98,6 +98,10 @@ void lf_retries_offer(struct lf_engine *engine, const struct lf_job *job, struct
 void lf_retries_run_affordable(struct lf_engine *engine);
 void lf_retries_free(struct lf_engine *engine);
 
+// padding.c
+// A copy for the caller to free, with as many zeros added as keep it on `path`.
+struct lf_bytes lf_pad(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input, uint64_t path);
+
 // compare.c
 void lf_compare_free(struct lf_engine *engine);
 

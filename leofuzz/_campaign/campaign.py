@@ -12,10 +12,11 @@ from leofuzz._campaign.options import Executor, FuzzOptions
 from leofuzz._campaign.scheduler import Scheduler, Turn
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.seeds import SeedFile
+from leofuzz._campaign.solving import Solving
 from leofuzz._campaign.worker_folder import WorkerFolder
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
-from leofuzz._triage.findings import Triage
+from leofuzz._triage.findings import Suspect, Triage
 
 # Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
 _COMPARE_RUNS = 1024
@@ -37,6 +38,7 @@ class Campaign:
     scoreboard: Scoreboard
     triage: Triage
     worker: WorkerFolder
+    solving: Solving | None
     ledger: Ledger
     interrupts: Interrupts
     listener: Listener
@@ -105,6 +107,8 @@ class Campaign:
                 guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
                 edits = self.engine.find_edits(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
                 self._in_slices(turn.seed, edits, self.engine.try_edits)
+        if self.solving:
+            self.solving.offer(turn.seed)
         self._in_slices(turn.seed, turn.runs, partial(self.engine.havoc, turn.seed))
 
     def _in_slices(self, seed: int, runs: int, work: Callable[[int], None]) -> None:
@@ -114,6 +118,8 @@ class Campaign:
                 return
             work(min(slice_runs, runs - done))
             self._act_on_events()
+            if self.solving and not self._stop_reason():
+                self.solving.take_slice(self._act_on_events)
 
     def _act_on_events(self, seed_name: str | None = None) -> None:
         has_news = False
@@ -126,6 +132,7 @@ class Campaign:
                     self.worker.queue.add(event, time_s, execs, seed_name)
                 self.scheduler.add(event.seed, event.probes, execs, is_users=seed_name is not None)
                 self.ledger.note_seed(event.seed)
+                self._credit(event)
             elif event.kind is EventKind.HANG and not self.worker.hangs.holds(event.data):
                 self.worker.hangs.add(event, time_s, execs, seed_name)
             elif event.kind is EventKind.CRASH:
@@ -138,18 +145,27 @@ class Campaign:
 
     def _examine(self, event: Event, time_s: float, execs: int) -> bool:
         """True if the crash is a new finding."""
-        confirmed, finding = self.triage.examine(event.data, event.signature, time_s)
+        confirmed, finding = self.triage.examine(
+            Suspect(event.data, event.signature, time_s, event.origin)
+        )
         if confirmed:
             self.engine.mute_crash(event.signature)
         if finding is None:
             return False
         attribution = self.triage.findings[finding]
         self.worker.crashes.add(event, time_s, execs)
+        self._credit(event)
         self.scoreboard.note_finding(finding, attribution)
         self.listener.note(f"[{time_s:.1f} s] {finding.describe(attribution)}")
         return True
 
+    def _credit(self, event: Event) -> None:
+        if self.solving:
+            self.solving.note_find(event)
+
     def _warnings(self) -> Iterator[str]:
+        if self.solving:
+            yield from self.solving.warnings()
         if objection := self.engine.objection:
             if self.options.executor is Executor.AUTO:
                 yield f"falling back on the slower fork server: {objection}."

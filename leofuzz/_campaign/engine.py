@@ -58,7 +58,7 @@ _OBJECTIONS = {
 @dataclass(frozen=True)
 class Event:
     kind: EventKind
-    origin: str  # import, havoc, compare or trim
+    origin: str  # import, havoc, compare, trim or solver
     parent: int | None
     seed: int
     signature: int
@@ -217,13 +217,20 @@ class Engine:
         verdict = self._call(self._c.lf_engine_import, data, len(data), always_keep)
         return Verdict(self._name("lf_verdict", verdict))
 
+    def try_answer(self, seed: int, data: bytes) -> None:
+        self._call(self._c.lf_engine_try_answer, seed, data, len(data))
+
     def check_executor(self) -> None:
         self._call(self._c.lf_engine_check_executor)
 
     def trim(self, seed: int) -> bytes | None:
         """The seed's new content, if it got shorter."""
-        if not self._call(self._c.lf_engine_trim, seed):
-            return None
+        return self._content(seed) if self._call(self._c.lf_engine_trim, seed) else None
+
+    def padded(self, seed: int) -> bytes:
+        return self._content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
+
+    def _content(self, seed: int) -> bytes:
         entry = self._c.lf_engine_seed(self._handle, seed)
         return bytes(self._ffi.buffer(entry.data, entry.length))
 

@@ -10,7 +10,8 @@ from leofuzz._campaign.folder import CampaignRecord, pack_ids, unpack_ids, write
 from leofuzz._campaign.options import Executor
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.status import FindingStatus, RunCounts, Status
+from leofuzz._campaign.solving import Solving
+from leofuzz._campaign.status import FindingStatus, RunCounts, SolverStatus, Status
 from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolder
 from leofuzz._triage.findings import Triage
 
@@ -27,6 +28,7 @@ class Ledger:
     scoreboard: Scoreboard
     triage: Triage
     worker: WorkerFolder
+    solving: Solving | None
     show: Callable[[Status], None]
     current_seed: int = 0
     _is_read_back: bool = False
@@ -134,6 +136,9 @@ class Ledger:
                 before.runs.hung + counters.hangs,
                 before.runs.out_of_memory + counters.out_of_memory,
             ),
+            solver=self.solving.status(before.solver or SolverStatus())
+            if self.solving
+            else before.solver,
             targets=self.scoreboard.statuses(),
             findings=tuple(self._findings()),
         )
@@ -149,5 +154,6 @@ class Ledger:
                 found_s=finding.found_s,
                 input=finding.input,
                 targets=tuple(link.target for link in attribution.links if link.depth == 0),
+                origin=finding.origin,
                 stale=finding in self.triage.stale,
             )

@@ -39,4 +39,5 @@ class FuzzOptions:
     strategy: str | None = None
     executor: Executor = Executor.AUTO
     compare: bool = True
-    settings: tuple[tuple[str, float], ...] = ()  # of MES and CEE
+    concolic: bool = True
+    settings: tuple[tuple[str, float], ...] = ()  # of the strategy

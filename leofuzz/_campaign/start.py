@@ -21,14 +21,17 @@ from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.solver_share import SolverShare
+from leofuzz._campaign.solving import Solving
 from leofuzz._campaign.status import Status
 from leofuzz._campaign.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
 from leofuzz._campaign.worker_folder import WorkerFolder, last_find
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, remove_drafts
 from leofuzz._listener import Listener
-from leofuzz._static.executables import Executables, ensure_executables
+from leofuzz._static.executables import Builder, Executables, ensure_executables
 from leofuzz._static.plan import Plan, read_plan
+from leofuzz._static.tracing import TRACING
 from leofuzz._toolchain import llvm
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.findings import Triage
@@ -42,6 +45,8 @@ from leofuzz._triage.invocation import (
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
+from qsym_bridge.client import Solver
+from qsym_bridge.records import Program
 
 DEFAULT_TIME_LIMIT_MS = 1000
 DEFAULT_MEMORY_LIMIT_MB = 1024
@@ -187,6 +192,21 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
     return engine
 
 
+def _traced_program(inputs: _Inputs, scratch: Path, listener: Listener) -> Program:
+    invocation = inputs.opening.invocation
+    return Program(
+        executable=Builder(
+            inputs.options.build, inputs.plan, llvm.choose(inputs.plan.llvm_major), listener
+        ).ensure(TRACING),
+        argv=tuple(invocation.argv(scratch)),
+        scratch=scratch,
+        input_name=invocation.input_name,
+        reads_stdin=invocation.reads_stdin,
+        time_limit_ms=invocation.time_limit_ms,
+        memory_limit_mb=invocation.memory_limit_mb,
+    )
+
+
 def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack, *, is_new: bool) -> Triage:
     """Checks the program first, so that a wrong command leaves no output folder behind."""
     out, opening = inputs.options.out, inputs.opening
@@ -238,7 +258,14 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         random_seed = opening.status.random_seed
         scheduler = Scheduler(inputs.strategy, progress, scoreboard.is_open, engine, random_seed)
         worker = WorkerFolder(options.out / folder.WORKER_FOLDER, opening.invocation)
-        parts = (engine, scheduler, scoreboard, triage, worker)
+        solving = None
+        if options.concolic and inputs.strategy.solver:
+            solver = stack.enter_context(Solver(_traced_program(inputs, space / "trace", listener)))
+            share = SolverShare(inputs.strategy.solver)
+            solving = Solving(
+                solver, share, engine, scheduler, scoreboard, listener, options.compare
+            )
+        parts = (engine, scheduler, scoreboard, triage, worker, solving)
         ledger = Ledger(options.out, opening, started_s, *parts, show)
         verb = "Resuming" if opening.status.execs else "Fuzzing"
         listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options)}")

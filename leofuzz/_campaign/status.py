@@ -47,6 +47,7 @@ class FindingStatus:
     found_s: float
     input: str
     targets: tuple[str, ...]  # those it triggers
+    origin: str  # of its input: import, havoc, compare, trim or solver
     stale: bool = False  # the program has been rebuilt, and survives the input now
 
 
@@ -56,6 +57,19 @@ class RunCounts:
     cut_short: int = 0
     hung: int = 0
     out_of_memory: int = 0
+
+
+@dataclass(frozen=True)
+class SolverStatus:
+    seeds: int = 0  # that it has finished with
+    queries: int = 0
+    answers: int = 0
+    kept: int = 0  # answers that became a seed or a finding
+    full_answers: int = 0  # to queries for a branch that held all the path's constraints
+    full_answers_flipped: int = 0  # of those, the ones that really took the other side
+    unmodelled: int = 0  # operations on the input that went on with their concrete value
+    restarts: int = 0
+    time_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -76,5 +90,6 @@ class Status:
     edges_unstable: int = 0
     edges: int = 0
     runs: RunCounts = RunCounts()
+    solver: SolverStatus | None = None  # None if no command has used it
     targets: tuple[TargetStatus, ...] = ()
     findings: tuple[FindingStatus, ...] = ()

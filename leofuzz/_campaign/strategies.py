@@ -1,10 +1,11 @@
 """The strategies: what each lets the one scheduler do."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, Self
 
 from leofuzz._campaign.energy import MesSettings
+from leofuzz._campaign.solver_share import ShareSettings
 from leofuzz._campaign.stages import CeeSettings
 from leofuzz._errors import InputError
 from leofuzz._static.plan import Form
@@ -20,6 +21,8 @@ _RANGES = {
     "delta": (0, 1),
     "lowest_rate": (0, 1),
     "highest_rate": (0, 1),
+    "least_share": (0, 0.99),
+    "most_share": (0, 0.99),
 }
 
 
@@ -28,24 +31,23 @@ class Strategy:
     form: Form  # of the sequences, unless the user chose one
     mes: MesSettings | None  # None: AFL's energy, and no direction in comparison feedback
     cee: CeeSettings | None  # None: one queue
+    solver: ShareSettings | None  # None: no solver
 
     def tuned(self, name: str, value: float) -> Self:
-        if self.mes and name in _names(self.mes):
-            return replace(self, mes=replace(self.mes, **{name: value}))
-        if self.cee and name in _names(self.cee):
-            return replace(self, cee=replace(self.cee, **{name: value}))
-        known = ", ".join(n for part in (self.mes, self.cee) if part for n in _names(part))
+        parts: dict[str, Any] = {
+            key: part for key, part in vars(self).items() if is_dataclass(part)
+        }
+        for key, part in parts.items():
+            if name in vars(part):
+                return replace(self, **{key: replace(part, **{name: value})})
+        known = ", ".join(name for part in parts.values() for name in vars(part))
         raise InputError(f"this strategy has no setting {name}. It has: {known or 'none'}.")
 
 
-def _names(settings: MesSettings | CeeSettings) -> list[str]:
-    return [field.name for field in fields(settings)]
-
-
 STRATEGIES = {
-    "leofuzz": Strategy(Form.ICFG, MesSettings(), CeeSettings()),
-    "paper": Strategy(Form.CG, MesSettings(), CeeSettings()),
-    "afl": Strategy(Form.ICFG, None, None),
+    "leofuzz": Strategy(Form.ICFG, MesSettings(), CeeSettings(), ShareSettings()),
+    "paper": Strategy(Form.CG, MesSettings(), CeeSettings(), ShareSettings()),
+    "afl": Strategy(Form.ICFG, None, None, None),
 }
 
 
@@ -62,5 +64,10 @@ def find_strategy(name: str, settings: Iterable[tuple[str, float]] = ()) -> Stra
         raise InputError(
             f"rate ({cee.rate:g}) is not between lowest_rate ({cee.lowest_rate:g}) and "
             f"highest_rate ({cee.highest_rate:g}). Set those too."
+        )
+    if (solver := strategy.solver) and solver.least_share > solver.most_share:
+        raise InputError(
+            f"least_share ({solver.least_share:g}) is above most_share ({solver.most_share:g}). "
+            "Set that too."
         )
     return strategy

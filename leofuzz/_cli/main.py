@@ -137,7 +137,7 @@ def static(
 )
 @click.option("--strategy", metavar="NAME", help="leofuzz (the default), paper or afl.")
 @click.option("--executor", type=_choice(Executor), default=_DEFAULTS.executor.value)
-@click.option("--no-concolic", is_flag=True, expose_value=False, hidden=True)  # there is no solver
+@click.option("--no-concolic", is_flag=True, help="Leave the solver out.")
 @click.option("--no-compare", is_flag=True, help="Leave comparison feedback out.")
 @click.option(
     "--set",
@@ -145,9 +145,11 @@ def static(
     type=parameters.setting,
     multiple=True,
     metavar="NAME=NUMBER",
-    help="Change a constant of MES or CEE.",
+    help="Change a constant of the strategy.",
 )
-def fuzz(until: str, executor: str, no_compare: bool, seeds: Path | None, **rest: Any) -> None:
+def fuzz(
+    until: str, executor: str, no_compare: bool, no_concolic: bool, seeds: Path | None, **rest: Any
+) -> None:
     """Run a campaign, or resume one.
 
     The program's arguments go after `--`. @@ stands for the input file; without it, the input is
@@ -163,6 +165,7 @@ def fuzz(until: str, executor: str, no_compare: bool, seeds: Path | None, **rest
         until=Until(until),
         executor=Executor(executor),
         compare=not no_compare,
+        concolic=not no_concolic,
         **rest,
     )
     with campaign_display() as display:

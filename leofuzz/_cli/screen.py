@@ -72,7 +72,8 @@ def _table(targets: Sequence[TargetStatus], width: int) -> list[Text]:
 
 
 def picture(status: Status, width: int, height: int) -> Text:
-    summary = ("", tables.pace(status), tables.tally(status), tables.search_line(status), "")
+    summary = ["", tables.pace(status), tables.tally(status), tables.search_line(status)]
+    summary += [*tables.solver_lines(status), ""]
     room = max(height - len(summary) - 1 - _SPARE_ROWS, 2)
     shown, footer = list(status.targets), []
     if len(shown) > room:

@@ -51,8 +51,8 @@ def target_row(target: TargetStatus) -> list[str]:
     ]
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def pace(status: Status) -> str:
@@ -82,15 +82,27 @@ def search_line(status: Status) -> str:
     )
 
 
+def solver_lines(status: Status) -> list[str]:
+    if (solver := status.solver) is None:
+        return []
+    found = sum(finding.origin == "solver" for finding in status.findings)
+    return [
+        f"solver: {_counted(solver.queries, 'query', 'queries')}, "
+        f"{_counted(solver.answers, 'answer')}, {solver.kept:,} kept, "
+        f"{_counted(found, 'finding')}; "
+        f"{solver.time_s / max(status.elapsed_s, 0.001):.0%} of the time"
+    ]
+
+
 def _finding_row(finding: FindingStatus, out: Path) -> list[str]:
     place = f"{finding.location} in {finding.function}" if finding.location else ""
     place += " (gone since the rebuild)" if finding.stale else ""
     script = (out / finding.input).with_name("reproduce.sh")
-    return [str(script), finding.kind, duration(finding.found_s), place]
+    return [str(script), finding.kind, duration(finding.found_s), finding.origin, place]
 
 
 def status_text(status: Status, out: Path) -> str:
-    parts = [pace(status), tally(status), search_line(status)]
+    parts = [pace(status), tally(status), search_line(status), *solver_lines(status)]
     if status.executor_reason:
         parts.append(f"in-process runs do not suit: {status.executor_reason}")
     if status.stop_reason:
@@ -98,5 +110,5 @@ def status_text(status: Status, out: Path) -> str:
     parts += ["", columns([TARGET_HEADINGS, *map(target_row, status.targets)])]
     if status.findings:
         rows = [_finding_row(finding, out) for finding in status.findings]
-        parts += ["", columns([["finding", "kind", "time", "place"], *rows])]
+        parts += ["", columns([["finding", "kind", "time", "made by", "place"], *rows])]
     return "\n".join(parts)

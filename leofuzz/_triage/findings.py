@@ -23,12 +23,23 @@ _UNCONFIRMED_REPORT = (
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """An input that crashed the fuzzing executable."""
+
+    data: bytes
+    signature: int
+    found_s: float
+    origin: str
+
+
+@dataclass(frozen=True)
 class Finding:
     format: int
     number: int
     kind: str
     confirmed: bool
     found_s: float
+    origin: str  # what made its input
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
@@ -96,21 +107,21 @@ class Triage:
     def _identity(self, crash: Crash | None) -> Identity | None:
         return self._attributor.attribute(crash.kind, crash.stack).identity if crash else None
 
-    def examine(self, data: bytes, signature: int, found_s: float) -> tuple[bool, Finding | None]:
+    def examine(self, suspect: Suspect) -> tuple[bool, Finding | None]:
         """Whether the crash is confirmed, and its finding if that is new."""
-        crash = self._crash(data)
+        crash = self._crash(suspect.data)
         identity = self._identity(crash)
         if identity in self._identities:
             return True, None
         # A second run, so that what is called confirmed also replays for the user.
-        if crash and self._identity(self._crash(data)) == identity:
-            return True, self._store(data, crash, signature, found_s)
+        if crash and self._identity(self._crash(suspect.data)) == identity:
+            return True, self._store(suspect, crash)
         unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
-        if signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED:
+        if suspect.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED:
             return False, None
-        return False, self._store(data, None, signature, found_s)
+        return False, self._store(suspect, None)
 
-    def _store(self, data: bytes, crash: Crash | None, signature: int, found_s: float) -> Finding:
+    def _store(self, suspect: Suspect, crash: Crash | None) -> Finding:
         folder = self._out / FOLDER
         taken = (int(path.name) for path in folder.iterdir() if path.name.isdecimal())
         known = (finding.number for finding in self.findings)
@@ -119,14 +130,15 @@ class Triage:
             number=1 + max((*taken, *known), default=0),
             kind=crash.kind if crash else "unconfirmed",
             confirmed=crash is not None,
-            found_s=found_s,
+            found_s=suspect.found_s,
+            origin=suspect.origin,
             stack=self._attributor.own_frames(crash.stack) if crash else (),
-            signature=signature,
+            signature=suspect.signature,
             bitcode_digest=self._bitcode_digest,
         )
         draft = emptied(folder / ".draft")
         draft.chmod(folder.stat().st_mode)
-        (draft / "input").write_bytes(data)
+        (draft / "input").write_bytes(suspect.data)
         report = crash.report if crash else _UNCONFIRMED_REPORT
         (draft / "report.txt").write_bytes(os.fsencode(report))
         (draft / "reproduce.sh").write_bytes(os.fsencode(self._script))

@@ -1,0 +1,149 @@
+"""The campaign's side of the solver: its seeds, its slices of the core, and its restarts."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from leofuzz._campaign.engine import Engine, Event
+from leofuzz._campaign.scheduler import Scheduler
+from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.solver_agenda import SolverAgenda
+from leofuzz._campaign.solver_share import SolverShare
+from leofuzz._campaign.status import SolverStatus
+from leofuzz._listener import Listener
+from qsym_bridge.client import Solver
+from qsym_bridge.records import Request
+
+ORIGIN = "solver"
+
+# Guesses.
+_SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
+_REQUEST_CPU_S = 2.0
+_MOST_FAILURES = 5  # in a row, with no seed finished between them
+_BLIND_TRACES_NOTICED = 5
+_BARREN_SEEDS_NOTICED = 50
+
+
+@dataclass
+class Solving:
+    solver: Solver
+    share: SolverShare
+    engine: Engine
+    scheduler: Scheduler
+    scoreboard: Scoreboard
+    listener: Listener
+    after_compare: bool  # comparison feedback has had each seed first
+    _agenda: SolverAgenda = field(init=False)
+    _seed: int = 0  # that the solver has
+    _since_s: float = field(default_factory=time.monotonic)
+    _engine_finds: int = 0  # since then
+    _finds: int = 0  # likewise
+    _kept: int = 0
+    _time_s: float = 0.0
+    _restarts: int = 0
+    _failures: int = 0
+    _failed_seeds: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._agenda = SolverAgenda(self.scheduler.frontier)
+
+    def offer(self, seed: int) -> None:
+        self._agenda.offer(seed)
+
+    def note_find(self, event: Event) -> None:
+        """A new seed or finding, whoever made it."""
+        if event.origin == ORIGIN:
+            self._finds += 1
+            self._kept += 1
+        elif event.parent is not None:
+            self._engine_finds += 1
+
+    def take_slice(self, act_on_events: Callable[[], None]) -> None:
+        """Lets the solver run if it has earned that, and has the engine judge its answers."""
+        started_s = time.monotonic()
+        self.share.note_engine(started_s - self._since_s, self._engine_finds)
+        self._since_s, self._engine_finds = started_s, 0
+        if self.share.credit_s < _SHORTEST_SLICE_S or not self._has_work():
+            return
+        for seed, data in self._answers(started_s + min(self.share.credit_s, _LONGEST_SLICE_S)):
+            self.engine.try_answer(seed, data)
+        solved_s = time.monotonic() - started_s
+        act_on_events()
+        self.share.note_solver(solved_s, self._finds)
+        self._time_s += solved_s
+        self._since_s, self._finds = time.monotonic(), 0
+
+    def _has_work(self) -> bool:
+        if self.solver.pending:
+            return True
+        if self._failures >= _MOST_FAILURES or (seed := self._agenda.take()) is None:
+            return False
+        if self.solver.pid is None:
+            self.solver.start()
+        frontier = self.scheduler.frontier(seed)
+        self._seed = seed
+        self.solver.submit(
+            Request(
+                self.engine.padded(seed),
+                tuple(self.scoreboard.guards(frontier)),
+                self.scoreboard.lines_reached(frontier),
+                cpu_s=_REQUEST_CPU_S,
+                skip_plain=self.after_compare,
+            )
+        )
+        return True
+
+    def _answers(self, until_s: float) -> list[tuple[int, bytes]]:
+        answers: list[tuple[int, bytes]] = []
+        self.solver.resume()
+        while (left_s := until_s - time.monotonic()) > 0 and self._has_work():
+            self.solver.wait(left_s)
+            news = self.solver.poll()
+            answers += [(self._seed, answer.data) for answer in news.answers]
+            if news.failure:
+                self._note_failure(news.failure)
+            elif not self.solver.pending:
+                self._failures = 0
+        self.solver.pause()
+        return answers
+
+    def _note_failure(self, reason: str) -> None:
+        self._failures += 1
+        if self._failures < _MOST_FAILURES:
+            self._restarts += 1
+            if self._seed not in self._failed_seeds:  # twice, and the seed itself is the cause
+                self._failed_seeds.add(self._seed)
+                self._agenda.take_back(self._seed)
+            self.listener.warn(f"the solver is started anew: {reason}.")
+        else:
+            self.listener.warn(
+                f"going on without the solver, which failed {_MOST_FAILURES} times in a row: "
+                f"{reason}. Please report this; --no-concolic leaves it out."
+            )
+
+    def warnings(self) -> Iterator[str]:
+        counters = self.solver.counters
+        if counters.blind_traces == counters.traces >= _BLIND_TRACES_NOTICED:
+            yield (
+                "the solver sees no input in this program, perhaps because a library without "
+                "bitcode reads it. Build that library with leofuzz-cc, or use --no-concolic."
+            )
+        elif counters.requests >= _BARREN_SEEDS_NOTICED and not self._kept:
+            yield (
+                f"the solver's first {_BARREN_SEEDS_NOTICED} seeds gave no input worth keeping. "
+                "It goes on with a small share of the time; --no-concolic leaves it out."
+            )
+
+    def status(self, before: SolverStatus) -> SolverStatus:
+        counters = self.solver.counters
+        return SolverStatus(
+            seeds=before.seeds + counters.requests,
+            queries=before.queries + counters.queries,
+            answers=before.answers + counters.answers,
+            kept=before.kept + self._kept,
+            full_answers=before.full_answers + counters.full_checked,
+            full_answers_flipped=before.full_answers_flipped + counters.full_flipped,
+            unmodelled=before.unmodelled + counters.unmodelled,
+            restarts=before.restarts + self._restarts,
+            time_s=round(before.time_s + self._time_s, 3),
+        )

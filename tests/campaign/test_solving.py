@@ -1,0 +1,157 @@
+"""The solver in a campaign."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leofuzz._campaign.solver_agenda import SolverAgenda
+from leofuzz._campaign.solver_share import ShareSettings, SolverShare
+
+GUARDS = (Path(__file__).parents[1] / "programs/guards.c").read_text()
+ARITHMETIC = ["// product", "// checksum", "// string", "// length", "// divisor"]
+PUZZLES = ["// chain", *ARITHMETIC]
+BUDGET = 60_000
+# The solver's slices are times. With this share, the budget leaves it many times what it needs.
+GENEROUS = ("--set", "most_share=0.95", "--set", "least_share=0.95")
+
+
+@pytest.fixture(scope="module", params=["c", "cpp"])
+def guarded(request, module_work):
+    build = f"build-{request.param}"
+    module_work.write("seeds/zeros", bytes(96))
+    module_work.build(f"guards.{request.param}", GUARDS, *PUZZLES, arguments=("-o", build))
+    return module_work, build
+
+
+@pytest.mark.parametrize("route", [(), ("--", "@@")], ids=["stdin", "file"])
+def test_every_puzzle_falls(guarded, route):
+    work, build = guarded
+    out = f"{build}-{len(route)}"
+    status = work.fuzz(build, "-i", "seeds", *GENEROUS, *route, execs=BUDGET, out=out, solver=True)
+    assert status["stop_reason"] == "all targets triggered"
+    origins = {finding["targets"][0]: finding["origin"] for finding in status["findings"]}
+    assert {origins[target["target"]] for target in status["targets"][1:]} == {"solver"}
+    solver = status["solver"]
+    assert solver["queries"] >= solver["answers"] >= solver["kept"] >= len(ARITHMETIC)
+    assert f"{solver['kept']} kept" in work.leofuzz("status", out).stdout
+
+
+def test_the_arithmetic_puzzles_stand_without_the_solver(guarded):
+    work, build = guarded
+    status = work.fuzz(build, "-i", "seeds", execs=BUDGET, out=f"{build}-alone")
+    assert status["solver"] is None
+    assert [target["state"] == "triggered" for target in status["targets"]] == [
+        puzzle not in ARITHMETIC for puzzle in PUZZLES
+    ]
+
+
+def solver_of(campaign):
+    children = Path(f"/proc/{campaign.pid}/task/{campaign.pid}/children")
+    while campaign.poll() is None:
+        for pid in children.read_text().split():
+            try:
+                if b"qsym_bridge" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    return int(pid)
+            except OSError:
+                continue
+    pytest.fail("the campaign ended without starting its solver")
+
+
+def test_killing_the_solver_costs_a_warning_and_a_restart(work):
+    work.build("guards.c", GUARDS, *PUZZLES)
+    work.write("seeds/zeros", bytes(96))
+    command = [sys.executable, "-m", "leofuzz", "fuzz", "-i", "seeds", "-E", str(BUDGET), *GENEROUS]
+    with subprocess.Popen(command, cwd=work.path, stderr=subprocess.PIPE, text=True) as campaign:
+        os.kill(solver_of(campaign), signal.SIGKILL)
+        warnings = campaign.stderr.read()
+    assert campaign.returncode == 0
+    assert warnings.count("warning") == warnings.count("the solver is started anew") == 1
+    status = work.status()
+    assert (status["stop_reason"], status["solver"]["restarts"]) == ("all targets triggered", 1)
+
+
+def test_a_solver_that_sees_no_input_is_reported(work):
+    code = r"""
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        volatile int sink;
+        int main(int argc, char **argv) {
+          unsigned char in[64];
+          for (long at = syscall(SYS_read, 0, in, sizeof in); at > 0; at--)
+            if (in[at - 1] & 1)
+              sink++;
+          if (argc == 99)
+            sink = 1; // never
+        }
+    """
+    work.build("blind.c", code, "// never")
+    done = work.leofuzz("fuzz", "-E", 50_000, "-s", 1, *GENEROUS)
+    assert done.stderr.count("the solver sees no input") == 1
+    assert "solver: 0 queries, 0 answers, 0 kept" in done.stdout
+
+
+def test_the_afl_strategy_has_no_solver(guarded):
+    work, build = guarded
+    status = work.fuzz(build, "--strategy", "afl", execs=100, out=f"{build}-afl", solver=True)
+    assert status["solver"] is None
+
+
+def share_taken(engine_finds_per_s, solver_finds_per_s):
+    """In the second half of a simulated campaign, where the solver always has work."""
+    share, solver_s = SolverShare(ShareSettings()), 0.0
+    for tick in range(40_000):
+        if share.credit_s > 0:
+            share.note_solver(0.01, 0.01 * solver_finds_per_s)
+            solver_s += 0.01 * (tick >= 20_000)
+        else:
+            share.note_engine(0.01, 0.01 * engine_finds_per_s)
+    return solver_s / 200
+
+
+@pytest.mark.parametrize(
+    ("engine", "solver", "expected"),
+    [(100, 0, 0.02), (0, 0, 0.1), (300, 100, 0.25), (0, 10, 0.5)],
+)
+def test_the_share_follows_the_yield(engine, solver, expected):
+    assert share_taken(engine, solver) == pytest.approx(expected, abs=0.005)
+
+
+def test_an_idle_solver_does_not_save_up():
+    share = SolverShare(ShareSettings())
+    share.note_engine(3600, 0)
+    assert share.credit_s <= 0.5
+
+
+def agenda_of(frontiers):
+    agenda = SolverAgenda(frontiers.__getitem__)
+    for seed in frontiers:
+        agenda.offer(seed)
+    return agenda
+
+
+def test_directed_seeds_come_first_and_no_line_starves_another():
+    stuck, other = [(0, 3)], [(1, 1)]
+    agenda = agenda_of({0: other, 1: stuck, 2: stuck, 3: stuck, 4: [], 5: []})
+    assert list(iter(agenda.take, None)) == [0, 3, 5, 2, 4, 1]
+
+
+def test_a_step_that_has_been_passed_loses_its_line():
+    frontiers = {0: [(0, 1)], 1: []}
+    agenda = agenda_of(frontiers)
+    frontiers[0] = []
+    assert list(iter(agenda.take, None)) == [1, 0]
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 2)), unique=True)))
+def test_every_seed_is_taken_once(frontiers):
+    agenda = agenda_of(dict(enumerate(frontiers)))
+    taken = list(iter(agenda.take, None))
+    for seed in taken:
+        agenda.offer(seed)
+    assert (sorted(taken), agenda.take()) == (list(range(len(frontiers))), None)
