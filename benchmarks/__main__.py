@@ -9,6 +9,7 @@ from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS, Program
 from benchmarks.report import report
 from benchmarks.run import FUZZERS, Plan, run
+from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
 from benchmarks.workspace import Workspace
 
@@ -27,7 +28,7 @@ def main() -> int:
 
 def _dispatch(args: argparse.Namespace) -> None:
     work = args.work.resolve()
-    chosen = dict.fromkeys([*args.named, *args.programs] or PROGRAMS.values())
+    chosen = dict.fromkeys(args.programs or PROGRAMS.values())
     spaces = [Workspace(work, p) for p in chosen]
     results = args.results or work / "results"
     if args.command == "prepare":
@@ -36,6 +37,8 @@ def _dispatch(args: argparse.Namespace) -> None:
         print(check_sites(spaces))
     elif args.command == "run":
         run(spaces, Plan(args.fuzzers, args.trials, args.seconds, args.jobs, results))
+    elif args.command == "scale":
+        print(measure_scale(work, results, args.trials, args.seconds))
     else:
         print(report(results))
 
@@ -44,30 +47,29 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks", description="Measure LeoFuzz against AFL++ on real programs."
     )
-    parser.set_defaults(named=[], programs=[], results=None)
+    parser.set_defaults(programs=[], results=None)
     commands = parser.add_subparsers(dest="command", required=True)
     preparing = commands.add_parser("prepare", help="get the programs and build them")
     resolving = commands.add_parser("resolve", help="check that every crash site resolves")
     running = commands.add_parser("run", help="run the trials that have no result yet")
     reporting = commands.add_parser("report", help="print the results as Markdown")
+    scaling = commands.add_parser("scale", help="measure objdump with 100 and 1,000 targets")
     work = Path(__file__).parent / "work"
-    for command in (preparing, resolving, running, reporting):
+    for command in (preparing, resolving, running, reporting, scaling):
         command.add_argument(
             "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
         )
     for command in (preparing, resolving, running):
         command.add_argument(
-            "named", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
+            "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
         )
-        command.add_argument(
-            "--programs", type=_programs, default=[], metavar="A,B", help="the same; default: all"
-        )
-    for command in (running, reporting):
+    for command in (running, reporting, scaling):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
-    running.add_argument("--trials", type=_positive, default=5, help="per fuzzer; default: 5")
-    running.add_argument("--seconds", type=_positive, default=120, help="per trial; default: 120")
+    for command in (running, scaling):
+        command.add_argument("--trials", type=_positive, default=5, help="default: 5")
+        command.add_argument("--seconds", type=_positive, default=120, help="each; default: 120")
     running.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument(
         "--fuzzers", type=_fuzzers, default=FUZZERS, help=f"default: {','.join(FUZZERS)}"
@@ -79,10 +81,6 @@ def _program(name: str) -> Program:
     if name not in PROGRAMS:
         raise argparse.ArgumentTypeError(f"no program {name!r}; choose from {', '.join(PROGRAMS)}")
     return PROGRAMS[name]
-
-
-def _programs(text: str) -> list[Program]:
-    return [_program(name) for name in text.split(",")]
 
 
 def _fuzzers(text: str) -> tuple[str, ...]:

@@ -56,8 +56,7 @@ def make_product(space: Workspace, build: Build) -> None:
     product = space.root / build.product
     tree, log = space.tree(product), space.log(product.stem)
     partial = product.with_suffix(".partial")
-    log.unlink(missing_ok=True)
-    _compile(space, build, tree, log)
+    compile_tree(space, build)
     made = tree / (space.program.recipe.executable + product.suffix)
     if not made.exists():
         raise BenchmarkError(f"the build left no {made}. See {log} for the cause.")
@@ -85,15 +84,20 @@ def _environment(build: Build) -> dict[str, str]:
     )
 
 
-def _compile(space: Workspace, build: Build, tree: Path, log: Path) -> None:
+def compile_tree(space: Workspace, build: Build) -> list[float]:
+    """Returns the seconds that each of the recipe's makes took."""
+    product = Path(build.product)
+    tree, log = space.tree(product), space.log(product.stem)
     env, recipe = _environment(build), space.program.recipe
+    log.unlink(missing_ok=True)
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.
     if recipe.configure is not None:
         run_logged(["./configure", f"--prefix={space.prefix}", *recipe.configure], log, tree, env)
-    for arguments in recipe.makes:
-        run_logged([require("make", "make"), *arguments], log, tree, env)
+    make = require("make", "make")
+    times_s = [run_logged([make, *arguments], log, tree, env) for arguments in recipe.makes]
     if recipe.harness:
         inputs: Command = [_HARNESSES / recipe.harness, *sorted(tree.glob("*.o")), "-lm"]
         link: Command = ["-fsanitize=fuzzer", "-I.", *inputs, "-o", recipe.executable]
         run_logged([*env["CC"].split(), *link], log, tree, env)
+    return times_s

@@ -35,6 +35,7 @@ class _Status:
     python_s: float
     executor: str
     findings: tuple[_Finding, ...]
+    solver: dict[str, float]
 
 
 def analyse(space: Workspace) -> float:
@@ -62,6 +63,7 @@ def run_leofuzz(trial: Trial, analysis_s: float) -> Campaign:
         executor=status.executor,
         unconfirmed=len(status.findings) - len(confirmed),
         replays=tuple(_replay(trial.space, finding) for finding in confirmed),
+        solver=status.solver,
     )
     return Campaign(wall_s, status.execs, tuple(finding.crash for finding in confirmed), details)
 
@@ -82,7 +84,9 @@ def _status(out: Path) -> _Status:
             )
             for finding in status["findings"]
         )
-        return _Status(status["execs"], status["python_s"], status["executor"], findings)
+        solved = sum(finding["origin"] == "solver" for finding in status["findings"])
+        solver = {**status["solver"], "findings": solved}
+        return _Status(status["execs"], status["python_s"], status["executor"], findings, solver)
     except (ValueError, KeyError, TypeError) as error:
         raise BenchmarkError(
             f"`leofuzz status {out} --json` gave no usable answer ({error!r}). "

@@ -223,4 +223,39 @@ STB_VORBIS = Program(
     guarded_lines=("stb_vorbis.c:3231", "stb_vorbis.c:4105"),
 )
 
+_OBJDUMP_LIBRARIES = ("libiberty", "libsframe", "bfd", "opcodes", "libctf")
+_NOT_OBJDUMP = ("shared", "nls", "werror", "gdb", "gprofng", "gold", "ld", "gas", "gprof")
+
+# For `scale` alone: it has no list of crashes.
+OBJDUMP = Program(
+    name="objdump",
+    source=Source(
+        package="binutils",
+        version="2.40-2",
+        upstream=Archive(
+            "binutils_2.40.orig.tar.xz",
+            "d78c2d2eb24a9be1e02f8854cb1bd435556d7f584fb6bfb6b07e6527d43fc41d",
+        ),
+        debian=Archive(
+            "binutils_2.40-2.debian.tar.xz",
+            "a71c03e51d7ac2be8d97daa29dc02e578978c8eeddfd51045502fd008cec8adc",
+        ),
+        kept_patches=(),
+    ),
+    recipe=Recipe(
+        configure=(
+            *(f"--disable-{part}" for part in _NOT_OBJDUMP),
+            *("--without-zstd", "--without-debuginfod", "--with-system-zlib"),
+        ),
+        makes=(
+            ("MAKEINFO=true", *(f"configure-{part}" for part in (*_OBJDUMP_LIBRARIES, "binutils"))),
+            ("MAKEINFO=true", *(f"all-{part}" for part in _OBJDUMP_LIBRARIES)),
+            ("-C", "binutils", "objdump"),
+        ),
+        executable="binutils/objdump",
+    ),
+    args=("-x", "-d", "-W", "@@"),
+    sites=(),
+)
+
 PROGRAMS = {program.name: program for program in (XLS2CSV, SFCONVERT, TIFFCROP, STB_VORBIS)}

@@ -1,13 +1,14 @@
 """`report`: Markdown tables from the raw results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.machine import Machine
+from benchmarks.markdown import spread, table
 from benchmarks.programs import PROGRAMS, Program
 from benchmarks.results import Result, load_result
 from benchmarks.run import FUZZERS
@@ -55,13 +56,13 @@ def _overview(program: Program, by_fuzzer: ByFuzzer) -> str:
     rows = (
         (
             fuzzer,
-            _spread([trial.execs_per_s for trial in trials], ",.0f"),
+            spread([trial.execs_per_s for trial in trials], ",.0f"),
             _share([_has_core_sites(program, trial) for trial in trials]),
             f"{sum(t.crashes_replayed for t in trials)} of {sum(t.crashes for t in trials)}",
         )
         for fuzzer, trials in by_fuzzer.items()
     )
-    return _table(header, rows)
+    return table(header, rows)
 
 
 def _has_core_sites(program: Program, trial: Result) -> bool:
@@ -78,13 +79,30 @@ def _leofuzz_table(by_fuzzer: ByFuzzer) -> str:
     executors = Counter(detail.executor for detail in details)
     rows = (
         ("executions/s against the faster AFL++", _speed_ratio(by_fuzzer)),
-        ("Python's share of the time", _spread(python_shares, ".1%")),
-        ("analysis, s", _spread([detail.analysis_s for detail in details], ".1f")),
+        ("Python's share of the time", spread(python_shares, ".1%")),
+        ("analysis, s", spread([detail.analysis_s for detail in details], ".1f")),
         ("findings whose `reproduce.sh` crashes at their location", _share(replays)),
         ("unconfirmed findings", str(sum(detail.unconfirmed for detail in details))),
         ("executor at the end", ", ".join(f"{name} in {n}" for name, n in executors.items())),
+        *_solver_rows(trials),
     )
-    return _table(("LeoFuzz", "result"), rows)
+    return table(("LeoFuzz", "result"), rows)
+
+
+def _solver_rows(trials: Sequence[Result]) -> list[tuple[str, str]]:
+    solvers = [(trial.leofuzz.solver, trial.wall_s) for trial in trials if trial.leofuzz]
+    flipped, full = (
+        sum(solver[name] for solver, _ in solvers)
+        for name in ("full_answers_flipped", "full_answers")
+    )
+    return [
+        ("solver's share of the time", spread([s["time_s"] / wall for s, wall in solvers], ".1%")),
+        *(
+            (f"solver: {name}", spread([solver[name] for solver, _ in solvers], ",.0f"))
+            for name in ("queries", "answers", "kept", "findings", "restarts")
+        ),
+        ("answers to full queries that flip their branch", f"{flipped:,} of {full:,}"),
+    ]
 
 
 def _speed_ratio(by_fuzzer: ByFuzzer) -> str:
@@ -105,7 +123,7 @@ def _site_table(program: Program, by_fuzzer: ByFuzzer) -> str:
         (name, kind, *(_times(name, trials) for trials in by_fuzzer.values()))
         for name, kind in kinds.items()
     )
-    return _table(("site", "kind", *by_fuzzer), rows)
+    return table(("site", "kind", *by_fuzzer), rows)
 
 
 def _times(site: str, trials: Sequence[Result]) -> str:
@@ -126,15 +144,5 @@ def _describe(machine: Machine) -> str:
     )
 
 
-def _spread(values: Sequence[float], spec: str) -> str:
-    middle, low, high = (format(pick(values), spec) for pick in (median, min, max))
-    return middle if low == high else f"{middle} ({low} to {high})"
-
-
 def _share(outcomes: Sequence[bool]) -> str:
     return f"{sum(outcomes)} of {len(outcomes)}"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = (header, ["---"] * len(header), *rows)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -27,6 +27,7 @@ class LeoFuzzDetails:
     executor: str
     unconfirmed: int
     replays: tuple[Replay, ...]
+    solver: dict[str, float]  # As in the status.
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ class Result:
         return found_s if found_s is not None and found_s <= self.seconds else None
 
 
-def save_result(result: Result, path: Path) -> None:
+def write_json(path: Path, value: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(asdict(result), indent=1) + "\n")
+    partial.write_text(json.dumps(value, indent=1) + "\n")
     partial.rename(path)
+
+
+def save_result(result: Result, path: Path) -> None:
+    write_json(path, asdict(result))
 
 
 def load_result(path: Path) -> Result:
