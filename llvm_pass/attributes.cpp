@@ -13,6 +13,10 @@ void allowSanitizer(Module &module) {
     if (canInstrument(function) &&
         !function.hasFnAttribute(Attribute::DisableSanitizerInstrumentation))
       function.addFnAttr(Attribute::SanitizeAddress);
+  // It also leaves out the globals that -fcommon lets the linker merge. That is done by now.
+  for (GlobalVariable &global : module.globals())
+    if (global.hasCommonLinkage())
+      global.setLinkage(GlobalValue::ExternalLinkage);
 }
 
 // As -fwrapv does. Otherwise `if (n + 100 < n)` is false, and a target behind it is deleted.
@@ -35,6 +39,8 @@ static void keepCallsApart(Function &function) {
 void allowOptimiser(Module &module) {
   for (Function &function : module) {
     if (!canInstrument(function))
+      continue;
+    if (function.hasOptNone() && function.hasFnAttribute(dormantAttribute))
       continue;
     if (function.hasOptNone()) { // -O0 sets both
       function.removeFnAttr(Attribute::OptimizeNone);

@@ -4,7 +4,6 @@
 //   files        [path]
 //   subprograms  [[source name, demangled name, mangled name]]
 //   functions    [[symbol, demangled name, entry block or -1, whether probes in it work]]
-//   variables    [symbol] that a library could refer to
 //   blocks       [[function, [successor], [[file, line, subprogram]], [callee]]]
 //   roots        [function] that may run before any other
 //   groups       [[[calling block], [function]]], for calls through pointers and callbacks
@@ -96,10 +95,6 @@ StringSet<> wantedSymbols(StringRef path) {
   return symbols;
 }
 
-bool isVisible(const GlobalVariable &global) {
-  return !global.isDeclaration() && !global.hasLocalLinkage();
-}
-
 json::Array describe(const DISubprogram &subprogram) {
   return json::Array{validText(subprogram.getName()),
                      validText(demangle(subprogram.getLinkageName().str())),
@@ -130,8 +125,6 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
       return json::Array{json::Array(group.second), json::Array(group.first)};
     });
     out.attribute("flow_steps", static_cast<int64_t>(calls.flowSteps));
-    list("variables", make_filter_range(index.module.globals(), isVisible),
-         [](const GlobalVariable &global) { return validText(global.getName()); });
     list("functions", index.functions, [&](const auto *entry) { return describe(index, *entry); });
     list("blocks", index.blocks, [&](const auto *entry) { return describe(index, *entry); });
     list("tokens", comparedConstants(index.module), [](StringRef token) { return toHex(token); });

@@ -12,6 +12,9 @@
 
 namespace leofuzz {
 
+// On functions that are not worth optimising.
+inline constexpr char dormantAttribute[] = "leofuzz-dormant";
+
 inline llvm::PointerType *bytePointerType(llvm::LLVMContext &context) {
 #if LLVM_VERSION_MAJOR < 17
   return llvm::Type::getInt8PtrTy(context);

@@ -6,6 +6,7 @@
 //   block PROBE BLOCK          set the slot when the block is entered
 //   line PROBE BLOCK FILE LINE set it just before the line's first instruction in the block
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
+//   dormant BLOCK              its function is not expected to run, so is not worth optimising
 #include "passes.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -115,6 +116,8 @@ public:
     }
     for (Instruction *instruction : kept)
       keep(*instruction);
+    for (Function *function : dormant)
+      function->addFnAttr(dormantAttribute);
   }
 
 private:
@@ -124,6 +127,8 @@ private:
       fields >> probeCount;
     else if (order == "keep" && fields >> file >> line)
       keptLines.insert({file, line});
+    else if (order == "dormant" && fields >> block)
+      dormant.push_back(index.blocks.at(block)->getParent());
     else if (order == "block" && fields >> probe >> block)
       probes.emplace_back(probe, firstCodePoint(*index.blocks.at(block)));
     else if (order == "line" && fields >> probe >> block >> file >> line)
@@ -150,6 +155,7 @@ private:
   std::vector<std::pair<unsigned, Instruction *>> probes;
   DenseSet<std::pair<unsigned, unsigned>> keptLines;
   SetVector<Instruction *> kept;
+  std::vector<Function *> dormant;
 };
 
 } // namespace

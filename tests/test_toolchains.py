@@ -8,7 +8,7 @@ import pytest
 from leofuzz._toolchain import llvm
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-OTHER_MAJORS = [major for major in (14, 19, 22) if major != llvm.choose(None).major]
+OTHER_MAJORS = (14, 22)
 
 CXX = """
     #include <cstdio>

@@ -10,11 +10,12 @@ from leofuzz._files import file_digest, locked, replacing, to_json, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import bitcode, executables, link_flags
 from leofuzz._static.analysis import analyse
+from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import build_graph
-from leofuzz._static.plan import FORMAT, PLAN_NAME, Form, Plan, Target, read_plan
+from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
-from leofuzz._static.remembered import OBJECT_FOLDER, Remembered, read_remembered
+from leofuzz._static.remembered import Remembered, read_remembered
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 
@@ -100,15 +101,15 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
     named = (*flags, *remembered.flags)
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Reading the program's graphs"):
-        program = export(options.bitcode, toolchain, plugin)
+        wanted = link_flags.wanted_symbols(named, toolchain) | remembered.wanted_symbols()
+        program = export(options.bitcode, toolchain, plugin, sorted(wanted))
     if program.is_optimised:
         listener.warn(
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
     with listener.busy("Finding the target sequences"):
-        wanted = link_flags.wanted_symbols(named, toolchain) | remembered.wanted_symbols()
-        graph = build_graph(program, wanted)
+        graph = build_graph(program)
         steps, targets = analyse(program, graph, specs)
     plan = Plan(
         format=FORMAT,
@@ -124,6 +125,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         form=options.form,
         files=tuple(program.files),
         tokens=tuple(program.tokens),
+        dormant=dormant_entries(program, graph),
         steps=steps,
         targets=targets,
     )

@@ -17,7 +17,7 @@ from leofuzz._errors import InputError
 from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import source_digest
-from leofuzz._static.plan import Plan
+from leofuzz._static.plan import OBJECT_FOLDER, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 
@@ -44,6 +44,7 @@ def _probe_orders(plan: Plan) -> str:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
+    orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"
 
 
@@ -58,7 +59,8 @@ def _link_failure(message: str) -> InputError:
     return InputError(
         f"the program has undefined symbols: {', '.join(names[:20])}{more}. Pass their library "
         "after `--`, as in `leofuzz static P.bc --targets FILE -- -lz`, or join their bitcode to "
-        "the program with `llvm-link`."
+        "the program with `llvm-link`. If only dead code uses them, pass "
+        "-Wl,--unresolved-symbols=ignore-all."
     )
 
 
@@ -149,9 +151,13 @@ class Builder:
         flags = [*variant.link_flags(self.toolchain), object_file]
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
+        flags += [
+            self.folder.absolute() / flag if flag.startswith(f"{OBJECT_FOLDER}/") else flag
+            for flag in self.plan.link_flags
+        ]
         with replacing(output) as draft:
             driver = "clang++" if self.plan.is_cxx else "clang"
-            done = self.toolchain.run(driver, [*flags, *self.plan.link_flags, "-lm", "-o", draft])
+            done = self.toolchain.run(driver, [*flags, "-lm", "-o", draft])
             if done.returncode != 0:
                 raise _link_failure(done.stderr)
 

@@ -9,7 +9,6 @@ possible callees.
 """
 
 from collections import defaultdict
-from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
 
@@ -29,11 +28,7 @@ class Graph:
         return self.flow.get(node) or self.calls.get(node, [])  # an entry block has no CFG edge in
 
 
-def build_graph(program: Program, wanted: Container[str] = ()) -> Graph:
-    """`wanted` holds the symbols that the program's libraries refer to."""
-    defined = [*(f.symbol for f in program.functions if f.entry >= 0), *program.variables]
-    if shared := [symbol for symbol in defined if symbol in wanted]:
-        program = program.export_again(shared)
+def build_graph(program: Program) -> Graph:
     entries = [function.entry for function in program.functions]
     flow: dict[int, list[int]] = defaultdict(list)
     calls: dict[int, list[int]] = defaultdict(list)

@@ -9,6 +9,7 @@ from leofuzz._files import read_record
 
 FORMAT = 1
 PLAN_NAME = "plan.json"
+OBJECT_FOLDER = "objects"
 
 
 class Form(StrEnum):
@@ -59,11 +60,12 @@ class Plan:
     is_cxx: bool
     is_harness: bool  # for libFuzzer, with no `main`
     sanitizer: bool
-    link_flags: tuple[str, ...]
+    link_flags: tuple[str, ...]  # those that start with OBJECT_FOLDER name files in BUILD
     link_digest: str  # of the flags and the libraries that they name
     form: Form | None  # the user's choice, which overrides the strategy's
     files: tuple[str, ...]
     tokens: tuple[str, ...]  # in hex
+    dormant: tuple[int, ...]  # the entry blocks of functions that nothing calls
     steps: tuple[Step, ...]
     targets: tuple[Target, ...]
 

@@ -2,9 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,13 +47,11 @@ class Program:
     files: list[str]
     subprograms: list[Subprogram]
     functions: list[Function]
-    variables: list[str]  # the symbols of those that a library could refer to
     blocks: list[Block]
     roots: list[int]  # entry points, constructors and the like
     groups: list[CalleeGroup]
     flow_steps: int  # the work that the pass did to find the groups
     tokens: list[str]  # in hex
-    export_again: Callable[[Iterable[str]], "Program"]  # with other `wanted` symbols
 
     @property
     def is_cxx(self) -> bool:
@@ -101,10 +98,8 @@ def export(
         subprograms=list(map(Subprogram._make, data["subprograms"])),
         functions=list(map(Function._make, data["functions"])),
         blocks=list(map(Block._make, data["blocks"])),
-        variables=data["variables"],
         roots=data["roots"],
         groups=list(map(CalleeGroup._make, data["groups"])),
         flow_steps=data["flow_steps"],
         tokens=data["tokens"],
-        export_again=partial(export, bitcode, toolchain, plugin),
     )

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from leofuzz._files import digest_of, replacing, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import link_flags
+from leofuzz._static.plan import OBJECT_FOLDER
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._wrapper import cargo, elf, recipe, response_files
 
-OBJECT_FOLDER = "objects"
 _MOST_NAMES = 5
 
 
@@ -40,7 +40,7 @@ class Remembered:
     @property
     def link_line(self) -> tuple[str, ...]:
         """Joining the IR has undone the order of the libraries. In a group it does not matter."""
-        words = (*map(str, self.files), *self.flags)
+        words = (*(f"{OBJECT_FOLDER}/{path.name}" for path in self.files), *self.flags)
         return ("-Wl,--start-group", *words, "-Wl,--end-group") if words else ()
 
     def wanted_symbols(self) -> set[str]:

@@ -34,9 +34,9 @@ class Analysis:
         return [self.steps[probe] for probe in target.sequences[form].probes]
 
 
-def program_of(work, bitcode="prog.bc"):
+def program_of(work, bitcode="prog.bc", wanted=()):
     plugin = cache.pass_plugin(work.toolchain, Silence())
-    return export(work.path / bitcode, work.toolchain, plugin)
+    return export(work.path / bitcode, work.toolchain, plugin, wanted)
 
 
 def compiled(work, sources, flags=("-g",)):

@@ -3,10 +3,7 @@
 import pytest
 from static_support import AS_WRAPPED, analysed, compiled, program_of
 
-from leofuzz._static.analysis import analyse
-from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Form
-from leofuzz._targets.spec import parse_target
 
 pytest_plugins = ["llvm_versions"]
 
@@ -180,11 +177,11 @@ def test_a_library_finds_functions_and_variables_by_name(work):
         void by_name(int n) { table[n](); }
         int main(void) { library_run(); }
         """
-    program = compiled(work, {"a.c": code})
-    specs = [*map(parse_target, ["in_table", "in_variable"])]
+    compiled(work, {"a.c": code})
 
     def usable(*wanted):
-        return [t.is_usable for t in analyse(program, build_graph(program, wanted), specs)[1]]
+        analysis = analysed(program_of(work, wanted=wanted), ["in_table", "in_variable"])
+        return [target.is_usable for target in analysis.targets]
 
     assert usable("printf") == [False, False]
     assert usable("by_name") == [True, False]

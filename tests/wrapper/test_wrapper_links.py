@@ -266,3 +266,18 @@ def test_from_a_build_to_a_triggered_target(work):
     status = work.fuzz("-i", "seeds", execs=5000)
     assert [target["state"] for target in status["targets"]] == ["triggered"]
     assert "use-after-scope" in status["findings"][0]["kind"]
+
+
+def test_a_common_global_is_checked_and_its_build_folder_can_move(work):
+    main = """
+        int getchar(void), answer(void), table[4];
+        int main(void) {
+          return getchar() == '!' ? table[answer() - 38] : 0; // overflow
+        }
+        """
+    project = Project(work, {"main.c": main, "b.c": "int table[4];", "a.s": ANSWER_ASSEMBLY})
+    project.sh("$CC -fcommon main.c b.c a.s -o p")
+    work.static([work.line("main.c", "// overflow")], bitcode="p.bc")
+    project.sh("mv leofuzz-build moved; rm -r moved/bin")
+    status = work.fuzz("moved", execs=5000)
+    assert [finding["kind"] for finding in status["findings"]] == ["global-buffer-overflow"]

@@ -60,7 +60,7 @@ class Project:
         remembered = read_remembered(bitcode, self.path)
         remembered.write_files(toolchain)
         flags = ["-w", "-fPIE", bitcode, *remembered.link_line, "-o", self.path / "again"]
-        toolchain.require("clang", flags)
+        self.work.tool("clang", *flags)
         printed = self.sh(f"./{program}")
         assert self.sh("./again") == printed
         return printed.strip()
