@@ -33,12 +33,18 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from qsym_bridge.channel import Channel
 from qsym_bridge.records import Counters, Limits, News, Program, Report, Request
 
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+
+
+class _Usage(NamedTuple):
+    own_cpu_s: float
+    cpu_s: float  # with that of the finished traced runs
+    resident_bytes: int
 
 
 class _Process:
@@ -70,10 +76,10 @@ class _Process:
         with suppress(ProcessLookupError):
             os.killpg(self.pid, number)
 
-    def usage(self) -> tuple[float, int]:
-        """CPU seconds, with those of finished traced runs, and resident bytes."""
+    def usage(self) -> _Usage:
         fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return sum(map(int, fields[11:15])) / _TICKS_PER_S, int(fields[21]) * resource.getpagesize()
+        own_s, runs_s = (sum(map(int, fields[at : at + 2])) / _TICKS_PER_S for at in (11, 13))
+        return _Usage(own_s, own_s + runs_s, int(fields[21]) * resource.getpagesize())
 
     def end(self) -> str:
         """Returns how it ended."""
@@ -118,7 +124,7 @@ class Solver:
     @property
     def cpu_s(self) -> float:
         """All that the solver has used, to the kernel's tick."""
-        return self._earlier_cpu_s + (self._process.usage()[0] if self._process else 0.0)
+        return self._earlier_cpu_s + (self._process.usage().cpu_s if self._process else 0.0)
 
     def start(self) -> None:
         """Starts the process, not paused, in place of any earlier one."""
@@ -183,20 +189,20 @@ class Solver:
         return self._process
 
     def _note_life(self) -> None:
-        self._heard_cpu_s, self._silent_s = self._live().usage()[0], 0.0
+        self._heard_cpu_s, self._silent_s = self._live().usage().own_cpu_s, 0.0
         if self._resumed_s is not None:
             self._resumed_s = time.monotonic()
 
     def _excess(self) -> str | None:
         if not self.pending:
             return None
-        limits, (cpu_s, resident_bytes) = self._limits, self._live().usage()
-        if resident_bytes > limits.memory_mb << 20:
+        limits, usage = self._limits, self._live().usage()
+        if usage.resident_bytes > limits.memory_mb << 20:
             return f"it was ended for using over {limits.memory_mb} MB"
         running_s = 0.0 if self._resumed_s is None else time.monotonic() - self._resumed_s
         run_s = self._program.time_limit_ms / 1000
         if (
-            cpu_s - self._heard_cpu_s > limits.silence_cpu_s
+            usage.own_cpu_s - self._heard_cpu_s > limits.silence_cpu_s
             or self._silent_s + running_s > limits.silence_s + run_s
         ):
             return "it was ended for overrunning its time limit"

@@ -10,11 +10,12 @@ from qsym_bridge.goals import Goals, purpose_of
 from qsym_bridge.layout import OPS
 from qsym_bridge.path import Path, Solution
 from qsym_bridge.prover import Prover, Verdict
-from qsym_bridge.records import Answer, Counters, Limits, Report, Request
+from qsym_bridge.records import Answer, Counters, Limits, Purpose, Report, Request
 from qsym_bridge.trace import Event, Trace
 from qsym_bridge.tracer import Tracer
 
 _MOST_SEQUELS = 64  # flips in a row from one seed; a guess
+_UNDIRECTED_DIVISOR = 4  # of the limits on a query; a guess
 
 
 class _Spent(Exception):
@@ -27,6 +28,7 @@ class _Lead:
 
     data: bytes
     flipped: Event
+    changed: frozenset[int]  # the offsets that the flips so far have changed
     depth: int
 
 
@@ -49,11 +51,11 @@ class Explorer:
         self._last_query = self._prover.queries + request.queries
         self._last_answer = len(self._given) + request.queries
         self._deadline_cpu_s = self._cpu_s() + request.cpu_s
-        path = self._path(request.data)
+        path = Path(self._trace(request.data))
         try:
             for choose in (self._goals.directed, self._goals.undirected):
                 self._check_budget()
-                self._attempt(path, choose(path, request), depth=0)
+                self._attempt(path, choose(path, request), None)
                 self._follow_leads()
         except _Spent:
             self._leads.clear()
@@ -63,21 +65,21 @@ class Explorer:
         while self._leads:
             self._check_budget()
             lead = self._leads.popleft()
-            path = self._path(lead.data)
+            path = Path(self._trace(lead.data))
             goals = self._goals.sequels(path.trace, lead.flipped, self._request)
-            self._attempt(path, goals, lead.depth)
+            self._attempt(path, goals, lead)
 
-    def _attempt(self, path: Path, goals: Iterable[Event], depth: int) -> None:
+    def _attempt(self, path: Path, goals: Iterable[Event], lead: _Lead | None) -> None:
         for goal in goals:
-            solution = path.solve(goal, self._ask)
-            if solution and solution.data != path.trace.data:
+            solution = self._solve(path, goal)
+            if solution and solution.changed:
                 digest = hashlib.blake2b(solution.data, digest_size=8).digest()
                 if digest not in self._given:
                     self._given.add(digest)
-                    self._give(solution, goal, depth)
+                    self._give(solution, goal, lead)
             self._check_budget()
 
-    def _give(self, solution: Solution, goal: Event, depth: int) -> None:
+    def _give(self, solution: Solution, goal: Event, lead: _Lead | None) -> None:
         flips, counters = None, Counters(answers=1, optimistic=int(solution.is_optimistic))
         if goal.op == OPS["OPTION"]:
             trace = self._trace(solution.data)
@@ -86,15 +88,27 @@ class Explorer:
                 counters += Counters(optimistic_checked=1, optimistic_flipped=int(flips))
             else:
                 counters += Counters(full_checked=1, full_flipped=int(flips))
-            if flips and depth < _MOST_SEQUELS and self._goals.sequels(trace, goal, self._request):
-                self._leads.append(_Lead(solution.data, goal, depth + 1))
+            if flips and self._goals.sequels(trace, goal, self._request):
+                self._add_lead(solution, goal, lead)
         purpose = purpose_of(goal, self._request)
         answer = Answer(solution.data, purpose, goal.block, solution.is_optimistic, flips)
         self._report(Report(counters, answer))
 
-    def _ask(self, formula: str) -> Verdict:
-        self._check_budget()
-        return self._prover.ask(formula)
+    def _add_lead(self, solution: Solution, goal: Event, last: _Lead | None) -> None:
+        """Changing the same bytes again is no progress: it only counts up a loop's bound."""
+        changed, depth = (last.changed, last.depth) if last else (frozenset(), 0)
+        if depth < _MOST_SEQUELS and not solution.changed <= changed:
+            self._leads.append(_Lead(solution.data, goal, changed | solution.changed, depth + 1))
+
+    def _solve(self, path: Path, goal: Event) -> Solution | None:
+        is_directed = purpose_of(goal, self._request) is not Purpose.COVERAGE
+        divisor = 1 if is_directed else _UNDIRECTED_DIVISOR
+
+        def ask(formula: str) -> Verdict:
+            self._check_budget()
+            return self._prover.ask(formula, self._limits.query_rlimit // divisor)
+
+        return path.solve(goal, ask, self._limits.query_terms // divisor)
 
     def _check_budget(self) -> None:
         if (
@@ -106,9 +120,6 @@ class Explorer:
 
     def _cpu_s(self) -> float:
         return time.process_time() + self._tracing_cpu_s
-
-    def _path(self, data: bytes) -> Path:
-        return Path(self._trace(data), self._limits.query_terms)
 
     def _trace(self, data: bytes) -> Trace:
         run = self._tracer.run(data, self._request.target_lines)

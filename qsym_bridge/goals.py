@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from qsym_bridge.layout import HAZARDS, OPS
 from qsym_bridge.path import Path
@@ -16,22 +17,25 @@ _BAD_VALUES = {
 }
 # Guesses: how many passes of one branch are tried in a trace, and for how many seeds in a row
 # before the back-off begins.
-_DIRECTED_PASSES, _UNDIRECTED_PASSES = 4, 2
+_DIRECTED_PASSES, _HAZARD_PASSES, _UNDIRECTED_PASSES = 4, 2, 2
 _DIRECTED_SEEDS, _UNDIRECTED_SEEDS = 8, 2
+_MOST_HAZARDS = 6  # for one seed, since they are the slowest queries; a guess
+
+_Group = list[Event]  # the passes of one side of a branch, or of one hazard
 
 
 def _side(event: Event) -> tuple[int, int]:
     return event.site, event.outcome
 
 
-def _grouped(events: Iterable[Event]) -> list[list[Event]]:
+def _grouped(events: Iterable[Event]) -> list[_Group]:
     groups = defaultdict(list)
     for event in events:
         groups[_side(event)].append(event)
     return list(groups.values())
 
 
-def _ends(group: list[Event], count: int) -> list[Event]:
+def _ends(group: _Group, count: int) -> list[Event]:
     """The last pass is where a loop was left. The first ones have the fewest constraints."""
     return [group[-1], *group[:-1][: count - 1]]
 
@@ -60,9 +64,9 @@ class Goals:
         for group in [group for group in options if self._is_new(group[0])]:
             if self._is_due(group[0], request):
                 yield from filter(self._is_new, _ends(group, _DIRECTED_PASSES))
-        for group in _grouped(path.trace.events("HAZARD")):
-            if self._is_due(group[0], request):
-                yield from _ends(group, _DIRECTED_PASSES)
+        hazards = self._least_offered_first(_grouped(path.trace.events("HAZARD")), request)
+        for group in islice((g for g in hazards if self._is_due(g[0], request)), _MOST_HAZARDS):
+            yield from _ends(group, _HAZARD_PASSES)
         # Another input has taken that side, but perhaps not on its way to the target.
         yield from (group[-1] for group in known if self._is_due(group[0], request))
 
@@ -74,9 +78,7 @@ class Goals:
             if option.block not in guards and self._is_new(option)
             if not (request.skip_plain and path.terms.is_plain(option.condition))
         )
-        groups = _grouped(options)
-        groups.sort(key=lambda group: self._seeds[*_side(group[0]), Purpose.COVERAGE])
-        for group in groups:
+        for group in self._least_offered_first(_grouped(options), request):
             if self._is_new(group[0]) and self._is_due(group[0], request):
                 yield from filter(self._is_new, _ends(group, _UNDIRECTED_PASSES))
 
@@ -91,6 +93,9 @@ class Goals:
         again = [option for option in later if _side(option) == _side(flipped)][:1]
         new = _grouped(each for each in later if each.block in guards and self._is_new(each))
         return again + [group[-1] for group in new]
+
+    def _least_offered_first(self, groups: list[_Group], request: Request) -> list[_Group]:
+        return sorted(groups, key=lambda g: self._seeds[*_side(g[0]), purpose_of(g[0], request)])
 
     def _is_new(self, option: Event) -> bool:
         return _side(option) not in self._covered

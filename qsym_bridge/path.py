@@ -10,13 +10,16 @@ from qsym_bridge.prover import Verdict
 from qsym_bridge.terms import Terms
 from qsym_bridge.trace import Event, Trace
 
-_MOST_LOOSE_CONSTRAINTS = 64  # a guess
-_WIDENING_ROUNDS = 3  # a guess
+# Guesses. A widened query is large and seldom succeeds, so it gets a part of the limit on terms.
+_MOST_LOOSE_CONSTRAINTS = 64
+_WIDENING_ROUNDS = 3
+_WIDE_DIVISOR = 8
 
 
 @dataclass(frozen=True)
 class Solution:
     data: bytes
+    changed: frozenset[int]  # offsets
     is_optimistic: bool
 
 
@@ -40,9 +43,8 @@ def _widened(constraints: Sequence[_Constraint], byte_set: int) -> int:
 
 
 class Path:
-    def __init__(self, trace: Trace, most_terms: int) -> None:
+    def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self._most_terms = most_terms
 
     @cached_property
     def terms(self) -> Terms:
@@ -58,26 +60,32 @@ class Path:
             for (op, term), event in firsts.items()
         ]
 
-    def solve(self, goal: Event, ask: Callable[[str], Verdict]) -> Solution | None:
+    def solve(self, goal: Event, ask: Callable[[str], Verdict], most_terms: int) -> Solution | None:
         """A full query has every earlier constraint on the bytes that it may change."""
 
-        def query(constraints: Sequence[_Constraint], free: int) -> Verdict:
+        def query(constraints: Sequence[_Constraint], free: int, divisor: int = 1) -> Verdict:
             conditions = [goal.condition, *(constraint.condition for constraint in constraints)]
-            formula = self.terms.formula(conditions, free, self._most_terms)
+            formula = self.terms.formula(conditions, free, most_terms // divisor)
             return Verdict(None, is_unknown=True) if formula is None else ask(formula)
 
+        # Alone it is cheap, often impossible, and the same question in many traces.
+        own = self.terms.bytes_of(goal.condition)
+        alone = query([], own)
+        if alone.is_unknown:  # often a product of several fields, which is linear in each
+            own = self.terms.last_field(own)
+            alone = query([], own)
+        if alone.values is None:
+            return None
         end = bisect_left(self._constraints, goal.position, key=lambda each: each.position)
-        earlier, own = self._constraints[:end], self.terms.bytes_of(goal.condition)
+        earlier = self._constraints[:end]
         near = _sharing(earlier, own)
-        full = query(near, own)
+        full = query(near, own) if near else alone
+        if full.is_unknown and (field := self.terms.last_field(own)) != own:
+            full = query(_sharing(earlier, field), field)
+        elif full.values is None and (wide := _widened(earlier, own)) != own:
+            full = query(_sharing(earlier, wide), wide, _WIDE_DIVISOR)
         if full.values is not None:
             return self._solution(full, is_optimistic=False)
-        if not near or (alone := query([], own)).values is None:
-            return None
-        if not full.is_unknown and (wide := _widened(earlier, own)) != own:
-            full = query(_sharing(earlier, wide), wide)
-            if full.values is not None:
-                return self._solution(full, is_optimistic=False)
         # An address or a length may well change without changing the path.
         branches = [each for each in near if not each.is_pin][-_MOST_LOOSE_CONSTRAINTS:]
         loose = query(branches, own) if 0 < len(branches) < len(near) else alone
@@ -85,6 +93,7 @@ class Path:
 
     def _solution(self, verdict: Verdict, *, is_optimistic: bool) -> Solution:
         data = bytearray(self.trace.data)
-        for offset, value in verdict.values or ():
+        changes = {offset: value for offset, value in verdict.values or () if data[offset] != value}
+        for offset, value in changes.items():
             data[offset] = value
-        return Solution(bytes(data), is_optimistic)
+        return Solution(bytes(data), frozenset(changes), is_optimistic)

@@ -1,6 +1,7 @@
 """What passes between the solver and its caller."""
 
-from dataclasses import astuple, dataclass
+import operator
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -21,8 +22,8 @@ class Limits:
     """The counts decide what is answered. The times are backstops. All are guesses."""
 
     trace_records: int = 1 << 18
-    query_terms: int = 20_000
-    query_rlimit: int = 5_000_000  # z3's own count of its work
+    query_terms: int = 10_000  # this and the next are for a directed query; others get less
+    query_rlimit: int = 2_000_000  # z3's own count of its work
     query_cpu_s: float = 5.0  # then z3 is interrupted
     silence_cpu_s: float = 10.0  # a process that reports nothing for this long is ended
     silence_s: float = 120.0  # the same for one that uses no CPU; pauses are not counted
@@ -81,7 +82,7 @@ class Counters:
     z3_cpu_s: float = 0.0
 
     def __add__(self, other: "Counters") -> "Counters":
-        return Counters(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Counters(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)

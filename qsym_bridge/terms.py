@@ -5,14 +5,19 @@ share a bit, which makes slices larger and never wrong.
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from qsym_bridge.layout import OPS
 from qsym_bridge.trace import ARITHMETIC, COMPARISONS, Trace, codes
 
 _SET_BITS = 4096
+_FIELD_BYTES = 8
 _INPUT, _CONSTANT = codes("INPUT", "CONSTANT")
 _COPIES = frozenset(codes("INPUT", "CONSTANT", "CONCAT", "EXTRACT", "ZEXT", "SEXT"))
 _COMPARISONS = frozenset(codes(*COMPARISONS))
+_PRODUCTS = frozenset(
+    codes("MUL", "UDIV", "SDIV", "UREM", "SREM", "UMUL_OVERFLOW", "SMUL_OVERFLOW")
+)
 _MOST_PLAIN_TERMS = 64
 
 
@@ -68,6 +73,14 @@ class Terms:
                 sets.append(sets[a] | sets[b] | sets[c] if sets[b] or c else sets[a])
         return sets[term]
 
+    def last_field(self, byte_set: int) -> int:
+        """Those of the bytes that end the set, lie side by side in the input, and fit a word."""
+        bits = {at: 1 << rank % _SET_BITS for at, rank in self._ranks.items()}
+        offsets = {at for at, bit in bits.items() if bit & byte_set}
+        last = max(offsets, default=0)
+        run = takewhile(offsets.__contains__, range(last, last - _FIELD_BYTES, -1))
+        return sum({bits[at] for at in run})
+
     def is_plain(self, condition: int) -> bool:
         """Whether it compares a constant with input bytes that were only copied."""
         left, right, _ = self._operands[condition]
@@ -89,14 +102,15 @@ class Terms:
         same. None if it has too many terms.
         """
         self.bytes_of(max(conditions))
-        needed, pending = set(conditions), list(conditions)
+        needed, pending, size = set(conditions), list(conditions), 0
         while pending:
             if self._byte_sets[term := pending.pop()] & free:
+                size += self._weight(term, free)
                 for operand in self._operands[term]:
                     if operand and operand not in needed:
                         needed.add(operand)
                         pending.append(operand)
-            if len(needed) > most_terms:
+            if size > most_terms:
                 return None
         names, offsets = {0: ""}, set()
         bindings: list[str] = []
@@ -113,6 +127,14 @@ class Terms:
         claims = " ".join(f"(= {names[condition]} #b1)" for condition in conditions)
         body = f"{''.join(bindings)}(and true {claims}){')' * len(bindings)}"
         return f"{''.join(declarations)}(assert {body})"
+
+    def _weight(self, term: int, free: int) -> int:
+        """z3 builds a product from one adder for each bit, which its own count underrates."""
+        a, b, _ = self._operands[term]
+        if self._ops[term] not in _PRODUCTS:
+            return 1
+        varying = bool(self._byte_sets[a] & free) + bool(self._byte_sets[b] & free)
+        return 1 + self._bits[a] * varying * varying // 4
 
     def _literal(self, term: int) -> str:
         record, bits = self._records[term], self._bits[term]

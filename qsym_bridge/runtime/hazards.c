@@ -53,10 +53,12 @@ void lf_check_operation(uint64_t site, lf_term a, lf_term b) {
   const struct lf_site *about = &leofuzz_trace_sites[site];
   const bool divides = about->op >= LF_OP_UDIV && about->op <= LF_OP_SREM;
   const bool grows = (about->op >= LF_OP_ADD && about->op <= LF_OP_MUL) || about->op == LF_OP_SHL;
-  if (divides && !lf_is_constant(b) && (site = due_site(site)))
-    note(site, LF_HAZARD_ZERO_DIVISOR, lf_with(LF_OP_EQ, b, 0));
-  else if (grows && lf_is_watched(site) && due_site(site))
-    note(site, LF_HAZARD_OVERFLOW, overflows(about->op, about->flags & LF_SITE_SIGNED, a, b));
+  const uint64_t owner =
+      (divides && !lf_is_constant(b)) || (grows && lf_is_watched(site)) ? due_site(site) : 0;
+  if (owner && divides)
+    note(owner, LF_HAZARD_ZERO_DIVISOR, lf_with(LF_OP_EQ, b, 0));
+  else if (owner)
+    note(owner, LF_HAZARD_OVERFLOW, overflows(about->op, about->flags & LF_SITE_SIGNED, a, b));
 }
 
 // A size that wraps round to a small one is what gets past an allocator.
@@ -72,7 +74,8 @@ static void check_arithmetic(uint64_t site, lf_term term, lf_term is_small, unsi
 }
 
 void lf_check_size(uint64_t site, lf_label label, uint64_t size) {
-  if (!label || !(site = due_site(site)))
+  site = label ? due_site(site) : 0;
+  if (!site)
     return;
   const lf_term term = lf_operand(label, size, 64);
   check_arithmetic(site, term, lf_with(LF_OP_ULE, term, MODEST_SIZE), 0);
@@ -82,7 +85,8 @@ void lf_check_access(uint64_t site, const void *address, lf_label address_label,
                      lf_label length_label) {
   struct lf_object object;
   lf_label size_label = 0;
-  if (!(site = due_site(site)) || !lf_find_object(address, &object, &size_label))
+  site = due_site(site);
+  if (!site || !lf_find_object(address, &object, &size_label))
     return;
   if (!(address_label | length_label | size_label))
     return;

@@ -48,9 +48,11 @@ static bool holds(struct lf_object object, const void *address) {
 }
 
 bool lf_find_global(const void *address, struct lf_object *object) {
-  for (uint32_t each = 0; each < leofuzz_trace_globals_count; ++each)
-    if (holds(*object = leofuzz_trace_globals[each], address))
+  for (uint32_t each = 0; each < leofuzz_trace_globals_count; ++each) {
+    *object = leofuzz_trace_globals[each];
+    if (holds(*object, address))
       return true;
+  }
   return false;
 }
 

@@ -51,7 +51,7 @@ static void attach(int file) {
   trace->records = (struct lf_record *)(trace->header + 1);
   trace->lines = (struct lf_line *)(trace->records + trace->given.capacity);
   trace->input = (const uint8_t *)(trace->lines + trace->given.line_count);
-  trace->index = lf_map(2 * trace->given.capacity * sizeof(lf_term));
+  trace->zero_bits = lf_map(trace->given.capacity * sizeof(uint64_t));
   trace->claimed = lf_map(trace->given.capacity);
   confine(trace->given.memory_limit);
 }

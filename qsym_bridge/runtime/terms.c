@@ -1,29 +1,14 @@
-// Builds terms, each once, and folds what is constant.
+// Builds terms, and folds what is constant.
 //
 // A sum keeps its constant outermost. So the difference of two pointers into one object, and any
 // comparison of them, holds no address, and is the same in every run.
 #include "tracer.h"
 
-static bool is_same(const struct lf_record *x, const struct lf_record *y) {
-  return x->op == y->op && x->bits == y->bits && x->a == y->a && x->b == y->b && x->c == y->c &&
-         x->detail == y->detail && x->low == y->low && x->high == y->high;
-}
-
 static lf_term intern(struct lf_record record, lf_wide value) {
-  const uint64_t slots = 2 * lf_trace.given.capacity;
-  if (!slots)
-    return 0;
   value &= lf_ones(record.bits);
   record.low = (uint64_t)value;
   record.high = (uint64_t)(value >> 64);
-  uint64_t hash = lf_mix((uint64_t)record.a << 32 | record.b, record.op << 16 | record.bits);
-  hash = lf_mix(lf_mix(hash, record.detail << 32 | record.c), record.low);
-  for (uint64_t slot = (hash >> 32) * slots >> 32;; slot = slot + 1 < slots ? slot + 1 : 0) {
-    if (!lf_trace.index[slot])
-      return lf_trace.index[slot] = lf_append(&record);
-    if (is_same(lf_record_of(lf_trace.index[slot]), &record))
-      return lf_trace.index[slot];
-  }
+  return lf_intern(&record);
 }
 
 lf_term lf_constant(lf_wide value, unsigned bits) {
@@ -139,7 +124,9 @@ lf_term lf_binary(enum lf_op op, lf_term a, lf_term b) {
     return lf_constant(value, bits);
   if (lf_is_constant(a) && is_commutative(op))
     return lf_binary(op, b, a);
-  const lf_term simple = simpler(op, a, b);
+  lf_term simple = simpler(op, a, b);
+  if (!simple)
+    simple = lf_simpler_by_bits(op, a, b, value);
   return simple ? simple
                 : intern((struct lf_record){.op = op, .bits = bits, .a = a, .b = b}, value);
 }

@@ -32,8 +32,8 @@ extern struct lf_trace {
   const struct lf_line *lines;
   const uint8_t *input;
   struct lf_site_state *states;
-  lf_term *index;   // a hash table of the terms, with twice `capacity` slots
-  uint8_t *claimed; // by term: whether an event already says that it holds
+  uint64_t *zero_bits; // by term: those of its lower 64 that no input sets
+  uint8_t *claimed;    // by term: whether an event already says that it holds
 } lf_trace;
 
 extern const struct lf_site leofuzz_trace_sites[];
@@ -44,6 +44,9 @@ lf_term lf_append(const struct lf_record *record); // ends the run if the trace 
 void leofuzz_trace_unmodelled(void);
 // Counts a use. True if the site has had its share of a trace that is filling up.
 bool lf_is_hot(uint64_t site);
+
+// index.c
+lf_term lf_intern(const struct lf_record *record);
 
 // terms.c
 static inline const struct lf_record *lf_record_of(lf_label term) {
@@ -70,6 +73,11 @@ lf_term lf_extract(lf_term a, unsigned low, unsigned bits);
 lf_term lf_resize(enum lf_op extension, lf_term a, unsigned bits);
 lf_term lf_select(lf_term condition, lf_term a, lf_term b);
 lf_label lf_product(lf_label a_label, uint64_t a, lf_label b_label, uint64_t b);
+
+// known_bits.c
+void lf_note_known_bits(lf_term term);
+// 0 if it knows nothing simpler. `value` is the operation's in this run.
+lf_term lf_simpler_by_bits(enum lf_op op, lf_term a, lf_term b, lf_wide value);
 
 // values.c
 lf_wide lf_sign_extend(lf_wide value, unsigned bits);

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
+import pytest
+
 from leofuzz._files import file_digest
+from leofuzz._resources import TRACER
 from leofuzz._static.executables import Builder
 from leofuzz._static.tracing import TRACING
+from leofuzz._toolchain import cache, llvm
 from qsym_bridge.explorer import Explorer
 from qsym_bridge.records import Counters, Limits, Program, Request
 from qsym_bridge.tracer import Tracer
@@ -14,6 +18,24 @@ from tests.static.static_support import Silence, analysed, program_of
 # Only the counts can be reached.
 PATIENT = Limits(query_cpu_s=600, silence_cpu_s=600, silence_s=600)
 SOLVED = 42  # the exit status of a puzzle
+
+_CHECKS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+# The runtime is checked, and the program is not. The sanitizer has its own memcpy and `read`.
+SANITISED = replace(
+    TRACING,
+    compile_flags=("-O0", "-DSANITISED"),  # a name of its own
+    link_flags=lambda tools: [
+        *cache.compiled(tools, TRACER, *_CHECKS, "-O1", "-fno-sanitize-link-runtime").link_flags,
+        *_CHECKS,
+    ],
+)
+
+
+def toolchain_of(major):
+    for toolchain in llvm.installed():
+        if toolchain.major == major and not toolchain.missing:
+            return toolchain
+    return pytest.skip(f"LLVM {major} is not installed")
 
 
 @dataclass(frozen=True)
@@ -27,8 +49,8 @@ class Subject:
         program = replace(self.program, argv=("program", *map(str, arguments)), reads_stdin=stdin)
         return replace(self, program=program)
 
-    def run(self, data, limits=PATIENT):
-        return Tracer(self.program, limits.trace_records).run(data)
+    def run(self, data, limits=PATIENT, target_lines=()):
+        return Tracer(self.program, limits.trace_records).run(data, target_lines)
 
     def aims(self, *markers):
         """For each marked line, a request's `guards` and `target_lines`."""
@@ -43,7 +65,7 @@ class Subject:
         }
 
 
-def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False):
+def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False, memory_limit_mb=256):
     work.write(source, code)
     bitcode = work.bitcode(source, flags=("-g", *flags), output=f"{source}.linked.bc")
     plan = SimpleNamespace(
@@ -58,7 +80,9 @@ def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False):
     executable = Builder(work.path, plan, work.toolchain, Silence()).ensure(variant)
     scratch = work.path / "scratch"
     return Subject(
-        work, source, Program(executable, ("program",), scratch, "input", True, 60_000, 256)
+        work,
+        source,
+        Program(executable, ("program",), scratch, "input", True, 60_000, memory_limit_mb),
     )
 
 

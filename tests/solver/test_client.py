@@ -116,7 +116,7 @@ def test_slices_of_time_give_the_same_answers_as_one_run(subject):
         assert answers == expected
         assert [easy.run(answer.data).status for answer in answers] == [SOLVED, 1]
         counters = solver.counters
-        assert (counters.requests, counters.traces, counters.sat) == (2, 4, 2)
+        assert (counters.requests, counters.traces, counters.answers) == (2, 4, 2)
         assert solver.cpu_s > counters.z3_cpu_s > 0
 
 
@@ -160,7 +160,8 @@ def test_a_hard_query_is_given_up_and_not_asked_again(subject, limits):
     session = Session(subject.called("h", stdin=True), limits)
     assert session.ask(SEED) == session.ask(SEED) == []
     counters = session.counters
-    assert (counters.queries, counters.unknown, counters.recalled) == (1, 1, 1)
+    assert counters.unknown == 1
+    assert counters.queries == counters.recalled
 
 
 def test_what_a_traced_run_leaves_running_is_ended(subject):

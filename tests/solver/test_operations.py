@@ -1,12 +1,13 @@
 """Holds what z3 makes of each operation's term against what the processor computes."""
 
+import itertools
 import random
 import re
 from dataclasses import replace
 
 import pytest
 import z3
-from solver_support import PATIENT, build
+from solver_support import PATIENT, build, toolchain_of
 
 from leofuzz._toolchain import llvm
 from qsym_bridge.terms import Terms
@@ -45,6 +46,13 @@ def operations(bits):
             yield bits, f"{first}; %r = {'trunc' if other > bits else 'sext'} i{other} %x to {t}"
     if bits == 1:
         return
+    if bits >= 16:  # fields whose other bits are known to be 0
+        word = f"%x = and {a}, 63; %y = and {b}, 15; %z = shl {t} %y, 6; %w = add {t} %x, %z"
+        for op in ("lshr", "ashr", "and", "add", "mul", "xor"):
+            for constant in (5, 6, 10, 15):
+                yield bits, f"{word}; %v = {op} {t} %w, {constant}; %r = lshr {t} %v, 4"
+        for op, constant in itertools.product(PREDICATES, (0, 2, 3, 4, -1)):
+            yield 1, f"%x = and {a}, 3; %r = icmp {op} {t} %x, {constant}"
     # The operands are kept from what is undefined.
     for op in ("udiv", "urem", "sdiv", "srem"):
         yield bits, f"%x = and {b}, -4; %y = or {t} %x, 2; %r = {op} {a}, %y"
@@ -52,7 +60,9 @@ def operations(bits):
         yield bits, f"%x = urem {b}, {bits}; %r = {op} {a}, %x"
         yield bits, f"%r = {op} {a}, 3"
     yield from ((bits, call(name, a, b)) for name in INTRINSICS)
-    yield from ((bits, call(name, a, b, c)) for name in ("fshl", "fshr"))
+    # LLVM 14 miscompiles a funnel shift of an odd width unless its count has been masked.
+    for name in ("fshl", "fshr"):
+        yield bits, f"%x = and {c}, 255; {call(name, a, b, f'{t} %x')}"
     yield from ((bits, call(name, a, "i1 false")) for name in ("abs", "ctlz", "cttz"))
     yield from ((bits, call(name, a)) for name in ("ctpop", "bitreverse"))
     if bits % 16 == 0:
@@ -136,21 +146,18 @@ def results(subject, data):
     return run, [(int(term), int(value, 16)) for term, value in map(str.split, rows)]
 
 
-def as_vector(terms, term):
-    """A formula ends by comparing its term with `#b1`. This one has 128 bits."""
-    text = terms.formula([term], -1, 1 << 20)
-    head, _, tail = text.rpartition(" #b1)")
-    [claim] = z3.parse_smt2_string(f"(declare-const result (_ BitVec 128)){head} result){tail}")
-    return next(side for side in claim.arg(1).children() if str(side.decl()) != "result")
+def as_arguments(terms, chosen):
+    """The terms under one z3 function, where a formula would compare each with `#b1`."""
+    head, _, tail = terms.formula(chosen, -1, 1 << 30).partition("(and true ")
+    arguments = tail.replace("(= ", "").replace(" #b1)", "")
+    function = f"(declare-fun results ({'(_ BitVec 128)' * len(chosen)}) Bool)"
+    return z3.parse_smt2_string(f"{function}{head}(results {arguments}")[0]
 
 
 @pytest.mark.parametrize("major", [14, 19, 22])
 def test_terms_compute_what_the_program_does(work, major):
     """The terms come from one run, and must predict the others."""
-    complete = [each for each in llvm.installed() if each.major == major and not each.missing]
-    if not complete:
-        pytest.skip(f"LLVM {major} is not installed")
-    work.toolchain = complete[0]
+    work.toolchain = toolchain_of(major)
     widths = WIDTHS if major == llvm.PREFERRED_MAJOR else (13, 32, 128)
     cases = [(bits, *operation) for bits in widths for operation in operations(bits)]
     work.write("main.c", MAIN)
@@ -162,12 +169,11 @@ def test_terms_compute_what_the_program_does(work, major):
     run, shown = results(subject, first)
     terms = Terms(run.trace)
     distinct = sorted({term for term, _ in shown})
-    whole = z3.Concat([as_vector(terms, term) for term in reversed(distinct)])
+    whole = as_arguments(terms, distinct)
     for data in (first, *others):
         values = [(z3.BitVec(f"b{at}", 8), z3.BitVecVal(byte, 8)) for at, byte in enumerate(data)]
-        digits = z3.simplify(z3.substitute(whole, *values)).as_binary_string()
-        joined = int(digits, 2)
-        predicted = {term: joined >> 128 * n & (1 << 128) - 1 for n, term in enumerate(distinct)}
+        numbers = z3.simplify(z3.substitute(whole, *values)).children()
+        predicted = dict(zip(distinct, (number.as_long() for number in numbers), strict=True))
         wrong = [
             (bits, code, hex(predicted[term]), hex(value))
             for (bits, _, code), (term, _), (_, value) in zip(
