@@ -20,6 +20,9 @@ namespace leofuzz {
 namespace {
 
 constexpr unsigned pairShift = 32;
+// They use no operand's value, so nothing is lost on them.
+constexpr Intrinsic::ID hintIntrinsics[] = {Intrinsic::assume, Intrinsic::is_constant,
+                                            Intrinsic::objectsize, Intrinsic::prefetch};
 
 class FunctionTracer : public InstVisitor<FunctionTracer> {
 public:
@@ -47,7 +50,6 @@ public:
       branchRound(guard);
   }
 
-  // NOLINTBEGIN(readability-convert-member-functions-to-static): InstVisitor's names
   void visitInstruction(Instruction &instruction) {
     const TracedOperation operation = tracedOperationOf(instruction);
     if (operation.op == LF_OP_NONE) {
@@ -117,9 +119,10 @@ public:
 
   void visitLoadInst(LoadInst &load) {
     Value *fields[2] = {zero, zero};
-    forEachField(load.getPointerOperand(), load.getType(), [&](unsigned field, auto operands) {
-      fields[field] = runtime.call(builder, "load", operands);
-    });
+    forEachField(load.getPointerOperand(), load.getType(),
+                 [&](unsigned field, const auto &operands) {
+                   fields[field] = runtime.call(builder, "load", operands);
+                 });
     if (hasLabel(load.getType()))
       labels[&load] = pairOf(fields[0], fields[1]);
   }
@@ -166,6 +169,8 @@ public:
   }
 
   void visitCallBase(CallBase &call) {
+    if (is_contained(hintIntrinsics, call.getIntrinsicID()))
+      return;
     if (isa<IntrinsicInst>(call) || call.isInlineAsm())
       return visitInstruction(call);
     Value *passed = passArguments(call);
@@ -187,7 +192,6 @@ public:
     else if (!isTraced)
       guarded(passed, [&] { return runtime.call(builder, "returned", {}); });
   }
-  // NOLINTEND(readability-convert-member-functions-to-static)
 
 private:
   // What follows `condition`, up to `call`, is to run only if it holds.
@@ -292,8 +296,12 @@ private:
         if (tracedBits(operand->getType()) > 64)
           put(offsetof(lf_calls, high) + each * sizeof(uint64_t), builder.CreateLShr(operand, 64));
       }
-      const char *const names[] = {"unary", "binary", "ternary"};
-      return runtime.call(builder, names[operation.operands.size() - 1], arguments);
+      const size_t count = operation.operands.size();
+      return runtime.call(builder,
+                          count == 1   ? "unary"
+                          : count == 2 ? "binary"
+                                       : "ternary",
+                          arguments);
     });
   }
 

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from qsym_bridge.layout import OPS
 from qsym_bridge.prover import Verdict
@@ -68,16 +69,22 @@ class Path:
             formula = self.terms.formula(conditions, free, most_terms // divisor)
             return Verdict(None, is_unknown=True) if formula is None else ask(formula)
 
-        # Alone it is cheap, often impossible, and the same question in many traces.
         own = self.terms.bytes_of(goal.condition)
+        end = bisect_left(self._constraints, goal.position, key=lambda each: each.position)
+        earlier = self._constraints[:end]
+        # A field that the path has compared equal seldom can change, and z3 is slow to see that.
+        unfixed = own & ~self._fixed(_sharing(earlier, own))
+        if unfixed not in (0, own):
+            full = query(_sharing(earlier, unfixed), unfixed)
+            if full.values is not None:
+                return self._solution(full, is_optimistic=False)
+        # Alone it is cheap, often impossible, and the same question in many traces.
         alone = query([], own)
         if alone.is_unknown:  # often a product of several fields, which is linear in each
             own = self.terms.last_field(own)
             alone = query([], own)
         if alone.values is None:
             return None
-        end = bisect_left(self._constraints, goal.position, key=lambda each: each.position)
-        earlier = self._constraints[:end]
         near = _sharing(earlier, own)
         full = query(near, own) if near else alone
         if full.is_unknown and (field := self.terms.last_field(own)) != own:
@@ -90,6 +97,10 @@ class Path:
         branches = [each for each in near if not each.is_pin][-_MOST_LOOSE_CONSTRAINTS:]
         loose = query(branches, own) if 0 < len(branches) < len(near) else alone
         return self._solution(alone if loose.values is None else loose, is_optimistic=True)
+
+    def _fixed(self, constraints: Sequence[_Constraint]) -> int:
+        fixing = (each for each in constraints if self.terms.is_fixing(each.condition))
+        return reduce(or_, (each.byte_set for each in fixing), 0)
 
     def _solution(self, verdict: Verdict, *, is_optimistic: bool) -> Solution:
         data = bytearray(self.trace.data)

@@ -22,6 +22,7 @@ class Limits:
     """The counts decide what is answered. The times are backstops. All are guesses."""
 
     trace_records: int = 1 << 18
+    trace_unmodelled: int = 1_000_000  # by then the run is in hot loops, and tells little more
     query_terms: int = 10_000  # this and the next are for a directed query; others get less
     query_rlimit: int = 2_000_000  # z3's own count of its work
     query_cpu_s: float = 5.0  # then z3 is interrupted

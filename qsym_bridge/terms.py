@@ -15,9 +15,8 @@ _FIELD_BYTES = 8
 _INPUT, _CONSTANT = codes("INPUT", "CONSTANT")
 _COPIES = frozenset(codes("INPUT", "CONSTANT", "CONCAT", "EXTRACT", "ZEXT", "SEXT"))
 _COMPARISONS = frozenset(codes(*COMPARISONS))
-_PRODUCTS = frozenset(
-    codes("MUL", "UDIV", "SDIV", "UREM", "SREM", "UMUL_OVERFLOW", "SMUL_OVERFLOW")
-)
+_PRODUCTS = frozenset(codes("MUL", "UMUL_OVERFLOW", "SMUL_OVERFLOW"))
+_QUOTIENTS = frozenset(codes("UDIV", "SDIV", "UREM", "SREM"))
 _MOST_PLAIN_TERMS = 64
 
 
@@ -81,6 +80,11 @@ class Terms:
         run = takewhile(offsets.__contains__, range(last, last - _FIELD_BYTES, -1))
         return sum({bits[at] for at in run})
 
+    def is_fixing(self, condition: int) -> bool:
+        """Whether it says that a term equals a constant."""
+        _, right, _ = self._operands[condition]
+        return self._ops[condition] == OPS["EQ"] and self._ops[right] == _CONSTANT
+
     def is_plain(self, condition: int) -> bool:
         """Whether it compares a constant with input bytes that were only copied."""
         left, right, _ = self._operands[condition]
@@ -129,12 +133,13 @@ class Terms:
         return f"{''.join(declarations)}(assert {body})"
 
     def _weight(self, term: int, free: int) -> int:
-        """z3 builds a product from one adder for each bit, which its own count underrates."""
-        a, b, _ = self._operands[term]
-        if self._ops[term] not in _PRODUCTS:
-            return 1
-        varying = bool(self._byte_sets[a] & free) + bool(self._byte_sets[b] & free)
-        return 1 + self._bits[a] * varying * varying // 4
+        """z3 builds a product from an adder for each bit, which its own count underrates."""
+        op, (a, b, _), bits = self._ops[term], self._operands[term], self._bits[term]
+        if op in _QUOTIENTS and self._byte_sets[b] & free:
+            return 8 * bits
+        if op in _PRODUCTS and self._byte_sets[a] & free and self._byte_sets[b] & free:
+            return 2 * self._bits[a]
+        return 1 + bits // 4 if op in _PRODUCTS or op in _QUOTIENTS else 1
 
     def _literal(self, term: int) -> str:
         record, bits = self._records[term], self._bits[term]

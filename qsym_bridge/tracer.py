@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from qsym_bridge.layout import HEADER, LINE, RECORD
-from qsym_bridge.records import Program
+from qsym_bridge.records import Limits, Program
 from qsym_bridge.trace import Trace
 
 _TICK_MS = 10
@@ -62,7 +62,7 @@ class Tracer:
     """An executable without tracing runs too, and leaves an empty trace."""
 
     program: Program
-    most_records: int
+    limits: Limits
     after_run: Callable[[], None] = lambda: None
 
     def run(self, data: bytes, target_lines: Sequence[tuple[int, int]] = ()) -> Run:
@@ -70,27 +70,30 @@ class Tracer:
         self.program.scratch.mkdir(parents=True, exist_ok=True)
         path = self.program.scratch / self.program.input_name
         path.write_bytes(data)
+        capacity = self.limits.trace_records
         with os.fdopen(os.memfd_create("trace"), "r+b", buffering=0) as file:
             region = file.fileno()
             os.pwrite(region, self._header(path, len(target_lines)), 0)
             # One byte more, so that the file has its whole length even if the rest is empty.
             rest = np.array(list(target_lines), LINE).tobytes() + data + b"\0"
-            os.pwrite(region, rest, HEADER.itemsize + self.most_records * RECORD.itemsize)
+            os.pwrite(region, rest, HEADER.itemsize + capacity * RECORD.itemsize)
             status, cpu_s = self._execute(path, region)
             self.after_run()
             raw = os.pread(region, HEADER.itemsize, 0).ljust(HEADER.itemsize, b"\0")
             header = np.frombuffer(raw, HEADER)[0]
-            used = min(int(header["used"]), self.most_records)
+            used = min(int(header["used"]), capacity)
             trace = Trace.read(data, os.pread(region, used * RECORD.itemsize, HEADER.itemsize))
-        is_cut = status is None or used == self.most_records
-        return Run(trace, status, is_cut, int(header["unmodelled"]), int(header["stale"]), cpu_s)
+        unmodelled = min(int(header["unmodelled"]), self.limits.trace_unmodelled)
+        is_cut = status is None or used == capacity or unmodelled == self.limits.trace_unmodelled
+        return Run(trace, status, is_cut, unmodelled, int(header["stale"]), cpu_s)
 
     def _header(self, input_path: Path, line_count: int) -> bytes:
         header, about = np.zeros(1, HEADER), input_path.stat()
         header["input_device"], header["input_inode"] = about.st_dev, about.st_ino
         header["input_size"], header["line_count"] = about.st_size, line_count
         header["memory_limit"] = self.program.memory_limit_mb << 20
-        header["capacity"], header["used"] = self.most_records, 1
+        header["capacity"], header["used"] = self.limits.trace_records, 1
+        header["most_unmodelled"] = self.limits.trace_unmodelled
         return header.tobytes()
 
     def _execute(self, input_path: Path, region: int) -> tuple[int | None, float]:

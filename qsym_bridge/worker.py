@@ -14,7 +14,7 @@ def serve(channel: Channel) -> None:
     if not isinstance(program, Program) or not isinstance(limits, Limits):
         return
     adopt_orphans()
-    explorer = Explorer(Tracer(program, limits.trace_records, end_children), limits, channel.send)
+    explorer = Explorer(Tracer(program, limits, end_children), limits, channel.send)
     while isinstance(request := channel.receive(), Request):
         explorer.serve(request)
 

@@ -92,7 +92,10 @@ lf_term lf_append(const struct lf_record *record) {
   return position;
 }
 
-void leofuzz_trace_unmodelled(void) { ++lf_trace.header->unmodelled; }
+void leofuzz_trace_unmodelled(void) {
+  if (++lf_trace.header->unmodelled >= lf_trace.given.most_unmodelled)
+    _exit(EXIT_SUCCESS);
+}
 
 // Without this, one hot loop fills the trace and hides all that comes after it.
 bool lf_is_hot(uint64_t site) {

@@ -161,9 +161,10 @@ static void *find(struct lf_frame frame, struct search search, void *actual) {
   const lf_label label = search.word ? 0 : frame.labels[1];
   lf_pin(frame.site, frame.labels[0], (uintptr_t)search.bytes);
   lf_leave(&frame, 0);
-  if (!width || size < width || lf_is_hot(frame.site) ||
+  if (!width || size < width ||
       (!label && lf_shadow_is_clear(search.bytes, size) &&
-       lf_shadow_is_clear(search.word, search.word_size)))
+       lf_shadow_is_clear(search.word, search.word_size)) ||
+      lf_is_hot(frame.site))
     return actual;
   const lf_term byte = lf_operand(label ? lf_extract(label, 0, 8) : 0, search.byte, 8);
   const lf_term nowhere = lf_constant(UINT16_MAX, 16);

@@ -103,7 +103,8 @@ struct lf_trace_header {
   uint64_t input_device, input_inode, input_size;
   uint64_t memory_limit; // in bytes; 0 for none
   uint64_t capacity;
-  uint64_t line_count; // of targets, where hazards are recorded
+  uint64_t most_unmodelled; // the run ends when it has this many, as when the trace is full
+  uint64_t line_count;      // of targets, where hazards are recorded
   // From the program.
   uint64_t used; // records; the first stays blank
   uint64_t unmodelled;

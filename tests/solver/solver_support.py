@@ -50,7 +50,7 @@ class Subject:
         return replace(self, program=program)
 
     def run(self, data, limits=PATIENT, target_lines=()):
-        return Tracer(self.program, limits.trace_records).run(data, target_lines)
+        return Tracer(self.program, limits).run(data, target_lines)
 
     def aims(self, *markers):
         """For each marked line, a request's `guards` and `target_lines`."""
@@ -93,7 +93,7 @@ class Session:
     reports: list = field(default_factory=list)
 
     def __post_init__(self):
-        tracer = Tracer(self.subject.program, self.limits.trace_records)
+        tracer = Tracer(self.subject.program, self.limits)
         self._explorer = Explorer(tracer, self.limits, self.reports.append)
 
     @property

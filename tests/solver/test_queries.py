@@ -137,6 +137,12 @@ def test_a_hot_loop_does_not_hide_what_follows(subject):
     assert session.counters.unmodelled > 0 == session.counters.cut_traces
 
 
+def test_a_run_that_stays_in_a_hot_loop_is_ended(subject):
+    limits = replace(PATIENT, trace_records=20_000, trace_unmodelled=500)
+    run = session_on(subject, "long").subject.run(SEED, limits)
+    assert (run.is_cut, run.unmodelled, list(run.trace.events("OPTION"))) == (True, 500, [])
+
+
 def test_a_full_trace_ends_the_run_and_is_used(subject):
     session = session_on(subject, "order", replace(PATIENT, trace_records=12))
     assert [changes(answer) for answer in session.ask(SEED)] == [{0: 10}]
