@@ -81,7 +81,9 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     native |= names(CHECKOUT, "llvm_pass/*.cpp") | names(CHECKOUT, "llvm_pass/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h")
     native |= names(CHECKOUT / "afl_core", "runtime/*.[ch]")
-    native |= names(CHECKOUT / "afl_core", "harness/*.c")
+    native |= names(CHECKOUT / "afl_core", "harness/*.c") | names(
+        CHECKOUT / "afl_core", "mutation/*.c"
+    )
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
