@@ -11,6 +11,7 @@ from benchmarks.report import report
 from benchmarks.run import FUZZERS, Plan, run
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
+from benchmarks.tracer import measure_tracer
 from benchmarks.workspace import Workspace
 
 
@@ -37,6 +38,8 @@ def _dispatch(args: argparse.Namespace) -> None:
         print(check_sites(spaces))
     elif args.command == "run":
         run(spaces, Plan(args.fuzzers, args.trials, args.seconds, args.jobs, results))
+    elif args.command == "tracer":
+        print(measure_tracer(spaces))
     elif args.command == "scale":
         print(measure_scale(work, results, args.trials, args.seconds))
     else:
@@ -54,12 +57,13 @@ def _parser() -> argparse.ArgumentParser:
     running = commands.add_parser("run", help="run the trials that have no result yet")
     reporting = commands.add_parser("report", help="print the results as Markdown")
     scaling = commands.add_parser("scale", help="measure objdump with 100 and 1,000 targets")
+    tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
     work = Path(__file__).parent / "work"
-    for command in (preparing, resolving, running, reporting, scaling):
+    for command in (preparing, resolving, running, reporting, scaling, tracing):
         command.add_argument(
             "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
         )
-    for command in (preparing, resolving, running):
+    for command in (preparing, resolving, running, tracing):
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
         )

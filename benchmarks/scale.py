@@ -57,8 +57,8 @@ class _Campaign:
 
 
 def _targets(space: Workspace, count: int) -> list[str]:
-    """The lines at random addresses of the program, a third from each folder."""
-    program = space.tree(space.bitcode) / space.program.recipe.executable
+    """The lines at random addresses of the plain build, a third from each folder."""
+    program = space.tree(Path(_PLAIN.product)) / space.program.recipe.executable
     sections = output_of([require("llvm-size-19", "llvm-19"), "-A", "-d", program])
     size, start = map(int, re.findall(r"(?m)^\.text +(\d+) +(\d+)", sections)[0])
     addresses = random.Random(1).choices(range(start, start + size), k=_SAMPLED_ADDRESSES)

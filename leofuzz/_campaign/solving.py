@@ -18,7 +18,7 @@ ORIGIN = "solver"
 
 # Guesses.
 _SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
-_REQUEST_CPU_S = 2.0
+_REQUEST_CPU_S = 4.0
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
 _BLIND_TRACES_NOTICED = 5
 _BARREN_SEEDS_NOTICED = 50

@@ -29,9 +29,8 @@ from leofuzz._campaign.worker_folder import WorkerFolder, last_find
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, remove_drafts
 from leofuzz._listener import Listener
-from leofuzz._static.executables import Builder, Executables, ensure_executables
+from leofuzz._static.executables import Executables, ensure_executables
 from leofuzz._static.plan import Plan, read_plan
-from leofuzz._static.tracing import TRACING
 from leofuzz._toolchain import llvm
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.findings import Triage
@@ -192,12 +191,9 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
     return engine
 
 
-def _traced_program(inputs: _Inputs, scratch: Path, listener: Listener) -> Program:
-    invocation = inputs.opening.invocation
+def _traced_program(executable: Path, invocation: Invocation, scratch: Path) -> Program:
     return Program(
-        executable=Builder(
-            inputs.options.build, inputs.plan, llvm.choose(inputs.plan.llvm_major), listener
-        ).ensure(TRACING),
+        executable=executable,
         argv=tuple(invocation.argv(scratch)),
         scratch=scratch,
         input_name=invocation.input_name,
@@ -259,8 +255,9 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         scheduler = Scheduler(inputs.strategy, progress, scoreboard.is_open, engine, random_seed)
         worker = WorkerFolder(options.out / folder.WORKER_FOLDER, opening.invocation)
         solving = None
-        if options.concolic and inputs.strategy.solver:
-            solver = stack.enter_context(Solver(_traced_program(inputs, space / "trace", listener)))
+        if options.concolic and inputs.strategy.solver and (traced := inputs.executables.trace):
+            program = _traced_program(traced, opening.invocation, space / "trace")
+            solver = stack.enter_context(Solver(program))
             share = SolverShare(inputs.strategy.solver)
             solving = Solving(
                 solver, share, engine, scheduler, scoreboard, listener, options.compare

@@ -6,14 +6,14 @@ from importlib import metadata
 from leofuzz._cli.display import build_listener
 from leofuzz._cli.terminal import say
 from leofuzz._resources import native_folder
-from leofuzz._toolchain import cache, llvm
+from leofuzz._toolchain import cache, llvm, places
 
 
 def examine() -> None:
     """Raises the error that `static` would, if no toolchain works."""
     say(f"LeoFuzz {metadata.version('leofuzz')} on Python {sys.version.split()[0]}")
     say(f"engine: {native_folder()}")
-    say(f"cache: {cache.cache_folder()}")
+    say(f"cache: {places.cache_folder()}")
     for toolchain in llvm.installed():
         complete = f"LLVM {toolchain.version} is complete ({toolchain.config})"
         say(toolchain.shortfall() if toolchain.missing else complete)

@@ -79,7 +79,7 @@ def _store(
                 path.unlink()
             raise
         write_file(folder / PLAN_NAME, to_json(plan))
-        current = {plan.bitcode_name, *(path.name for path in astuple(built))}
+        current = {plan.bitcode_name, *(path.name for path in astuple(built) if path)}
         current.update(path.name for path in remembered.files)
         for path in earlier:
             if path.name not in current:

@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from leofuzz._errors import InputError
+from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
-from leofuzz._resources import source_digest
+from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.plan import OBJECT_FOLDER, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
@@ -34,6 +34,7 @@ class Executables:
     fuzz: Path  # optimised, with coverage, probes and the runtime
     compare: Path  # logs comparisons; never sanitised
     confirm: Path  # an ordinary sanitised program at -O0, so every line is kept
+    trace: Path | None  # for the solver; None if it cannot be built
 
 
 def _probe_orders(plan: Plan) -> str:
@@ -72,6 +73,17 @@ class Variant:
     link_flags: Callable[[Toolchain], Sequence[str | Path]]
     sources: tuple[str, ...] = ()  # the wheel's folders that are linked in
     orders: str = ""  # the pass reads these from LEOFUZZ_PASS_FILE
+
+
+# It holds no targets: each request names its own. The pass promotes variables to registers itself,
+# and more optimisation would take longer than the few runs of this executable could repay.
+TRACING = Variant(
+    "trace",
+    "Compiling the program for the solver",
+    ("-O0",),
+    lambda toolchain: cache.compiled(toolchain, TRACER).link_flags,
+    (TRACER,),
+)
 
 
 def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
@@ -165,7 +177,13 @@ class Builder:
 def ensure_executables(
     folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener
 ) -> Executables:
-    variants = _variants(plan)
+    builder = Builder(folder, plan, toolchain, listener)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        paths = pool.map(Builder(folder, plan, toolchain, listener).ensure, variants)
-        return Executables(**{v.job: path for v, path in zip(variants, paths, strict=True)})
+        work = {variant.job: pool.submit(builder.ensure, variant) for variant in _variants(plan)}
+        tracing = pool.submit(builder.ensure, TRACING)
+        paths = {job: future.result() for job, future in work.items()}
+        try:
+            return Executables(**paths, trace=tracing.result())
+        except LeoFuzzError as error:
+            listener.warn(f"going on without the solver, whose build failed: {error}")
+            return Executables(**paths, trace=None)

@@ -11,6 +11,7 @@ from leofuzz._files import digest_of, locked, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest, source_folder
 from leofuzz._toolchain.llvm import Toolchain
+from leofuzz._toolchain.places import cache_folder
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,6 @@ class Runtime:
     @property
     def link_flags(self) -> list[str | Path]:
         return [self.object_file, *(f"-Wl,--wrap={name}" for name in self.wrapped)]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "leofuzz").absolute()
 
 
 def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Path:

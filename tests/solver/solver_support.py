@@ -7,8 +7,7 @@ import pytest
 
 from leofuzz._files import file_digest
 from leofuzz._resources import TRACER
-from leofuzz._static.executables import Builder
-from leofuzz._static.tracing import TRACING
+from leofuzz._static.executables import TRACING, Builder
 from leofuzz._toolchain import cache, llvm
 from qsym_bridge.explorer import Explorer
 from qsym_bridge.records import Counters, Limits, Program, Request
