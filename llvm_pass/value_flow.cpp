@@ -245,29 +245,57 @@ void ValueFlow::pass(const Value *value, const Argument &parameter) {
       noteCast(value, store->getPointerOperand());
 }
 
-void ValueFlow::visitStore(const Value *address, const Value *value) {
-  const auto *source = dyn_cast<LoadInst>(value);
-  if (mayBeAddress(value)) {
-    const Node cell = cellAt(address, value->getType(), true);
-    noteCast(value, address);
-    if (storesData(address, value))
-      graph.alias(nodeOf(value), cell);
-    else
-      graph.flow(nodeOf(value), cell);
-  } else if (source && value->getType()->isIntegerTy(8)) {
-    // A loop that copies bytes, through plain pointers or a local variable, is a memcpy.
-    auto rawObject = [&](const Value *bytes) {
-      const auto *element = dyn_cast<GEPOperator>(bytes);
-      const bool isRaw = !element || element->getSourceElementType()->isIntegerTy(8);
-      return isRaw ? fields.placeOf(bytes).object : nullptr;
-    };
-    const Value *from = rawObject(source->getPointerOperand()), *to = rawObject(address);
-    if (from && to)
-      graph.alias(nodeOf(from), nodeOf(to));
-  }
+// A loop that copies numbers, or void pointers, through plain pointers is a memcpy. Only bytes are
+// followed through a variable as well, since wider values pass through variables all the time.
+void ValueFlow::noteCopy(const Value *address, const LoadInst &source) {
+  Type *unit = source.getType();
+  const DIType *declared = unit->isPointerTy() ? typeAt(address, module.getDataLayout()) : nullptr;
+  if (!unit->isIntegerTy() && (!declared || pointeeOf(declared)))
+    return;
+  auto rawObject = [&](const Value *units) -> const Value * {
+    const auto *element = dyn_cast<GEPOperator>(units);
+    if (element && element->getSourceElementType() != unit)
+      return nullptr;
+    const bool isVariable = isa<AllocaInst>(units) || isa<GlobalVariable>(units);
+    return isVariable && !unit->isIntegerTy(8) ? nullptr : fields.placeOf(units).object;
+  };
+  const Value *from = rawObject(source.getPointerOperand()), *to = rawObject(address);
+  if (from && to)
+    graph.alias(nodeOf(from), nodeOf(to));
 }
 
-void ValueFlow::visitCopy(const Value *to, const Value *from) {
+void ValueFlow::visitStore(const Value *address, const Value *value) {
+  if (const auto *source = dyn_cast<LoadInst>(value))
+    noteCopy(address, *source);
+  if (!mayBeAddress(value))
+    return;
+  const Node cell = cellAt(address, value->getType(), true);
+  noteCast(value, address);
+  if (storesData(address, value))
+    graph.alias(nodeOf(value), cell);
+  else
+    graph.flow(nodeOf(value), cell);
+}
+
+// memcpy of one variable that may hold a function, to or from a byte offset in some object.
+bool ValueFlow::movesOnePointer(const CallBase &copy) {
+  auto isVariable = [&](unsigned position) {
+    const auto *local = dyn_cast<AllocaInst>(withoutCasts(copy.getArgOperand(position)));
+    return local && local->getAllocatedType()->isPointerTy() && !local->isArrayAllocation() &&
+           !pointsToData(local);
+  };
+  auto isOffset = [&](unsigned position) {
+    return fields.placeOf(copy.getArgOperand(position)).isAnyField;
+  };
+  return (isVariable(0) && isOffset(1)) || (isVariable(1) && isOffset(0));
+}
+
+void ValueFlow::visitCopy(const CallBase &copy) {
+  const Value *to = copy.getArgOperand(0), *from = copy.getArgOperand(1);
+  if (movesOnePointer(copy)) {
+    graph.flow(readFrom(from), cellAt(to, bytePointerType(module.getContext()), true));
+    return;
+  }
   const Place source = fields.placeOf(from);
   if (source.field != variadicField) {
     graph.alias(nodeOf(to), nodeOf(from));
@@ -280,7 +308,7 @@ void ValueFlow::visitCopy(const Value *to, const Value *from) {
 
 void ValueFlow::visitIntrinsic(const IntrinsicInst &call) {
   if (isa<MemTransferInst>(call) || isa<VACopyInst>(call)) {
-    visitCopy(call.getArgOperand(0), call.getArgOperand(1));
+    visitCopy(call);
   } else if (isa<VAStartInst>(call)) {
     graph.flow(variadicArgumentsOf(*call.getFunction()),
                graph.cell(nodeOf(call.getArgOperand(0)), variadicField));

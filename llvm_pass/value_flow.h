@@ -52,8 +52,10 @@ private:
   void initialise(const Place &place, const llvm::Constant &value);
   bool storesData(const llvm::Value *address, const llvm::Value *value);
   void noteCast(const llvm::Value *value, const llvm::Value *variable);
+  void noteCopy(const llvm::Value *address, const llvm::LoadInst &source);
   void visitStore(const llvm::Value *address, const llvm::Value *value);
-  void visitCopy(const llvm::Value *to, const llvm::Value *from);
+  bool movesOnePointer(const llvm::CallBase &copy);
+  void visitCopy(const llvm::CallBase &copy);
   void visitIntrinsic(const llvm::IntrinsicInst &call);
 
   FlowGraph &graph;

@@ -66,6 +66,17 @@ CARRIERS = (
     "fn pass@(fn f) { struct s@ a; set@(SHARED(&a.g), f); return a.g; }",
     f"{STRUCT} fn pass@(fn f) {{ struct s@ a, b; char *x = SHARED(&a), *y = SHARED(&b); a.g = f;"
     "for (int i = 0; i < sizeof a; i++) { char c = x[i]; y[i] = c; } return b.g; }",
+    f"{STRUCT} fn pass@(fn f) {{ struct s@ a, b; int *x = SHARED(&a), *y = SHARED(&b); a.g = f;"
+    "for (int i = 0; i < sizeof a / 4; i++) y[i] = x[i]; return b.g; }",
+    f"{STRUCT} void swap@(long *x, long *y, int n) {{"
+    "while (n--) { long t = *x; *x++ = *y; *y++ = t; } }"
+    "fn pass@(fn f) { struct s@ a = {0}, b = {0}; a.g = f;"
+    "swap@(SHARED(&a), SHARED(&b), sizeof a / 8); return b.g; }",
+    f"{STRUCT} fn pass@(fn f) {{ struct s@ a = {{0}}, b; void **x = SHARED(&a), **y = SHARED(&b);"
+    "a.g = f; for (int i = 0; i < sizeof a / 8; i++) y[i] = x[i]; return b.g; }",
+    f"{STRUCT} fn pass@(fn f) {{ struct s@ a; memcpy((char *)&a + one * 24, &f, 8); return a.g; }}",
+    f"{STRUCT} fn pass@(fn f) {{ struct s@ a; fn g; a.g = f;"
+    "memcpy(&g, (char *)&a + one * 24, 8); return g; }",
     f"{STRUCT} struct t@ {{ void *a; unsigned n; fn f; long more; }};"
     "fn pass@(fn f) { struct t@ a; a.f = f; return ((struct s@ *)SHARED(&a))->f; }",
     f"{STRUCT} struct t@ {{ fn other; struct s@ s; int link; }};"
