@@ -1,11 +1,17 @@
 """The user's link flags, made to work from any folder and at run time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import digest_of
 from leofuzz._toolchain.llvm import Toolchain
+
+# GNU ld then writes a position-independent program that the loader refuses.
+_ALLOWS_UNDEFINED = re.compile(
+    r"warn-unresolved-symbols|unresolved-symbols[=,]ignore-(all|in-object-files)"
+)
 
 
 def _joined(flags: Sequence[str]) -> Iterator[str]:
@@ -29,6 +35,8 @@ def anchor(flags: Sequence[str]) -> tuple[str, ...]:
                 anchored += ["-Xlinker", f"-rpath={path.parent}"]
         else:
             anchored.append(flag)
+    if any(map(_ALLOWS_UNDEFINED.search, flags)):
+        anchored.append("-no-pie")
     return tuple(anchored)
 
 

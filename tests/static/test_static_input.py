@@ -153,6 +153,14 @@ def test_a_library(work, kind):
     assert triggers(work)
 
 
+def test_dead_code_may_use_undefined_symbols(work):
+    dead = "extern int absent; int missing(void); int dead(void) { return missing() + absent; }\n"
+    work.write("a.c", CODE + dead)
+    work.bitcode("a.c")
+    work.static(["a.c:4"], "--", "-Wl,--unresolved-symbols=ignore-all")
+    assert triggers(work)
+
+
 def test_undefined_symbols_leave_the_earlier_build_whole(work, good):
     def contents():
         paths = (work.path / "leofuzz-build").rglob("*")
