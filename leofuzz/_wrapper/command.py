@@ -110,6 +110,10 @@ class Command:
         return self.last(r"-O.*|--optimize.*") not in ("", "-O0")
 
     @property
+    def links_libfuzzer(self) -> bool:
+        return self.last(r"-f(no-)?sanitize=(.*,)?(fuzzer|all)(,.*)?").startswith("-fsanitize")
+
+    @property
     def makes_machine_code(self) -> bool:
         if any(map(_OTHER_WORK.fullmatch, self.flags)) or self.output in ("-", "/dev/null"):
             return False

@@ -12,6 +12,7 @@ from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.link_line import LinkedFile, LinkLine
 from leofuzz._wrapper.modules import Modules
 from leofuzz._wrapper.recipe import NativeObject, Recipe
+from leofuzz._wrapper.wrapping import renamed
 
 _HARNESS = "LLVMFuzzerTestOneInput"
 _BITCODE_MAGIC = b"BC\xc0\xde"
@@ -30,6 +31,7 @@ class Gathering:
     _objects: list[NativeObject] = field(default_factory=list)
     _libraries: dict[str, int] = field(default_factory=dict)
     _carriers: list[tuple[str, Elf]] = field(default_factory=list)  # objects with IR, taken or not
+    _has_engine: bool = False
 
     def add_sources(self, command: Command, output: Elf) -> None:
         """Sources on a link's command line leave no object behind."""
@@ -69,9 +71,25 @@ class Gathering:
     def _drop_engine(self, file: Elf) -> bool:
         if not _is_fuzzing_engine(file):
             return False
+        self._has_engine = True
         unwanted = cargo.records(file, cargo.MODULE)
         self.records[:] = [record for record in self.records if record not in unwanted]
         return True
+
+    def drop_weak_main(self, command: Command) -> None:
+        """A harness may bring one for builds without an engine. With an engine, it gives way."""
+        if not (self._has_engine or command.links_libfuzzer):
+            return
+        modules, tools = self.modules, self.modules.tools
+        symbols = modules.symbols(self.records)
+        if "main" not in symbols.defined - symbols.strong:
+            return
+        for index, record in enumerate(self.records):
+            bitcode = cargo.unpack(record)
+            if b"main" in bitcode and "main" in modules.symbols([record]).defined:
+                text = renamed(tools.run("llvm-dis", ["-o", "-"], bitcode), "main", "main.unused")
+                bitcode = tools.run("llvm-as", ["-o", "-"], text)
+                self.records[index] = cargo.pack(cargo.MODULE, bitcode)
 
     def _add_object(self, name: str, file: Elf, *, is_member: bool) -> None:
         if file.section(cargo.SECTION):

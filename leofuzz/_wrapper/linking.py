@@ -54,6 +54,7 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
         if added:
             file.add_section(output, cargo.SECTION, b"".join(added))
     else:
+        gathering.drop_weak_main(command)
         program = Unit(output, file, gathering.records, gathering.recipe(line))
         _write_bitcode(program, line.folders, modules)
 

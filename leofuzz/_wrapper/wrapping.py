@@ -14,6 +14,12 @@ from leofuzz._wrapper.modules import Modules
 _FLAG = "-Wl,--wrap="
 
 
+def renamed(text: bytes, old: str, new: str) -> bytes:
+    """A module's text, with another name for a symbol."""
+    string_or_name = rb'("[^"\n]*")|@' + re.escape(os.fsencode(old)) + rb"(?![\w.$-])"
+    return re.sub(string_or_name, lambda match: match[1] or b"@" + os.fsencode(new), text)
+
+
 def _redirect(text: bytes, old: str, new: str) -> bytes:
     """Makes a module that only declares the function `old` use `new` in its place."""
     old_name, new_name = (b"@" + re.escape(os.fsencode(name)) for name in (old, new))
@@ -22,8 +28,7 @@ def _redirect(text: bytes, old: str, new: str) -> bytes:
         return text
     if re.search(rb"(?m)^(declare|define) [^@\n]*" + new_name + rb"\(", text):
         text = text.replace(declaration[0], b"")
-    string_or_name = rb'("[^"\n]*")|' + old_name + rb"(?![\w.$-])"
-    return re.sub(string_or_name, lambda match: match[1] or b"@" + os.fsencode(new), text)
+    return renamed(text, old, new)
 
 
 def wrapped_paths(records: Sequence[bytes], flags: Sequence[str], modules: Modules) -> list[Path]:

@@ -220,6 +220,22 @@ def test_a_fuzzing_engine_is_left_out(work, script):
     assert remembered.flags == ("-lstdc++",) and not remembered.files
 
 
+@pytest.mark.parametrize(
+    ("engine", "has_main"),
+    [
+        ("-fsanitize=fuzzer", False),
+        ("engine.o", False),
+        ("-fsanitize=fuzzer -fno-sanitize=all", True),
+    ],
+)
+def test_a_weak_main_gives_way_to_an_engine(work, engine, has_main):
+    harness = HARNESS + "\n__attribute__((weak)) int main(void) { return 0; }\n"
+    project = Project(work, {"h.c": harness, "engine.c": ENGINE})
+    project.sh(f"cc -c engine.c; $CC -c h.c; $CC h.o {engine} -o p")
+    assert "LLVMFuzzerTestOneInput" in project.functions()
+    assert ("main" in project.functions()) == has_main
+
+
 def test_a_failure_is_reported_twice_and_leaves_no_old_bitcode(work):
     project = Project(work)
     project.sh("$CC main.c answer.c -o p; cc -c main.c answer.c")
