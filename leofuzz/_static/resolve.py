@@ -15,6 +15,8 @@ from leofuzz._static.program import Program
 from leofuzz._targets.spec import TargetSpec
 from leofuzz._targets.statements import statement_extents
 
+_LIBRARY_SCOPES = ("std::", "__gnu_cxx::")
+
 
 class Copy(NamedTuple):
     """One place where a line was compiled to."""
@@ -143,10 +145,11 @@ class Resolver:
                 f"the bitcode has no function named {name} with debug information; "
                 "a line is written file.c:LINE"
             )
-        if len(groups) > 1:
-            choices = sorted(f"{self._program.files[home]}:{full}" for home, full in groups)
+        own = [(home, full) for home, full in groups if not full.startswith(_LIBRARY_SCOPES)]
+        if len(meant := own or list(groups)) > 1:
+            choices = sorted(f"{self._program.files[home]}:{full}" for home, full in meant)
             raise Unresolved(f"{name} matches {' and '.join(choices[:8])}; give one of those")
-        [((home, _), indices)] = groups.items()
+        home, indices = meant[0][0], groups[meant[0]]
         code = [self._copies(index) for index in indices]
         lines = frozenset(copy.line for copies in code for copy in copies if copy.file == home)
         starts = frozenset(start for copies in code for start in self._starts(copies))

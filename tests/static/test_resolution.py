@@ -264,6 +264,17 @@ def test_each_choice_that_a_reason_offers_resolves(cxx_program):
     assert [resolved(cxx_program, text)[1] for text in offered.split(" and ")] == [[14], [8]]
 
 
+def test_the_programs_own_function_beats_the_standard_librarys(work):
+    code = """
+        namespace std { struct text { int size() { return 1; } }; }
+        struct Own { int size() { return 2; } };
+        int main() { return std::text().size() + Own().size(); }
+        """
+    program = compiled(work, {"a.cpp": code})
+    assert resolved(program, "size")[1] == [2]
+    assert resolved(program, "text::size")[1] == [1]
+
+
 def test_a_whole_relative_path_beats_a_longer_one(work):
     sources = {
         "x.c": "int f(void);\nint main(void) { return f(); }",
