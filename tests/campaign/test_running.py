@@ -99,7 +99,9 @@ def record(out):
 
 def fuzz(work, out, *arguments, execs, seed=1, **how):
     """What was printed, and the status."""
-    done = work.leofuzz("fuzz", "-o", out, "-E", execs, "-s", seed, "-t", 5000, *arguments, **how)
+    done = work.leofuzz(
+        "fuzz", "-o", out, "-E", execs, "-s", seed, "-t", 5000, "--no-concolic", *arguments, **how
+    )
     return done.stdout + done.stderr, record(out)["status"]
 
 

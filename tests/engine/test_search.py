@@ -136,7 +136,7 @@ def test_endless_loops_are_cut_short_but_a_bug_behind_a_long_one_is_found(work):
     abort(); // bug
   }"""
     work.build("p.c", program(body), "// bug")
-    work.leofuzz("fuzz", "-E", 30_000, "-s", 1, "-t", 300, "--until", "never")
+    work.leofuzz("fuzz", "-E", 30_000, "-s", 1, "--no-concolic", "-t", 300, "--until", "never")
     status = work.status()
     assert states(status) == ["triggered"]
     assert status["runs"]["cut_short"] > 10 * status["runs"]["hung"] > 0
@@ -220,7 +220,7 @@ BUG = "\nif (*(int *)in == 0x12345678)\nabort(); // bug"
 )
 def test_what_cannot_be_undone_leads_to_the_fork_server(work, body, reason):
     work.build("p.c", program(body + BUG, "void *work(void *x) { return malloc(9); }"), "// bug")
-    done = work.leofuzz("fuzz", "-E", 5000, "-s", 1, "-t", 5000)
+    done = work.leofuzz("fuzz", "-E", 5000, "-s", 1, "--no-concolic", "-t", 5000)
     status = work.status()
     assert reason in done.stderr
     assert (status["executor"], states(status)) == ("fork", ["triggered"])
@@ -272,7 +272,7 @@ def test_a_run_that_wrecks_its_process_costs_only_that_process(work, mischief):
     work.build("p.c", program(f"if (in[0] == 'W') {{ {mischief} }}{BUG}"), "// bug")
     work.write("seeds/a", b"W")
     work.write("seeds/b", b"fine")
-    work.leofuzz("fuzz", "-i", "seeds", "-E", 3000, "-s", 1, "-t", 200)
+    work.leofuzz("fuzz", "-i", "seeds", "-E", 3000, "-s", 1, "--no-concolic", "-t", 200)
     status = work.status()
     assert states(status) == ["triggered"]
     assert len(status["findings"]) == 1
