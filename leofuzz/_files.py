@@ -112,8 +112,15 @@ def _field_types(kind: Any) -> dict[str, Any]:
     return typing.get_type_hints(kind)
 
 
+@cache
+def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return typing.get_origin(kind), typing.get_args(kind)
+
+
 def _decode(value: Any, kind: Any) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if type(value) is kind:  # most of a large plan is numbers
+        return value
+    origin, arguments = _parts(kind)
     if origin in (types.UnionType, typing.Union):  # always `X | None`
         return None if value is None else _decode(value, arguments[0])
     if origin is tuple and isinstance(value, list):  # always of one type

@@ -59,6 +59,11 @@ static void touch_signal(long number) {
     touched_signals |= UINT64_C(1) << ((int)number - 1);
 }
 
+static void taint_unless(bool only_asks) {
+  if (!only_asks)
+    lf_run_taint(LF_TAINT_PROCESS);
+}
+
 // The thread's value would survive from the run that had this key before.
 int __wrap_pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
   has_thread_keys = true;
@@ -91,13 +96,13 @@ NOTED(posix_spawnp, lf_run_taint(LF_TAINT_FORK))
 NOTED(chroot, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(mprotect, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(prctl, lf_run_taint(LF_TAINT_PROCESS))
-NOTED(sbrk, lf_run_taint(LF_TAINT_PROCESS))
+NOTED(sbrk, taint_unless(a == 0))
 NOTED(setgid, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(setuid, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(setrlimit, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(setrlimit64, lf_run_taint(LF_TAINT_PROCESS))
 NOTED(shmat, lf_run_taint(LF_TAINT_PROCESS))
-NOTED(sigaltstack, lf_run_taint(LF_TAINT_PROCESS))
+NOTED(sigaltstack, taint_unless(a == 0))
 NOTED(timer_create, lf_run_taint(LF_TAINT_PROCESS))
 
 // A wrapper cannot return twice on one stack, and fork is a valid vfork.

@@ -276,3 +276,20 @@ def test_a_run_that_wrecks_its_process_costs_only_that_process(work, mischief):
     status = work.status()
     assert states(status) == ["triggered"]
     assert len(status["findings"]) == 1
+
+
+def test_asking_about_the_process_is_no_change_to_it(work):
+    code = """
+        #include <signal.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) {
+          sbrk(atoi(argv[1]));
+          sigaltstack(NULL, &(stack_t){0});
+          return getchar(); // target
+        }
+    """
+    work.build("ask.c", code, "// target")
+    assert work.fuzz("--", "0", execs=100, out="asks")["executor"] == "in-process"
+    assert work.fuzz("--", "4096", execs=100, out="changes")["executor"] == "fork"
