@@ -115,7 +115,8 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
 // A seed's length with as many zeros added as leave its path alone.
 uint32_t lf_engine_padded_length(struct lf_engine *engine, uint32_t id);
 // Judges what the solver made of a seed, like any mutant of that seed.
-void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data, uint32_t length);
+void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                          uint32_t length);
 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);

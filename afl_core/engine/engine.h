@@ -100,7 +100,8 @@ void lf_retries_free(struct lf_engine *engine);
 
 // padding.c
 // A copy for the caller to free, with as many zeros added as keep it on `path`.
-struct lf_bytes lf_pad(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input, uint64_t path);
+struct lf_bytes lf_pad(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
+                       uint64_t path);
 
 // compare.c
 void lf_compare_free(struct lf_engine *engine);

@@ -1,5 +1,6 @@
-// A program that reads into a zeroed buffer also uses bytes past the input's end. Adding such zeros,
-// if that leaves the path alone, lets comparison feedback and the solver change those bytes too.
+// A program that reads into a zeroed buffer also uses bytes past the input's end. Adding such
+// zeros, if that leaves the path alone, lets comparison feedback and the solver change those bytes
+// too.
 #include <stdlib.h>
 #include <string.h>
 

@@ -156,8 +156,8 @@ struct lf_replies {
 
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
-  struct lf_maps maps;
   struct lf_mutants mutants;
+  struct lf_maps maps;
 };
 
 struct lf_channel {

@@ -82,9 +82,10 @@ def static(
         link_flags=parameters.passed_on() or (),
         drawn=dot,
     )
-    build(options, build_listener(), lambda plan: say(tables.plan_text(plan)))
+    plan = build(options, build_listener(), lambda plan: say(tables.plan_text(plan)))
     folder = "" if output == _DEFAULTS.build else f" {output}"
-    say(f"Built {output}. Next: leofuzz fuzz{folder} -i SEEDS -- ARGS (@@ is the input file)")
+    arguments = "" if plan.is_harness else " -- ARGS (@@ is the input file)"
+    say(f"Built {output}. Next: leofuzz fuzz{folder} -i SEEDS{arguments}")
 
 
 @leofuzz.command(cls=parameters.PassingCommand)

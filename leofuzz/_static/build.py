@@ -86,7 +86,7 @@ def _store(
                 path.unlink()
 
 
-def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], None]) -> None:
+def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], None]) -> Plan:
     """`show` gets the plan before the slow part, compiling, begins."""
     options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
@@ -138,3 +138,4 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         path = options.folder / f"sequence-{plan.targets.index(target) + 1}.dot"
         write_file(path, draw(program, graph, plan, target))
         listener.note(f"Drew {target.text} in {path}")
+    return plan

@@ -84,7 +84,8 @@ def campaign(work, mode, *arguments, execs):
     """The status, and how often the harness was initialised."""
     out = "".join(["out", mode, *arguments]).replace("/", "")
     env = {"MODE": mode, "LOG": str(work.path / f"{out}.log")}
-    work.leofuzz("fuzz", "-o", out, "-E", execs, "-s", 1, "-t", 5000, *arguments, env=env)
+    options = ("-o", out, "-E", execs, "-s", 1, "-t", 5000, "--no-concolic")
+    work.leofuzz("fuzz", *options, *arguments, env=env)
     return work.path / out, work.status(out), len((work.path / f"{out}.log").read_text())
 
 
