@@ -4,7 +4,9 @@ import hashlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 from qsym_bridge.goals import Goals, purpose_of
 from qsym_bridge.layout import OPS
@@ -15,6 +17,7 @@ from qsym_bridge.trace import Event, Trace
 from qsym_bridge.tracer import Tracer
 
 _MOST_SEQUELS = 64  # flips in a row from one seed; a guess
+_MOST_MENDS = 3  # of one answer: an outer checksum, an inner one, and the outer again
 _UNDIRECTED_DIVISOR = 4  # of the limits on a query; a guess
 
 
@@ -39,7 +42,7 @@ class Explorer:
         self._report = report
         self._prover = Prover(limits, lambda counters: report(Report(counters)))
         self._goals = Goals()
-        self._given: set[bytes] = set()  # digests of the answers
+        self._given: dict[bytes, bool] = {}  # by digest: whether an answer met its goal
         self._tracing_cpu_s = 0.0
         self._request = Request(b"")
         self._leads: deque[_Lead] = deque()
@@ -71,28 +74,65 @@ class Explorer:
 
     def _attempt(self, path: Path, goals: Iterable[Event], lead: _Lead | None) -> None:
         for goal in goals:
-            solution = self._solve(path, goal)
-            if solution and solution.changed:
-                digest = hashlib.blake2b(solution.data, digest_size=8).digest()
-                if digest not in self._given:
-                    self._given.add(digest)
-                    self._give(solution, goal, lead)
+            if not (self._is_directed(goal) and self._guess(path, goal, lead)):
+                self._give(path, self._solve(path, goal), goal, lead)
             self._check_budget()
 
-    def _give(self, solution: Solution, goal: Event, lead: _Lead | None) -> None:
+    def _guess(self, path: Path, goal: Event, lead: _Lead | None) -> bool:
+        """Cheap ways round what z3 finds hard. True if one is seen to meet the goal."""
+        most_terms = self._limits.query_terms
+        if data := path.with_long_numerals(goal):
+            long = path if data == path.trace.data else Path(self._trace(data))
+            if twin := long.trace.twin_of(goal):
+                numbers = long.solve_numbers(twin, self._ask, most_terms)
+                if self._give(long, numbers, twin, lead):
+                    return True
+        return self._give(path, path.shortcut(goal, self._ask, most_terms), goal, lead)
+
+    def _give(self, path: Path, solution: Solution | None, goal: Event, lead: _Lead | None) -> bool:
+        """Reports a new answer. True if it is seen to flip the branch, or to get to the hazard."""
+        if not solution or not solution.changed:
+            return False
+        digest = hashlib.blake2b(solution.data, digest_size=8).digest()
+        if digest in self._given:
+            return self._given[digest]
         flips, counters = None, Counters(answers=1, optimistic=int(solution.is_optimistic))
+        is_met = False
         if goal.op == OPS["OPTION"]:
-            trace = self._trace(solution.data)
-            flips = trace.position_of(goal) is not None
+            solution, trace = self._mended(path, solution, goal)
+            is_met = flips = trace.position_of(goal) is not None
             if solution.is_optimistic:
                 counters += Counters(optimistic_checked=1, optimistic_flipped=int(flips))
             else:
                 counters += Counters(full_checked=1, full_flipped=int(flips))
             if flips and self._goals.sequels(trace, goal, self._request):
                 self._add_lead(solution, goal, lead)
+        elif solution.is_optimistic:
+            solution, trace = self._mended(path, solution, goal)
+            is_met = trace.way_back(path.trace, goal.position) is None
         purpose = purpose_of(goal, self._request)
         answer = Answer(solution.data, purpose, goal.block, solution.is_optimistic, flips)
         self._report(Report(counters, answer))
+        self._given[digest] = is_met
+        return is_met
+
+    def _mended(self, path: Path, solution: Solution, goal: Event) -> tuple[Solution, Trace]:
+        """Where an optimistic answer leaves the path too early, a checksum may need correcting."""
+        trace, held = self._trace(solution.data), solution.changed
+        if not solution.is_optimistic or not self._is_directed(goal):
+            return solution, trace
+        most_terms = self._limits.query_terms
+        with suppress(_Spent):
+            for _ in range(_MOST_MENDS):
+                if goal.op == OPS["OPTION"] and trace.position_of(goal) is not None:
+                    break
+                option = trace.way_back(path.trace, goal.position)
+                mend = option and Path(trace).mend(option, held, self._ask, most_terms)
+                if not mend:
+                    break
+                solution = replace(mend, changed=solution.changed | mend.changed)
+                trace = self._trace(solution.data)
+        return solution, trace
 
     def _add_lead(self, solution: Solution, goal: Event, last: _Lead | None) -> None:
         """Changing the same bytes again is no progress: it only counts up a loop's bound."""
@@ -101,14 +141,16 @@ class Explorer:
             self._leads.append(_Lead(solution.data, goal, changed | solution.changed, depth + 1))
 
     def _solve(self, path: Path, goal: Event) -> Solution | None:
-        is_directed = purpose_of(goal, self._request) is not Purpose.COVERAGE
-        divisor = 1 if is_directed else _UNDIRECTED_DIVISOR
-
-        def ask(formula: str) -> Verdict:
-            self._check_budget()
-            return self._prover.ask(formula, self._limits.query_rlimit // divisor)
-
+        divisor = 1 if self._is_directed(goal) else _UNDIRECTED_DIVISOR
+        ask = partial(self._ask, divisor=divisor)
         return path.solve(goal, ask, self._limits.query_terms // divisor)
+
+    def _ask(self, formula: str, divisor: int = 1) -> Verdict:
+        self._check_budget()
+        return self._prover.ask(formula, self._limits.query_rlimit // divisor)
+
+    def _is_directed(self, goal: Event) -> bool:
+        return purpose_of(goal, self._request) is not Purpose.COVERAGE
 
     def _check_budget(self) -> None:
         if (

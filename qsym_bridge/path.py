@@ -15,6 +15,9 @@ from qsym_bridge.trace import Event, Trace
 _MOST_LOOSE_CONSTRAINTS = 64
 _WIDENING_ROUNDS = 3
 _WIDE_DIVISOR = 8
+_MOST_NUMERALS = 4
+_NUMERAL_DIGITS = 10  # enough for any 32-bit value
+_MOST_DIGITS = 20
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,7 @@ class Path:
             return Verdict(None, is_unknown=True) if formula is None else ask(formula)
 
         own = self.terms.bytes_of(goal.condition)
-        end = bisect_left(self._constraints, goal.position, key=lambda each: each.position)
-        earlier = self._constraints[:end]
+        earlier = self._before(goal)
         # A field that the path has compared equal seldom can change, and z3 is slow to see that.
         unfixed = own & ~self._fixed(_sharing(earlier, own))
         if unfixed not in (0, own):
@@ -97,6 +99,87 @@ class Path:
         branches = [each for each in near if not each.is_pin][-_MOST_LOOSE_CONSTRAINTS:]
         loose = query(branches, own) if 0 < len(branches) < len(near) else alone
         return self._solution(alone if loose.values is None else loose, is_optimistic=True)
+
+    def shortcut(
+        self, goal: Event, ask: Callable[[str], Verdict], most_terms: int
+    ) -> Solution | None:
+        """Leaves out heavy constraints, if there are any: z3 is slow to see through a checksum."""
+        own = self.terms.bytes_of(goal.condition)
+        if not self.terms.is_light(goal.condition, own):
+            return self.mend(goal, frozenset(), ask, most_terms)
+        near = _sharing(self._before(goal), own)[-_MOST_LOOSE_CONSTRAINTS:]
+        light = [each for each in near if self.terms.is_light(each.condition, own)]
+        if len(light) == len(near):
+            return None
+        return self._guess(goal, light, own, ask, most_terms)
+
+    def mend(
+        self, option: Event, held: frozenset[int], ask: Callable[[str], Verdict], most_terms: int
+    ) -> Solution | None:
+        """Takes the option by changing only the field that it compares, and none of `held`."""
+        field = self.terms.stored_field(option.condition, held)
+        if not field or not self.terms.is_light(option.condition, field):
+            return None
+        near = _sharing(self._before(option), field)[-_MOST_LOOSE_CONSTRAINTS:]
+        light = [each for each in near if self.terms.is_light(each.condition, field)]
+        return self._guess(option, light, field, ask, most_terms)
+
+    def with_long_numerals(self, goal: Event) -> bytes | None:
+        """If the goal depends only on a few numerals: the input, with leading zeros on those."""
+        data, numerals = bytearray(self.trace.data), self._numerals(goal)
+        for digits in reversed(numerals):
+            data[digits.start : digits.start] = b"0" * (_NUMERAL_DIGITS - len(digits))
+        return bytes(data) if numerals else None
+
+    def solve_numbers(
+        self, goal: Event, ask: Callable[[str], Verdict], most_terms: int
+    ) -> Solution | None:
+        """Asks for the numerals' values and writes them out, since z3 is slow to find digits."""
+        numbers = {}
+        for digits in self._numerals(goal):
+            value = int(self.trace.data[digits.start : digits.stop])
+            if term := self.terms.number_in(goal.condition, digits, value, most_terms):
+                numbers[term] = digits
+        if not numbers:
+            return None
+        free = self.terms.set_of(at for digits in numbers.values() for at in digits)
+        near = (each.condition for each in _sharing(self._before(goal), free) if not each.is_pin)
+        formula = self.terms.formula([goal.condition, *near], free, most_terms, numbers)
+        if formula is None or not (values := ask(formula).values):
+            return None
+        places = {digits.start: digits for digits in numbers.values()}
+        text: list[tuple[int, int]] = []
+        for start, value in values:
+            text += enumerate(b"%0*d" % (len(places[start]), value), start)
+        return self._solution(Verdict(tuple(text)), is_optimistic=True)
+
+    def _numerals(self, goal: Event) -> list[range]:
+        data, offsets = self.trace.data, self.terms.offsets_of(self.terms.bytes_of(goal.condition))
+        if self.terms.is_plain(goal.condition) or not bytes(data[at] for at in offsets).isdigit():
+            return []
+        starts = sorted(set(offsets) - {at + 1 for at in offsets})
+        stops = sorted({at + 1 for at in offsets} - set(offsets))
+        numerals = list(map(range, starts, stops))
+        are_few = len(numerals) <= _MOST_NUMERALS and max(map(len, numerals)) <= _MOST_DIGITS
+        return numerals if are_few else []
+
+    def _guess(
+        self,
+        goal: Event,
+        constraints: Sequence[_Constraint],
+        free: int,
+        ask: Callable[[str], Verdict],
+        most_terms: int,
+    ) -> Solution | None:
+        conditions = [goal.condition, *(each.condition for each in constraints if not each.is_pin)]
+        formula = self.terms.formula(conditions, free, most_terms)
+        if formula is None or (verdict := ask(formula)).values is None:
+            return None
+        return self._solution(verdict, is_optimistic=True)
+
+    def _before(self, goal: Event) -> list[_Constraint]:
+        end = bisect_left(self._constraints, goal.position, key=lambda each: each.position)
+        return self._constraints[:end]
 
     def _fixed(self, constraints: Sequence[_Constraint]) -> int:
         fixing = (each for each in constraints if self.terms.is_fixing(each.condition))

@@ -4,7 +4,7 @@ A set of bytes is an integer with one bit for each. In a trace that uses very ma
 share a bit, which makes slices larger and never wrong.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from qsym_bridge.layout import OPS
@@ -18,6 +18,7 @@ _COMPARISONS = frozenset(codes(*COMPARISONS))
 _PRODUCTS = frozenset(codes("MUL", "UMUL_OVERFLOW", "SMUL_OVERFLOW"))
 _QUOTIENTS = frozenset(codes("UDIV", "SDIV", "UREM", "SREM"))
 _MOST_PLAIN_TERMS = 64
+_MOST_LIGHT_TERMS = 256  # one lookup in a CRC's table has more
 
 
 def _truth(condition: str) -> str:
@@ -72,6 +73,29 @@ class Terms:
                 sets.append(sets[a] | sets[b] | sets[c] if sets[b] or c else sets[a])
         return sets[term]
 
+    def offsets_of(self, byte_set: int) -> list[int]:
+        return [at for at, rank in self._ranks.items() if byte_set >> rank % _SET_BITS & 1]
+
+    def set_of(self, offsets: Iterable[int]) -> int:
+        return sum({1 << self._ranks[at] % _SET_BITS for at in offsets if at in self._ranks})
+
+    def stored_field(self, condition: int, held: Iterable[int]) -> int:
+        """Where a comparison reads its checksum: on its simpler side, and not in `held`."""
+        self.bytes_of(condition)
+        sets, taboo = self._byte_sets, self.set_of(held)
+
+        def effort(side: int) -> tuple[bool, bool, int]:
+            is_heavy = not self.is_light(side, sets[side])
+            return bool(sets[side] & taboo), is_heavy, sets[side].bit_count()
+
+        best = min(
+            (side for side in self._operands[condition] if sets[side]), key=effort, default=0
+        )
+        return self.last_field(sets[best] & ~taboo)
+
+    def is_light(self, condition: int, free: int) -> bool:
+        return self._needed([condition], free, _MOST_LIGHT_TERMS) is not None
+
     def last_field(self, byte_set: int) -> int:
         """Those of the bytes that end the set, lie side by side in the input, and fit a word."""
         bits = {at: 1 << rank % _SET_BITS for at, rank in self._ranks.items()}
@@ -99,16 +123,62 @@ class Terms:
             parts += filter(None, self._operands[part])
         return True
 
-    def formula(self, conditions: Sequence[int], free: int, most_terms: int) -> str | None:
+    def number_in(self, condition: int, offsets: range, value: int, most_terms: int) -> int | None:
+        """The condition's first term that is made of just these bytes and has this value."""
+        byte_set = self.set_of(offsets)
+        needed = sorted(self._needed([condition], byte_set, most_terms) or ())
+        made = (term for term in needed if self._byte_sets[term] == byte_set)
+        return next((term for term in made if self._value(term) == value), None)
+
+    def formula(
+        self,
+        conditions: Sequence[int],
+        free: int,
+        most_terms: int,
+        numbers: Mapping[int, range] | None = None,
+    ) -> str | None:
         """Says that all conditions hold. Bytes outside `free` keep their values.
+
+        `numbers` has terms with the offsets of their digits. They are then the only unknowns, each
+        named as its first digit.
 
         Terms are named by their order here, so the same question from another trace reads the
         same. None if it has too many terms.
         """
+        numbers = numbers or {}
+        if (needed := self._needed(conditions, free, most_terms, numbers)) is None:
+            return None
+        names, widths, bounds = {0: ""}, {}, ""
+        bindings: list[str] = []
+        for term in sorted(needed):
+            if digits := numbers.get(term):
+                names[term] = byte_name(digits.start)
+                widths[digits.start] = bits = self._bits[term]
+                bounds += (
+                    f" (bvule {names[term]} (_ bv{min(10 ** len(digits), 2**bits) - 1} {bits}))"
+                )
+            elif not self._byte_sets[term] & free or (numbers and self._ops[term] == _INPUT):
+                names[term] = self._literal(term)
+            elif self._ops[term] == _INPUT:
+                names[term] = byte_name(self._details[term])
+                widths[self._details[term]] = 8
+            else:
+                names[term] = f"t{len(bindings)}"
+                bindings.append(f"(let (({names[term]} {self._expression(term, names)}))")
+        declarations = (
+            f"(declare-const {byte_name(at)} (_ BitVec {widths[at]}))" for at in sorted(widths)
+        )
+        claims = " ".join(f"(= {names[condition]} #b1)" for condition in conditions)
+        body = f"{''.join(bindings)}(and true {claims}{bounds}){')' * len(bindings)}"
+        return f"{''.join(declarations)}(assert {body})"
+
+    def _needed(
+        self, conditions: Sequence[int], free: int, most_terms: int, leaves: Container[int] = ()
+    ) -> set[int] | None:
         self.bytes_of(max(conditions))
         needed, pending, size = set(conditions), list(conditions), 0
         while pending:
-            if self._byte_sets[term := pending.pop()] & free:
+            if self._byte_sets[term := pending.pop()] & free and term not in leaves:
                 size += self._weight(term, free)
                 for operand in self._operands[term]:
                     if operand and operand not in needed:
@@ -116,21 +186,7 @@ class Terms:
                         pending.append(operand)
             if size > most_terms:
                 return None
-        names, offsets = {0: ""}, set()
-        bindings: list[str] = []
-        for term in sorted(needed):
-            if not self._byte_sets[term] & free:
-                names[term] = self._literal(term)
-            elif self._ops[term] == _INPUT:
-                names[term] = byte_name(self._details[term])
-                offsets.add(self._details[term])
-            else:
-                names[term] = f"t{len(bindings)}"
-                bindings.append(f"(let (({names[term]} {self._expression(term, names)}))")
-        declarations = (f"(declare-const {byte_name(at)} (_ BitVec 8))" for at in sorted(offsets))
-        claims = " ".join(f"(= {names[condition]} #b1)" for condition in conditions)
-        body = f"{''.join(bindings)}(and true {claims}){')' * len(bindings)}"
-        return f"{''.join(declarations)}(assert {body})"
+        return needed
 
     def _weight(self, term: int, free: int) -> int:
         """z3 builds a product from an adder for each bit, which its own count underrates."""
@@ -141,10 +197,12 @@ class Terms:
             return 2 * self._bits[a]
         return 1 + bits // 4 if op in _PRODUCTS or op in _QUOTIENTS else 1
 
+    def _value(self, term: int) -> int:
+        record = self._records[term]
+        return (int(record["high"]) << 64 | int(record["low"])) % (1 << self._bits[term])
+
     def _literal(self, term: int) -> str:
-        record, bits = self._records[term], self._bits[term]
-        value = int(record["high"]) << 64 | int(record["low"])
-        return f"(_ bv{value % (1 << bits)} {bits})"
+        return f"(_ bv{self._value(term)} {self._bits[term]})"
 
     def _expression(self, term: int, names: dict[int, str]) -> str:
         (a, b, c), bits, detail = self._operands[term], self._bits[term], self._details[term]

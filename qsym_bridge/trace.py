@@ -90,3 +90,15 @@ class Trace:
         is_match = (records["op"] == OPS["TAKEN"]) & (records["low"] == option.outcome)
         is_match &= (records["b"] == option.site) & (records["c"] == option.hit)
         return int(np.argmax(is_match)) if is_match.any() else None
+
+    def way_back(self, model: "Trace", end: int) -> Event | None:
+        """The first option here that `model` took, before its position `end`."""
+        took = {(e.site, e.hit, e.outcome) for e in model.events("TAKEN") if e.position < end}
+        return next((e for e in self.events("OPTION") if (e.site, e.hit, e.outcome) in took), None)
+
+    def twin_of(self, goal: Event) -> Event | None:
+        """Another run's option or hazard in this run: the same pass, or else the last."""
+        events = self.events("OPTION", "HAZARD")
+        side = goal.op, goal.site, goal.outcome
+        twins = [each for each in events if (each.op, each.site, each.outcome) == side]
+        return min(reversed(twins), key=lambda each: each.hit != goal.hit, default=None)
