@@ -8,7 +8,7 @@ from operator import or_
 
 from qsym_bridge.layout import OPS
 from qsym_bridge.prover import Verdict
-from qsym_bridge.terms import Terms
+from qsym_bridge.terms import INT_DIGITS, Terms
 from qsym_bridge.trace import Event, Trace
 
 # Guesses. A widened query is large and seldom succeeds, so it gets a part of the limit on terms.
@@ -16,7 +16,6 @@ _MOST_LOOSE_CONSTRAINTS = 64
 _WIDENING_ROUNDS = 3
 _WIDE_DIVISOR = 8
 _MOST_NUMERALS = 4
-_NUMERAL_DIGITS = 10  # enough for any 32-bit value
 _MOST_DIGITS = 20
 
 
@@ -128,7 +127,7 @@ class Path:
         """If the goal depends only on a few numerals: the input, with leading zeros on those."""
         data, numerals = bytearray(self.trace.data), self._numerals(goal)
         for digits in reversed(numerals):
-            data[digits.start : digits.start] = b"0" * (_NUMERAL_DIGITS - len(digits))
+            data[digits.start : digits.start] = b"0" * (INT_DIGITS - len(digits))
         return bytes(data) if numerals else None
 
     def solve_numbers(

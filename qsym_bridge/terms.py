@@ -10,6 +10,7 @@ from itertools import takewhile
 from qsym_bridge.layout import OPS
 from qsym_bridge.trace import ARITHMETIC, COMPARISONS, Trace, codes
 
+INT_DIGITS = 10  # of a 32-bit value; one of no more digits is kept from wrapping round in `atoi`
 _SET_BITS = 4096
 _FIELD_BYTES = 8
 _INPUT, _CONSTANT = codes("INPUT", "CONSTANT")
@@ -154,9 +155,10 @@ class Terms:
             if digits := numbers.get(term):
                 names[term] = byte_name(digits.start)
                 widths[digits.start] = bits = self._bits[term]
-                bounds += (
-                    f" (bvule {names[term]} (_ bv{min(10 ** len(digits), 2**bits) - 1} {bits}))"
+                most = min(
+                    10 ** len(digits), 2**bits, 2**32 if len(digits) <= INT_DIGITS else 2**64
                 )
+                bounds += f" (bvule {names[term]} (_ bv{most - 1} {bits}))"
             elif not self._byte_sets[term] & free or (numbers and self._ops[term] == _INPUT):
                 names[term] = self._literal(term)
             elif self._ops[term] == _INPUT:

@@ -22,7 +22,11 @@ static lf_term numeral(const struct lf_frame *frame, const char *text, const cha
   lf_term sum = lf_constant(0, 64);
   for (const char *place = first; place < end; ++place) {
     lf_assume(LF_OP_TAKEN, frame->site, is_digit(place));
-    const lf_term digit = lf_resize(LF_OP_ZEXT, lf_extract(lf_shadow_load(place, 1), 0, 4), 64);
+    // A difference has no known bits, which would settle `atoi("5") > 100` and hide its option.
+    const lf_term character = lf_shadow_load(place, 1);
+    const lf_term digit = place + 1 < end
+                              ? lf_resize(LF_OP_ZEXT, lf_extract(character, 0, 4), 64)
+                              : lf_with(LF_OP_SUB, lf_resize(LF_OP_ZEXT, character, 64), '0');
     sum = lf_binary(LF_OP_ADD, lf_with(LF_OP_MUL, sum, 10), digit);
   }
   lf_assume(LF_OP_PIN, frame->site, lf_not(is_digit(end)));

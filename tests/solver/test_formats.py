@@ -43,8 +43,12 @@ static void looped(const uint8_t *in, size_t size) {
   if (value * 7 + 1 == 86419747)
     exit(42); // looped
 }
+static void single(const uint8_t *in, size_t size) {
+  if (atoi((const char *)in) == 40000)
+    exit(42); // single
+}
 static void (*const puzzles[])(const uint8_t *, size_t) = {
-  sealed, nested, divided, library, looped};
+  sealed, nested, divided, library, looped, single};
 int main(int argc, char **argv) {
   static uint8_t in[512];
   for (uint32_t at = 0; at < 256; ++at) {
@@ -55,7 +59,7 @@ int main(int argc, char **argv) {
   puzzles[atoi(argv[1])](in, fread(in, 1, sizeof in - 1, stdin));
 }
 """
-NAMES = ("sealed", "nested", "divided", "library", "looped")
+NAMES = ("sealed", "nested", "divided", "library", "looped", "single")
 
 
 def seal(body):
@@ -99,6 +103,10 @@ def test_a_wrong_checksum_is_corrected_and_its_data_left_alone(answers_to):
 
 def test_a_number_gets_the_digits_that_it_needs(answers_to):
     assert answers_to("looped", b"5;", queries=1) == [b"0012345678;"]
+
+
+def test_so_does_one_that_is_too_short_to_come_near(answers_to):
+    assert answers_to("single", b"5;", queries=1) == [b"0000040000;"]
 
 
 def test_so_do_two_that_the_library_reads(answers_to):
