@@ -7,13 +7,13 @@ cd "$(dirname "$0")/.."
 readonly WARNINGS=(-Wall -Wextra -Werror)
 readonly C_FLAGS=(-std=gnu11 -D_GNU_SOURCE -Iafl_core/include "${WARNINGS[@]}")
 readonly TIDY=(clang-tidy-19 --quiet --config-file=.clang-tidy)
-failed=()
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 check() { # NAME COMMAND...
   echo "lint: $1"
-  "${@:2}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d' || failed+=("$1")
+  "${@:2}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d; /^\[[0-9/]+\] Processing file/d' ||
+    echo "lint failed: $1" >>"$scratch/failed"
 }
 
 # Optimised and to an object, since gcc finds some faults only then.
@@ -70,16 +70,18 @@ lint_pass() {
   check "pass, clang-tidy" "${TIDY[@]}" "$unit" -- "${flags[@]}"
 }
 
+lint_pass >"$scratch/pass.log" & # it takes as long as the rest
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
   afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch]
 lint_engine
 lint_runtime
 lint_tracer
-lint_pass
+wait $!
+cat "$scratch/pass.log"
 
-if ((${#failed[@]})); then
-  printf 'lint failed: %s\n' "${failed[@]}" >&2
+if [[ -s $scratch/failed ]]; then
+  cat "$scratch/failed" >&2
   exit 1
 fi
 echo "lint: all clean"

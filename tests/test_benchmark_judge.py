@@ -105,7 +105,9 @@ def test_afl_crashes_are_timed_by_their_names(tmp_path: Path) -> None:
 def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -> None:
     core = {site.name: 3.0 for site in XLS2CSV.sites if site.core}
     replays = (Replay("a.c:1", "a.c:1"), Replay("a.c:2", "a.c:3"), Replay("a.c:4", None))
-    details = LeoFuzzDetails(1.0, 2.4, "in-process", 0, replays)
+    solver = dict.fromkeys(("queries", "answers", "kept", "findings", "restarts"), 7)
+    solver |= {"time_s": 6.0, "full_answers": 10, "full_answers_flipped": 9}
+    details = LeoFuzzDetails(1.0, 2.4, "in-process", 0, replays, solver)
     ours = replace(BASELINE, fuzzer="leofuzz", execs=120_000, first_crash_s=core, leofuzz=details)
     late = replace(ours, trial=2, first_crash_s={**core, "ole.c:450": 120.5})
     faster = replace(BASELINE, fuzzer="aflpp-cmplog", execs=24_000)
@@ -120,3 +122,5 @@ def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -
     assert "| 2.0% |" in text
     assert "location | 2 of 6 |" in text
     assert "| ole.c:450 | core | 3.0, - | - | - |" in text
+    assert "| solver's share of the time | 5.0% |" in text
+    assert "| answers to full queries that flip their branch | 18 of 20 |" in text
