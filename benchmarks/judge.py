@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, require
 from benchmarks.programs import Site
-from benchmarks.trial import SANITIZER_OPTIONS, CrashingInput
+from benchmarks.trial import SANITIZER_OPTIONS, CrashingInput, memory_folder
 from benchmarks.workspace import Workspace
 
 _LIMIT_S = 20  # A guess; a replay with its symbolizer usually takes well under a second.
@@ -52,9 +53,11 @@ def first_crashes(verdicts: Iterable[tuple[CrashingInput, str | None]]) -> dict[
 
 def judge_input(space: Workspace, path: Path) -> str | None:
     """The site at which the input crashes the judge, if it does."""
-    args = [path if arg == "@@" else arg for arg in space.program.args]
     options = f"{SANITIZER_OPTIONS}:handle_abort=1:handle_sigill=1"
-    frames = _crash_frames(space, [space.judge, *args], {"ASAN_OPTIONS": options})
+    with memory_folder() as folder:  # As for the fuzzers: a disk refuses seeks that tmpfs allows.
+        copy = shutil.copy(path, folder / "input")
+        args = [copy if arg == "@@" else arg for arg in space.program.args]
+        frames = _crash_frames(space, [space.judge, *args], {"ASAN_OPTIONS": options})
     return site_name(frames, space.program.sites)
 
 

@@ -55,14 +55,19 @@ class Explorer:
         self._last_answer = len(self._given) + request.queries
         self._deadline_cpu_s = self._cpu_s() + request.cpu_s
         path = Path(self._trace(request.data))
+        self._pursue(path, self._goals.directed(path, request))
+        for data in request.others:
+            self._trace(data)
+        self._pursue(path, self._goals.undirected(path, request))
+        self._report(Report(Counters(requests=1)))
+
+    def _pursue(self, path: Path, goals: Iterable[Event]) -> None:
         try:
-            for choose in (self._goals.directed, self._goals.undirected):
-                self._check_budget()
-                self._attempt(path, choose(path, request), None)
-                self._follow_leads()
+            self._check_budget()
+            self._attempt(path, goals, None)
+            self._follow_leads()
         except _Spent:
             self._leads.clear()
-        self._report(Report(Counters(requests=1)))
 
     def _follow_leads(self) -> None:
         while self._leads:

@@ -36,11 +36,12 @@ class Request:
     data: bytes
     guards: tuple[int, ...] = ()  # blocks whose branches are flipped first
     target_lines: tuple[tuple[int, int], ...] = ()  # (file, line): where bad values are asked for
-    queries: int = 64  # with 0 the input is only traced, so that its branches count as covered
+    queries: int = 64
     cpu_s: float = 10.0  # no query starts later than this
-    skip_plain: bool = (
-        True  # leaves `input bytes == constant` to comparison feedback, if undirected
-    )
+    skip_plain: bool = True  # leaves an undirected `bytes == constant` to comparison feedback
+    others: tuple[
+        bytes, ...
+    ] = ()  # inputs that are only traced, so their branches count as covered
 
 
 class Purpose(StrEnum):

@@ -195,6 +195,10 @@ class Engine:
         return int(self._stats.execs)
 
     @property
+    def seed_count(self) -> int:
+        return int(self._stats.seed_count)
+
+    @property
     def stopped(self) -> bool:
         return bool(self._stats.stopped)
 
@@ -225,12 +229,12 @@ class Engine:
 
     def trim(self, seed: int) -> bytes | None:
         """The seed's new content, if it got shorter."""
-        return self._content(seed) if self._call(self._c.lf_engine_trim, seed) else None
+        return self.content(seed) if self._call(self._c.lf_engine_trim, seed) else None
 
     def padded(self, seed: int) -> bytes:
-        return self._content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
+        return self.content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
 
-    def _content(self, seed: int) -> bytes:
+    def content(self, seed: int) -> bytes:
         entry = self._c.lf_engine_seed(self._handle, seed)
         return bytes(self._ffi.buffer(entry.data, entry.length))
 

@@ -101,10 +101,9 @@ class Scoreboard:
                 blocks.update(self._plan.steps[probe].guards)
         return sorted(blocks)
 
-    def lines_reached(self, frontier: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
-        """(file, line) for the targets of the sequences that are passed to their end."""
-        ended = (index for index, passed in frontier if passed == len(self.sequences[index].probes))
-        targets = (self._owners[index][0] for index in ended)
+    def target_lines(self, sequences: Iterable[int]) -> tuple[tuple[int, int], ...]:
+        """Each as (file, line)."""
+        targets = (self._owners[index][0] for index in sequences)
         return tuple(
             (t.file, line) for t in targets if t.file is not None for line in t.crash_lines
         )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from leofuzz._campaign.engine import Engine, Event
 from leofuzz._campaign.scheduler import Scheduler
@@ -19,6 +20,7 @@ ORIGIN = "solver"
 # Guesses.
 _SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
 _REQUEST_CPU_S = 4.0
+_OTHERS_PER_REQUEST = 64
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
 _BLIND_TRACES_NOTICED = 5
 _BARREN_SEEDS_NOTICED = 50
@@ -42,6 +44,7 @@ class Solving:
     _time_s: float = 0.0
     _restarts: int = 0
     _failures: int = 0
+    _traced: set[int] = field(default_factory=set)  # by this life of the solver
     _failed_seeds: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -80,18 +83,27 @@ class Solving:
             return False
         if self.solver.pid is None:
             self.solver.start()
-        frontier = self.scheduler.frontier(seed)
+            self._traced.clear()
         self._seed = seed
-        self.solver.submit(
-            Request(
-                self.engine.padded(seed),
-                tuple(self.scoreboard.guards(frontier)),
-                self.scoreboard.lines_reached(frontier),
-                cpu_s=_REQUEST_CPU_S,
-                skip_plain=self.after_compare,
-            )
-        )
+        self.solver.submit(self._request(seed))
         return True
+
+    def _request(self, seed: int) -> Request:
+        """A target that the seed reaches needs a bad value, and none of its guards flipped."""
+        frontier, sequences = self.scheduler.frontier(seed), self.scoreboard.sequences
+        reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
+        self._traced.add(seed)
+        untraced = (other for other in range(self.engine.seed_count) if other not in self._traced)
+        others = list(islice(filter(self.engine.is_favoured, untraced), _OTHERS_PER_REQUEST))
+        self._traced.update(others)
+        return Request(
+            self.engine.padded(seed),
+            tuple(self.scoreboard.guards(place for place in frontier if place[0] not in reached)),
+            self.scoreboard.target_lines(sorted(reached)),
+            cpu_s=_REQUEST_CPU_S,
+            skip_plain=self.after_compare,
+            others=tuple(map(self.engine.content, others)),
+        )
 
     def _answers(self, until_s: float) -> list[tuple[int, bytes]]:
         answers: list[tuple[int, bytes]] = []
