@@ -55,19 +55,23 @@ class Explorer:
         self._last_answer = len(self._given) + request.queries
         self._deadline_cpu_s = self._cpu_s() + request.cpu_s
         path = Path(self._trace(request.data))
-        self._pursue(path, self._goals.directed(path, request))
+        is_done = self._pursue(path, self._goals.directed(path, request))
         for data in request.others:
             self._trace(data)
+        self._last_query = min(self._last_query, self._prover.queries + request.undirected_queries)
         self._pursue(path, self._goals.undirected(path, request))
-        self._report(Report(Counters(requests=1)))
+        self._report(Report(Counters(requests=1, outlasted=int(not is_done))))
 
-    def _pursue(self, path: Path, goals: Iterable[Event]) -> None:
+    def _pursue(self, path: Path, goals: Iterable[Event]) -> bool:
+        """False if the budget ran out first."""
         try:
             self._check_budget()
             self._attempt(path, goals, None)
             self._follow_leads()
         except _Spent:
             self._leads.clear()
+            return False
+        return True
 
     def _follow_leads(self) -> None:
         while self._leads:

@@ -37,6 +37,7 @@ class Request:
     guards: tuple[int, ...] = ()  # blocks whose branches are flipped first
     target_lines: tuple[tuple[int, int], ...] = ()  # (file, line): where bad values are asked for
     queries: int = 64
+    undirected_queries: int = 64  # of those
     cpu_s: float = 10.0  # no query starts later than this
     skip_plain: bool = True  # leaves an undirected `bytes == constant` to comparison feedback
     others: tuple[
@@ -64,6 +65,7 @@ class Answer:
 @dataclass(frozen=True)
 class Counters:
     requests: int = 0  # finished
+    outlasted: int = 0  # of those, the ones whose directed goals outlasted their budget
     traces: int = 0
     blind_traces: int = 0  # in which nothing depended on the input
     cut_traces: int = 0  # that ran into the limit on length or time

@@ -1,6 +1,7 @@
 """The campaign's side of the solver: its seeds, its slices of the core, and its restarts."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -19,8 +20,11 @@ ORIGIN = "solver"
 
 # Guesses.
 _SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
-_REQUEST_CPU_S = 4.0
-_OTHERS_PER_REQUEST = 64
+# A seed's guards may be passed by mutation meanwhile, so it gets its time in parts. z3 is not asked
+# again what it has answered in an earlier part.
+_REQUEST_CPU_S, _MOST_REQUESTS_PER_SEED = 0.75, 6
+_OTHERS_PER_REQUEST = 16
+_UNDIRECTED_QUERIES = 16  # with a small share, more would keep it on a seed that is long outdated
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
 _BLIND_TRACES_NOTICED = 5
 _BARREN_SEEDS_NOTICED = 50
@@ -46,6 +50,7 @@ class Solving:
     _failures: int = 0
     _traced: set[int] = field(default_factory=set)  # by this life of the solver
     _failed_seeds: set[int] = field(default_factory=set)
+    _requests: Counter[int] = field(default_factory=Counter)  # by seed
 
     def __post_init__(self) -> None:
         self._agenda = SolverAgenda(self.scheduler.frontier)
@@ -85,6 +90,7 @@ class Solving:
             self.solver.start()
             self._traced.clear()
         self._seed = seed
+        self._requests[seed] += 1
         self.solver.submit(self._request(seed))
         return True
 
@@ -100,6 +106,7 @@ class Solving:
             self.engine.padded(seed),
             tuple(self.scoreboard.guards(place for place in frontier if place[0] not in reached)),
             self.scoreboard.target_lines(sorted(reached)),
+            undirected_queries=_UNDIRECTED_QUERIES,
             cpu_s=_REQUEST_CPU_S,
             skip_plain=self.after_compare,
             others=tuple(map(self.engine.content, others)),
@@ -110,12 +117,16 @@ class Solving:
         self.solver.resume()
         while (left_s := until_s - time.monotonic()) > 0 and self._has_work():
             self.solver.wait(left_s)
+            outlasted = self.solver.counters.outlasted
             news = self.solver.poll()
             answers += [(self._seed, answer.data) for answer in news.answers]
             if news.failure:
                 self._note_failure(news.failure)
             elif not self.solver.pending:
                 self._failures = 0
+                has_more = self.solver.counters.outlasted > outlasted
+                if has_more and self._requests[self._seed] < _MOST_REQUESTS_PER_SEED:
+                    self._agenda.take_back(self._seed)
         self.solver.pause()
         return answers
 
@@ -140,7 +151,7 @@ class Solving:
                 "the solver sees no input in this program, perhaps because a library without "
                 "bitcode reads it. Build that library with leofuzz-cc, or use --no-concolic."
             )
-        elif counters.requests >= _BARREN_SEEDS_NOTICED and not self._kept:
+        elif len(self._requests) > _BARREN_SEEDS_NOTICED and not self._kept:
             yield (
                 f"the solver's first {_BARREN_SEEDS_NOTICED} seeds gave no input worth keeping. "
                 "It goes on with a small share of the time; --no-concolic leaves it out."
@@ -149,7 +160,7 @@ class Solving:
     def status(self, before: SolverStatus) -> SolverStatus:
         counters = self.solver.counters
         return SolverStatus(
-            seeds=before.seeds + counters.requests,
+            seeds=before.seeds + len(self._requests),
             queries=before.queries + counters.queries,
             answers=before.answers + counters.answers,
             kept=before.kept + self._kept,

@@ -61,7 +61,7 @@ class RunCounts:
 
 @dataclass(frozen=True)
 class SolverStatus:
-    seeds: int = 0  # that it has finished with
+    seeds: int = 0  # that it has been given
     queries: int = 0
     answers: int = 0
     kept: int = 0  # answers that became a seed or a finding

@@ -87,6 +87,19 @@ def test_a_covered_side_is_not_asked_for(subject):
     assert session.counters.queries == 2
 
 
+def test_other_inputs_count_as_covered_and_undirected_queries_have_their_own_limit(subject):
+    session = session_on(subject, "order")
+    answers = session.ask(SEED, others=(b"\n" + SEED[1:],), undirected_queries=1)
+    assert [changes(answer) for answer in answers] == [{1: 10}]
+    assert session.counters.outlasted == 0
+
+
+def test_directed_goals_that_outlast_the_budget_are_told(subject):
+    session = session_on(subject, "order")
+    session.ask(SEED, queries=0, **subject.aims("// guarded")["// guarded"])
+    assert session.counters.outlasted == 1
+
+
 def test_an_earlier_verdict_serves_another_seed(subject):
     session, aim = session_on(subject, "order"), subject.aims("// guarded")["// guarded"]
     session.ask(SEED, **aim)
