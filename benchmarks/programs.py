@@ -223,7 +223,7 @@ STB_VORBIS = Program(
     guarded_lines=("stb_vorbis.c:3231", "stb_vorbis.c:4105"),
 )
 
-_OBJDUMP_LIBRARIES = ("libiberty", "libsframe", "bfd", "opcodes", "libctf")
+_FIRST_LIBRARIES = ("libiberty", "libsframe", "bfd", "opcodes")
 _NOT_OBJDUMP = ("shared", "nls", "werror", "gdb", "gprofng", "gold", "ld", "gas", "gprof")
 
 # For `scale` alone: it has no list of crashes.
@@ -248,8 +248,11 @@ OBJDUMP = Program(
             *("--without-zstd", "--without-debuginfod", "--with-system-zlib"),
         ),
         makes=(
-            ("MAKEINFO=true", *(f"configure-{part}" for part in (*_OBJDUMP_LIBRARIES, "binutils"))),
-            ("MAKEINFO=true", *(f"all-{part}" for part in _OBJDUMP_LIBRARIES)),
+            # Configuring is kept apart from compiling, and libctf's needs bfd compiled.
+            (*(f"configure-{part}" for part in _FIRST_LIBRARIES), "MAKEINFO=true"),
+            (*(f"all-{part}" for part in _FIRST_LIBRARIES), "MAKEINFO=true"),
+            ("configure-libctf", "configure-binutils", "MAKEINFO=true"),
+            ("all-libctf", "MAKEINFO=true"),
             ("-C", "binutils", "objdump"),
         ),
         executable="binutils/objdump",

@@ -81,6 +81,12 @@ def _targets(space: Workspace, count: int) -> list[str]:
     return [line for each in rounds for line in each][:count]
 
 
+def _plain_s(space: Workspace) -> float:
+    """The subfolders' configure scripts are left out."""
+    steps = zip(space.program.recipe.makes, compile_tree(space, _PLAIN), strict=True)
+    return sum(time_s for make, time_s in steps if not make[0].startswith("configure-"))
+
+
 def _static(space: Workspace, count: int) -> _Static:
     folder, targets = space.root / f"build-{count}", space.root / f"targets-{count}.txt"
     shutil.rmtree(folder, ignore_errors=True)
@@ -144,8 +150,7 @@ def measure_scale(work: Path, results: Path, trials: int, seconds: int) -> str:
     space, folder = Workspace(work, OBJDUMP), results / "scale"
     _prepare(space)
     _kept(folder / "machine.json", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
-    # The first make runs the subfolders' configure scripts, and is left out.
-    plain_s = _kept(folder / "plain.json", lambda: sum(compile_tree(space, _PLAIN)[1:]))
+    plain_s = _kept(folder / "plain.json", lambda: _plain_s(space))
 
     def static_of(count: int) -> _Static:
         path = folder / f"static-{count}.json"
