@@ -14,6 +14,7 @@ import click
 from leofuzz._campaign.folder import RECORD_NAME, read_campaign
 from leofuzz._campaign.options import LONGEST_INPUT_LIMIT, Executor, FuzzOptions, Until
 from leofuzz._cli import parameters, tables
+from leofuzz._cli.fedata import fedata
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import to_json
@@ -41,6 +42,9 @@ def _load_numpy_without_threads() -> None:
 @click.version_option(package_name="leofuzz", prog_name="leofuzz")
 def leofuzz() -> None:
     """A directed greybox fuzzer: one campaign, an input for each suspect line."""
+
+
+leofuzz.add_command(fedata)
 
 
 @leofuzz.command()
@@ -136,10 +140,14 @@ def static(
     metavar="BYTES",
     help="The longest input.",
 )
-@click.option("--strategy", metavar="NAME", help="leofuzz (the default), paper or afl.")
+@click.option("--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py.")
 @click.option("--executor", type=_choice(Executor), default=_DEFAULTS.executor.value)
 @click.option("--no-concolic", is_flag=True, help="Leave the solver out.")
 @click.option("--no-compare", is_flag=True, help="Leave comparison feedback out.")
+@click.option("--no-tokens", is_flag=True, help="Take no dictionary from the program.")
+@click.option("--no-mes", is_flag=True, help="Use Lolly's energy in place of MES.")
+@click.option("--no-cee", is_flag=True, help="Use one queue in place of CEE.")
+@click.option("-D", "--deterministic", is_flag=True, help="Add AFL's deterministic stages.")
 @click.option(
     "--set",
     "settings",
@@ -149,7 +157,13 @@ def static(
     help="Change a constant of the strategy.",
 )
 def fuzz(
-    until: str, executor: str, no_compare: bool, no_concolic: bool, seeds: Path | None, **rest: Any
+    until: str,
+    executor: str,
+    no_compare: bool,
+    no_concolic: bool,
+    no_tokens: bool,
+    seeds: Path | None,
+    **rest: Any,
 ) -> None:
     """Run a campaign, or resume one.
 
@@ -167,6 +181,7 @@ def fuzz(
         executor=Executor(executor),
         compare=not no_compare,
         concolic=not no_concolic,
+        program_tokens=not no_tokens,
         **rest,
     )
     with campaign_display() as display:

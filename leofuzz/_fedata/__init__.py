@@ -1,0 +1,1 @@
+"""FEData: generated programs whose bugs are exactly as hard as asked."""
