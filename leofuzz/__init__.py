@@ -1,1 +1,1 @@
-"""LeoFuzz, a directed greybox fuzzer. Only the `leofuzz` command is public."""
+"""LeoFuzz, a directed greybox fuzzer. Its command and `leofuzz.strategy` are public."""

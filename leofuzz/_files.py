@@ -93,18 +93,30 @@ def to_json(record: object, indent: int | None = None) -> str:
 
 def read_record(path: Path, kind: type[Record], newest_format: int) -> Record:
     """Reads what `to_json` wrote. The record has a `format` field."""
+    remedy = "Restore it from a copy, or choose another folder."
+    return _record(path, path.read_bytes(), kind, newest_format, remedy)
+
+
+def read_user_record(
+    path: Path, what: str, kind: type[Record], newest_format: int, remedy: str
+) -> Record:
+    """For a record that users pass around, and may have saved from an editor."""
+    return _record(path, read_user_text(path, what), kind, newest_format, remedy)
+
+
+def _record(
+    path: Path, content: bytes | str, kind: type[Record], newest_format: int, remedy: str
+) -> Record:
     try:
-        data = json.loads(path.read_bytes())
+        data = json.loads(content)
         if data["format"] > newest_format:
             raise InputError(
-                f"{path.parent} has format {data['format']}, and this LeoFuzz reads formats up to "
-                f"{newest_format}. Upgrade LeoFuzz, or choose another folder."
+                f"{path} has format {data['format']}, and this LeoFuzz reads formats up to "
+                f"{newest_format}. Upgrade LeoFuzz."
             )
         return typing.cast(Record, _decode(data, kind))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged ({error}). Restore it from a copy, or choose another folder."
-        ) from None
+        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
 
 
 @cache

@@ -102,6 +102,8 @@ public:
     const Function *main = module.getFunction("main");
     const bool isHarness = !main || main->isDeclaration();
     for (Site &site : sites) {
+      if (site.isLater && !site.group.callers.empty())
+        found.lateCallbacks.insert(site.group.callees.begin(), site.group.callees.end());
       if (isHarness && site.isLater && !site.group.callers.empty())
         found.roots.insert(site.group.callees.begin(), site.group.callees.end());
       else

@@ -20,6 +20,7 @@ struct CalleeGroup {
 struct IndirectCalls {
   FunctionSet roots; // they need no block to have run before them
   std::vector<CalleeGroup> groups;
+  FunctionSet lateCallbacks = {}; // may run after the call that was given them has returned
   size_t flowSteps = 0;
 };
 

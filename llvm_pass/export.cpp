@@ -7,6 +7,7 @@
 //   blocks       [[function, [successor], [[file, line, subprogram]], [callee]]]
 //   roots        [function] that may run before any other
 //   groups       [[[calling block], [function]]], for calls through pointers and callbacks
+//   late         [function] that outside code may call at any time once it has been given it
 //   flow_steps   the work that finding those took
 //   tokens       [hex]
 //
@@ -124,6 +125,7 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
     list("groups", numberGroups(index, calls), [](const auto &group) {
       return json::Array{json::Array(group.second), json::Array(group.first)};
     });
+    list("late", calls.lateCallbacks, [&](const Function *entry) { return index.idOf(entry); });
     out.attribute("flow_steps", static_cast<int64_t>(calls.flowSteps));
     list("functions", index.functions, [&](const auto *entry) { return describe(index, *entry); });
     list("blocks", index.blocks, [&](const auto *entry) { return describe(index, *entry); });

@@ -7,6 +7,7 @@
 //   line PROBE BLOCK FILE LINE set it just before the line's first instruction in the block
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
+//   end BLOCK                  no target can follow, so the run ends when the block is entered
 #include "passes.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -118,6 +119,12 @@ public:
       keep(*instruction);
     for (Function *function : dormant)
       function->addFnAttr(dormantAttribute);
+    for (Instruction *point : ends) {
+      if (!canInstrument(*point->getFunction()))
+        continue;
+      IRBuilder<> builder(point);
+      builder.CreateCall(index.module.getOrInsertFunction("leofuzz_dead_end", builder.getVoidTy()));
+    }
   }
 
 private:
@@ -129,6 +136,8 @@ private:
       keptLines.insert({file, line});
     else if (order == "dormant" && fields >> block)
       dormant.push_back(index.blocks.at(block)->getParent());
+    else if (order == "end" && fields >> block)
+      ends.push_back(firstCodePoint(*index.blocks.at(block)));
     else if (order == "block" && fields >> probe >> block)
       probes.emplace_back(probe, firstCodePoint(*index.blocks.at(block)));
     else if (order == "line" && fields >> probe >> block >> file >> line)
@@ -156,6 +165,7 @@ private:
   DenseSet<std::pair<unsigned, unsigned>> keptLines;
   SetVector<Instruction *> kept;
   std::vector<Function *> dormant;
+  std::vector<Instruction *> ends;
 };
 
 } // namespace

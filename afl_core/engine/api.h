@@ -32,6 +32,7 @@ struct lf_settings {
   uint64_t memory_limit_bytes;
   uint32_t time_limit_ms;
   bool shorten_time_limit; // give most runs less time, going by the seeds
+  bool counts_paths;       // see lf_engine_path_runs
   uint32_t longest_input_bytes;
   uint64_t exec_budget;
   uint64_t deadline_ns; // on CLOCK_MONOTONIC
@@ -66,6 +67,7 @@ struct lf_seed {
   uint32_t depth;      // generations from an imported input
   uint32_t edge_count; // that its run covers
   uint64_t cost;       // of its run, in about one unit an instruction
+  uint64_t path;       // a hash, if paths are counted
   bool favoured;       // as of the last lf_engine_choose_favoured
 };
 
@@ -76,7 +78,14 @@ enum lf_event_kind {
   LF_EVENT_PROGRESS // passed a new probe, but did not finish or was rejected
 };
 
-enum lf_origin { LF_FROM_IMPORT, LF_FROM_HAVOC, LF_FROM_COMPARE, LF_FROM_TRIM, LF_FROM_SOLVER };
+enum lf_origin {
+  LF_FROM_IMPORT,
+  LF_FROM_HAVOC,
+  LF_FROM_COMPARE,
+  LF_FROM_SWEEP,
+  LF_FROM_TRIM,
+  LF_FROM_SOLVER
+};
 
 struct lf_event {
   enum lf_event_kind kind;
@@ -102,6 +111,8 @@ void lf_engine_free(struct lf_engine *engine);
 const char *lf_engine_error(const struct lf_engine *engine);
 const struct lf_stats *lf_engine_stats(const struct lf_engine *engine);
 const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id);
+// How many runs have taken a seed's path since it was queued; 0 without `counts_paths`.
+uint64_t lf_engine_path_runs(const struct lf_engine *engine, uint32_t id);
 // The oldest event not yet taken, or NULL. Valid until the next call.
 const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 
@@ -121,6 +132,9 @@ void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
+// AFL's deterministic stages. lf_engine_sweep tries the next edits; false once there are no more.
+void lf_engine_start_sweep(struct lf_engine *engine, uint32_t id);
+bool lf_engine_sweep(struct lf_engine *engine, uint32_t runs);
 // Comparison feedback: finds edits that may turn a seed's comparisons, first those in
 // `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,

@@ -53,6 +53,8 @@ void lf_engine_free(struct lf_engine *engine) {
   lf_table_free(&engine->crash_counts);
   lf_table_free(&engine->crash_reports);
   lf_table_free(&engine->tried_replacements);
+  lf_table_free(&engine->sweep.tried);
+  lf_table_free(&engine->path_runs);
   lf_compare_free(engine);
   lf_judge_free(engine);
   lf_retries_free(engine);
@@ -67,6 +69,11 @@ const struct lf_stats *lf_engine_stats(const struct lf_engine *engine) { return 
 
 const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id) {
   return &engine->corpus.entries[id]->seed;
+}
+
+uint64_t lf_engine_path_runs(const struct lf_engine *engine, uint32_t id) {
+  const uint64_t *runs = lf_table_find(&engine->path_runs, lf_engine_seed(engine, id)->path);
+  return runs ? *runs : 0;
 }
 
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,

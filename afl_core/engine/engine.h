@@ -40,6 +40,13 @@ struct lf_self_check {
   unsigned mismatches, false_crashes;
 };
 
+// Where the deterministic stages are in a seed.
+struct lf_sweep {
+  uint32_t id, stage, offset, variant;
+  uint8_t integer[4];
+  struct lf_table tried;
+};
+
 struct lf_engine {
   struct lf_settings settings;
   struct lf_stats stats;
@@ -57,6 +64,8 @@ struct lf_engine {
   struct lf_table crash_counts, crash_reports; // by signature: how many so far; which to report
   struct lf_compare_stage *compare_stage;      // of the last lf_engine_find_edits
   struct lf_table tried_replacements;
+  struct lf_sweep sweep;
+  struct lf_table path_runs; // for the seeds' paths only
 
   struct lf_event *events;
   size_t event_count, events_taken, events_checked;

@@ -33,7 +33,10 @@ static void keep(struct lf_engine *engine, const struct lf_job *job, struct lf_b
       .length = input.length,
       .depth = job->parent < 0 ? 0 : corpus->entries[job->parent]->seed.depth + 1,
       .cost = lf_full_cost(result),
+      .path = result->path,
   };
+  if (engine->settings.counts_paths)
+    lf_table_at(&engine->path_runs, seed.path);
   report(engine, LF_EVENT_SEED, job, input, ran_well)->seed = corpus->count;
   lf_corpus_add(corpus, &seed, ran_well ? &engine->coverage : NULL);
 }
@@ -78,6 +81,9 @@ void lf_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_byte
   const bool is_first = ending == LF_ENDED_REJECTED && engine->corpus.count == 0;
   if (job->always_keep || is_first || (ending == LF_ENDED_WELL && (news.edges || news.probes)))
     keep(engine, job, input, result);
+  uint64_t *path_runs = lf_table_find(&engine->path_runs, result->path);
+  if (path_runs)
+    ++*path_runs;
   if (news.probes && (ending == LF_ENDED_EARLY || ending == LF_ENDED_REJECTED))
     report(engine, LF_EVENT_PROGRESS, job, input, true);
   if (ending == LF_ENDED_EARLY)

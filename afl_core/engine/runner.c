@@ -22,6 +22,7 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
   struct lf_executor *executor = &engine->fuzzed;
   struct lf_orders *orders = &executor->channel->orders;
   orders->in_process = engine->stats.in_process && !job->forked;
+  orders->hashes_paths = engine->settings.counts_paths;
   orders->fuel = lf_retries_fuel(engine, job);
   orders->time_limit_ns = lf_retries_time_ns(engine, job);
   struct lf_result result = {.outcome = LF_NO_OUTCOME};

@@ -50,8 +50,16 @@ static void enlarge(struct lf_table *table) {
   free(old.entries);
 }
 
+// 0 marks a free slot.
+static uint64_t stored(uint64_t key) { return key ? key : UINT64_MAX; }
+
+uint64_t *lf_table_find(const struct lf_table *table, uint64_t key) {
+  struct lf_table_entry *entry = table->used ? find(table, stored(key)) : NULL;
+  return entry && entry->key ? &entry->value : NULL;
+}
+
 uint64_t *lf_table_at(struct lf_table *table, uint64_t key) {
-  key = key ? key : UINT64_MAX; // 0 marks a free slot
+  key = stored(key);
   if (2 * table->used >= table->capacity)
     enlarge(table);
   struct lf_table_entry *entry = find(table, key);

@@ -25,7 +25,8 @@ struct lf_table {
   size_t used, capacity;
 };
 
-uint64_t *lf_table_at(struct lf_table *table, uint64_t key); // valid until the next call
-void lf_table_free(struct lf_table *table);                  // leaves it empty
+uint64_t *lf_table_at(struct lf_table *table, uint64_t key);         // valid until the next call
+uint64_t *lf_table_find(const struct lf_table *table, uint64_t key); // NULL if it is absent
+void lf_table_free(struct lf_table *table);                          // leaves it empty
 
 #endif

@@ -84,6 +84,7 @@ struct lf_result {
   uint32_t taint;
   uint64_t cost;      // in fuel
   uint64_t signature; // of a crash: the same for the same place and callers
+  uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
 };
 
 struct lf_maps {
@@ -129,7 +130,7 @@ struct lf_orders {
   bool input_is_stdin;
   char input_name[LF_NAME_BYTES]; // in the working folder
 
-  bool in_process;
+  bool in_process, hashes_paths;
   uint64_t fuel;
   uint64_t time_limit_ns;
   uint32_t count;

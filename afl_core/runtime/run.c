@@ -83,7 +83,8 @@ bool lf_run_forgive_libraries(void) {
 void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use) {
   if (!is_worker()) {
     if (lf_channel->replies.of_child.outcome == LF_NO_OUTCOME)
-      lf_channel->replies.of_child = (struct lf_result){outcome, LF_TAINT_FORK, 0, signature};
+      lf_channel->replies.of_child =
+          (struct lf_result){.outcome = outcome, .taint = LF_TAINT_FORK, .signature = signature};
     lf_raw_exit(1);
   }
   // A coroutine's stack is not the one that `resume_point` and its shadow belong to.
@@ -108,6 +109,11 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use)
 }
 
 void leofuzz_out_of_fuel(void) { lf_run_end(LF_OUT_OF_FUEL, 0, __builtin_frame_address(0)); }
+
+void leofuzz_dead_end(void) {
+  if (is_worker())
+    lf_run_end(LF_EXITED, 0, __builtin_frame_address(0));
+}
 
 _Noreturn void __wrap__exit(int status) {
   if (!is_worker())

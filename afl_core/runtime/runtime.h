@@ -54,6 +54,7 @@ bool lf_run_forgive_libraries(void); // true if that leaves no taint
 // `stack_low` is the lowest stack address in use, or NULL if the process cannot go on.
 _Noreturn void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low);
 _Noreturn void leofuzz_out_of_fuel(void);
+void leofuzz_dead_end(void); // no target can follow
 
 static inline void lf_run_charge(uint64_t fuel) {
   leofuzz_fuel -= (int64_t)fuel;

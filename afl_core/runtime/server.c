@@ -51,10 +51,23 @@ static void reply(void) {
     lf_raw_exit(0);
 }
 
+static uint64_t path_hash(void) {
+  uint64_t hash = 0;
+  for (uint32_t first = 0; first < leofuzz_edges_count; first += sizeof hash) {
+    uint64_t counts = 0;
+    __builtin_memcpy(&counts, leofuzz_edges + first, sizeof counts);
+    for (uint64_t edge = first; counts; edge++, counts >>= 8)
+      if ((uint8_t)counts)
+        hash = lf_mix(hash, edge << 8 | lf_bucket((uint8_t)counts));
+  }
+  return hash;
+}
+
 // Records the pending result, and ends the batch if that run was its last or brought news.
 static void finish_run(void) {
   struct lf_replies *replies = &lf_channel->replies;
   const struct lf_maps *seen = &lf_channel->orders.seen[lf_ending_of(replies->pending.outcome)];
+  replies->pending.path = lf_channel->orders.hashes_paths ? path_hash() : 0;
   replies->results[replies->next++ % LF_BATCH_INPUTS] = replies->pending;
   if (replies->next >= lf_channel->orders.count ||
       lf_has_news(leofuzz_probes, seen->probes, leofuzz_probes_count) ||

@@ -61,7 +61,7 @@ class Campaign:
         if self.interrupts.signal_number:
             return "interrupted"
         if not self.engine.stopped:
-            return None
+            return "cycle explosion" if self.scheduler.has_exploded else None
         is_spent = self.options.execs is not None and self.engine.execs >= self.options.execs
         return "execution limit" if is_spent else "time limit"
 
@@ -99,7 +99,7 @@ class Campaign:
             self.worker.log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
 
     def _take(self, turn: Turn) -> None:
-        self.ledger.current_seed = turn.seed
+        self.ledger.note_turn(turn.seed)
         if turn.is_first:
             if turn.share == 1 and (trimmed := self.engine.trim(turn.seed)) is not None:
                 write_file(self.worker.queue.paths[turn.seed], trimmed)
@@ -107,19 +107,34 @@ class Campaign:
                 guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
                 edits = self.engine.find_edits(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
                 self._in_slices(turn.seed, edits, self.engine.try_edits)
+            if self.options.deterministic:
+                self._sweep(turn.seed)
         if self.solving:
             self.solving.offer(turn.seed)
         self._in_slices(turn.seed, turn.runs, partial(self.engine.havoc, turn.seed))
 
+    def _slice_runs(self, seed: int) -> int:
+        return max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
+
+    def _sweep(self, seed: int) -> None:
+        self.engine.start_sweep(seed)
+        has_more = True
+        while has_more and not self._stop_reason():
+            has_more = self.engine.sweep(self._slice_runs(seed))
+            self._end_slice()
+
     def _in_slices(self, seed: int, runs: int, work: Callable[[int], None]) -> None:
-        slice_runs = max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
+        slice_runs = self._slice_runs(seed)
         for done in range(0, runs, slice_runs):
             if self._stop_reason():
                 return
             work(min(slice_runs, runs - done))
-            self._act_on_events()
-            if self.solving and not self._stop_reason():
-                self.solving.take_slice(self._act_on_events)
+            self._end_slice()
+
+    def _end_slice(self) -> None:
+        self._act_on_events()
+        if self.solving and not self._stop_reason():
+            self.solving.take_slice(self._act_on_events)
 
     def _act_on_events(self, seed_name: str | None = None) -> None:
         has_news = False

@@ -9,6 +9,7 @@ from leofuzz._campaign.engine import SeedFacts
 from leofuzz._campaign.progress import Shares
 
 BASE_RUNS = 256  # AFL's, for an average seed
+FEWEST_RUNS = 32  # fewer would not pay for the decision
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class MesSettings:
     tx: float = 200_000  # executions until the temperature is 1/20; a guess
     coverage_threshold: float = 0.8  # from the authors' release
     scale: float = 1 / 8  # makes the factor 1 at the start, so the range is 1/32 to 32
+
+
+def at_least_fewest(runs: float) -> int:
+    return max(FEWEST_RUNS, round(runs))
 
 
 def afl_energy(seed: SeedFacts, mean_cost: float, mean_edges: float) -> float:
@@ -48,6 +53,10 @@ def capability(
     return ((covered / record if record else 0) + priority + 1 - record) / 3
 
 
+def temperature(execs: int, tx: float) -> float:
+    return float(20.0 ** (-execs / tx))
+
+
 def mes_factor(cf: float, execs: int, settings: MesSettings) -> float:
-    temperature = 20.0 ** (-execs / settings.tx)
-    return float(settings.scale * 2 ** (10 * (cf * (1 - temperature) + temperature / 2 - 0.2)))
+    heat = temperature(execs, settings.tx)
+    return float(settings.scale * 2 ** (10 * (cf * (1 - heat) + heat / 2 - 0.2)))

@@ -58,7 +58,7 @@ _OBJECTIONS = {
 @dataclass(frozen=True)
 class Event:
     kind: EventKind
-    origin: str  # import, havoc, compare, trim or solver
+    origin: str  # import, havoc, compare, sweep, trim or solver
     parent: int | None
     seed: int
     signature: int
@@ -98,6 +98,7 @@ class EngineSettings:
     executor: Executor = Executor.AUTO
     random_seed: int = 0
     shorten_time_limit: bool = False
+    counts_paths: bool = False
     longest_input_bytes: int = 1 << 20
     exec_budget: int | None = None
     deadline_s: float | None = None  # on time.monotonic's clock
@@ -164,6 +165,7 @@ class Engine:
             "memory_limit_bytes": invocation.memory_limit_mb << 20,
             "time_limit_ms": invocation.time_limit_ms,
             "shorten_time_limit": settings.shorten_time_limit,
+            "counts_paths": settings.counts_paths,
             "longest_input_bytes": settings.longest_input_bytes,
             "exec_budget": min(settings.exec_budget or _UNLIMITED, _UNLIMITED),
             "deadline_ns": int(min(deadline_s * 1e9, _UNLIMITED)) if deadline_s else _UNLIMITED,
@@ -241,6 +243,12 @@ class Engine:
     def havoc(self, seed: int, runs: int) -> None:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
+    def start_sweep(self, seed: int) -> None:
+        self._call(self._c.lf_engine_start_sweep, seed)
+
+    def sweep(self, runs: int) -> bool:
+        return bool(self._call(self._c.lf_engine_sweep, runs))
+
     def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
         guards = sorted(guard_blocks)
         return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
@@ -257,6 +265,9 @@ class Engine:
     def facts(self, seed: int) -> SeedFacts:
         entry = self._c.lf_engine_seed(self._handle, seed)
         return SeedFacts(entry.cost, entry.edge_count, entry.depth)
+
+    def path_runs(self, seed: int) -> int:
+        return int(self._c.lf_engine_path_runs(self._handle, seed))
 
     def mute_crash(self, signature: int) -> None:
         self._c.lf_engine_mute_crash(self._handle, signature)

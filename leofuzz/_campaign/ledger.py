@@ -16,6 +16,7 @@ from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolder
 from leofuzz._triage.findings import Triage
 
 _INTERVAL_S = 1.0
+_CYCLE_LOG_GROWTH = 1.25
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Ledger:
     worker: WorkerFolder
     solving: Solving | None
     show: Callable[[Status], None]
-    current_seed: int = 0
+    _current_seed: int = 0
+    _next_logged_cycle: float = 1
     _is_read_back: bool = False
     _due_s: float = 0.0
     _max_depth: int = 0
@@ -46,6 +48,12 @@ class Ledger:
 
     def elapsed_s(self, at_s: float | None = None) -> float:
         return round(self.opening.status.elapsed_s + (at_s or time.monotonic()) - self.started_s, 3)
+
+    def note_turn(self, seed: int) -> None:
+        self._current_seed = seed
+        if (cycles := self._cycles()) >= self._next_logged_cycle:
+            self._next_logged_cycle = cycles * _CYCLE_LOG_GROWTH
+            self.worker.log_cycles(self.elapsed_s(), self.execs, cycles)
 
     def note_seed(self, seed: int) -> None:
         self._pending.add(seed)
@@ -72,6 +80,7 @@ class Ledger:
 
     def close(self, stop_reason: str) -> Status:
         if self._is_read_back:
+            self.worker.log_cycles(self.elapsed_s(), self.execs, self._cycles())
             return self._write(self._status(stop_reason))
         earlier = {target.target: target for target in self.opening.status.targets}
         targets = tuple(earlier.get(target.target, target) for target in self.scoreboard.statuses())
@@ -107,7 +116,7 @@ class Ledger:
         return QueueFacts(
             cycles=self._cycles(),
             cycles_without_finds=max(0, self._cycles() - self._cycles_at_last_find),
-            current=self.current_seed,
+            current=self._current_seed,
             favoured=self.engine.counters().favoured_count,
             pending=len(self._pending),
             pending_favoured=sum(map(self.engine.is_favoured, self._pending)),

@@ -40,4 +40,8 @@ class FuzzOptions:
     executor: Executor = Executor.AUTO
     compare: bool = True
     concolic: bool = True
+    deterministic: bool = False
+    program_tokens: bool = True
+    no_mes: bool = False
+    no_cee: bool = False
     settings: tuple[tuple[str, float], ...] = ()  # of the strategy

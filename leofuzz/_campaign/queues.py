@@ -3,10 +3,19 @@
 import random
 from collections import deque
 from collections.abc import Callable
+from enum import IntEnum
 
 # AFL's chances that a seed which is not favoured gets its turn.
 _CHANCE_IF_NEW = 0.25
 _CHANCE_IF_VISITED = 0.05
+
+
+class Level(IntEnum):
+    """How a new seed gets its first turn ahead of the cycle."""
+
+    FIRST = 0  # the newest first
+    SECOND = 1
+    LAST = 2  # only if it is favoured
 
 
 class SeedQueue:
@@ -20,26 +29,23 @@ class SeedQueue:
         self._visited = visited
         self._chance = chance
         self._seeds: list[int] = []
-        self._newcomers: deque[tuple[int, bool]] = deque()
+        self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
         self._cursor = 0
         self.cycles = 0
 
     def __len__(self) -> int:
         return len(self._seeds)
 
-    def add(self, seed: int, *, urgent: bool = False) -> None:
-        """An urgent seed is next. Any other goes ahead of the cycle once, if it is favoured."""
+    def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)
-        if urgent:
-            self._newcomers.appendleft((seed, True))
-        else:
-            self._newcomers.append((seed, False))
+        self._newcomers[level].append(seed)
 
     def next(self) -> int:
-        while self._newcomers:
-            seed, urgent = self._newcomers.popleft()
-            if seed not in self._visited and (urgent or self._is_favoured(seed)):
-                return seed
+        for level, waiting in self._newcomers.items():
+            while waiting:
+                seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
+                if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
+                    return seed
         while True:
             seed = self._seeds[self._cursor]
             self._cursor = (self._cursor + 1) % len(self._seeds)

@@ -3,31 +3,20 @@
 import math
 import random
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leofuzz._campaign import stages
-from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_factor
-from leofuzz._campaign.engine import SeedFacts
-from leofuzz._campaign.progress import Depths, Progress
-from leofuzz._campaign.queues import SeedQueue
+from leofuzz._campaign.energy import MesSettings, at_least_fewest, mes_factor
+from leofuzz._campaign.queues import Level, SeedQueue
+from leofuzz._campaign.seed_book import SeedBook, SeedView
 from leofuzz._campaign.stages import Stage, StageState
 from leofuzz._campaign.strategies import Strategy
 
-FEWEST_RUNS = 32  # fewer would not pay for the decision
 # AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
-
-
-class Seeds(Protocol):
-    """What the scheduler asks of the engine."""
-
-    def is_favoured(self, seed: int) -> bool: ...
-
-    def facts(self, seed: int) -> SeedFacts: ...
+EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
 
 
 @dataclass(frozen=True)
@@ -39,55 +28,38 @@ class Turn:
 
 
 class Scheduler:
-    def __init__(
-        self,
-        strategy: Strategy,
-        progress: Progress,
-        is_open: NDArray[np.bool_],
-        seeds: Seeds,
-        random_seed: int,
-    ) -> None:
+    def __init__(self, strategy: Strategy, book: SeedBook, random_seed: int) -> None:
         self._strategy = strategy
-        self._progress = progress  # of the queued seeds alone: a crashing input is no seed
-        self._seeds = seeds
-        self._depths: list[Depths] = []
-        self._total_log_cost = self._total_edges = 0.0
-        self._is_open = is_open  # the caller clears a sequence's flag when it is triggered
-        self._capabilities: dict[int, float] = {}  # by seed
-        self._capabilities_basis = b""
+        self._book = book
+        self._cycles_at_last_run = 0
         self.visited: set[int] = set()
         chance = random.Random(random_seed)
-        self.directed_queue = SeedQueue(seeds.is_favoured, self.visited, chance)
-        self.coverage_queue = SeedQueue(seeds.is_favoured, self.visited, chance)
+        self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
+        self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
-        progress = self._progress
-        depths = progress.depths(probes) if probes else np.zeros_like(progress.records)
-        self._depths.append(depths)
-        facts = self._seeds.facts(seed)
-        self._total_log_cost += math.log(facts.cost)
-        self._total_edges += facts.edge_count
-        raises_record = bool(progress.record(depths).any())
-        directed = self.state is not None and (raises_record or self._records_held(seed).any())
-        if directed:
-            self.directed_queue.add(seed, urgent=raises_record)
-        if is_users or not directed:
-            self.coverage_queue.add(seed, urgent=is_users)
+        raises_record = self._book.add(seed, probes)
+        directed = raises_record or bool(self._book.records_held(seed).any())
+        level = Level.FIRST if raises_record else Level.LAST
+        if self.state and directed:
+            self.directed_queue.add(seed, level)
+        if is_users:
+            self.coverage_queue.add(seed, Level.FIRST)
+        elif self._strategy.has_levels and directed:
+            self.coverage_queue.add(seed, min(level, Level.SECOND))
+        elif not (self.state and directed):
+            self.coverage_queue.add(seed, Level.LAST)
         if self.state and not is_users:
-            self.state = stages.note_seed(self.state, execs, directed=bool(directed))
-
-    def _records_held(self, seed: int) -> NDArray[np.bool_]:
-        depths = self._depths[seed]
-        return np.asarray(self._is_open & (depths == self._progress.records) & (depths > 0))
+            self.state = stages.note_seed(self.state, execs, directed=directed)
 
     def frontier(self, seed: int) -> list[tuple[int, int]]:
         """Each open sequence that no seed gets further along, with the steps this one passed."""
-        if self._strategy.mes is None:
+        if not self._strategy.steers:
             return []
-        held = np.flatnonzero(self._records_held(seed))
-        return [(int(index), int(self._depths[seed][index])) for index in held]
+        held = np.flatnonzero(self._book.records_held(seed))
+        return [(int(index), int(self._book.depths[seed][index])) for index in held]
 
     def switch_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
@@ -99,36 +71,34 @@ class Scheduler:
         self.state, reason = change
         return reason
 
-    def _usual_cost(self) -> float:
-        """The geometric mean, which a few slow seeds do not move."""
-        return math.exp(self._total_log_cost / len(self._depths))
-
     def energy(self, seed: int, execs: int) -> int:
-        mean_edges = self._total_edges / len(self._depths)
-        runs = afl_energy(self._seeds.facts(seed), self._usual_cost(), mean_edges)
-        if (mes := self._strategy.mes) and np.count_nonzero(self._is_open):
-            runs *= mes_factor(self._capability(seed, mes), execs, mes)
-        return max(FEWEST_RUNS, round(runs))
+        book, energy = self._book, self._strategy.energy
+        if not isinstance(energy, MesSettings):
+            return energy(SeedView(book, seed, execs))
+        runs = book.afl_energy(seed)
+        if np.count_nonzero(book.is_open):
+            runs *= mes_factor(book.capability(seed, energy), execs, energy)
+        return at_least_fewest(runs)
 
-    def _capability(self, seed: int, mes: MesSettings) -> float:
-        """Remembered until a record or a target's state changes: it was half of a turn's cost."""
-        progress = self._progress
-        basis = progress.records.tobytes() + self._is_open.tobytes()
-        if basis != self._capabilities_basis:
-            self._capabilities, self._capabilities_basis = {}, basis
-        if seed not in self._capabilities:
-            seq_cov, g_max_cov = map(progress.coverage, (self._depths[seed], progress.records))
-            cf = capability(seq_cov, g_max_cov, progress.priorities, self._is_open, mes)
-            self._capabilities[seed] = cf
-        return self._capabilities[seed]
+    @property
+    def has_exploded(self) -> bool:
+        """The queue goes round and round, and no seed gets a run."""
+        return self._all_cycles() - self._cycles_at_last_run >= EXPLOSION_CYCLES
+
+    def _all_cycles(self) -> int:
+        return self.coverage_queue.cycles + self.directed_queue.cycles
 
     def next_turn(self, execs: int) -> Turn:
         """A stage whose queue is empty draws on the other."""
         queues = [self.coverage_queue, self.directed_queue]
         if self.state and self.state.stage is Stage.EXPLOITATION:
             queues.reverse()
-        seed = (queues[0] or queues[1]).next()
+        book, seed = self._book, (queues[0] or queues[1]).next()
         is_first = seed not in self.visited
         self.visited.add(seed)
-        share = min(1, COSTLY_FACTOR * self._usual_cost() / self._seeds.facts(seed).cost)
-        return Turn(seed, math.ceil(share * self.energy(seed, execs)), is_first, share)
+        share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
+        runs = math.ceil(share * self.energy(seed, execs))
+        book.turns[seed] += 1
+        if runs or is_first:
+            self._cycles_at_last_run = self._all_cycles()
+        return Turn(seed, runs, is_first, share)

@@ -1,65 +1,82 @@
 """Which seed the solver takes next.
 
-A seed is offered only after its comparison feedback, and taken at most once. Each open sequence
-has a line of the seeds that got furthest along it, and coverage has one of all seeds. The line that
-has had the fewest turns since it last advanced is next, so an impossible guard starves no other.
+A seed is offered only after its comparison feedback. Each open sequence has a line of the seeds
+that got furthest along it, and the one that has had the least time since it last advanced is next.
+Coverage has a line of all seeds, and gets as much time as those together. So neither an impossible
+guard nor a harmless target, whose queries are the slowest, starves anything else.
 """
 
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 Frontier = Sequence[tuple[int, int]]  # (sequence, steps passed)
 
 _SEEDS_PER_SEQUENCE = 16  # the newest; a guess
 
 
+class Task(NamedTuple):
+    seed: int
+    is_directed: bool
+
+
 @dataclass
 class _Line:
     seeds: deque[int] = field(default_factory=deque)
-    turns: int = 0
+    time_s: float = 0.0
 
 
 class SolverAgenda:
     def __init__(self, frontier_of: Callable[[int], Frontier]) -> None:
         self._frontier_of = frontier_of
         self._offered: set[int] = set()
-        self._taken: set[int] = set()
+        self._taken: set[int] = set()  # as directed, which includes coverage
         self._directed: dict[tuple[int, int], _Line] = {}
-        self._coverage = _Line()
+        self._coverage = self._serving = _Line()
+        self._owed_s = 0.0  # to coverage
 
     def offer(self, seed: int) -> None:
-        if seed in self._offered:
-            return
-        self._offered.add(seed)
-        self._coverage.seeds.append(seed)
+        if seed not in self._offered:
+            self._offered.add(seed)
+            self._coverage.seeds.append(seed)
+            self._line_up(seed)
+
+    def _line_up(self, seed: int) -> None:
         for place in self._frontier_of(seed):
             line = self._directed.setdefault(place, _Line(deque(maxlen=_SEEDS_PER_SEQUENCE)))
             line.seeds.append(seed)
 
-    def take_back(self, seed: int) -> None:
-        self._offered.remove(seed)
-        self._taken.remove(seed)
-        self.offer(seed)
+    def take_back(self, task: Task) -> None:
+        if task.is_directed:
+            self._taken.remove(task.seed)
+            self._line_up(task.seed)
+        else:
+            self._coverage.seeds.append(task.seed)
 
-    def take(self) -> int | None:
-        lines = sorted(self._directed.items(), key=lambda entry: entry[1].turns)
-        for place, line in lines:
-            if line.turns > self._coverage.turns and self._has_seed(self._coverage):
+    def charge(self, time_s: float) -> None:
+        """For work on the last task."""
+        self._serving.time_s += time_s
+        change_s = -time_s if self._serving is self._coverage else time_s
+        self._owed_s = max(self._owed_s + change_s, 0)
+
+    def take(self) -> Task | None:
+        for place, line in sorted(self._directed.items(), key=lambda entry: entry[1].time_s):
+            if line.time_s and self._owed_s and self._has_seed(self._coverage):
                 break
             if not self._has_seed(line):
                 continue
             if place in self._frontier_of(line.seeds[-1]):
-                return self._turn_of(line)
+                self._serving = line
+                self._taken.add(line.seeds[-1])
+                return Task(line.seeds.pop(), is_directed=True)
             del self._directed[place]  # passed, or triggered
-        return self._turn_of(self._coverage) if self._has_seed(self._coverage) else None
+        if not self._has_seed(self._coverage):
+            return None
+        self._serving = self._coverage
+        return Task(self._coverage.seeds.pop(), is_directed=False)
 
     def _has_seed(self, line: _Line) -> bool:
         while line.seeds and line.seeds[-1] in self._taken:
             line.seeds.pop()
         return bool(line.seeds)
-
-    def _turn_of(self, line: _Line) -> int:
-        line.turns += 1
-        self._taken.add(line.seeds[-1])
-        return line.seeds.pop()

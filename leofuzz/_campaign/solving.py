@@ -9,7 +9,7 @@ from itertools import islice
 from leofuzz._campaign.engine import Engine, Event
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.solver_agenda import SolverAgenda
+from leofuzz._campaign.solver_agenda import SolverAgenda, Task
 from leofuzz._campaign.solver_share import SolverShare
 from leofuzz._campaign.status import SolverStatus
 from leofuzz._listener import Listener
@@ -23,7 +23,7 @@ _SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
 # A seed's guards may be passed by mutation meanwhile, so it gets its time in parts. z3 is not asked
 # again what it has answered in an earlier part.
 _REQUEST_CPU_S, _MOST_REQUESTS_PER_SEED = 0.75, 6
-_OTHERS_PER_REQUEST = 16
+_OTHERS_PER_REQUEST = 8
 _UNDIRECTED_QUERIES = 16  # with a small share, more would keep it on a seed that is long outdated
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
 _BLIND_TRACES_NOTICED = 5
@@ -40,7 +40,7 @@ class Solving:
     listener: Listener
     after_compare: bool  # comparison feedback has had each seed first
     _agenda: SolverAgenda = field(init=False)
-    _seed: int = 0  # that the solver has
+    _task: Task = field(init=False)  # that the solver has
     _since_s: float = field(default_factory=time.monotonic)
     _engine_finds: int = 0  # since then
     _finds: int = 0  # likewise
@@ -84,19 +84,20 @@ class Solving:
     def _has_work(self) -> bool:
         if self.solver.pending:
             return True
-        if self._failures >= _MOST_FAILURES or (seed := self._agenda.take()) is None:
+        if self._failures >= _MOST_FAILURES or (task := self._agenda.take()) is None:
             return False
         if self.solver.pid is None:
             self.solver.start()
             self._traced.clear()
-        self._seed = seed
-        self._requests[seed] += 1
-        self.solver.submit(self._request(seed))
+        self._task = task
+        self._requests[task.seed] += 1
+        self.solver.submit(self._request(*task))
         return True
 
-    def _request(self, seed: int) -> Request:
+    def _request(self, seed: int, is_directed: bool) -> Request:
         """A target that the seed reaches needs a bad value, and none of its guards flipped."""
-        frontier, sequences = self.scheduler.frontier(seed), self.scoreboard.sequences
+        frontier = self.scheduler.frontier(seed) if is_directed else []
+        sequences = self.scoreboard.sequences
         reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
         self._traced.add(seed)
         untraced = (other for other in range(self.engine.seed_count) if other not in self._traced)
@@ -117,16 +118,17 @@ class Solving:
         self.solver.resume()
         while (left_s := until_s - time.monotonic()) > 0 and self._has_work():
             self.solver.wait(left_s)
+            self._agenda.charge(left_s - (until_s - time.monotonic()))
             outlasted = self.solver.counters.outlasted
             news = self.solver.poll()
-            answers += [(self._seed, answer.data) for answer in news.answers]
+            answers += [(self._task.seed, answer.data) for answer in news.answers]
             if news.failure:
                 self._note_failure(news.failure)
             elif not self.solver.pending:
                 self._failures = 0
                 has_more = self.solver.counters.outlasted > outlasted
-                if has_more and self._requests[self._seed] < _MOST_REQUESTS_PER_SEED:
-                    self._agenda.take_back(self._seed)
+                if has_more and self._requests[self._task.seed] < _MOST_REQUESTS_PER_SEED:
+                    self._agenda.take_back(self._task)
         self.solver.pause()
         return answers
 
@@ -134,9 +136,9 @@ class Solving:
         self._failures += 1
         if self._failures < _MOST_FAILURES:
             self._restarts += 1
-            if self._seed not in self._failed_seeds:  # twice, and the seed itself is the cause
-                self._failed_seeds.add(self._seed)
-                self._agenda.take_back(self._seed)
+            if self._task.seed not in self._failed_seeds:  # twice, and the seed is the cause
+                self._failed_seeds.add(self._task.seed)
+                self._agenda.take_back(self._task)
             self.listener.warn(f"the solver is started anew: {reason}.")
         else:
             self.listener.warn(

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._campaign import folder
+from leofuzz._campaign import folder, own_strategy
 from leofuzz._campaign.campaign import Campaign
 from leofuzz._campaign.core_choice import on_a_free_core
 from leofuzz._campaign.dictionary import read_dictionary
@@ -20,6 +20,7 @@ from leofuzz._campaign.options import FuzzOptions, Until
 from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.seed_book import SeedBook
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
 from leofuzz._campaign.solver_share import SolverShare
 from leofuzz._campaign.solving import Solving
@@ -29,6 +30,7 @@ from leofuzz._campaign.worker_folder import WorkerFolder, last_find
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, remove_drafts
 from leofuzz._listener import Listener
+from leofuzz._static.baselines import Ruler, make_ruler
 from leofuzz._static.executables import Executables, ensure_executables
 from leofuzz._static.plan import Plan, read_plan
 from leofuzz._toolchain import llvm
@@ -64,6 +66,7 @@ class _Inputs:
     options: FuzzOptions
     plan: Plan
     strategy: Strategy
+    ruler: Ruler | None
     executables: Executables
     opening: CampaignRecord
     seeds: list[SeedFile]
@@ -91,6 +94,11 @@ def _invocation(
 
 
 def _strategy_name(options: FuzzOptions, earlier: CampaignRecord | None) -> str:
+    if not options.strategy and earlier and own_strategy.is_own(earlier.status.strategy):
+        raise InputError(
+            f"this campaign used the strategy in {earlier.status.strategy}, and LeoFuzz runs no "
+            "file that the command does not name. Give --strategy again."
+        )
     return options.strategy or (earlier.status.strategy if earlier else DEFAULT_STRATEGY)
 
 
@@ -127,7 +135,8 @@ def _opening(
 
 def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Inputs:
     earlier = folder.earlier_campaign(options.out)
-    strategy = find_strategy(_strategy_name(options, earlier), options.settings)
+    name = _strategy_name(options, earlier)
+    strategy = find_strategy(name, options.settings, no_mes=options.no_mes, no_cee=options.no_cee)
     has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
     seeds = (
         read_seeds(options.seeds, options.longest_input_bytes, listener) if options.seeds else []
@@ -147,10 +156,13 @@ def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Input
             f"{plan.name}. For a campaign of its own, choose another -o."
         )
     toolchain = llvm.choose(plan.llvm_major)
-    executables = ensure_executables(options.build, plan, toolchain, listener)
+    place = (options.build, plan, toolchain, listener)
+    ruler = make_ruler(*place, strategy.distance, strategy.prunes) if strategy.distance else None
+    executables = ensure_executables(*place, ruler)
     opening = _opening(options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
     is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
-    return _Inputs(options, plan, strategy, executables, opening, seeds, tokens, not is_proven)
+    parts = (strategy, ruler, executables, opening, seeds, tokens)
+    return _Inputs(options, plan, *parts, needs_check=not is_proven)
 
 
 def _stopping_rule(options: FuzzOptions) -> str:
@@ -178,6 +190,7 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
             random_seed=opening.status.random_seed + (opening.status.execs << 32),
             shorten_time_limit=options.time_limit_ms is None
             and opening.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
+            counts_paths=inputs.strategy.counts_paths,
             longest_input_bytes=options.longest_input_bytes,
             exec_budget=options.execs,
             deadline_s=None if options.time_s is None else started_s + options.time_s,
@@ -186,7 +199,7 @@ def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) 
     )
     for token in inputs.tokens:
         engine.add_token(token, from_user=True)
-    for constant in inputs.plan.tokens:
+    for constant in inputs.plan.tokens if options.program_tokens else ():
         engine.add_token(bytes.fromhex(constant), from_user=False)
     return engine
 
@@ -250,9 +263,9 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         opening = inputs.opening
         scoreboard = Scoreboard(plan, plan.form or inputs.strategy.form, options.out, listener)
         scoreboard.earlier_reaches = opening.reaches
-        progress = Progress(scoreboard.sequences)
-        random_seed = opening.status.random_seed
-        scheduler = Scheduler(inputs.strategy, progress, scoreboard.is_open, engine, random_seed)
+        measure = inputs.ruler.measure if inputs.ruler else None
+        book = SeedBook(Progress(scoreboard.sequences), scoreboard.is_open, engine, measure)
+        scheduler = Scheduler(inputs.strategy, book, opening.status.random_seed)
         worker = WorkerFolder(options.out / folder.WORKER_FOLDER, opening.invocation)
         solving = None
         if options.concolic and inputs.strategy.solver and (traced := inputs.executables.trace):

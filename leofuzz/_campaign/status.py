@@ -47,7 +47,7 @@ class FindingStatus:
     found_s: float
     input: str
     targets: tuple[str, ...]  # those it triggers
-    origin: str  # of its input: import, havoc, compare, trim or solver
+    origin: str  # of its input: import, havoc, compare, sweep, trim or solver
     stale: bool = False  # the program has been rebuilt, and survives the input now
 
 

@@ -1,14 +1,24 @@
 """The strategies: what each lets the one scheduler do."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, Self
 
+from leofuzz._campaign import own_strategy
+from leofuzz._campaign.baseline_energy import (
+    AflEnergy,
+    AflFastEnergy,
+    DistanceEnergy,
+    Growth,
+    LollyEnergy,
+)
 from leofuzz._campaign.energy import MesSettings
 from leofuzz._campaign.solver_share import ShareSettings
 from leofuzz._campaign.stages import CeeSettings
 from leofuzz._errors import InputError
+from leofuzz._static.baselines import Distance
 from leofuzz._static.plan import Form
+from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _RANGES = {
@@ -23,43 +33,93 @@ _RANGES = {
     "highest_rate": (0, 1),
     "least_share": (0, 0.99),
     "most_share": (0, 0.99),
+    "floor": (0, 1e6),
+    "beta": (0.001, 1e6),
+    "ceiling": (0.001, 1e4),
 }
 
 
 @dataclass(frozen=True)
 class Strategy:
-    form: Form  # of the sequences, unless the user chose one
-    mes: MesSettings | None  # None: AFL's energy, and no direction in comparison feedback
-    cee: CeeSettings | None  # None: one queue
-    solver: ShareSettings | None  # None: no solver
+    energy: MesSettings | Callable[[Seed], int]
+    form: Form = Form.CG  # of the sequences, unless the user chose one
+    cee: CeeSettings | None = None  # None: one queue
+    has_levels: bool = False  # in that one queue
+    solver: ShareSettings | None = None
+    steers: bool = False  # comparison feedback and the solver, towards the sequences
+    counts_paths: bool = False
+    distance: Distance | None = None
+    prunes: bool = False
 
     def tuned(self, name: str, value: float) -> Self:
         parts: dict[str, Any] = {
             key: part for key, part in vars(self).items() if is_dataclass(part)
         }
-        for key, part in parts.items():
-            if name in vars(part):
-                return replace(self, **{key: replace(part, **{name: value})})
-        known = ", ".join(name for part in parts.values() for name in vars(part))
-        raise InputError(f"this strategy has no setting {name}. It has: {known or 'none'}.")
+        known = {each: key for key, part in parts.items() for each in vars(part) if each in _RANGES}
+        if name not in known:
+            listed = ", ".join(known) or "none"
+            raise InputError(f"this strategy has no setting {name}. It has: {listed}.")
+        least, most = _RANGES[name]
+        if not least <= value <= most:
+            raise InputError(f"{name} cannot be {value:g}. Set it from {least:g} to {most:g}.")
+        return replace(self, **{known[name]: replace(parts[known[name]], **{name: value})})
 
+    def without(self, *, mes: bool, cee: bool) -> Self:
+        """The paper's ablations."""
+        if mes and not isinstance(self.energy, MesSettings):
+            raise InputError("this strategy has no MES. Drop --no-mes, or use --strategy paper.")
+        if cee and not self.cee:
+            raise InputError("this strategy has no CEE. Drop --no-cee, or use --strategy paper.")
+        energy = LollyEnergy() if mes else self.energy
+        return replace(self, energy=energy, cee=None if cee else self.cee)
+
+
+_PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), steers=True)
+_MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
-    "leofuzz": Strategy(Form.ICFG, MesSettings(), CeeSettings(), ShareSettings()),
-    "paper": Strategy(Form.CG, MesSettings(), CeeSettings(), ShareSettings()),
-    "afl": Strategy(Form.ICFG, None, None, None),
+    "leofuzz": replace(_PAPER, form=Form.ICFG),
+    "paper": _PAPER,
+    "afl": Strategy(AflEnergy(), Form.ICFG),
+    **{
+        name + mode: Strategy(AflFastEnergy(growth, floor), Form.ICFG, counts_paths=True)
+        for name, floor in (("aflfast", 0), ("aflfast+", 16))
+        for mode, growth in _MODES.items()
+    },
+    "aflgo": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS),
+    "lolly": Strategy(LollyEnergy()),
+    "berry": Strategy(LollyEnergy(), has_levels=True, solver=ShareSettings(), steers=True),
+    "qsym": Strategy(AflEnergy(), Form.ICFG, solver=ShareSettings()),
+    "windranger": Strategy(DistanceEnergy(), distance=Distance.DEVIATIONS),
+    "beacon": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS, prunes=True),
 }
 
 
-def find_strategy(name: str, settings: Iterable[tuple[str, float]] = ()) -> Strategy:
+def _built_in(name: str) -> Strategy:
     if name not in STRATEGIES:
-        raise InputError(f"there is no strategy {name}. Choose from: {', '.join(STRATEGIES)}.")
-    strategy = STRATEGIES[name]
+        raise InputError(
+            f"there is no strategy {name}. Choose from {', '.join(STRATEGIES)}, or name a .py file."
+        )
+    return STRATEGIES[name]
+
+
+def _named(name: str) -> Strategy:
+    if not own_strategy.is_own(name):
+        return _built_in(name)
+    like, energy = own_strategy.load(name)
+    return replace(_built_in(like), energy=energy, counts_paths=True)
+
+
+def find_strategy(
+    name: str,
+    settings: Iterable[tuple[str, float]] = (),
+    *,
+    no_mes: bool = False,
+    no_cee: bool = False,
+) -> Strategy:
+    strategy = _named(name).without(mes=no_mes, cee=no_cee)
     for setting, value in settings:
         strategy = strategy.tuned(setting, value)
-        least, most = _RANGES[setting]
-        if not least <= value <= most:
-            raise InputError(f"{setting} cannot be {value:g}. Set it from {least:g} to {most:g}.")
     if (cee := strategy.cee) and not cee.lowest_rate <= cee.rate <= cee.highest_rate:
         raise InputError(
             f"rate ({cee.rate:g}) is not between lowest_rate ({cee.lowest_rate:g}) and "

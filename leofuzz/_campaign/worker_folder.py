@@ -102,6 +102,9 @@ class WorkerFolder:
         row = f"{time_s:.3f},{state.began_at},{state.stage},{reason},{state.epoch},{state.rate:.4f}"
         self._append("stages.csv", _STAGES_HEADER, f"{row},{directed},{coverage}")
 
+    def log_cycles(self, time_s: float, execs: int, cycles: int) -> None:
+        self._append("cycles.csv", "time_s,execs,cycles\n", f"{time_s:.3f},{execs},{cycles}")
+
     def write_statistics(self, status: Status, queue: QueueFacts) -> None:
         now = int(time.time())
         rate = f"{status.execs / max(status.elapsed_s, 0.001):.2f}"

@@ -128,6 +128,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         dormant=dormant_entries(program, graph),
         steps=steps,
         targets=targets,
+        wanted_symbols=tuple(sorted(wanted)),
     )
     show(plan)
     if not any(target.is_usable for target in targets):

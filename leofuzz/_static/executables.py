@@ -17,6 +17,7 @@ from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
+from leofuzz._static.baselines import Ruler
 from leofuzz._static.plan import OBJECT_FOLDER, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
@@ -37,9 +38,12 @@ class Executables:
     trace: Path | None  # for the solver; None if it cannot be built
 
 
-def _probe_orders(plan: Plan) -> str:
+def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
     """In the form that llvm_pass/probes.cpp reads."""
-    orders = [f"count {len(plan.steps)}"]
+    blocks = ruler.blocks if ruler else ()
+    orders = [f"count {len(plan.steps) + len(blocks)}"]
+    orders += [f"block {probe} {block}" for probe, block in enumerate(blocks, len(plan.steps))]
+    orders += [f"end {block}" for block in (ruler.ends if ruler else ())]
     for probe, step in enumerate(plan.steps):
         if step.block is not None:
             orders.append(f"block {probe} {step.block}")
@@ -94,7 +98,7 @@ def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]
     return flags
 
 
-def _variants(plan: Plan) -> list[Variant]:
+def _variants(plan: Plan, ruler: Ruler | None) -> list[Variant]:
     """The slowest to build comes first."""
     return [
         Variant(
@@ -103,7 +107,7 @@ def _variants(plan: Plan) -> list[Variant]:
             (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
             partial(_runtime_flags, sanitizer=plan.sanitizer),
             _RUNTIME_SOURCES,
-            _probe_orders(plan),
+            _probe_orders(plan, ruler),
         ),
         Variant(
             "confirm",
@@ -175,11 +179,11 @@ class Builder:
 
 
 def ensure_executables(
-    folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener
+    folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, ruler: Ruler | None = None
 ) -> Executables:
     builder = Builder(folder, plan, toolchain, listener)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        work = {variant.job: pool.submit(builder.ensure, variant) for variant in _variants(plan)}
+        work = {each.job: pool.submit(builder.ensure, each) for each in _variants(plan, ruler)}
         tracing = pool.submit(builder.ensure, TRACING)
         paths = {job: future.result() for job, future in work.items()}
         try:

@@ -68,6 +68,7 @@ class Plan:
     dormant: tuple[int, ...]  # the entry blocks of functions that nothing calls
     steps: tuple[Step, ...]
     targets: tuple[Target, ...]
+    wanted_symbols: tuple[str, ...] = ()  # that the program's libraries refer to
 
     @property
     def bitcode_name(self) -> str:

@@ -50,6 +50,7 @@ class Program:
     blocks: list[Block]
     roots: list[int]  # entry points, constructors and the like
     groups: list[CalleeGroup]
+    late_callbacks: list[int]  # outside code may call them at any time once it has them
     flow_steps: int  # the work that the pass did to find the groups
     tokens: list[str]  # in hex
 
@@ -100,6 +101,7 @@ def export(
         blocks=list(map(Block._make, data["blocks"])),
         roots=data["roots"],
         groups=list(map(CalleeGroup._make, data["groups"])),
+        late_callbacks=data["late"],
         flow_steps=data["flow_steps"],
         tokens=data["tokens"],
     )

@@ -11,6 +11,7 @@ from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_fa
 from leofuzz._campaign.engine import SeedFacts
 from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.scheduler import Scheduler
+from leofuzz._campaign.seed_book import SeedBook
 from leofuzz._campaign.stages import CeeSettings, Stage, StageState
 from leofuzz._campaign.strategies import find_strategy
 from leofuzz._errors import InputError
@@ -127,9 +128,8 @@ class Bench:
             for index in range(count)
         ]
         self.is_open = np.ones(count, bool)
-        self.scheduler = Scheduler(
-            find_strategy(strategy), Progress(sequences), self.is_open, engine or FakeEngine(), 1
-        )
+        book = SeedBook(Progress(sequences), self.is_open, engine or FakeEngine(), None)
+        self.scheduler = Scheduler(find_strategy(strategy), book, 1)
         self.seeds = 0
 
     def add(self, *depths, is_users=False):
@@ -185,6 +185,13 @@ def test_afl_knows_no_direction():
     assert [bench.queues_of(10, 1), bench.queues_of(1, 1)] == [["CQ"], ["CQ"]]
     assert bench.energy(0) == bench.energy(1) == 256
     assert bench.scheduler.switch_stage(COLD) is None
+
+
+def test_berry_gives_new_directed_seeds_their_turns_first():
+    bench = Bench(1, "berry")
+    record, plain, equal, better = bench.add(5), bench.add(1), bench.add(5), bench.add(6)
+    turns = [bench.scheduler.next_turn(0).seed for _ in range(4)]
+    assert turns == [better, record, equal, plain]
 
 
 def test_queue_assignment():

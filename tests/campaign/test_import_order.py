@@ -5,8 +5,8 @@ from pathlib import Path
 
 import leofuzz
 
-ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_triage", "_campaign", "_cli"]
-ORDER += ["__main__"]
+ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_triage", "_campaign", "_fedata"]
+ORDER += ["_cli", "__main__"]
 
 
 def rank(name):

@@ -135,23 +135,37 @@ def agenda_of(frontiers):
     return agenda
 
 
+def served(agenda, directed_s=1):
+    """An undirected task takes a second."""
+    for task in iter(agenda.take, None):
+        agenda.charge(directed_s if task.is_directed else 1)
+        yield task
+
+
 def test_directed_seeds_come_first_and_no_line_starves_another():
     stuck, other = [(0, 3)], [(1, 1)]
     agenda = agenda_of({0: other, 1: stuck, 2: stuck, 3: stuck, 4: [], 5: []})
-    assert list(iter(agenda.take, None)) == [0, 3, 5, 2, 4, 1]
+    assert [task.seed for task in served(agenda)][:5] == [0, 3, 5, 4, 2]
+
+
+def test_slow_queries_at_a_harmless_target_leave_coverage_half_the_time():
+    agenda = agenda_of({seed: [(0, 9)] * (seed < 4) for seed in range(40)})
+    tasks = list(served(agenda, directed_s=5))[:18]
+    assert [task.is_directed for task in tasks] == [True, *[False] * 5] * 3
 
 
 def test_a_step_that_has_been_passed_loses_its_line():
     frontiers = {0: [(0, 1)], 1: []}
     agenda = agenda_of(frontiers)
     frontiers[0] = []
-    assert list(iter(agenda.take, None)) == [1, 0]
+    assert list(served(agenda)) == [(1, False), (0, False)]
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 2)), unique=True)))
-def test_every_seed_is_taken_once(frontiers):
+def test_every_seed_is_taken_and_no_task_twice(frontiers):
     agenda = agenda_of(dict(enumerate(frontiers)))
-    taken = list(iter(agenda.take, None))
-    for seed in taken:
-        agenda.offer(seed)
-    assert (sorted(taken), agenda.take()) == (list(range(len(frontiers))), None)
+    tasks = list(served(agenda))
+    for task in tasks:
+        agenda.offer(task.seed)
+    assert {task.seed for task in tasks} == set(range(len(frontiers)))
+    assert (len(set(tasks)), agenda.take()) == (len(tasks), None)

@@ -32,6 +32,9 @@ static void campaign(struct lf_engine *engine) {
     lf_engine_choose_favoured(engine);
     lf_engine_trim(engine, id);
     lf_engine_try_edits(engine, lf_engine_find_edits(engine, id, 256, (uint32_t[]){1, 2}, 2));
+    lf_engine_start_sweep(engine, id);
+    if (lf_engine_path_runs(engine, id) > 0 && turn % 8 == 7)
+      lf_engine_sweep(engine, 1500);
     lf_engine_havoc(engine, id, 300);
     for (const struct lf_event *event; (event = lf_engine_take_event(engine));)
       crashes += event->kind == LF_EVENT_CRASH;
@@ -54,6 +57,7 @@ int main(int argc, char **argv) {
       .executor = strcmp(argv[4], "fork") == 0 ? LF_EXECUTOR_FORK : LF_EXECUTOR_IN_PROCESS,
       .memory_limit_bytes = 1 << 30,
       .time_limit_ms = 20000,
+      .counts_paths = true,
       .longest_input_bytes = 300,
       .exec_budget = CAMPAIGN_EXECS,
       .deadline_ns = UINT64_MAX,

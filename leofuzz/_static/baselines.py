@@ -1,0 +1,53 @@
+"""What the baseline strategies need beyond the plan. It is worked out when a campaign asks."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+import numpy as np
+
+from leofuzz._listener import Listener
+from leofuzz._static.dead_ends import dead_ends
+from leofuzz._static.distances import Distances
+from leofuzz._static.graph import build_graph
+from leofuzz._static.plan import Form, Plan
+from leofuzz._static.program import export
+from leofuzz._toolchain import cache
+from leofuzz._toolchain.llvm import Toolchain
+
+
+class Distance(Enum):
+    ALL_BLOCKS = auto()
+    DEVIATIONS = auto()
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Each block that has a distance gets a probe, after those of the plan's steps."""
+
+    distances: Distances
+    kind: Distance
+    first_probe: int
+    ends: tuple[int, ...]  # the blocks at which a run is ended
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        return tuple(self.distances.of_block)
+
+    def measure(self, probes: bytes) -> float | None:
+        blocks, hits = self.blocks, np.frombuffer(probes, np.uint8)[self.first_probe :]
+        passed = {blocks[index] for index in np.flatnonzero(hits)}
+        return self.distances.of_run(passed, deviations_only=self.kind is Distance.DEVIATIONS)
+
+
+def make_ruler(
+    folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, kind: Distance, prunes: bool
+) -> Ruler:
+    plugin = cache.pass_plugin(toolchain, listener)
+    with listener.busy("Measuring the distances to the targets"):
+        program = export(folder / plan.bitcode_name, toolchain, plugin, plan.wanted_symbols)
+        graph = build_graph(program)
+        last_probes = {t.sequences[Form.ICFG].probes[-1] for t in plan.targets if t.sequences}
+        goals = [{copy[0] for copy in plan.steps[last].line_copies} for last in sorted(last_probes)]
+        ends = dead_ends(program, graph, set().union(*goals)) if prunes else []
+        return Ruler(Distances(program, graph, goals), kind, len(plan.steps), tuple(ends))
