@@ -2,22 +2,31 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.comparison import load_comparisons
 from benchmarks.errors import BenchmarkError
+from benchmarks.explosion import PAPERS_EXECS, measure_explosion
+from benchmarks.generated import FEDATA, fedata_space
+from benchmarks.peers import use_aflpp
+from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
-from benchmarks.programs import PROGRAMS, Program
+from benchmarks.programs import PROGRAMS
 from benchmarks.report import report
-from benchmarks.run import FUZZERS, Plan, run
+from benchmarks.run import FUZZERS, run
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
+from benchmarks.suites import SUITES
 from benchmarks.tracer import measure_tracer
 from benchmarks.workspace import Workspace
+
+_PROGRAM_NAMES = (*PROGRAMS, *FEDATA)
 
 
 def main() -> int:
     try:
-        _dispatch(_parser().parse_args())
+        print(_dispatch(_parser().parse_args()))
     except BenchmarkError as error:
         print(f"benchmarks: {error}", file=sys.stderr)
         return 2
@@ -27,64 +36,89 @@ def main() -> int:
     return 0
 
 
-def _dispatch(args: argparse.Namespace) -> None:
+def _dispatch(args: argparse.Namespace) -> str:
     work = args.work.resolve()
-    chosen = dict.fromkeys(args.programs or PROGRAMS.values())
-    spaces = [Workspace(work, p) for p in chosen]
     results = args.results or work / "results"
+    if args.command == "scale":
+        return measure_scale(work, results, args.trials, args.seconds)
+    if args.command == "fedata":
+        return measure_explosion(work, results, args.execs, args.jobs)
+    if args.command == "report":
+        return _write_report(results)
+    suite = SUITES[args.suite]
+    spaces = [
+        fedata_space(work, name) if name in FEDATA else Workspace(work, PROGRAMS[name])
+        for name in dict.fromkeys(args.programs or suite.programs)
+    ]
+    if args.command == "resolve":
+        return check_sites(spaces)
+    if args.command == "tracer":
+        return measure_tracer(spaces)
+    use_aflpp(args.aflpp, work)
     if args.command == "prepare":
-        prepare(spaces)
-    elif args.command == "resolve":
-        print(check_sites(spaces))
-    elif args.command == "run":
-        run(spaces, Plan(args.fuzzers, args.trials, args.seconds, args.jobs, results))
-    elif args.command == "tracer":
-        print(measure_tracer(spaces))
-    elif args.command == "scale":
-        print(measure_scale(work, results, args.trials, args.seconds))
-    else:
-        print(report(results))
+        return "\n".join(f"{each.program.name}: ready in {each.root}" for each in prepare(spaces))
+    given = {
+        name: value for name in ("fuzzers", "trials", "seconds") if (value := vars(args)[name])
+    }
+    run(spaces, replace(suite, **given), args.jobs, results)
+    return _write_report(results)
+
+
+def _write_report(results: Path) -> str:
+    comparisons = load_comparisons(results)
+    (results / "report.md").write_text(report(comparisons) + "\n")
+    for comparison in comparisons:
+        plot_bugs_over_time(comparison, results)
+    return f"The tables are in {results / 'report.md'}, and the plots beside it."
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m benchmarks", description="Measure LeoFuzz against AFL++ on real programs."
+        prog="python -m benchmarks", description="Measure LeoFuzz beside its peers and baselines."
     )
-    parser.set_defaults(programs=[], results=None)
+    parser.set_defaults(results=None, suite="peers")
     commands = parser.add_subparsers(dest="command", required=True)
-    preparing = commands.add_parser("prepare", help="get the programs and build them")
+    running = commands.add_parser("run", help="prepare, run the missing trials, and report")
+    preparing = commands.add_parser("prepare", help="only get the programs and build them")
+    reporting = commands.add_parser("report", help="only write the tables and plots")
     resolving = commands.add_parser("resolve", help="check that every crash site resolves")
-    running = commands.add_parser("run", help="run the trials that have no result yet")
-    reporting = commands.add_parser("report", help="print the results as Markdown")
     scaling = commands.add_parser("scale", help="measure objdump with 100 and 1,000 targets")
     tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
+    fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     work = Path(__file__).parent / "work"
-    for command in (preparing, resolving, running, reporting, scaling, tracing):
+    for command in commands.choices.values():
         command.add_argument(
             "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
         )
     for command in (preparing, resolving, running, tracing):
         command.add_argument(
-            "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(PROGRAMS)
+            "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling):
+    for command in (running, reporting, scaling, fedata):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
-    for command in (running, scaling):
-        command.add_argument("--trials", type=_positive, default=5, help="default: 5")
-        command.add_argument("--seconds", type=_positive, default=120, help="each; default: 120")
-    running.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
-    running.add_argument(
-        "--fuzzers", type=_fuzzers, default=FUZZERS, help=f"default: {','.join(FUZZERS)}"
+    for command in (preparing, running):
+        command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
+    for command in (running, fedata):
+        command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
+    running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
+    running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
+    running.add_argument("--trials", type=_positive, help="default: the suite's")
+    running.add_argument("--seconds", type=_positive, help="of a trial; default: the suite's")
+    scaling.add_argument("--trials", type=_positive, default=3, help="default: 3")
+    scaling.add_argument("--seconds", type=_positive, default=60, help="of a trial; default: 60")
+    fedata.add_argument(
+        "--execs", type=_positive, default=PAPERS_EXECS, help=f"default: {PAPERS_EXECS}"
     )
     return parser
 
 
-def _program(name: str) -> Program:
-    if name not in PROGRAMS:
-        raise argparse.ArgumentTypeError(f"no program {name!r}; choose from {', '.join(PROGRAMS)}")
-    return PROGRAMS[name]
+def _program(name: str) -> str:
+    if name not in _PROGRAM_NAMES:
+        known = ", ".join(_PROGRAM_NAMES)
+        raise argparse.ArgumentTypeError(f"no program {name!r}; choose from {known}")
+    return name
 
 
 def _fuzzers(text: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Debian's AFL++ in its fastest set-up, without and with comparison logging."""
+"""AFL++ in its fastest set-up, without and with comparison logging."""
 
 import re
 from pathlib import Path
@@ -9,9 +9,9 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.trial import (
     SANITIZER_OPTIONS,
     Campaign,
-    CrashingInput,
     Trial,
     memory_folder,
+    saved_inputs,
     time_fuzzer,
 )
 
@@ -32,14 +32,11 @@ _SETTINGS = {
 def run_aflpp(trial: Trial) -> Campaign:
     with memory_folder() as folder:
         settings = {**_SETTINGS, "AFL_TMPDIR": str(folder)}
+        settings |= {"AFL_BENCH_UNTIL_CRASH": "1"} if trial.stops_when_done else {}
         wall_s = time_fuzzer(trial, _command(trial), folder, settings)
     worker = trial.out / "default"
-    return Campaign(wall_s, _execs(worker / "fuzzer_stats"), crashing_inputs(worker / "crashes"))
-
-
-def crashing_inputs(folder: Path) -> tuple[CrashingInput, ...]:
-    times_ms = ((path, re.search(r",time:(\d+)", path.name)) for path in sorted(folder.iterdir()))
-    return tuple(CrashingInput(path, int(ms[1]) / 1000) for path, ms in times_ms if ms)
+    crashes, queue = saved_inputs(worker / "crashes"), saved_inputs(worker / "queue")
+    return Campaign(wall_s, _execs(worker / "fuzzer_stats"), crashes, queue)
 
 
 def _command(trial: Trial) -> Command:
@@ -50,7 +47,8 @@ def _command(trial: Trial) -> Command:
     # and at level 3 in 4 of 4.
     cmplog: Command = ("-c", binary, "-l", "3") if trial.fuzzer == AFLPP_CMPLOG.product else ()
     options: Command = ("-i", program.seeds, "-o", trial.out, "-V", str(trial.seconds), *cmplog)
-    return (require("afl-fuzz", "afl++"), *options, "--", binary, *program.args)
+    args = () if program.recipe.harness else program.args  # Persistent, through shared memory.
+    return (require("afl-fuzz", "afl++"), *options, "--", binary, *args)
 
 
 def _execs(stats: Path) -> int:

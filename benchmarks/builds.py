@@ -1,4 +1,4 @@
-"""The builds of each program: bitcode for LeoFuzz, the judge, and AFL++'s two."""
+"""The builds of each program: bitcode for LeoFuzz, the judge, and the peers'."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
 from benchmarks.errors import BenchmarkError
-from benchmarks.programs import Program
+from benchmarks.recipes import Program
 from benchmarks.workspace import Workspace
 
 # These programs predate the errors that newer compilers make of old C, and C++17.
@@ -43,12 +43,14 @@ AFLPP_CMPLOG = Build(
     AFLPP.flags,
     (*AFLPP.env, ("AFL_LLVM_CMPLOG", "1")),
 )
-BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG)
+LIBFUZZER = Build(
+    "libfuzzer", JUDGE.cc, JUDGE.cxx, JUDGE.package, "-g -O2 -fsanitize=address,fuzzer-no-link"
+)
+BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG, LIBFUZZER)
 
 
 def builds_of(program: Program) -> tuple[Build, ...]:
-    """AFL++ is not set up for harnesses here, where libFuzzer would be the faster peer."""
-    return (BITCODE, JUDGE) if program.recipe.harness else BUILDS
+    return tuple(build for build in BUILDS if program.recipe.harness or build is not LIBFUZZER)
 
 
 def make_product(space: Workspace, build: Build) -> None:
@@ -97,7 +99,16 @@ def compile_tree(space: Workspace, build: Build) -> list[float]:
     make = require("make", "make")
     times_s = [run_logged([make, *arguments], log, tree, env) for arguments in recipe.makes]
     if recipe.harness:
-        inputs: Command = [_HARNESSES / recipe.harness, *sorted(tree.glob("*.o")), "-lm"]
-        link: Command = ["-fsanitize=fuzzer", "-I.", *inputs, "-o", recipe.executable]
+        if not (tree / recipe.harness).exists():  # In the tree, its frames count as the program's.
+            shutil.copy(_HARNESSES / recipe.harness, tree)
+        inputs: Command = [recipe.harness, *sorted(tree.glob("*.o")), "-lm"]
+        link: Command = [
+            "-fsanitize=fuzzer",
+            "-I.",
+            *recipe.flags,
+            *inputs,
+            "-o",
+            recipe.executable,
+        ]
         run_logged([*env["CC"].split(), *link], log, tree, env)
     return times_s

@@ -55,6 +55,8 @@ def run_logged(
     cwd: Path,
     env: Mapping[str, str] | None = None,
     limit_s: float | None = None,
+    *,
+    may_fail: bool = False,
 ) -> float:
     """Run `command`, which must succeed, and return its wall time in seconds."""
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -64,13 +66,13 @@ def run_logged(
         process = subprocess.Popen(
             command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
-        ending = _wait(process, limit_s)
+        ending = _wait(process, limit_s, may_fail)
     if ending:
         raise failure(command, ending, log)
     return time.monotonic() - start
 
 
-def _wait(process: subprocess.Popen[bytes], limit_s: float | None) -> str | None:
+def _wait(process: subprocess.Popen[bytes], limit_s: float | None, may_fail: bool) -> str | None:
     """Wait for the end of `process`, and say what was wrong with it, if anything."""
     try:
         status = process.wait(limit_s)
@@ -81,7 +83,7 @@ def _wait(process: subprocess.Popen[bytes], limit_s: float | None) -> str | None
         process.kill()
         process.wait()
         return f"was stopped after {limit_s} s"
-    return f"ended with status {status}" if status else None
+    return f"ended with status {status}" if status and not may_fail else None
 
 
 def output_of(command: Command) -> str:

@@ -8,19 +8,17 @@ from benchmarks.sources import fetch_source
 from benchmarks.workspace import Workspace
 
 
-def prepare(spaces: Sequence[Workspace], builds: Sequence[Build] = BUILDS) -> None:
+def prepare(spaces: Sequence[Workspace], builds: Sequence[Build] = BUILDS) -> list[Workspace]:
+    """Returns those whose source could be had."""
     available = [space for space in spaces if _has_source(space)]
     if not available:
         raise BenchmarkError("no program's source could be had. See the reasons above.")
-    for space in available:
-        space.targets.write_text("".join(f"{target}\n" for target in space.program.targets))
     for build in builds:
         for space in available:
             if build in builds_of(space.program) and not (space.root / build.product).exists():
                 print(f"{space.program.name}: building {build.product}", flush=True)
                 make_product(space, build)
-    for space in available:
-        print(f"{space.program.name}: ready in {space.root}")
+    return available
 
 
 def _has_source(space: Workspace) -> bool:

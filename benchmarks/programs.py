@@ -1,73 +1,6 @@
 """The benchmark's programs: Debian 12 source packages built without their security fixes."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
-
-@dataclass(frozen=True)
-class Site:
-    """Where a known crash has its first frame in the program, as `file:line`.
-
-    A small helper crashes for many callers' reasons, so there `caller` is part of the site.
-    Core sites are those that AFL++ usually finds within five minutes.
-    """
-
-    line: str
-    caller: str | None = None
-    core: bool = False
-
-    @property
-    def name(self) -> str:
-        return f"{self.line} from {self.caller}" if self.caller else self.line
-
-    @property
-    def target(self) -> str:
-        return self.caller or self.line
-
-
-@dataclass(frozen=True)
-class Archive:
-    name: str
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Source:
-    package: str
-    version: str
-    upstream: Archive
-    debian: Archive
-    kept_patches: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to build one executable. Paths are relative to the source tree."""
-
-    configure: tuple[str, ...] | None
-    makes: tuple[tuple[str, ...], ...]
-    executable: str
-    needs_autoreconf: bool = False
-    harness: str | None = None  # A libFuzzer harness in harnesses/, for a library with no program.
-
-
-@dataclass(frozen=True)
-class Program:
-    name: str
-    source: Source
-    recipe: Recipe
-    args: tuple[str, ...]
-    sites: tuple[Site, ...]
-    guarded_lines: tuple[str, ...] = ()  # Touched by a fix, but with no known crash.
-
-    @property
-    def seeds(self) -> Path:
-        return Path(__file__).resolve().parent / "seeds" / self.name
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        return (*(site.target for site in self.sites), *self.guarded_lines)
-
+from benchmarks.recipes import Archive, Program, Recipe, Site, Source
 
 XLS2CSV = Program(
     name="xls2csv",
@@ -223,6 +156,36 @@ STB_VORBIS = Program(
     guarded_lines=("stb_vorbis.c:3231", "stb_vorbis.c:4105"),
 )
 
+STB_IMAGE = Program(
+    name="stb_image",
+    source=STB_VORBIS.source,
+    recipe=Recipe(
+        configure=None, makes=(), executable="stb_image_fuzzer", harness="decode_image.c"
+    ),
+    args=("@@",),
+    sites=(Site("decode_image.c:17"),),
+)
+
+GIF2RGB = Program(
+    name="gif2rgb",
+    source=Source(
+        package="giflib",
+        version="5.2.1-2.5+deb12u1",
+        upstream=Archive(
+            "giflib_5.2.1.orig.tar.gz",
+            "31da5562f44c5f15d63340a09a4fd62b48c45620cd302f77a6d9acf0077879bd",
+        ),
+        debian=Archive(
+            "giflib_5.2.1-2.5+deb12u1.debian.tar.xz",
+            "efa4369de943f7918c2b0b049a125268937ab12039ea6ed01d34ab2125def0df",
+        ),
+        kept_patches=(),
+    ),
+    recipe=Recipe(configure=None, makes=(("gif2rgb", "OFLAGS="),), executable="gif2rgb"),
+    args=("-1", "-o", "out.rgb", "@@"),
+    sites=(Site("gif2rgb.c:298"),),
+)
+
 _FIRST_LIBRARIES = ("libiberty", "libsframe", "bfd", "opcodes")
 _NOT_OBJDUMP = ("shared", "nls", "werror", "gdb", "gprofng", "gold", "ld", "gas", "gprof")
 
@@ -261,4 +224,7 @@ OBJDUMP = Program(
     sites=(),
 )
 
-PROGRAMS = {program.name: program for program in (XLS2CSV, SFCONVERT, TIFFCROP, STB_VORBIS)}
+PROGRAMS = {
+    program.name: program
+    for program in (XLS2CSV, SFCONVERT, TIFFCROP, GIF2RGB, STB_VORBIS, STB_IMAGE)
+}

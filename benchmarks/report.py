@@ -1,76 +1,67 @@
 """`report`: Markdown tables from the raw results."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from statistics import median
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean, median
 
-from benchmarks.errors import BenchmarkError
+from benchmarks.comparison import Comparison
 from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.machine import Machine
 from benchmarks.markdown import spread, table
-from benchmarks.programs import PROGRAMS, Program
-from benchmarks.results import Result, load_result
-from benchmarks.run import FUZZERS
+from benchmarks.peers import PEERS
+from benchmarks.results import Result
+from benchmarks.survival import Times
 
-ByFuzzer = Mapping[str, Sequence[Result]]
-
-
-def report(folder: Path) -> str:
-    results = [load_result(path) for path in sorted(folder.glob("*.json"))]
-    if not results:
-        raise BenchmarkError(f"{folder} holds no results. Do `run` first, or give --results.")
-    groups: dict[tuple[str, int], list[Result]] = defaultdict(list)
-    for result in sorted(results, key=lambda result: result.trial):
-        groups[result.program, result.seconds].append(result)
-    sections = [
-        _section(PROGRAMS[name], seconds, group)
-        for (name, seconds), group in sorted(groups.items())
-    ]
-    return "\n\n".join([*sections, "## Set-up", _machines(results)])
+_LEGEND = (
+    "A time is the Kaplan-Meier median in seconds, then the trials that got there, and the "
+    "log-rank p against the first fuzzer. `>` marks a median beyond the limit."
+)
 
 
-def _section(program: Program, seconds: int, results: Sequence[Result]) -> str:
-    by_fuzzer = {
-        fuzzer: trials
-        for fuzzer in FUZZERS
-        if (trials := [result for result in results if result.fuzzer == fuzzer])
-    }
+def report(comparisons: Sequence[Comparison]) -> str:
+    machines = Counter(result.machine for each in comparisons for result in each.results)
+    set_up = "\n".join(f"- {_describe(machine)} Trials: {n}." for machine, n in machines.items())
+    return "\n\n".join([_LEGEND, *map(_section, comparisons), "## Set-up", set_up])
+
+
+def _section(comparison: Comparison) -> str:
     blocks = [
-        f"## {program.name}, {seconds} s a trial",
-        _overview(program, by_fuzzer),
-        _leofuzz_table(by_fuzzer),
-        "Seconds to the first crash in each trial; `-` is not found.",
-        _site_table(program, by_fuzzer),
+        f"## {comparison.program}, {comparison.seconds} s a trial",
+        _overview(comparison),
+        _leofuzz_table(comparison),
+        _time_table(comparison, "to trigger", list(comparison.kinds), comparison.to_trigger),
     ]
+    if any(result.first_reach_s is not None for result in comparison.results):
+        blocks.append(_time_table(comparison, "to reach", comparison.listed, comparison.to_reach))
     return "\n\n".join(block for block in blocks if block)
 
 
-def _overview(program: Program, by_fuzzer: ByFuzzer) -> str:
-    header = (
-        "fuzzer",
-        "executions/s, median (range)",
-        "trials with every core site",
-        "crashing inputs that crash the judge",
-    )
-    rows = (
-        (
+def _overview(comparison: Comparison) -> str:
+    core = [site for site, kind in comparison.kinds.items() if kind == "core"]
+
+    def row(fuzzer: str, trials: Sequence[Result]) -> tuple[str, ...]:
+        times = [comparison.to_trigger(fuzzer, site) for site in comparison.listed]
+        analyses_s = [trial.analysis_s for trial in trials if trial.analysis_s is not None]
+        return (
             fuzzer,
             spread([trial.execs_per_s for trial in trials], ",.0f"),
-            _share([_has_core_sites(program, trial) for trial in trials]),
+            f"{sum(len(each.found_s) for each in times) / len(trials):.1f} of {len(times)}",
+            f"{fmean(each.restricted_mean_s() for each in times):.1f}",
+            _share([all(trial.found_s(site) is not None for site in core) for trial in trials]),
             f"{sum(t.crashes_replayed for t in trials)} of {sum(t.crashes for t in trials)}",
+            spread(analyses_s, ".1f") if analyses_s else "",
         )
-        for fuzzer, trials in by_fuzzer.items()
+
+    header = (
+        *("fuzzer", "executions/s, median (range)", "listed sites a trial"),
+        *("restricted mean time to one, s", "trials with every core site"),
+        *("crashing inputs that crash the judge", "analysis, s"),
     )
-    return table(header, rows)
+    return table(header, (row(*each) for each in comparison.trials.items()))
 
 
-def _has_core_sites(program: Program, trial: Result) -> bool:
-    return all(trial.found_s(site.name) is not None for site in program.sites if site.core)
-
-
-def _leofuzz_table(by_fuzzer: ByFuzzer) -> str:
-    trials = by_fuzzer.get(LEOFUZZ, ())
+def _leofuzz_table(comparison: Comparison) -> str:
+    trials = comparison.trials.get(LEOFUZZ, ())
     details = [trial.leofuzz for trial in trials if trial.leofuzz]
     if not details:
         return ""
@@ -78,9 +69,8 @@ def _leofuzz_table(by_fuzzer: ByFuzzer) -> str:
     replays = [replay.matches for detail in details for replay in detail.replays]
     executors = Counter(detail.executor for detail in details)
     rows = (
-        ("executions/s against the faster AFL++", _speed_ratio(by_fuzzer)),
+        ("executions/s against the fastest peer", _speed_ratio(comparison)),
         ("Python's share of the time", spread(python_shares, ".1%")),
-        ("analysis, s", spread([detail.analysis_s for detail in details], ".1f")),
         ("findings whose `reproduce.sh` crashes at their location", _share(replays)),
         ("unconfirmed findings", str(sum(detail.unconfirmed for detail in details))),
         ("executor at the end", ", ".join(f"{name} in {n}" for name, n in executors.items())),
@@ -90,7 +80,9 @@ def _leofuzz_table(by_fuzzer: ByFuzzer) -> str:
 
 
 def _solver_rows(trials: Sequence[Result]) -> list[tuple[str, str]]:
-    solvers = [(trial.leofuzz.solver, trial.wall_s) for trial in trials if trial.leofuzz]
+    solvers = [(t.leofuzz.solver, t.wall_s) for t in trials if t.leofuzz and t.leofuzz.solver]
+    if not solvers:
+        return []
     flipped, full = (
         sum(solver[name] for solver, _ in solvers)
         for name in ("full_answers_flipped", "full_answers")
@@ -105,35 +97,29 @@ def _solver_rows(trials: Sequence[Result]) -> list[tuple[str, str]]:
     ]
 
 
-def _speed_ratio(by_fuzzer: ByFuzzer) -> str:
-    rates = {name: median(t.execs_per_s for t in trials) for name, trials in by_fuzzer.items()}
-    ours = rates.pop(LEOFUZZ)
-    if not rates:
+def _speed_ratio(comparison: Comparison) -> str:
+    rates = {name: median(t.execs_per_s for t in each) for name, each in comparison.trials.items()}
+    fastest = max(rates.keys() & PEERS.keys(), key=rates.__getitem__, default=None)
+    return f"{rates[LEOFUZZ] / rates[fastest]:.2f} times {fastest}" if fastest else "not measured"
+
+
+def _time_table(
+    comparison: Comparison, title: str, sites: Sequence[str], times: Callable[[str, str], Times]
+) -> str:
+    def row(site: str) -> tuple[str, ...]:
+        first, *others = (times(fuzzer, site) for fuzzer in comparison.trials)
+        return site, comparison.kinds[site], _cell(first), *(_cell(each, first) for each in others)
+
+    return table((title, "kind", *comparison.trials), map(row, sites))
+
+
+def _cell(times: Times, rival: Times | None = None) -> str:
+    if not times.values_s:
         return "not measured"
-    faster = max(rates, key=rates.__getitem__)
-    return f"{ours / rates[faster]:.2f} times {faster}"
-
-
-def _site_table(program: Program, by_fuzzer: ByFuzzer) -> str:
-    kinds = {site.name: "core" if site.core else "listed" for site in program.sites}
-    seen = {name for trials in by_fuzzer.values() for t in trials for name in t.first_crash_s}
-    for name in sorted(seen - kinds.keys()):
-        kinds[name] = "listed" if name in program.guarded_lines else "unlisted"
-    rows = (
-        (name, kind, *(_times(name, trials) for trials in by_fuzzer.values()))
-        for name, kind in kinds.items()
-    )
-    return table(("site", "kind", *by_fuzzer), rows)
-
-
-def _times(site: str, trials: Sequence[Result]) -> str:
-    times_s = (trial.found_s(site) for trial in trials)
-    return ", ".join("-" if time_s is None else f"{time_s:.1f}" for time_s in times_s)
-
-
-def _machines(results: Sequence[Result]) -> str:
-    counts = Counter(result.machine for result in results)
-    return "\n".join(f"- {_describe(machine)} Trials: {n}." for machine, n in counts.items())
+    median_s, p = times.median_s(), times.log_rank_p(rival) if rival and rival.values_s else None
+    time = f">{times.limit_s:g}" if median_s is None else f"{median_s:.1f}"
+    test = "" if p is None else f", p={p:.2g}"
+    return f"{time} ({len(times.found_s)}/{len(times.values_s)}{test})"
 
 
 def _describe(machine: Machine) -> str:

@@ -22,7 +22,6 @@ class Replay:
 
 @dataclass(frozen=True)
 class LeoFuzzDetails:
-    analysis_s: float
     python_s: float
     executor: str
     unconfirmed: int
@@ -43,6 +42,9 @@ class Result:
     first_crash_s: dict[str, float]  # By the site's name; holds unlisted sites too.
     machine: Machine
     leofuzz: LeoFuzzDetails | None
+    first_reach_s: dict[str, float] | None = None  # None: not measured.
+    analysis_s: float | None = None
+    sites: tuple[str, ...] = ()  # The listed ones, of a generated program.
 
     @property
     def execs_per_s(self) -> float:
@@ -50,8 +52,13 @@ class Result:
 
     def found_s(self, site: str) -> float | None:
         """When the site first crashed, if that was within the trial's time."""
-        found_s = self.first_crash_s.get(site)
-        return found_s if found_s is not None and found_s <= self.seconds else None
+        return self._in_time(self.first_crash_s.get(site))
+
+    def reached_s(self, site: str) -> float | None:
+        return self._in_time((self.first_reach_s or {}).get(site))
+
+    def _in_time(self, time_s: float | None) -> float | None:
+        return time_s if time_s is not None and time_s <= self.seconds else None
 
 
 def write_json(path: Path, value: object) -> None:
@@ -72,7 +79,7 @@ def load_result(path: Path) -> Result:
         if details := fields["leofuzz"]:
             details["replays"] = tuple(Replay(**replay) for replay in details["replays"])
             fields["leofuzz"] = LeoFuzzDetails(**details)
-        return Result(**fields)
+        return Result(**{**fields, "sites": tuple(fields["sites"])})
     except (ValueError, KeyError, TypeError) as error:
         raise BenchmarkError(
             f"{path} is not a trial's result ({error!r}). Delete it and repeat `run`."

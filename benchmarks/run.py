@@ -1,117 +1,75 @@
-"""`run`: every trial that has no result yet, side by side, each on a core of its own."""
+"""`run`: every trial that has no result yet."""
 
-import os
-from collections import deque
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.aflpp_driver import run_aflpp
-from benchmarks.builds import AFLPP, AFLPP_CMPLOG, BITCODE, JUDGE, Build, builds_of
-from benchmarks.errors import BenchmarkError
-from benchmarks.judge import first_crashes, judge_input
-from benchmarks.leofuzz_driver import LEOFUZZ, analyse, run_leofuzz
+from benchmarks.builds import BITCODE, JUDGE, Build, builds_of
+from benchmarks.cores import choose_cores, on_cores
+from benchmarks.judge import first_crashes, judge_inputs
+from benchmarks.leofuzz_driver import VARIANTS, Analysis, analyse, run_leofuzz
 from benchmarks.machine import Machine, describe_machine
+from benchmarks.peers import PEERS, prove
+from benchmarks.prepare import prepare
+from benchmarks.reach import build_tripwire, first_reaches
 from benchmarks.results import Result, save_result
+from benchmarks.suites import Suite
 from benchmarks.trial import Trial
 from benchmarks.workspace import Workspace
 
-FUZZERS = (LEOFUZZ, AFLPP.product, AFLPP_CMPLOG.product)
+FUZZERS = (*VARIANTS, *PEERS)
 
 
-@dataclass(frozen=True)
-class Plan:
-    fuzzers: tuple[str, ...]
-    trials: int
-    seconds: int
-    jobs: int
-    results: Path
-
-    def result_path(self, trial: Trial) -> Path:
-        return self.results / f"{trial.label}.json"
+def _build_of(fuzzer: str) -> Build:
+    return PEERS[fuzzer].build if fuzzer in PEERS else BITCODE
 
 
-def run(spaces: Sequence[Workspace], plan: Plan) -> None:
-    cores = _cores(plan.jobs)
-    pending = deque(_pending_trials(_prepared(spaces, plan), plan))
-    print(f"{len(pending)} trials of {plan.seconds} s to run, {plan.jobs} at a time", flush=True)
-    to_analyse = dict.fromkeys(trial.space for trial in pending if trial.fuzzer == LEOFUZZ)
-    analysis_s = {space: analyse(space) for space in to_analyse}
-    machine = describe_machine(plan.jobs)
-
-    def work_on(core: int) -> None:
-        """Judging follows the timing on the same core, so it disturbs no other trial's core."""
-        os.sched_setaffinity(0, {core})  # Binds this thread, and every process that it starts.
-        try:
-            while trial := _take(pending):
-                result = _measure(trial, analysis_s, machine)
-                save_result(result, plan.result_path(trial))
-                print(f"{trial.label}: {_summary(result)}", flush=True)
-        finally:
-            pending.clear()  # After a failure, the other cores finish only their current trial.
-
-    with ThreadPoolExecutor(len(cores)) as pool:
-        try:
-            list(pool.map(work_on, cores))
-        finally:
-            pending.clear()
+def _result_path(results: Path, trial: Trial) -> Path:
+    return results / f"{trial.label}.json"
 
 
-def _cores(jobs: int) -> list[int]:
-    cores = sorted(os.sched_getaffinity(0))
-    if jobs > len(cores):
-        raise BenchmarkError(f"each job needs a core to itself. Use --jobs {len(cores)} or fewer.")
-    return cores[:jobs]
-
-
-def _fuzzers(space: Workspace, plan: Plan) -> dict[str, Build]:
-    """Those of the plan that can run this program, each with the build that it takes."""
-    able = {
-        LEOFUZZ if build is BITCODE else build.product: build for build in builds_of(space.program)
-    }
-    return {fuzzer: able[fuzzer] for fuzzer in plan.fuzzers if fuzzer in able}
-
-
-def _prepared(spaces: Sequence[Workspace], plan: Plan) -> list[Workspace]:
-    ready = []
-    for space in spaces:
-        builds = (JUDGE, *_fuzzers(space, plan).values())
-        if all((space.root / build.product).exists() for build in builds):
-            ready.append(space)
-        else:
-            print(f"{space.program.name}: skipped: not built in {space.work}")
-    if not ready:
-        raise BenchmarkError("no program is built. Run `prepare` with the same --work first.")
-    return ready
-
-
-def _pending_trials(spaces: Sequence[Workspace], plan: Plan) -> list[Trial]:
+def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> list[Trial]:
     """Fuzzers alternate, so that a drift in the machine's speed falls on all of them alike."""
     trials = (
-        Trial(space, fuzzer, number, plan.seconds)
-        for number in range(1, plan.trials + 1)
+        Trial(space, fuzzer, number, suite.seconds, suite.stops_when_done and fuzzer in VARIANTS)
+        for number in range(1, suite.trials + 1)
         for space in spaces
-        for fuzzer in _fuzzers(space, plan)
+        for fuzzer in suite.fuzzers
+        if _build_of(fuzzer) in builds_of(space.program)
     )
-    return [trial for trial in trials if not plan.result_path(trial).exists()]
+    return [trial for trial in trials if not _result_path(results, trial).exists()]
 
 
-def _take(pending: deque[Trial]) -> Trial | None:
-    try:
-        return pending.popleft()
-    except IndexError:
-        return None
+def run(spaces: Sequence[Workspace], suite: Suite, jobs: int, results: Path) -> None:
+    cores, work = choose_cores(jobs), spaces[0].work
+    wanted = list(dict.fromkeys(trial.space for trial in pending_trials(spaces, suite, results)))
+    if not wanted:
+        return
+    ready = prepare(wanted, list(dict.fromkeys((JUDGE, *map(_build_of, suite.fuzzers)))))
+    trials = pending_trials(ready, suite, results)
+    prove(trials, work)
+    wire, machine = build_tripwire(work), describe_machine(jobs)
+    analyses: dict[tuple[Workspace, str], Analysis] = {}
+    to_analyse = dict.fromkeys((t.space, t.fuzzer) for t in trials if t.fuzzer in VARIANTS)
+    on_cores(cores, to_analyse, lambda pair: analyses.update({pair: analyse(*pair)}))
+    print(f"{len(trials)} trials of {suite.seconds} s to run, {jobs} at a time", flush=True)
+
+    def measure(trial: Trial) -> None:
+        result = _measure(trial, analyses.get((trial.space, trial.fuzzer)), wire, machine)
+        save_result(result, _result_path(results, trial))
+        summary = f"{result.execs_per_s:,.0f} executions/s, sites: {len(result.first_crash_s)}"
+        print(f"{trial.label}: {summary}", flush=True)
+
+    on_cores(cores, trials, measure)
 
 
-def _measure(trial: Trial, analysis_s: Mapping[Workspace, float], machine: Machine) -> Result:
-    if trial.fuzzer == LEOFUZZ:
-        campaign = run_leofuzz(trial, analysis_s[trial.space])
-    else:
-        campaign = run_aflpp(trial)
-    verdicts = [(crash, judge_input(trial.space, crash.path)) for crash in campaign.crashes]
+def _measure(trial: Trial, analysis: Analysis | None, wire: Path, machine: Machine) -> Result:
+    """Judging follows the timing on the same core, so it disturbs no other trial's core."""
+    space = trial.space
+    trial.clear()
+    campaign = run_leofuzz(trial, analysis) if analysis else PEERS[trial.fuzzer].run(trial)
+    verdicts = judge_inputs(space, campaign.crashes)
     return Result(
-        program=trial.space.program.name,
+        program=space.program.name,
         fuzzer=trial.fuzzer,
         trial=trial.number,
         seconds=trial.seconds,
@@ -122,8 +80,7 @@ def _measure(trial: Trial, analysis_s: Mapping[Workspace, float], machine: Machi
         first_crash_s=first_crashes(verdicts),
         machine=machine,
         leofuzz=campaign.leofuzz,
+        first_reach_s=first_reaches(space, (*campaign.queue, *campaign.crashes), wire),
+        analysis_s=analysis.time_s if analysis else None,
+        sites=() if space.program.source else tuple(site.name for site in space.program.sites),
     )
-
-
-def _summary(result: Result) -> str:
-    return f"{result.execs_per_s:,.0f} executions/s, crash sites: {len(result.first_crash_s)}"

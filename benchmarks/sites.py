@@ -9,7 +9,7 @@ from benchmarks.commands import Command, clean_environment, output_of, own_comma
 from benchmarks.errors import BenchmarkError
 from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.prepare import prepare
-from benchmarks.programs import Program
+from benchmarks.recipes import Program
 from benchmarks.workspace import Workspace
 
 

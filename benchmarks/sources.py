@@ -6,15 +6,15 @@ from pathlib import Path
 
 from benchmarks.commands import output_of, require, run_logged
 from benchmarks.errors import BenchmarkError, SourceUnavailableError
-from benchmarks.programs import Archive, Source
+from benchmarks.recipes import Archive, Source
 from benchmarks.workspace import Workspace
 
 
 def fetch_source(space: Workspace) -> None:
     """Leave the verified source, with only the kept patches, in `space.source`."""
-    if space.source.exists():
-        return
     source = space.program.source
+    if source is None or space.source.exists():
+        return
     downloads = space.root / "downloads"
     downloads.mkdir(parents=True, exist_ok=True)
     archives = (source.upstream, source.debian)

@@ -44,15 +44,13 @@ def _run_ms(space: Workspace, executable: Path) -> float:
 
 
 def _row(space: Workspace) -> tuple[str, ...]:
-    if not space.leofuzz_build.exists():
-        analyse(space)
-    plan = read_plan(space.leofuzz_build)
-    builder = Builder(space.leofuzz_build, plan, llvm.choose(plan.llvm_major), PlainListener())
+    [build] = analyse(space).builds
+    plan = read_plan(build)
+    builder = Builder(build, plan, llvm.choose(plan.llvm_major), PlainListener())
     plain_ms, traced_ms = (_run_ms(space, builder.ensure(each)) for each in (_UNTRACED, TRACING))
     return space.program.name, f"{plain_ms:.1f}", f"{traced_ms:.1f}", f"{traced_ms / plain_ms:.1f}"
 
 
 def measure_tracer(spaces: Sequence[Workspace]) -> str:
-    prepare(spaces, [BITCODE])
-    rows = [_row(space) for space in spaces if space.bitcode.exists()]
+    rows = [_row(space) for space in prepare(spaces, [BITCODE])]
     return table(("program", "untraced, ms", "traced, ms", "slowdown"), rows)

@@ -1,5 +1,6 @@
 """One timed campaign, and the conditions that are the same for every fuzzer."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ class Trial:
     fuzzer: str
     number: int
     seconds: int
+    stops_when_done: bool = False  # Its speed is then not measured over the whole time.
 
     @property
     def label(self) -> str:
@@ -35,9 +37,13 @@ class Trial:
     def out(self) -> Path:
         return self.space.campaign(self.label)
 
+    def clear(self) -> None:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.parent.mkdir(exist_ok=True)
+
 
 @dataclass(frozen=True)
-class CrashingInput:
+class SavedInput:
     path: Path
     found_s: float
 
@@ -48,8 +54,15 @@ class Campaign:
 
     wall_s: float
     execs: int
-    crashes: tuple[CrashingInput, ...]
+    crashes: tuple[SavedInput, ...]
+    queue: tuple[SavedInput, ...]
     leofuzz: LeoFuzzDetails | None = None
+
+
+def saved_inputs(folder: Path) -> tuple[SavedInput, ...]:
+    """Of a folder in AFL++'s layout."""
+    times_ms = ((path, re.search(r",time:(\d+)", path.name)) for path in sorted(folder.iterdir()))
+    return tuple(SavedInput(path, int(ms[1]) / 1000) for path, ms in times_ms if ms)
 
 
 @contextmanager
@@ -60,13 +73,19 @@ def memory_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def time_fuzzer(trial: Trial, command: Command, cwd: Path, settings: Mapping[str, str]) -> float:
+def time_fuzzer(
+    trial: Trial,
+    command: Command,
+    cwd: Path,
+    settings: Mapping[str, str],
+    *,
+    may_fail: bool = False,
+) -> float:
     """Run a fresh campaign to its end, and return the wall time of the whole process."""
     log = trial.space.log(trial.label)
     log.unlink(missing_ok=True)
-    shutil.rmtree(trial.out, ignore_errors=True)
-    trial.out.parent.mkdir(exist_ok=True)
-    wall_s = run_logged(command, log, cwd, clean_environment(settings), trial.seconds + _OVERRUN_S)
-    if wall_s < trial.seconds:  # AFL++ exits with status 0 after Ctrl-C.
+    env, limit_s = clean_environment(settings), trial.seconds + _OVERRUN_S
+    wall_s = run_logged(command, log, cwd, env, limit_s, may_fail=may_fail)
+    if wall_s < trial.seconds and not trial.stops_when_done:  # AFL++ exits with 0 after Ctrl-C.
         raise failure(command, f"ended after {wall_s:.1f} of {trial.seconds} s", log)
     return wall_s

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.programs import Program
+from benchmarks.recipes import Program
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,6 @@ class Workspace:
     @property
     def judge(self) -> Path:
         return self.root / "judge"
-
-    @property
-    def targets(self) -> Path:
-        return self.root / "targets.txt"
-
-    @property
-    def leofuzz_build(self) -> Path:
-        return self.root / "leofuzz-build"
 
     def tree(self, product: Path) -> Path:
         """The copy of the source in which `product` is built, and which its debug info names."""

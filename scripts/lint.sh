@@ -48,10 +48,11 @@ lint_runtime() {
   done
 }
 
-lint_tracer() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/harness/*.c) flags=("${C_FLAGS[@]}" -fno-builtin)
-  check "tracer and harness, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
-  check "tracer and harness, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
+lint_other_c() {
+  local sources=(qsym_bridge/runtime/*.c afl_core/harness/*.c benchmarks/*.c)
+  local flags=("${C_FLAGS[@]}" -fno-builtin)
+  check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
+  check "other C, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
 }
 
 # One unit, as LeoFuzz compiles it. The analyzer looks only at a main file's functions, unless that
@@ -73,10 +74,11 @@ lint_pass() {
 lint_pass >"$scratch/pass.log" & # it takes as long as the rest
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
-  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch]
+  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch] \
+  benchmarks/*.c
 lint_engine
 lint_runtime
-lint_tracer
+lint_other_c
 wait $!
 cat "$scratch/pass.log"
 

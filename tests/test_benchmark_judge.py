@@ -5,15 +5,24 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.aflpp_driver import crashing_inputs
-from benchmarks.judge import first_crashes, program_frames, site_name
+from benchmarks.builds import JUDGE
+from benchmarks.comparison import load_comparisons
+from benchmarks.generated import puzzle_space
+from benchmarks.judge import first_crashes, judge_inputs, program_frames, site_name
+from benchmarks.leofuzz_driver import sharing_a_core
 from benchmarks.machine import Machine
+from benchmarks.plots import plot_bugs_over_time
+from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS, XLS2CSV
+from benchmarks.reach import build_tripwire, first_reaches
+from benchmarks.recipes import Site
 from benchmarks.report import report
 from benchmarks.results import LeoFuzzDetails, Replay, Result, load_result, save_result
-from benchmarks.run import FUZZERS, Plan, _pending_trials
+from benchmarks.run import pending_trials
 from benchmarks.sites import crash_lines
-from benchmarks.trial import CrashingInput
+from benchmarks.suites import SUITES
+from benchmarks.survival import Times
+from benchmarks.trial import Campaign, SavedInput, saved_inputs
 from benchmarks.workspace import Workspace
 
 TREE = Path("/my work/tree")
@@ -84,22 +93,56 @@ def test_both_lines_of_a_site_in_a_helper_must_resolve() -> None:
     assert {"numutils.c:22", "ole.c:254", "ole.c:450"} <= set(crash_lines(XLS2CSV))
 
 
-def test_a_harness_is_run_by_leofuzz_alone(tmp_path: Path) -> None:
+def test_only_a_harness_gets_libfuzzer_and_a_trial_with_a_result_is_done(tmp_path: Path) -> None:
     spaces = [Workspace(tmp_path, PROGRAMS[name]) for name in ("xls2csv", "stb_vorbis")]
-    trials = _pending_trials(spaces, Plan(FUZZERS, 1, 1, 1, tmp_path))
-    assert [trial.fuzzer for trial in trials] == [*FUZZERS, "leofuzz"]
+    suite = replace(SUITES["quick"], trials=1)
+    trials = pending_trials(spaces, suite, tmp_path)
+    assert [t.fuzzer for t in trials] == [*["leofuzz", "aflpp", "aflpp-cmplog"] * 2, "libfuzzer"]
+    save_result(BASELINE, tmp_path / f"{trials[0].label}.json")
+    assert pending_trials(spaces, suite, tmp_path) == trials[1:]
+
+
+def test_the_judge_tells_reaching_a_line_from_crashing_there(tmp_path):
+    space = puzzle_space(tmp_path / "work", harness=False, magic=True)
+    lines = (space.source / "overflow.c").read_text().split("\n")
+    [guard] = [f"overflow.c:{at}" for at, line in enumerate(lines, 1) if "word != " in line]
+    sites = (Site(guard), Site("overflow.c:100"), Site("overflow.c:101"))
+    [space] = prepare([replace(space, program=replace(space.program, sites=sites))], [JUDGE])
+    head = b"\xa0\xc0"
+    inputs = []
+    for time_s, data in enumerate((b"Hello World", head + b"1234", head + b"\x80\x56\x2c\x9d")):
+        inputs.append(SavedInput(tmp_path / str(time_s), time_s))
+        inputs[-1].path.write_bytes(data)
+
+    assert first_crashes(judge_inputs(space, inputs)) == {"overflow.c:100": 2}
+    reaches = first_reaches(space, inputs[::-1], build_tripwire(space.work))
+    assert reaches == {guard: 1, "overflow.c:100": 2}
+
+
+def test_a_time_out_is_censored_and_not_counted_as_the_limit():
+    assert Times([1, 2, 9, None, None], 10).median_s() == 9
+    assert Times([1, 2, None, None, None], 10).median_s() is None
+    assert Times([None], 10).log_rank_p(Times([None], 10)) is None
+    # One event at each of two times: O - E = 1/2 + 2/3, V = 1/4 + 2/9, chi-squared = 49/17.
+    assert Times([1, 2], 10).log_rank_p(Times([None, None], 10)) == pytest.approx(0.0896, abs=1e-4)
+
+
+def test_campaigns_for_one_target_each_share_the_clock():
+    short, long = (Campaign(s, 10, (SavedInput(TREE, s - 1),), ()) for s in (2, 6))
+    shared = sharing_a_core([short, long])
+    assert (shared.wall_s, [crash.found_s for crash in shared.crashes]) == (8, [1 + 1, 2 + 5])
 
 
 def test_the_earliest_crash_that_replays_counts() -> None:
     sites = [(9.0, "a.c:1"), (2.0, "a.c:1"), (1.0, None)]
-    assert first_crashes((CrashingInput(TREE, s), site) for s, site in sites) == {"a.c:1": 2.0}
+    assert first_crashes((SavedInput(TREE, s), site) for s, site in sites) == {"a.c:1": 2.0}
 
 
 def test_afl_crashes_are_timed_by_their_names(tmp_path: Path) -> None:
     crash = tmp_path / "id:000000,sig:06,src:000002,time:1500,execs:70,op:havoc,rep:2"
     crash.touch()
     (tmp_path / "README.txt").touch()
-    assert crashing_inputs(tmp_path) == (CrashingInput(crash, 1.5),)
+    assert saved_inputs(tmp_path) == (SavedInput(crash, 1.5),)
 
 
 def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -> None:
@@ -107,20 +150,23 @@ def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -
     replays = (Replay("a.c:1", "a.c:1"), Replay("a.c:2", "a.c:3"), Replay("a.c:4", None))
     solver = dict.fromkeys(("queries", "answers", "kept", "findings", "restarts"), 7)
     solver |= {"time_s": 6.0, "full_answers": 10, "full_answers_flipped": 9}
-    details = LeoFuzzDetails(1.0, 2.4, "in-process", 0, replays, solver)
+    details = LeoFuzzDetails(2.4, "in-process", 0, replays, solver)
     ours = replace(BASELINE, fuzzer="leofuzz", execs=120_000, first_crash_s=core, leofuzz=details)
     late = replace(ours, trial=2, first_crash_s={**core, "ole.c:450": 120.5})
     faster = replace(BASELINE, fuzzer="aflpp-cmplog", execs=24_000)
     for number, result in enumerate((ours, late, BASELINE, faster)):
         save_result(result, tmp_path / f"{number}.json")
 
-    text = report(tmp_path)
+    [comparison] = load_comparisons(tmp_path)
+    text = report([comparison])
+    plot_bugs_over_time(comparison, tmp_path)
 
     assert load_result(tmp_path / "0.json") == ours
-    assert "| leofuzz | 1,000 | 1 of 2 |" in text
+    assert "| leofuzz | 1,000 | 7.5 of 11 | 40.2 | 1 of 2 |" in text
     assert "5.00 times aflpp-cmplog" in text
     assert "| 2.0% |" in text
     assert "location | 2 of 6 |" in text
-    assert "| ole.c:450 | core | 3.0, - | - | - |" in text
+    assert "| ole.c:450 | core | 3.0 (1/2) | >120 (0/1, p=0.48) |" in text
+    assert "aflpp-cmplog" in (tmp_path / "xls2csv-120s.svg").read_text()
     assert "| solver's share of the time | 5.0% |" in text
     assert "| answers to full queries that flip their branch | 18 of 20 |" in text

@@ -1,0 +1,44 @@
+"""The report's figures, as SVG."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from benchmarks.comparison import Comparison
+
+_DASHES = ("-", "--", ":")
+
+
+def _save(figure: Figure, path: Path) -> None:
+    """The same results give the same file."""
+    with matplotlib.rc_context({"svg.hashsalt": "leofuzz", "svg.fonttype": "none"}):
+        figure.savefig(path, metadata={"Date": None}, bbox_inches="tight")
+
+
+def plot_bugs_over_time(comparison: Comparison, folder: Path) -> None:
+    figure = Figure(figsize=(7, 4))
+    axes = figure.subplots()
+    for number, (fuzzer, trials) in enumerate(comparison.trials.items()):
+        each_site = (comparison.to_trigger(fuzzer, site) for site in comparison.listed)
+        times_s = sorted(time_s for times in each_site for time_s in times.found_s)
+        counts = [found / len(trials) for found in range(len(times_s) + 1)]
+        steps = [0, *times_s, comparison.seconds], [*counts, counts[-1]]
+        axes.step(*steps, where="post", label=fuzzer, linestyle=_DASHES[number // 10 % 3])
+    axes.set_xscale("symlog", linthresh=1)
+    axes.set(title=comparison.program, xlabel="seconds", ylabel="listed sites, mean of the trials")
+    axes.set_xlim(0, comparison.seconds)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    _save(figure, folder / f"{comparison.program}-{comparison.seconds}s.svg")
+
+
+def plot_cycles(series: Mapping[str, Sequence[Sequence[int]]], path: Path) -> None:
+    """A series holds (cycles, executions)."""
+    figure = Figure(figsize=(6, 3.5))
+    axes = figure.subplots()
+    for dash, (strategy, points) in zip(_DASHES, series.items(), strict=False):
+        axes.loglog(*zip(*points, strict=True), label=strategy, linestyle=dash)
+    axes.set(xlabel="cycles through the queue", ylabel="executions so far")
+    axes.legend()
+    _save(figure, path)

@@ -1,0 +1,30 @@
+"""Named choices of programs, fuzzers and budgets. Options override each part."""
+
+from dataclasses import dataclass
+
+from benchmarks.generated import FEDATA
+from benchmarks.leofuzz_driver import ABLATIONS, BASELINES, LEOFUZZ
+from benchmarks.peers import PEERS
+from benchmarks.programs import PROGRAMS
+
+
+@dataclass(frozen=True)
+class Suite:
+    programs: tuple[str, ...]
+    fuzzers: tuple[str, ...]
+    trials: int
+    seconds: int
+    stops_when_done: bool = False  # LeoFuzz does; peers cannot know.
+
+
+SUITES = {
+    "peers": Suite(tuple(PROGRAMS), (LEOFUZZ, *PEERS), 5, 120),
+    "quick": Suite(("xls2csv", "sfconvert", "stb_vorbis"), (LEOFUZZ, *PEERS), 3, 20),
+    "paper": Suite(
+        (*FEDATA, "xls2csv", "sfconvert", "tiffcrop"),
+        ("paper", *BASELINES, *ABLATIONS),
+        trials=5,
+        seconds=60,
+        stops_when_done=True,
+    ),
+}
