@@ -163,7 +163,7 @@ STB_IMAGE = Program(
         configure=None, makes=(), executable="stb_image_fuzzer", harness="decode_image.c"
     ),
     args=("@@",),
-    sites=(Site("decode_image.c:17"),),
+    sites=(Site("stb_image.h:1180"), Site("stb_image.h:6740"), Site("stb_image.h:6880")),
 )
 
 GIF2RGB = Program(

@@ -48,14 +48,17 @@ class Explorer:
         self._leads: deque[_Lead] = deque()
         self._last_query = self._last_answer = 0
         self._deadline_cpu_s = 0.0
+        self._gave_up_early = False
 
     def serve(self, request: Request) -> None:
         self._request = request
         self._last_query = self._prover.queries + request.queries
         self._last_answer = len(self._given) + request.queries
         self._deadline_cpu_s = self._cpu_s() + request.cpu_s
+        self._gave_up_early = False
         path = Path(self._trace(request.data))
         is_done = self._pursue(path, self._goals.directed(path, request))
+        is_done &= not self._gave_up_early
         for data in request.others:
             self._trace(data)
         self._last_query = min(self._last_query, self._prover.queries + request.undirected_queries)
@@ -156,7 +159,11 @@ class Explorer:
 
     def _ask(self, formula: str, divisor: int = 1) -> Verdict:
         self._check_budget()
-        return self._prover.ask(formula, self._limits.query_rlimit // divisor)
+        is_quick = self._request.is_quick
+        rlimit = self._limits.query_rlimit // (_UNDIRECTED_DIVISOR if is_quick else divisor)
+        verdict = self._prover.ask(formula, rlimit)
+        self._gave_up_early |= is_quick and verdict.is_unknown
+        return verdict
 
     def _is_directed(self, goal: Event) -> bool:
         return purpose_of(goal, self._request) is not Purpose.COVERAGE

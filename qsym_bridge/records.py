@@ -40,9 +40,8 @@ class Request:
     undirected_queries: int = 64  # of those
     cpu_s: float = 10.0  # no query starts later than this
     skip_plain: bool = True  # leaves an undirected `bytes == constant` to comparison feedback
-    others: tuple[
-        bytes, ...
-    ] = ()  # inputs that are only traced, so their branches count as covered
+    others: tuple[bytes, ...] = ()  # only traced, so that their branches count as covered
+    is_quick: bool = False  # z3 works no longer on a directed query than on another
 
 
 class Purpose(StrEnum):

@@ -33,7 +33,8 @@ class SolverAgenda:
         self._offered: set[int] = set()
         self._taken: set[int] = set()  # as directed, which includes coverage
         self._directed: dict[tuple[int, int], _Line] = {}
-        self._coverage = self._serving = _Line()
+        self._coverage = _Line()
+        self._serving: list[_Line] = []  # the directed lines that the last task works for
         self._owed_s = 0.0  # to coverage
 
     def offer(self, seed: int) -> None:
@@ -56,9 +57,9 @@ class SolverAgenda:
 
     def charge(self, time_s: float) -> None:
         """For work on the last task."""
-        self._serving.time_s += time_s
-        change_s = -time_s if self._serving is self._coverage else time_s
-        self._owed_s = max(self._owed_s + change_s, 0)
+        for line in self._serving:
+            line.time_s += time_s
+        self._owed_s = max(self._owed_s + (time_s if self._serving else -time_s), 0)
 
     def take(self) -> Task | None:
         for place, line in sorted(self._directed.items(), key=lambda entry: entry[1].time_s):
@@ -66,14 +67,14 @@ class SolverAgenda:
                 break
             if not self._has_seed(line):
                 continue
-            if place in self._frontier_of(line.seeds[-1]):
-                self._serving = line
+            if place in (frontier := self._frontier_of(line.seeds[-1])):
+                self._serving = [self._directed[at] for at in frontier if at in self._directed]
                 self._taken.add(line.seeds[-1])
                 return Task(line.seeds.pop(), is_directed=True)
             del self._directed[place]  # passed, or triggered
         if not self._has_seed(self._coverage):
             return None
-        self._serving = self._coverage
+        self._serving = []
         return Task(self._coverage.seeds.pop(), is_directed=False)
 
     def _has_seed(self, line: _Line) -> bool:

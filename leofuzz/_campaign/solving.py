@@ -23,6 +23,7 @@ _SHORTEST_SLICE_S, _LONGEST_SLICE_S = 0.02, 0.1
 # A seed's guards may be passed by mutation meanwhile, so it gets its time in parts. z3 is not asked
 # again what it has answered in an earlier part.
 _REQUEST_CPU_S, _MOST_REQUESTS_PER_SEED = 0.75, 6
+_QUICK_CPU_S = 0.2  # the first part, so that one hard guard does not hold up all the easy ones
 _OTHERS_PER_REQUEST = 8
 _UNDIRECTED_QUERIES = 16  # with a small share, more would keep it on a seed that is long outdated
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
@@ -99,6 +100,7 @@ class Solving:
         frontier = self.scheduler.frontier(seed) if is_directed else []
         sequences = self.scoreboard.sequences
         reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
+        is_quick = self._requests[seed] == 1
         self._traced.add(seed)
         untraced = (other for other in range(self.engine.seed_count) if other not in self._traced)
         others = list(islice(filter(self.engine.is_favoured, untraced), _OTHERS_PER_REQUEST))
@@ -108,9 +110,10 @@ class Solving:
             tuple(self.scoreboard.guards(place for place in frontier if place[0] not in reached)),
             self.scoreboard.target_lines(sorted(reached)),
             undirected_queries=_UNDIRECTED_QUERIES,
-            cpu_s=_REQUEST_CPU_S,
+            cpu_s=_QUICK_CPU_S if is_quick and is_directed else _REQUEST_CPU_S,
             skip_plain=self.after_compare,
             others=tuple(map(self.engine.content, others)),
+            is_quick=is_quick,
         )
 
     def _answers(self, until_s: float) -> list[tuple[int, bytes]]:

@@ -154,6 +154,12 @@ def test_slow_queries_at_a_harmless_target_leave_coverage_half_the_time():
     assert [task.is_directed for task in tasks] == [True, *[False] * 5] * 3
 
 
+def test_time_on_a_seed_counts_for_every_sequence_that_it_leads():
+    both = [(0, 3), (1, 1)]
+    agenda = agenda_of({0: both, 1: both, 2: []})
+    assert list(served(agenda)) == [(1, True), (2, False), (0, True)]
+
+
 def test_a_step_that_has_been_passed_loses_its_line():
     frontiers = {0: [(0, 1)], 1: []}
     agenda = agenda_of(frontiers)

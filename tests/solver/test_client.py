@@ -164,6 +164,16 @@ def test_a_hard_query_is_given_up_and_not_asked_again(subject, limits):
     assert counters.queries == counters.recalled
 
 
+def test_a_quick_request_leaves_a_hard_guard_for_a_later_one(subject):
+    session = Session(subject.called("h", stdin=True), replace(PATIENT, query_rlimit=100_000))
+    guards = tuple(range(100))
+    session.ask(SEED, guards=guards, is_quick=True)
+    quick = session.counters
+    session.ask(SEED, guards=guards)
+    assert (quick.outlasted, session.counters.outlasted) == (1, 1)
+    assert session.counters.unknown == 2 * quick.unknown > 0
+
+
 def test_what_a_traced_run_leaves_running_is_ended(subject):
     with started(subject, "d") as solver:
         solver.submit(Request(SEED))
