@@ -85,6 +85,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
         CHECKOUT / "afl_core", "mutation/*.c"
     )
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
+    expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")
     expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
     with zipfile.ZipFile(wheel) as archive:

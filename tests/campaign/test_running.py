@@ -142,7 +142,7 @@ def processes_of(out):
 def started(work, out, *arguments, env=None, stdout=subprocess.DEVNULL):
     command = [sys.executable, "-m", "leofuzz", "fuzz", "-o", out, "-s", "1", "-t", "60000"]
     with subprocess.Popen(
-        [*command, *arguments],
+        ["env", "--default-signal=HUP", *command, *arguments],  # the suite may run under nohup
         cwd=work.path,
         env={**os.environ, "STARTED_FOR": str(out), **(env or {})},
         stdin=subprocess.DEVNULL,
