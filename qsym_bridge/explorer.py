@@ -59,8 +59,10 @@ class Explorer:
         path = Path(self._trace(request.data))
         is_done = self._pursue(path, self._goals.directed(path, request))
         is_done &= not self._gave_up_early
+        left_cpu_s = self._deadline_cpu_s - self._cpu_s()
         for data in request.others:
             self._trace(data)
+        self._deadline_cpu_s = self._cpu_s() + left_cpu_s
         self._last_query = min(self._last_query, self._prover.queries + request.undirected_queries)
         self._pursue(path, self._goals.undirected(path, request))
         self._report(Report(Counters(requests=1, outlasted=int(not is_done))))

@@ -52,6 +52,7 @@ class Goals:
     def __init__(self) -> None:
         self._covered: set[tuple[int, int]] = set()
         self._seeds: Counter[tuple[int, int, Purpose]] = Counter()  # that offered each goal
+        self._owed: set[tuple[int, int, Purpose]] = set()  # last tried in a quick request
 
     def note(self, trace: Trace) -> None:
         self._covered |= trace.sides()
@@ -101,9 +102,18 @@ class Goals:
         return _side(option) not in self._covered
 
     def _is_due(self, goal: Event, request: Request) -> bool:
-        """Counts the seed. After the first few, only the 2ⁿ-th to offer a goal is tried."""
+        """Counts the offer. After the first few, only every 2ⁿ-th is tried.
+
+        A quick try of a directed goal earns a thorough one.
+        """
         purpose = purpose_of(goal, request)
-        self._seeds[*_side(goal), purpose] += 1
-        count = self._seeds[*_side(goal), purpose]
+        key = (*_side(goal), purpose)
+        self._seeds[key] += 1
         in_a_row = _UNDIRECTED_SEEDS if purpose is Purpose.COVERAGE else _DIRECTED_SEEDS
-        return count <= in_a_row or count.bit_count() == 1
+        is_due = self._seeds[key] <= in_a_row or self._seeds[key].bit_count() == 1
+        if not request.is_quick and key in self._owed:
+            self._owed.remove(key)
+            return True
+        if request.is_quick and is_due and purpose is not Purpose.COVERAGE:
+            self._owed.add(key)
+        return is_due

@@ -38,7 +38,7 @@ class Request:
     target_lines: tuple[tuple[int, int], ...] = ()  # (file, line): where bad values are asked for
     queries: int = 64
     undirected_queries: int = 64  # of those
-    cpu_s: float = 10.0  # no query starts later than this
+    cpu_s: float = 10.0  # no query starts later than this, the tracing of `others` aside
     skip_plain: bool = True  # leaves an undirected `bytes == constant` to comparison feedback
     others: tuple[bytes, ...] = ()  # only traced, so that their branches count as covered
     is_quick: bool = False  # z3 works no longer on a directed query than on another

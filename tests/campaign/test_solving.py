@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -63,17 +64,56 @@ def solver_of(campaign):
     pytest.fail("the campaign ended without starting its solver")
 
 
-def test_killing_the_solver_costs_a_warning_and_a_restart(work):
-    work.build("guards.c", GUARDS, *PUZZLES)
-    work.write("seeds/zeros", bytes(96))
-    command = [sys.executable, "-m", "leofuzz", "fuzz", "-i", "seeds", "-E", str(BUDGET), *GENEROUS]
-    with subprocess.Popen(command, cwd=work.path, stderr=subprocess.PIPE, text=True) as campaign:
-        os.kill(solver_of(campaign), signal.SIGKILL)
+def started(work, build, out):
+    options = ["-i", "seeds", "-o", out, "-E", str(BUDGET), "-s", "1", "-t", "5000", *GENEROUS]
+    command = [sys.executable, "-m", "leofuzz", "fuzz", build, *options]
+    return subprocess.Popen(command, cwd=work.path, stderr=subprocess.PIPE, text=True)
+
+
+def test_killing_the_solver_in_mid_campaign_costs_a_warning_and_a_restart(guarded):
+    work, build = guarded
+    out = work.path / f"{build}-killed"
+    with started(work, build, out) as campaign:
+        solver = solver_of(campaign)
+        while campaign.poll() is None and not any(out.glob("default/*/*op:solver*")):
+            time.sleep(0.001)
+        os.kill(solver, signal.SIGKILL)
         warnings = campaign.stderr.read()
     assert campaign.returncode == 0
     assert warnings.count("warning") == warnings.count("the solver is started anew") == 1
-    status = work.status()
+    status = work.status(out)
     assert (status["stop_reason"], status["solver"]["restarts"]) == ("all targets triggered", 1)
+
+
+def test_a_solver_that_keeps_dying_is_left_out(guarded):
+    work, build = guarded
+    out, killed = f"{build}-dying", set()
+    with started(work, build, out) as campaign:
+        while len(killed) < 5:
+            if (solver := solver_of(campaign)) not in killed:
+                os.kill(solver, signal.SIGKILL)
+                killed.add(solver)
+        warnings = campaign.stderr.read()
+    assert (campaign.returncode, warnings.count("going on without the solver")) == (0, 1)
+    status = work.status(out)
+    assert (status["execs"], status["solver"]["restarts"]) == (BUDGET, 4)
+
+
+def test_a_solver_that_keeps_nothing_is_reported(work):
+    code = r"""
+        #include <stdio.h>
+        volatile int sink;
+        int main(int argc, char **argv) {
+          volatile float untraced = getchar();
+          BRANCHES
+          if (argc == 99)
+            sink = 1; // never
+        }
+    """
+    branches = "".join(f"if (untraced == {value}) sink++;" for value in range(100))
+    work.build("float.c", code.replace("BRANCHES", branches), "// never")
+    done = work.leofuzz("fuzz", "-E", 150_000, "-s", 1, "-t", 5000, *GENEROUS)
+    assert done.stderr.count("gave no input worth keeping") == 1
 
 
 def test_a_solver_that_sees_no_input_is_reported(work):
@@ -91,7 +131,7 @@ def test_a_solver_that_sees_no_input_is_reported(work):
         }
     """
     work.build("blind.c", code, "// never")
-    done = work.leofuzz("fuzz", "-E", 50_000, "-s", 1, *GENEROUS)
+    done = work.leofuzz("fuzz", "-E", 50_000, "-s", 1, "-t", 5000, *GENEROUS)
     assert done.stderr.count("the solver sees no input") == 1
     assert "solver: 0 queries, 0 answers, 0 kept" in done.stdout
 

@@ -164,13 +164,15 @@ def test_a_hard_query_is_given_up_and_not_asked_again(subject, limits):
     assert counters.queries == counters.recalled
 
 
-def test_a_quick_request_leaves_a_hard_guard_for_a_later_one(subject):
+@pytest.mark.parametrize(("offers", "tried"), [(1, 1), (16, 9)], ids=["first", "backing off"])
+def test_a_quick_request_leaves_a_hard_guard_for_a_later_one(subject, offers, tried):
     session = Session(subject.called("h", stdin=True), replace(PATIENT, query_rlimit=100_000))
     guards = tuple(range(100))
-    session.ask(SEED, guards=guards, is_quick=True)
+    for _ in range(offers):
+        session.ask(SEED, guards=guards, is_quick=True)
     quick = session.counters
     session.ask(SEED, guards=guards)
-    assert (quick.outlasted, session.counters.outlasted) == (1, 1)
+    assert quick.outlasted == session.counters.outlasted == tried
     assert session.counters.unknown == 2 * quick.unknown > 0
 
 
