@@ -11,7 +11,7 @@ from leofuzz._static.dead_ends import dead_ends
 from leofuzz._static.distances import Distances
 from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Form, Plan
-from leofuzz._static.program import export
+from leofuzz._static.program import Program, export
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 
@@ -40,6 +40,16 @@ class Ruler:
         return self.distances.of_run(passed, deviations_only=self.kind is Distance.DEVIATIONS)
 
 
+def _target_blocks(program: Program, plan: Plan) -> set[int]:
+    """All in which a crash would count: a function's whole body, not only its entry."""
+    lines = {(target.file, line) for target in plan.targets for line in target.crash_lines}
+    return {
+        node
+        for node, block in enumerate(program.blocks)
+        if any((file, line) in lines for file, line, _ in block.lines)
+    }
+
+
 def make_ruler(
     folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, kind: Distance, prunes: bool
 ) -> Ruler:
@@ -49,5 +59,5 @@ def make_ruler(
         graph = build_graph(program)
         last_probes = {t.sequences[Form.ICFG].probes[-1] for t in plan.targets if t.sequences}
         goals = [{copy[0] for copy in plan.steps[last].line_copies} for last in sorted(last_probes)]
-        ends = dead_ends(program, graph, set().union(*goals)) if prunes else []
+        ends = dead_ends(program, graph, _target_blocks(program, plan)) if prunes else []
         return Ruler(Distances(program, graph, goals), kind, len(plan.steps), tuple(ends))

@@ -149,6 +149,25 @@ def test_beacon_ends_a_run_that_can_reach_no_target(work):
         assert (status["targets"][0]["state"], len(status["findings"])) == ("reached", findings)
 
 
+def test_beacon_lets_a_target_function_run_to_its_end(work):
+    code = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        static void parse(void) {
+          if (getchar() == 'H')
+            if (getchar() != 'e')
+              abort();
+        }
+        int main(void) { parse(); }
+    """
+    work.write("p.c", code)
+    work.write("targets.txt", "parse\n")
+    work.leofuzz("static", work.bitcode("p.c"), "--targets", "targets.txt")
+    work.write("seeds/hello", b"Hello World")
+    status = work.fuzz("-i", "seeds", "--strategy", "beacon", execs=3000)
+    assert status["targets"][0]["state"] == "triggered"
+
+
 OWN = "from leofuzz.strategy import Strategy\nstrategy = Strategy(energy=lambda seed: {})\n"
 
 
