@@ -140,6 +140,14 @@ def static(
     metavar="BYTES",
     help="The longest input.",
 )
+@click.option(
+    "-j",
+    "--jobs",
+    type=parameters.jobs,
+    expose_value=False,
+    metavar="1",
+    help="Cores in all, the solver's part included.",
+)
 @click.option("--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py.")
 @click.option("--executor", type=_choice(Executor), default=_DEFAULTS.executor.value)
 @click.option("--no-concolic", is_flag=True, help="Leave the solver out.")

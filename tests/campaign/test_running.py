@@ -363,6 +363,20 @@ def test_no_process_outlives_a_signal(built, first, out, phase, number):
     wait_for(lambda: not processes_of(out))
 
 
+def test_one_job_is_one_core_for_the_campaign_the_program_and_the_solver(built, out):
+    def commands():
+        return b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in processes_of(out))
+
+    assert "several campaigns" in built.leofuzz("fuzz", "-j", 2, status=2).stderr
+    with started(built, out, "-j", "1", "--until", "never") as process:
+        wait_for(lambda: b"qsym_bridge" in commands())
+        cores = os.sched_getaffinity(process.pid)
+        for pid in processes_of(out):
+            with suppress(ProcessLookupError):
+                assert os.sched_getaffinity(pid) == cores
+    wait_for(lambda: not processes_of(out))
+
+
 def test_a_hanging_seed_is_reported_and_kept_once(built, out):
     built.write("slow/stuck", b"wait")
     built.write("slow/fine", b"ok")
