@@ -106,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
     running.add_argument("--trials", type=_positive, help="default: the suite's")
     running.add_argument("--seconds", type=_positive, help="of a trial; default: the suite's")
-    scaling.add_argument("--trials", type=_positive, default=3, help="default: 3")
+    scaling.add_argument("--trials", type=_positive, default=10, help="default: 10")
     scaling.add_argument("--seconds", type=_positive, default=60, help="of a trial; default: 60")
     fedata.add_argument(
         "--execs", type=_positive, default=PAPERS_EXECS, help=f"default: {PAPERS_EXECS}"

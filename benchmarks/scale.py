@@ -33,6 +33,8 @@ from benchmarks.results import write_json
 from benchmarks.workspace import Workspace
 
 TARGET_COUNTS = (100, 1000)
+# It steers towards no target, so the targets decide its speed only through their own cost.
+_UNDIRECTED = "afl"
 _FOLDERS = ("bfd", "opcodes", "binutils")
 _SAMPLED_ADDRESSES = 50_000
 # The project's own flags, and the sanitizer.
@@ -113,12 +115,12 @@ def _static(space: Workspace, count: int) -> _Static:
     return _Static(analysis_s, total_s, usage.ru_maxrss >> 10, log.read_text().count(" s so far)"))
 
 
-def _campaign(space: Workspace, count: int, trial: int, seconds: int) -> _Campaign:
-    label, leofuzz = f"{count}-{trial}", own_command(LEOFUZZ)
+def _campaign(space: Workspace, strategy: str, count: int, trial: int, seconds: int) -> _Campaign:
+    label, leofuzz = f"{strategy}-{count}-{trial}", own_command(LEOFUZZ)
     out = space.campaign(label)
     shutil.rmtree(out, ignore_errors=True)
     folders: Command = (space.root / f"build-{count}", "-i", space.root / "seeds", "-o", out)
-    options = ("-V", str(seconds), "--until", "never", "-s", str(trial))
+    options = ("-V", str(seconds), "--until", "never", "-s", str(trial), "--strategy", strategy)
     command: Command = (leofuzz, "fuzz", *folders, *options, "--", *space.program.args)
     wall_s = run_logged(command, space.log(label), space.root, clean_environment({}))
     status = json.loads(output_of([leofuzz, "status", out, "--json"]))
@@ -156,29 +158,36 @@ def measure_scale(work: Path, results: Path, trials: int, seconds: int) -> str:
         path = folder / f"static-{count}.json"
         return _Static(**_kept(path, lambda: asdict(_static(space, count))))
 
-    def campaign_of(count: int, trial: int) -> _Campaign:
-        path = folder / f"campaign-{count}-{seconds}s-{trial}.json"
-        return _Campaign(**_kept(path, lambda: asdict(_campaign(space, count, trial, seconds))))
+    def campaign_of(strategy: str, trial: int, count: int) -> _Campaign:
+        path = folder / f"{strategy}-{count}-{seconds}s-{trial}.json"
+        run = partial(_campaign, space, strategy, count, trial, seconds)
+        return _Campaign(**_kept(path, lambda: asdict(run())))
+
+    def campaigns_by_count(strategy: str) -> list[tuple[_Campaign, ...]]:
+        with ThreadPoolExecutor(min(len(TARGET_COUNTS), len(os.sched_getaffinity(0)))) as pool:
+            pairs = [
+                list(pool.map(partial(campaign_of, strategy, trial), TARGET_COUNTS))
+                for trial in range(1, trials + 1)
+            ]
+        return list(zip(*pairs, strict=True))
 
     statics = list(map(static_of, TARGET_COUNTS))
-    with ThreadPoolExecutor(min(len(TARGET_COUNTS), len(os.sched_getaffinity(0)))) as pool:
-        pairs = [
-            list(pool.map(partial(campaign_of, trial=trial), TARGET_COUNTS))
-            for trial in range(1, trials + 1)
-        ]
-    columns = [_column(*each) for each in zip(statics, zip(*pairs, strict=True), strict=True)]
+    columns = list(map(_column, statics, *map(campaigns_by_count, (LEOFUZZ, _UNDIRECTED))))
     rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
     header = ("objdump", *(f"{count:,} targets" for count in TARGET_COUNTS))
     return f"{table(header, rows)}\n\nA plain AddressSanitizer `make -j1` takes {plain_s:.1f} s."
 
 
-def _column(static: _Static, campaigns: Sequence[_Campaign]) -> dict[str, str]:
+def _column(
+    static: _Static, campaigns: Sequence[_Campaign], undirected: Sequence[_Campaign]
+) -> dict[str, str]:
     return {
         "analysis, s": f"{static.analysis_s:.1f}",
         "all of `static`, with every executable, s": f"{static.total_s:.1f}",
         "largest process, MB": f"{static.peak_mb:,}",
         "lines of progress meanwhile": str(static.progress_lines),
         "executions/s": spread([each.execs_per_s for each in campaigns], ",.0f"),
+        "executions/s, undirected": spread([each.execs_per_s for each in undirected], ",.0f"),
         "executor": ", ".join(dict.fromkeys(each.executor for each in campaigns)),
         "targets that resolve and are reachable": spread([c.reachable for c in campaigns], ".0f"),
         "targets reached": spread([each.reached for each in campaigns], ".0f"),
