@@ -21,22 +21,24 @@ _FAST_OPTIONS = "symbolize=0:malloc_context_size=0"
 
 
 def run_libfuzzer(trial: Trial) -> Campaign:
-    """A job's finds join the corpus when the job ends, so times to reach are upper bounds."""
+    """A job's finds join the corpus when the job ends, so times to reach are upper bounds.
+
+    No -seed: every job would inherit it, and repeat the same mutations up to the same crash.
+    """
     corpus, crashes = trial.out / "corpus", trial.out / "crashes"
     crashes.mkdir(parents=True)
     shutil.copytree(trial.space.program.seeds, corpus)
     command: Command = (
         trial.space.root / trial.fuzzer,
         *("-fork=1", f"-ignore_crashes={int(not trial.stops_when_done)}", "-timeout=1"),
-        *("-detect_leaks=0", f"-max_total_time={trial.seconds}", f"-seed={trial.number}"),
+        *("-detect_leaks=0", f"-max_total_time={trial.seconds}"),
         *(f"-artifact_prefix={crashes}/", corpus),
     )
     with memory_folder() as folder:
         settings = {"ASAN_OPTIONS": f"{SANITIZER_OPTIONS}:{_FAST_OPTIONS}", "TMPDIR": str(folder)}
         started_s = time.time()
-        wall_s = time_fuzzer(
-            trial, command, folder, settings, may_fail=True
-        )  # As its last job did.
+        # It ends with its last job's status.
+        wall_s = time_fuzzer(trial, command, folder, settings, may_fail=True)
     log = trial.space.log(trial.label)
     counts = re.findall(r"(?m)^#(\d+): cov:", log.read_text(errors="replace"))
     if not counts:
