@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
 from benchmarks.cores import choose_cores, on_cores
 from benchmarks.generated import HELLO, generate_fedata
-from benchmarks.leofuzz_driver import LEOFUZZ, read_status
+from benchmarks.leofuzz_driver import read_status
 from benchmarks.markdown import table
 from benchmarks.plots import plot_cycles
 from benchmarks.results import write_json
 from benchmarks.survival import Times
+from benchmarks.variants import LEOFUZZ
 
 PAPERS_EXECS = 2_200_000  # 12 hours at about 50 a second.
 _STRATEGIES = ("afl", "aflfast", "aflfast+")

@@ -9,8 +9,8 @@ from benchmarks.recipes import Program, Recipe, Site
 from benchmarks.workspace import Workspace
 
 FEDATA = {
-    "fedata-plain": "--paths 400 --bugs 10 --decoys 4 --seed 1",
-    "fedata-magic": "--paths 300 --bugs 10 --decoys 4 --magic 30 --seed 2",
+    "fedata-plain": "--paths 400 --bugs 10 --seed 1",
+    "fedata-magic": "--paths 300 --bugs 10 --magic 30 --seed 2",
     "fedata-mixed": "--paths 200 --bugs 10 --magic 10 --checksums 3 --seed 3",
 }
 HELLO = "hello"  # The folder in seeds/ with the paper's seed.
@@ -28,8 +28,7 @@ def fedata_space(work: Path, name: str) -> Workspace:
         generate_fedata(space.source, FEDATA[name].split(), space.log("generate"))
     manifest = json.loads((space.source / "manifest.json").read_text())
     sites = tuple(Site(bug["target"], core=True) for bug in manifest["bugs"])
-    decoys = tuple(decoy["target"] for decoy in manifest["decoys"])
-    return Workspace(work, Program(name, None, recipe, ("@@",), sites, decoys, HELLO))
+    return Workspace(work, Program(name, None, recipe, ("@@",), sites, (), HELLO))
 
 
 def puzzle_space(work: Path, *, harness: bool, magic: bool) -> Workspace:

@@ -1,99 +1,20 @@
 """LeoFuzz, driven only through its command line."""
 
 import json
-import shutil
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from benchmarks.commands import Command, clean_environment, output_of, own_command, run_logged
+from benchmarks.analyses import Analysis
+from benchmarks.commands import output_of, own_command
 from benchmarks.errors import BenchmarkError
 from benchmarks.judge import judge_script
 from benchmarks.results import LeoFuzzDetails, Replay
-from benchmarks.trial import (
-    MAX_ALLOCATION_MB,
-    Campaign,
-    SavedInput,
-    Trial,
-    memory_folder,
-    saved_inputs,
-    time_fuzzer,
-)
+from benchmarks.trial import Campaign, SavedInput, Trial, memory_folder, saved_inputs, time_fuzzer
+from benchmarks.variants import LEOFUZZ, fuzz_command
 from benchmarks.workspace import Workspace
-
-LEOFUZZ = "leofuzz"
-
-
-@dataclass(frozen=True)
-class Variant:
-    options: tuple[str, ...] = ()  # Of `fuzz`.
-    static: tuple[str, ...] = ()
-    own_analysis: bool = False  # Its first campaign on a build measures distances and compiles.
-    target_by_target: bool = False  # A campaign for each, all sharing the trial's time.
-
-
-_PAPER = ("--strategy", "paper")
-BASELINES = {
-    **{name: Variant(("--strategy", name)) for name in ("qsym", "lolly", "berry")},
-    **{
-        name: Variant(("--strategy", name), own_analysis=True)
-        for name in ("aflgo", "beacon", "windranger")
-    },
-}
-ABLATIONS = {
-    "paper-cfg": Variant(_PAPER, static=("--sequences", "cfg")),
-    **{
-        f"paper-no-{part}": Variant((*_PAPER, f"--no-{part}"))
-        for part in ("mes", "cee", "concolic")
-    },
-    "paper-single": Variant(_PAPER, target_by_target=True),
-}
-VARIANTS = {
-    LEOFUZZ: Variant(),
-    "paper": Variant(_PAPER),
-    **BASELINES,
-    **ABLATIONS,
-    "afl": Variant(("--strategy", "afl")),
-}
-
-
-@dataclass(frozen=True)
-class Analysis:
-    builds: tuple[Path, ...]
-    time_s: float
-
-
-def _static(space: Workspace, build: Path, targets: Sequence[str], options: Command) -> float:
-    shutil.rmtree(build, ignore_errors=True)
-    listed = build.with_suffix(".txt")
-    listed.parent.mkdir(exist_ok=True)
-    listed.write_text("".join(f"{target}\n" for target in targets))
-    command: Command = (own_command(LEOFUZZ), "static", space.bitcode, "--targets", listed)
-    log, env = space.log("static"), clean_environment({})
-    return run_logged([*command, "-o", build, *options], log, space.root, env)
-
-
-def analyse(space: Workspace, fuzzer: str = LEOFUZZ) -> Analysis:
-    """Runs the static phase from scratch, and times it."""
-    variant, targets = VARIANTS[fuzzer], space.program.targets
-    groups = [(target,) for target in targets] if variant.target_by_target else [targets]
-    builds = tuple(space.root / "builds" / f"{fuzzer}-{number}" for number in range(len(groups)))
-    time_s = sum(_static(space, *each, variant.static) for each in zip(builds, groups, strict=True))
-    if variant.own_analysis:
-        with memory_folder() as folder:
-            command = _command(space, variant, builds[0], folder / "out", ("-E", "1"))
-            time_s += run_logged(command, space.log("static"), folder, clean_environment({}))
-    return Analysis(builds, round(time_s, 3))
-
-
-def _command(
-    space: Workspace, variant: Variant, build: Path, out: Path, limits: Command
-) -> Command:
-    folders: Command = (build, "-i", space.program.seeds, "-o", out)
-    options: Command = (*folders, *limits, "-m", str(MAX_ALLOCATION_MB), *variant.options)
-    return (own_command(LEOFUZZ), "fuzz", *options, "--", *space.program.args)
 
 
 def read_status(out: Path) -> dict[str, Any]:
@@ -110,7 +31,7 @@ def _one_campaign(trial: Trial, build: Path, out: Path, seconds: float) -> Campa
     space, until = trial.space, "triggered" if trial.stops_when_done else "never"
     limits = ("-V", f"{seconds:.3f}", "--until", until, "-s", str(trial.number))
     with memory_folder() as folder:
-        command = _command(space, VARIANTS[trial.fuzzer], build, out, limits)
+        command = fuzz_command(space, trial.fuzzer, build, out, limits)
         wall_s = time_fuzzer(replace(trial, seconds=int(seconds)), command, folder, {})
     status = read_status(out)
     confirmed = [finding for finding in status["findings"] if finding["confirmed"]]
@@ -157,8 +78,19 @@ def sharing_a_core(campaigns: Sequence[Campaign]) -> Campaign:
     )
 
 
-def run_leofuzz(trial: Trial, analysis: Analysis) -> Campaign:
-    seconds = trial.seconds / len(analysis.builds)
-    return sharing_a_core(
-        [_one_campaign(trial, each, trial.out / each.name, seconds) for each in analysis.builds]
+def largest_share_s(others_s: Sequence[float], total_s: float) -> float:
+    """The most that a campaign gets of a core that it shares with ones that need `others_s`."""
+    needs_s = sorted(others_s)
+    return max(
+        (total_s - sum(needs_s[:ended])) / (1 + len(needs_s) - ended)
+        for ended in range(len(needs_s) + 1)
     )
+
+
+def run_leofuzz(trial: Trial, analysis: Analysis) -> Campaign:
+    """Each campaign runs as long as it could matter. Finds that come too late are censored."""
+    campaigns: list[Campaign] = []
+    for build in analysis.builds:
+        seconds = largest_share_s([each.wall_s for each in campaigns], trial.seconds)
+        campaigns.append(_one_campaign(trial, build, trial.out / build.name, seconds))
+    return sharing_a_core(campaigns)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from statistics import fmean, median
 
 from benchmarks.comparison import Comparison
-from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.machine import Machine
 from benchmarks.markdown import spread, table
 from benchmarks.peers import PEERS
 from benchmarks.results import Result
 from benchmarks.survival import Times
+from benchmarks.variants import LEOFUZZ
 
 _LEGEND = (
     "A time is the Kaplan-Meier median in seconds, then the trials that got there, and the "

@@ -1,12 +1,14 @@
 """`run`: every trial that has no result yet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.analyses import Analysis, analyse
 from benchmarks.builds import BITCODE, JUDGE, Build, builds_of
 from benchmarks.cores import choose_cores, on_cores
 from benchmarks.judge import first_crashes, judge_inputs
-from benchmarks.leofuzz_driver import VARIANTS, Analysis, analyse, run_leofuzz
+from benchmarks.leofuzz_driver import run_leofuzz
 from benchmarks.machine import Machine, describe_machine
 from benchmarks.peers import PEERS, prove
 from benchmarks.prepare import prepare
@@ -14,6 +16,7 @@ from benchmarks.reach import build_tripwire, first_reaches
 from benchmarks.results import Result, save_result
 from benchmarks.suites import Suite
 from benchmarks.trial import Trial
+from benchmarks.variants import VARIANTS
 from benchmarks.workspace import Workspace
 
 FUZZERS = (*VARIANTS, *PEERS)
@@ -41,6 +44,8 @@ def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> 
 
 def run(spaces: Sequence[Workspace], suite: Suite, jobs: int, results: Path) -> None:
     cores, work = choose_cores(jobs), spaces[0].work
+    if suite.stops_when_done:
+        spaces = [replace(s, program=replace(s.program, guarded_lines=())) for s in spaces]
     wanted = list(dict.fromkeys(trial.space for trial in pending_trials(spaces, suite, results)))
     if not wanted:
         return
@@ -49,8 +54,12 @@ def run(spaces: Sequence[Workspace], suite: Suite, jobs: int, results: Path) -> 
     prove(trials, work)
     wire, machine = build_tripwire(work), describe_machine(jobs)
     analyses: dict[tuple[Workspace, str], Analysis] = {}
-    to_analyse = dict.fromkeys((t.space, t.fuzzer) for t in trials if t.fuzzer in VARIANTS)
-    on_cores(cores, to_analyse, lambda pair: analyses.update({pair: analyse(*pair)}))
+
+    def analyse_all(space: Workspace) -> None:
+        for fuzzer in VARIANTS.keys() & {trial.fuzzer for trial in trials if trial.space == space}:
+            analyses[space, fuzzer] = analyse(space, fuzzer)
+
+    on_cores(cores, ready, analyse_all)
     print(f"{len(trials)} trials of {suite.seconds} s to run, {jobs} at a time", flush=True)
 
     def measure(trial: Trial) -> None:

@@ -24,12 +24,12 @@ from benchmarks.commands import (
     require,
     run_logged,
 )
-from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.machine import describe_machine
 from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
 from benchmarks.programs import OBJDUMP
 from benchmarks.results import write_json
+from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
 TARGET_COUNTS = (100, 1000)

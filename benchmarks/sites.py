@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from benchmarks.builds import BITCODE
 from benchmarks.commands import Command, clean_environment, output_of, own_command, run_logged
 from benchmarks.errors import BenchmarkError
-from benchmarks.leofuzz_driver import LEOFUZZ
 from benchmarks.prepare import prepare
 from benchmarks.recipes import Program
+from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from benchmarks.generated import FEDATA
-from benchmarks.leofuzz_driver import ABLATIONS, BASELINES, LEOFUZZ
 from benchmarks.peers import PEERS
 from benchmarks.programs import PROGRAMS
+from benchmarks.variants import ABLATIONS, BASELINES, LEOFUZZ
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Suite:
     fuzzers: tuple[str, ...]
     trials: int
     seconds: int
-    stops_when_done: bool = False  # LeoFuzz does; peers cannot know.
+    stops_when_done: bool = False  # LeoFuzz does, with only bugs as targets; peers cannot know.
 
 
 SUITES = {

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
+from benchmarks.analyses import analyse
 from benchmarks.builds import BITCODE
-from benchmarks.leofuzz_driver import analyse
 from benchmarks.markdown import table
 from benchmarks.prepare import prepare
 from benchmarks.trial import MAX_ALLOCATION_MB, memory_folder

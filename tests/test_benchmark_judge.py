@@ -9,7 +9,7 @@ from benchmarks.builds import JUDGE
 from benchmarks.comparison import load_comparisons
 from benchmarks.generated import puzzle_space
 from benchmarks.judge import first_crashes, judge_inputs, program_frames, site_name
-from benchmarks.leofuzz_driver import sharing_a_core
+from benchmarks.leofuzz_driver import largest_share_s, sharing_a_core
 from benchmarks.machine import Machine
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
@@ -131,6 +131,13 @@ def test_campaigns_for_one_target_each_share_the_clock():
     short, long = (Campaign(s, 10, (SavedInput(TREE, s - 1),), ()) for s in (2, 6))
     shared = sharing_a_core([short, long])
     assert (shared.wall_s, [crash.found_s for crash in shared.crashes]) == (8, [1 + 1, 2 + 5])
+
+
+@pytest.mark.parametrize(
+    ("others_s", "share_s"), [([], 60), ([2, 4], 54), ([60], 30), ([3, 60, 30], 19)]
+)
+def test_a_campaign_gets_the_time_that_others_leave(others_s, share_s):
+    assert largest_share_s(others_s, 60) == share_s
 
 
 def test_the_earliest_crash_that_replays_counts() -> None:
