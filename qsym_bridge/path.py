@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import or_
 
+import numpy as np
+
+from qsym_bridge.evaluation import Unsupported, Values, evaluate
 from qsym_bridge.layout import OPS
+from qsym_bridge.preimage import preimages
 from qsym_bridge.prover import Verdict
 from qsym_bridge.terms import INT_DIGITS, Terms
 from qsym_bridge.trace import Event, Trace
@@ -17,6 +21,7 @@ _WIDENING_ROUNDS = 3
 _WIDE_DIVISOR = 8
 _MOST_NUMERALS = 4
 _MOST_DIGITS = 20
+_FEWEST_SUMMED_BYTES = 3  # z3 is quick with fewer
 
 
 @dataclass(frozen=True)
@@ -122,6 +127,36 @@ class Path:
         near = _sharing(self._before(option), field)[-_MOST_LOOSE_CONSTRAINTS:]
         light = [each for each in near if self.terms.is_light(each.condition, field)]
         return self._guess(option, light, field, ask, most_terms)
+
+    def preimage(self, goal: Event, most_terms: int) -> Solution | None:
+        """If a checksum must equal a constant: new values for the last bytes that it covers."""
+        earlier = self._before(goal)
+        own = self.terms.bytes_of(goal.condition)
+        free = self.terms.last_field(own & ~self._fixed(_sharing(earlier, own)))
+        offsets = self.terms.offsets_of(free)
+        if len(offsets) < _FEWEST_SUMMED_BYTES or not (
+            sides := self.terms.equation(goal.condition)
+        ):
+            return None
+
+        def values(terms: Sequence[int], columns: Values) -> list[Values]:
+            if (steps := self.terms.steps(terms, free, most_terms)) is None:
+                raise Unsupported
+            known = evaluate(steps, dict(zip(offsets, columns, strict=True)))
+            return [known[term] for term in terms]
+
+        checksum, wanted = sides
+        conditions = [goal.condition, *(each.condition for each in _sharing(earlier, free))]
+        try:
+            present = [self.trace.data[at] for at in offsets]
+            found = preimages(lambda columns: values([checksum], columns)[0], present, wanted)
+            holds = np.all(values(conditions, found), axis=0)
+        except Unsupported:
+            return None
+        if not holds.any():
+            return None
+        chosen = tuple(zip(offsets, found[:, holds.argmax()].tolist(), strict=True))
+        return self._solution(Verdict(chosen), is_optimistic=False)
 
     def with_long_numerals(self, goal: Event) -> bytes | None:
         """If the goal depends only on a few numerals: the input, with leading zeros on those."""

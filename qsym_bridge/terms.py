@@ -7,6 +7,7 @@ share a bit, which makes slices larger and never wrong.
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import takewhile
 
+from qsym_bridge.evaluation import Step
 from qsym_bridge.layout import OPS
 from qsym_bridge.trace import ARITHMETIC, COMPARISONS, Trace, codes
 
@@ -173,6 +174,25 @@ class Terms:
         claims = " ".join(f"(= {names[condition]} #b1)" for condition in conditions)
         body = f"{''.join(bindings)}(and true {claims}{bounds}){')' * len(bindings)}"
         return f"{''.join(declarations)}(assert {body})"
+
+    def equation(self, condition: int) -> tuple[int, int] | None:
+        """The term and the constant, if it says that a computed term equals one."""
+        left, right, _ = self._operands[condition]
+        is_equation = self.is_fixing(condition) and not self.is_plain(condition)
+        return (left, self._value(right)) if is_equation else None
+
+    def steps(self, terms: Sequence[int], free: int, most_terms: int) -> list[Step] | None:
+        """How the terms are computed from the free bytes. None if that takes too many."""
+        if (needed := self._needed(terms, free, most_terms)) is None:
+            return None
+        return [
+            Step(
+                *(term, self._ops[term], self._bits[term], self._details[term]),
+                operands=tuple(filter(None, self._operands[term])),
+                value=None if self._byte_sets[term] & free else self._value(term),
+            )
+            for term in sorted(needed)
+        ]
 
     def _needed(
         self, conditions: Sequence[int], free: int, most_terms: int, leaves: Container[int] = ()

@@ -47,8 +47,22 @@ static void single(const uint8_t *in, size_t size) {
   if (atoi((const char *)in) == 40000)
     exit(42); // single
 }
+static void known_crc(const uint8_t *in, size_t size) {
+  uint32_t crc = ~0u;
+  for (size_t at = 0; at < size; ++at)
+    crc = table[(crc ^ in[at]) & 255] ^ crc >> 8;
+  if (~crc == 0xc0ffee42)
+    exit(42); // known_crc
+}
+static void known_sum(const uint8_t *in, size_t size) {
+  uint32_t sum = 5381;
+  for (size_t at = 0; at < size; ++at)
+    sum = (sum << 6) + (sum << 16) - sum + (signed char)in[at];
+  if (in[size - 2] > 200 && (sum & 0xffffff) == 0xabcdef)
+    exit(42); // known_sum
+}
 static void (*const puzzles[])(const uint8_t *, size_t) = {
-  sealed, nested, divided, library, looped, single};
+  sealed, nested, divided, library, looped, single, known_crc, known_sum};
 int main(int argc, char **argv) {
   static uint8_t in[512];
   for (uint32_t at = 0; at < 256; ++at) {
@@ -59,7 +73,7 @@ int main(int argc, char **argv) {
   puzzles[atoi(argv[1])](in, fread(in, 1, sizeof in - 1, stdin));
 }
 """
-NAMES = ("sealed", "nested", "divided", "library", "looped", "single")
+NAMES = ("sealed", "nested", "divided", "library", "looped", "single", "known_crc", "known_sum")
 
 
 def seal(body):
@@ -99,6 +113,19 @@ def test_so_is_one_before_a_bad_value(answers_to):
 
 def test_a_wrong_checksum_is_corrected_and_its_data_left_alone(answers_to):
     assert answers_to("sealed", b"0BADbody", queries=1) == [seal(b"body")]
+
+
+@pytest.mark.parametrize("seed", [b"four", b"a much longer text"])
+def test_data_is_found_for_a_crc_that_must_equal_a_constant(answers_to, seed):
+    answer = answers_to("known_crc", seed, queries=1)[0]
+    assert (zlib.crc32(answer), answer[:-8]) == (0xC0FFEE42, seed[:-8])
+
+
+def test_and_for_a_weighted_sum_within_the_earlier_bounds(answers_to):
+    answer, total = answers_to("known_sum", b"weighted\xffz", queries=1)[0], 5381
+    for byte in memoryview(answer).cast("b"):
+        total = total * 65599 + byte
+    assert (total % 2**24, answer[-2] > 200) == (0xABCDEF, True)
 
 
 def test_a_number_gets_the_digits_that_it_needs(answers_to):

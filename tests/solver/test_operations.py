@@ -3,14 +3,18 @@
 import itertools
 import random
 import re
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import z3
 from solver_support import PATIENT, build, toolchain_of
 
 from leofuzz._toolchain import llvm
+from qsym_bridge.evaluation import Unsupported, evaluate
 from qsym_bridge.terms import Terms
+from qsym_bridge.trace import ARITHMETIC, codes
 
 WIDTHS = (1, 8, 13, 16, 24, 32, 48, 64, 65, 128)
 BINARY = ("add", "sub", "mul", "and", "or", "xor")
@@ -182,3 +186,23 @@ def test_terms_compute_what_the_program_does(work, major):
             if predicted[term] != value
         ]
         assert not wrong, data.hex()
+
+
+def test_evaluation_without_z3_gives_the_traced_values(work):
+    cases = [(bits, *operation) for bits in (13, 32, 64) for operation in operations(bits)]
+    work.write("main.c", MAIN)
+    work.write("operations.ll", module_text(cases))
+    work.bitcode("main.c", "operations.ll", output="both.bc")
+    subject = build(work, "all.bc", (work.path / "both.bc").read_bytes())
+    evaluated = set()
+    for data in inputs(6):
+        trace = results(subject, data)[0].trace
+        terms, columns = Terms(trace), dict(enumerate(np.array([list(data)], np.uint64).T))
+        for term in np.flatnonzero(trace.records["bits"]).tolist():
+            steps = terms.steps([term], -1, 1 << 30)
+            with suppress(Unsupported):
+                value = int(trace.records["low"][term]) % 2 ** steps[-1].bits
+                assert evaluate(steps, columns)[term].tolist() == [value], steps[-1]
+                evaluated.add(steps[-1].op)
+    wanted = (*set(ARITHMETIC) - {"SDIV", "SREM"}, "EQ", "ULT", "SLT", "SEXT", "CONCAT", "SELECT")
+    assert evaluated >= set(codes(*wanted))
