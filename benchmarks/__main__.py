@@ -9,6 +9,7 @@ from benchmarks.comparison import load_comparisons
 from benchmarks.errors import BenchmarkError
 from benchmarks.explosion import PAPERS_EXECS, measure_explosion
 from benchmarks.generated import FEDATA, fedata_space
+from benchmarks.jobs import measure_jobs
 from benchmarks.peers import use_aflpp
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
@@ -43,6 +44,8 @@ def _dispatch(args: argparse.Namespace) -> str:
         return measure_scale(work, results, args.trials, args.seconds)
     if args.command == "fedata":
         return measure_explosion(work, results, args.execs, args.jobs)
+    if args.command == "jobs":
+        return measure_jobs(work, results, args.jobs)
     if args.command == "report":
         return _write_report(results)
     suite = SUITES[args.suite]
@@ -85,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     scaling = commands.add_parser("scale", help="measure objdump with 100 and 1,000 targets")
     tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
+    jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
     work = Path(__file__).parent / "work"
     for command in commands.choices.values():
         command.add_argument(
@@ -94,13 +98,13 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling, fedata):
+    for command in (running, reporting, scaling, fedata, jobs):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
     for command in (preparing, running):
         command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
-    for command in (running, fedata):
+    for command in (running, fedata, jobs):
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")

@@ -45,5 +45,7 @@ VARIANTS = {
 
 def fuzz_command(space: Workspace, fuzzer: str, build: Path, out: Path, limits: Command) -> Command:
     folders: Command = (build, "-i", space.program.seeds, "-o", out)
+    # The peers do neither, and a hang at a bug's line must not end a trial early.
+    folders = (*folders, "--no-minimise", "--crashes-only")
     options: Command = (*folders, *limits, "-m", str(MAX_ALLOCATION_MB), *VARIANTS[fuzzer].options)
     return (own_command(LEOFUZZ), "fuzz", *options, "--", *space.program.args)

@@ -1,1 +1,1 @@
-"""LeoFuzz, a directed greybox fuzzer. Its command and `leofuzz.strategy` are public."""
+"""LeoFuzz, a directed greybox fuzzer. Its command, `api` and `strategy` are public."""

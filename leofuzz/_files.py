@@ -18,18 +18,19 @@ from leofuzz._errors import InputError
 
 Record = TypeVar("Record")
 
-LARGEST_TEXT_BYTES = 16 << 20
 
-
-def read_user_text(path: Path, what: str) -> str:
+def read_user_text(path: Path, what: str, most_mib: int = 16) -> str:
     """Reads text as editors and shells save it. Bytes that are not UTF-8 survive as surrogates."""
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_TEXT_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > most_mib << 20 else file.read((most_mib << 20) + 1)
     except OSError as error:
         raise InputError(f"cannot read {what} {path}: {error.strerror}. Check the path.") from None
-    if len(data) > LARGEST_TEXT_BYTES:
-        raise InputError(f"{what} {path} is over the limit of 16 MiB. Is it the right file?")
+    if max(size, len(data)) > most_mib << 20:
+        raise InputError(
+            f"{what} {path} is over the limit of {most_mib} MiB. Is it the right file?"
+        )
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
     elif data[:1] != b"\0" and data[1:8:2] == bytes(4):

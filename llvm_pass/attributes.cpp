@@ -19,6 +19,13 @@ void allowSanitizer(Module &module) {
       global.setLinkage(GlobalValue::ExternalLinkage);
 }
 
+// The sanitizer follows them to say where a block was allocated and freed.
+void keepFramePointers(Module &module) {
+  for (Function &function : module)
+    if (canInstrument(function))
+      function.addFnAttr("frame-pointer", "all");
+}
+
 // As -fwrapv does. Otherwise `if (n + 100 < n)` is false, and a target behind it is deleted.
 static void letOverflowWrap(Function &function) {
   for (Instruction &instruction : instructions(function)) {

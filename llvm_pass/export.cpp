@@ -5,6 +5,7 @@
 //   subprograms  [[source name, demangled name, mangled name]]
 //   functions    [[symbol, demangled name, entry block or -1, whether probes in it work]]
 //   blocks       [[function, [successor], [[file, line, subprogram]], [callee]]]
+//   calls        [[block, file, line, callee or -1 for a pointer]]
 //   roots        [function] that may run before any other
 //   groups       [[[calling block], [function]]], for calls through pointers and callbacks
 //   late         [function] that outside code may call at any time once it has been given it
@@ -70,6 +71,19 @@ json::Array describe(const ProgramIndex &index, const Function &function) {
                      entry, canInstrument(function) && !function.hasAvailableExternallyLinkage()};
 }
 
+void writeCalls(json::OStream &out, const ProgramIndex &index) {
+  for (const BasicBlock *block : index.blocks)
+    for (const Instruction &instruction : *block) {
+      const auto *call = dyn_cast<CallBase>(&instruction);
+      if (!call || isa<IntrinsicInst>(call) || call->isInlineAsm())
+        continue;
+      const Function *callee = directCallee(*call);
+      const int64_t number = callee ? static_cast<int64_t>(index.idOf(callee)) : -1;
+      if (const auto lines = index.linesOf(instruction); !lines.empty())
+        out.value(json::Array{index.idOf(block), lines.front().file, lines.front().line, number});
+    }
+}
+
 using Ids = std::vector<unsigned>;
 
 // Callers by their callees, since many calls have the same.
@@ -129,6 +143,7 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
     out.attribute("flow_steps", static_cast<int64_t>(calls.flowSteps));
     list("functions", index.functions, [&](const auto *entry) { return describe(index, *entry); });
     list("blocks", index.blocks, [&](const auto *entry) { return describe(index, *entry); });
+    out.attributeArray("calls", [&] { writeCalls(out, index); });
     list("tokens", comparedConstants(index.module), [](StringRef token) { return toHex(token); });
   });
 }

@@ -16,6 +16,7 @@ void trapFailedChecks(llvm::Module &module);
 void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);
 void allowSanitizer(llvm::Module &module);
 void allowOptimiser(llvm::Module &module);
+void keepFramePointers(llvm::Module &module);
 
 // After optimisation.
 void insertEdgeCoverage(llvm::Module &module);

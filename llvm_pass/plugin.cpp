@@ -43,6 +43,7 @@ void beforeOptimisation(Module &module) {
     insertTracing(ProgramIndex(module));
   } else if (job == "confirm") {
     touchIndirectCallees(module);
+    keepFramePointers(module);
     allowSanitizer(module);
   } else {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);

@@ -5,11 +5,13 @@
 //   count N                    the probe map has N slots
 //   block PROBE BLOCK          set the slot when the block is entered
 //   line PROBE BLOCK FILE LINE set it just before the line's first instruction in the block
+//   after PROBE PREVIOUS       set it only if that slot is set; a point's orders run in their order
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
 //   end BLOCK                  no target can follow, so the run ends when the block is entered
 #include "passes.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InlineAsm.h>
@@ -113,7 +115,11 @@ public:
       if (!canInstrument(*point->getFunction()))
         continue;
       IRBuilder<> builder(point);
-      unchecked(builder.CreateStore(builder.getInt8(1), mapSlot(builder, map, probe), true));
+      Value *value = builder.getInt8(1);
+      if (const auto found = previous.find(probe); found != previous.end())
+        value = unchecked(
+            builder.CreateLoad(builder.getInt8Ty(), mapSlot(builder, map, found->second), true));
+      unchecked(builder.CreateStore(value, mapSlot(builder, map, probe), true));
     }
     for (Instruction *instruction : kept)
       keep(*instruction);
@@ -132,6 +138,8 @@ private:
     unsigned probe = 0, block = 0, file = 0, line = 0;
     if (order == "count")
       fields >> probeCount;
+    else if (order == "after" && fields >> probe)
+      fields >> previous[probe];
     else if (order == "keep" && fields >> file >> line)
       keptLines.insert({file, line});
     else if (order == "dormant" && fields >> block)
@@ -162,6 +170,7 @@ private:
   const ProgramIndex &index;
   unsigned probeCount = 0;
   std::vector<std::pair<unsigned, Instruction *>> probes;
+  DenseMap<unsigned, unsigned> previous;
   DenseSet<std::pair<unsigned, unsigned>> keptLines;
   SetVector<Instruction *> kept;
   std::vector<Function *> dormant;

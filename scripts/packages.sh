@@ -93,6 +93,7 @@ find_missing() { # JOB
       need_command ninja ninja-build
       need_command ld.lld-$PREFERRED_LLVM lld-$PREFERRED_LLVM
       need_command dot graphviz
+      need_command chromium
       ;;
     lint)
       need_exact_llvm $PREFERRED_LLVM

@@ -75,6 +75,7 @@ enum lf_event_kind {
   LF_EVENT_SEED,    // joined the queue
   LF_EVENT_CRASH,   // may be a new one
   LF_EVENT_HANG,    // used up the whole time limit, on a new path
+  LF_EVENT_EXCESS,  // an allocation met the memory limit, perhaps at a new place
   LF_EVENT_PROGRESS // passed a new probe, but did not finish or was rejected
 };
 
@@ -92,7 +93,7 @@ struct lf_event {
   enum lf_origin origin;
   int32_t parent;     // a seed's id, or -1
   uint32_t seed;      // LF_EVENT_SEED: its id
-  uint64_t signature; // LF_EVENT_CRASH: its place and callers
+  uint64_t signature; // LF_EVENT_CRASH and LF_EVENT_EXCESS: its place and callers
   uint64_t execs, time_ns;
   uint8_t *data;
   uint32_t length;
@@ -101,6 +102,13 @@ struct lf_event {
 
 // How an imported input's run ended.
 enum lf_verdict { LF_NOT_RUN, LF_RAN_WELL, LF_RAN_INTO_CRASH, LF_RAN_TOO_LONG, LF_RAN_TOO_LARGE };
+
+struct lf_look {
+  enum lf_verdict verdict;
+  uint64_t signature, excess; // of a crash, and of an allocation that met the memory limit; or 0
+  uint64_t cost;
+  const uint8_t *probes; // valid until the next call
+};
 
 struct lf_engine;
 
@@ -123,6 +131,10 @@ void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_
 enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
                                  bool always_keep);
 
+// Runs an input with this much fuel, outside the budget. Nothing is kept or reported.
+struct lf_look lf_engine_look(struct lf_engine *engine, const uint8_t *data, uint32_t length,
+                              uint64_t fuel);
+
 // A seed's length with as many zeros added as leave its path alone.
 uint32_t lf_engine_padded_length(struct lf_engine *engine, uint32_t id);
 // Judges what the solver made of a seed, like any mutant of that seed.
@@ -144,6 +156,8 @@ void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
 void lf_engine_choose_favoured(struct lf_engine *engine);
 // Crashes with this signature are understood, and are reported far less often from now on.
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
+// The next crash with this signature is reported.
+void lf_engine_hear_crash(struct lf_engine *engine, uint64_t signature);
 // Holds in-process runs against forked ones now. The engine also does so as it goes.
 void lf_engine_check_executor(struct lf_engine *engine);
 

@@ -82,7 +82,7 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
   lf_executor_clear(executor);
   memcpy(lf_executor_room(executor, length), data, length);
   lf_executor_add(executor, length);
-  if (!lf_runner_run_aside(engine, executor))
+  if (!lf_runner_run_aside(engine, executor, INT64_MAX))
     return (struct log){0};
   const struct lf_replies *replies = &executor->channel->replies;
   const uint32_t count = lf_min(replies->comparison_count, LF_LOG_ENTRIES);

@@ -42,7 +42,7 @@ static bool order_mutants(struct lf_engine *engine, const struct lf_seed *seed, 
       (struct lf_mutation_order){count, capacity, token_count, lf_random_next(&engine->random)};
   orders->count = 1;
   executor->channel->replies.mutants.count = 0;
-  return lf_runner_run_aside(engine, executor);
+  return lf_runner_run_aside(engine, executor, INT64_MAX);
 }
 
 uint32_t lf_custom_fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs) {

@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The usual allowance is a multiple of what the imported seeds need. Guesses.
 enum {
@@ -124,6 +125,22 @@ static void learn_allowance(struct lf_engine *engine, const struct lf_result *re
   engine->usual_time_ns = lf_max(engine->usual_time_ns, SEED_TIME_FACTOR * took_ns);
 }
 
+static enum lf_verdict verdict_of(uint32_t outcome) {
+  switch (outcome) {
+  case LF_NO_OUTCOME:
+    return LF_NOT_RUN;
+  case LF_EXITED:
+  case LF_REJECTED:
+    return LF_RAN_WELL;
+  case LF_CRASHED:
+    return LF_RAN_INTO_CRASH;
+  case LF_OUT_OF_MEMORY:
+    return LF_RAN_TOO_LARGE;
+  default:
+    return LF_RAN_TOO_LONG;
+  }
+}
+
 enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
                                  bool always_keep) {
   const struct lf_job job = {.origin = LF_FROM_IMPORT,
@@ -138,19 +155,22 @@ enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, 
   if (always_keep) // calibrated when it was found
     engine->calibrated_count = engine->corpus.count;
   lf_engine_catch_up(engine);
-  switch (result.outcome) {
-  case LF_NO_OUTCOME:
-    return LF_NOT_RUN;
-  case LF_EXITED:
-  case LF_REJECTED:
-    return LF_RAN_WELL;
-  case LF_CRASHED:
-    return LF_RAN_INTO_CRASH;
-  case LF_OUT_OF_MEMORY:
-    return LF_RAN_TOO_LARGE;
-  default:
-    return LF_RAN_TOO_LONG;
-  }
+  return verdict_of(result.outcome);
+}
+
+struct lf_look lf_engine_look(struct lf_engine *engine, const uint8_t *data, uint32_t length,
+                              uint64_t fuel) {
+  struct lf_executor *executor = &engine->fuzzed;
+  uint8_t *room = engine->stats.stopped ? NULL : lf_executor_room(executor, length);
+  if (!room)
+    return (struct lf_look){.verdict = LF_NOT_RUN};
+  memcpy(room, data, length);
+  lf_executor_add(executor, length);
+  const bool has_run = lf_runner_run_aside(engine, executor, lf_min(fuel, INT64_MAX));
+  lf_executor_clear(executor);
+  const struct lf_result result = executor->channel->replies.results[0];
+  return (struct lf_look){verdict_of(has_run ? result.outcome : LF_NO_OUTCOME), result.signature,
+                          result.excess, lf_full_cost(&result), engine->coverage.run->probes};
 }
 
 void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data,

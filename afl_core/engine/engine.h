@@ -85,8 +85,8 @@ struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *jo
 bool lf_runner_keeps_path(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
                           uint64_t path);
 
-// Runs the executor's one input with no limit but the user's, outside the budget and unjudged.
-bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor);
+// Runs the executor's one input with the user's time limit, outside the budget and unjudged.
+bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor, uint64_t fuel);
 
 // custom.c
 // Adds up to `runs` inputs to the empty batch, and returns how many: 0 if it is ours to fill.

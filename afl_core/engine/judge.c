@@ -55,6 +55,10 @@ void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature) {
       MUTED_BACK_OFF * *lf_table_at(&engine->crash_counts, signature);
 }
 
+void lf_engine_hear_crash(struct lf_engine *engine, uint64_t signature) {
+  *lf_table_at(&engine->crash_reports, signature) = 0;
+}
+
 static void judge_unfinished(struct lf_engine *engine, const struct lf_job *job,
                              struct lf_bytes input, const struct lf_result *result,
                              struct lf_news news) {
@@ -88,6 +92,8 @@ void lf_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_byte
     report(engine, LF_EVENT_PROGRESS, job, input, true);
   if (ending == LF_ENDED_EARLY)
     judge_unfinished(engine, job, input, result, news);
+  if (result->excess && is_due(engine, result->excess))
+    report(engine, LF_EVENT_EXCESS, job, input, false)->signature = result->excess;
   if (ending == LF_ENDED_IN_CRASH) {
     engine->stats.crashes++;
     // The optimiser may have given two lines one address, and so one signature.

@@ -59,10 +59,10 @@ struct lf_result lf_runner_run(struct lf_engine *engine, const struct lf_job *jo
   return lf_runner_flush(engine, job);
 }
 
-bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor) {
+bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor, uint64_t fuel) {
   struct lf_orders *orders = &executor->channel->orders;
   orders->in_process = engine->stats.in_process;
-  orders->fuel = INT64_MAX;
+  orders->fuel = fuel;
   orders->time_limit_ns = engine->settings.time_limit_ms * UINT64_C(1000000);
   return lf_runner_ok(engine, executor, lf_executor_run(executor, &(uint32_t){0}));
 }

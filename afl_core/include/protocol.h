@@ -84,8 +84,11 @@ struct lf_result {
   uint32_t taint;
   uint64_t cost;      // in fuel
   uint64_t signature; // of a crash: the same for the same place and callers
+  uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
 };
+
+enum { LF_PROBE_LOOPING = 2 }; // a probe that a run still passed as its whole time ran out; else 1
 
 struct lf_maps {
   alignas(LF_PAGE_BYTES) uint8_t edges[LF_MAP_BYTES];

@@ -8,8 +8,8 @@
 enum { FREE_CHECK_BYTES = 4 << 20, PAGE_FAULTS_FROM_BYTES = 2 << 20 };
 
 #define REPORT(access)                                                                             \
-  _Noreturn void __wrap___asan_report_load##access(void) { lf_crash(); }                           \
-  _Noreturn void __wrap___asan_report_store##access(void) { lf_crash(); }
+  _Noreturn void __wrap___asan_report_load##access(void *at) { lf_crash_at(at); }                  \
+  _Noreturn void __wrap___asan_report_store##access(void *at) { lf_crash_at(at); }
 
 REPORT(1)
 REPORT(2)
@@ -27,12 +27,12 @@ static void check(const uint8_t *start, size_t size) {
     lf_crash();
   for (; end - shadow >= (ptrdiff_t)sizeof(shadow_word); shadow += sizeof(shadow_word))
     if (*(const shadow_word *)shadow)
-      lf_crash();
+      lf_crash_at(start);
   for (; shadow < end; shadow++)
     if (*shadow)
-      lf_crash();
+      lf_crash_at(start);
   if (*end && (int8_t)((uintptr_t)last % LF_GRANULE_BYTES) >= *end)
-    lf_crash();
+    lf_crash_at(start);
 }
 
 static inline void check_and_charge(const void *to, const void *from, bool reads, size_t size) {

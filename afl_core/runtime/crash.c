@@ -29,6 +29,8 @@ static struct walk {
   void *stack_low;
 } walk;
 
+static uint16_t freer; // uses of blocks that were freed in different places are different bugs
+
 static bool in_program(const char *address) {
   return address >= __executable_start && address < _end &&
          !(address >= __start_leofuzz_text && address <= __stop_leofuzz_text);
@@ -51,18 +53,34 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *un
   return walk.used < wanted && ++walk.visited < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+static void walk_stack(void *stack_low, bool is_out_of_stack) {
+  walk = (struct walk){.active = true,
+                       .is_out_of_stack = is_out_of_stack,
+                       .signature = freer,
+                       .stack_low = stack_low};
+  _Unwind_Backtrace(visit_frame, NULL);
+}
+
+uint64_t lf_crash_signature_here(void) {
+  walk_stack(__builtin_frame_address(0), false);
+  walk.active = false;
+  return lf_mix(walk.signature, 0) | 1; // not that of a crash at the same call
+}
+
 // A smashed stack can fault the unwinder. That comes back here, and the frames so far must do.
 _Noreturn static void end_in_crash(void *stack_low, bool is_out_of_stack) {
-  if (!walk.active) {
-    walk =
-        (struct walk){.active = true, .is_out_of_stack = is_out_of_stack, .stack_low = stack_low};
-    _Unwind_Backtrace(visit_frame, NULL);
-  }
+  if (!walk.active)
+    walk_stack(stack_low, is_out_of_stack);
   lf_run_end(LF_CRASHED, walk.used == RECURSION_FRAMES ? walk.cycle : walk.signature,
              walk.stack_low);
 }
 
 void lf_crash(void) { end_in_crash(__builtin_frame_address(0), false); }
+
+void lf_crash_at(const void *address) {
+  freer = lf_heap_freer(address);
+  lf_crash();
+}
 
 // The sanitizer calls this before it prints a report, with its locks held.
 void __asan_on_error(void) { end_in_crash(NULL, false); }

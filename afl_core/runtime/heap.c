@@ -34,6 +34,7 @@ struct header {
   uint32_t magic;
   uint8_t family;
   bool is_live;
+  uint16_t freer;
   size_t size;
   size_t capacity;
   struct header *next_freed;
@@ -131,7 +132,7 @@ static void *allocate_small(size_t size, size_t alignment, enum lf_family family
     header = bump(size, alignment);
   if (!header)
     return NULL;
-  *header = (struct header){HEADER_MAGIC, family, true, size, header->capacity, NULL};
+  *header = (struct header){HEADER_MAGIC, family, true, 0, size, header->capacity, NULL};
   if (is_sealed())
     lf_shadow_allow((uint8_t *)(header + 1), size);
   return header + 1;
@@ -188,13 +189,18 @@ void lf_heap_account(int64_t bytes) {
     return;
   // Red zones, rounding and freed blocks make the arena larger than what is live.
   const int64_t limit = 2 * (int64_t)lf_channel->orders.memory_limit_bytes;
-  if (heap.live_bytes > limit || (int64_t)used_bytes() > QUARANTINE_BYTES + 2 * limit)
+  if (heap.live_bytes > limit || (int64_t)used_bytes() > QUARANTINE_BYTES + 2 * limit) {
+    lf_run_note_excess();
     lf_run_end(LF_OUT_OF_MEMORY, 0, __builtin_frame_address(0));
+  }
 }
 
 void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, bool zeroed) {
-  if (size > (is_sealed() ? lf_channel->orders.memory_limit_bytes : ARENA_BYTES) ||
-      alignment > ARENA_BYTES)
+  if (is_sealed() && size > lf_channel->orders.memory_limit_bytes) {
+    lf_run_note_excess();
+    return NULL;
+  }
+  if (size > ARENA_BYTES || alignment > ARENA_BYTES)
     return NULL;
   const bool is_large =
       is_sealed() && !is_about_to_seal && size >= LARGE_BYTES && alignment <= LF_PAGE_BYTES;
@@ -252,8 +258,19 @@ void lf_heap_move(void *to, void *from, size_t size) {
     lf_raw_copy(to, from, size);
 }
 
-static void release_small(struct header *header) {
+uint16_t lf_heap_freer(const void *address) {
+  const uint8_t *block = (const uint8_t *)((uintptr_t)address & -(uintptr_t)LF_GRANULE_BYTES);
+  if (!LF_SANITIZER || block < sealed_top || block >= heap.top ||
+      (uint8_t)*lf_shadow_of(block) != LF_SHADOW_FREED)
+    return 0;
+  while ((uint8_t)*lf_shadow_of(block - 1) == LF_SHADOW_FREED)
+    block -= LF_GRANULE_BYTES;
+  return ((const struct header *)block - 1)->freer;
+}
+
+static void release_small(struct header *header, const void *caller) {
   header->is_live = false;
+  header->freer = (uint16_t)(uintptr_t)caller;
   if (!is_sealed())
     return;
   lf_shadow_set(header + 1, lf_round_up(header->size, LF_GRANULE_BYTES), LF_SHADOW_FREED);
@@ -271,19 +288,19 @@ static void release_large(struct large *large) {
   lf_raw_map(large->block - LF_PAGE_BYTES, mapped_bytes(large), PROT_NONE, MAP_FIXED);
 }
 
-void lf_heap_release(void *block, enum lf_family family, size_t size) {
+void lf_heap_release(void *block, enum lf_family family, size_t size, const void *caller) {
   lock();
   struct header *header = header_of(block);
   struct large *large = header ? NULL : large_of(block);
   if (!header && !large)
-    lf_crash(); // freed twice, or never allocated
+    lf_crash_at(block); // freed twice, or never allocated
   const size_t actual_size = header ? header->size : large->size;
   if ((checks_family && family != (header ? header->family : large->family)) ||
       (checks_size && size != LF_ANY_SIZE && lf_max(size, 1) != actual_size))
     lf_crash();
   heap.live_bytes -= (int64_t)actual_size;
   if (header)
-    release_small(header);
+    release_small(header, caller);
   else
     release_large(large);
   lf_heap_unlock();

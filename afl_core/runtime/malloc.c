@@ -51,7 +51,7 @@ LF_REPLACEABLE void free(void *block) {
   if (!lf_heap_size(block, &size) && is_sanitizers(block))
     __interceptor_free(block);
   else
-    lf_heap_release(block, LF_FROM_MALLOC, LF_ANY_SIZE);
+    lf_heap_release(block, LF_FROM_MALLOC, LF_ANY_SIZE, __builtin_return_address(0));
 }
 
 // Always moves the block, so that a stale pointer to it is caught.
@@ -144,13 +144,13 @@ static void *or_crash(void *block) {
 #define DELETE(name, family)                                                                       \
   LF_REPLACEABLE void name(void *block) {                                                          \
     if (block)                                                                                     \
-      lf_heap_release(block, family, LF_ANY_SIZE);                                                 \
+      lf_heap_release(block, family, LF_ANY_SIZE, __builtin_return_address(0));                    \
   }
 
 #define SIZED_DELETE(name, family)                                                                 \
   LF_REPLACEABLE void name(void *block, size_t size) {                                             \
     if (block)                                                                                     \
-      lf_heap_release(block, family, size);                                                        \
+      lf_heap_release(block, family, size, __builtin_return_address(0));                           \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

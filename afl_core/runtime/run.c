@@ -24,6 +24,7 @@ int lf_run_argc;
 char **lf_run_argv;
 
 static enum lf_taint taint;
+static uint64_t excess;
 
 static LF_KEPT pid_t worker;
 static LF_KEPT void *resume_point[5];
@@ -74,6 +75,11 @@ void lf_run_taint(enum lf_taint reason) {
     taint = reason;
 }
 
+void lf_run_note_excess(void) {
+  if (!excess)
+    excess = lf_crash_signature_here();
+}
+
 bool lf_run_forgive_libraries(void) {
   if (taint == LF_TAINT_LIBRARY)
     taint = LF_CLEAN;
@@ -101,6 +107,7 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use)
       .taint = taint,
       .cost = lf_min(orders->fuel - (uint64_t)leofuzz_fuel, orders->fuel),
       .signature = signature,
+      .excess = excess,
   };
   if (!orders->in_process || taint != LF_CLEAN || !on_main_stack)
     lf_raw_exit(0);
@@ -163,6 +170,7 @@ __attribute__((noinline)) _Noreturn static void start(const uint8_t *input, size
   clear_stack();
   leofuzz_fuel = (int64_t)lf_channel->orders.fuel;
   errno = 0;
+  excess = 0; // a harness's initialisation is no part of a run
   if (leofuzz_harness_test)
     lf_harness_run(input, length);
   leofuzz_constructors(lf_run_argc, lf_run_argv, environ);

@@ -50,6 +50,7 @@ void lf_run_adopt(void); // this process is a new worker
 // Returns only if the run, its result in `pending`, has been undone.
 void lf_run(const uint8_t *input, size_t length);
 void lf_run_taint(enum lf_taint taint);
+void lf_run_note_excess(void);       // an allocation has met the memory limit
 bool lf_run_forgive_libraries(void); // true if that leaves no taint
 // `stack_low` is the lowest stack address in use, or NULL if the process cannot go on.
 _Noreturn void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low);
@@ -77,7 +78,13 @@ void lf_compare_log_reset(void);
 // crash.c
 extern sigset_t lf_crash_signals;
 void lf_crash_init(void);
-_Noreturn void lf_crash(void); // a bad access was about to happen
+_Noreturn void lf_crash(void);                   // a bad access was about to happen
+_Noreturn void lf_crash_at(const void *address); // likewise
+uint64_t lf_crash_signature_here(void);          // never 0
+
+// hang.c: for the server, before and after it kills the worker
+uint8_t *lf_hang_watch(void);
+void lf_hang_mark(uint8_t *earlier);
 
 // snapshot.c
 void lf_snapshot_take(void);
@@ -95,7 +102,8 @@ bool lf_libraries_load_wanted(void);
 enum lf_family { LF_FROM_MALLOC, LF_FROM_NEW, LF_FROM_NEW_ARRAY };
 #define LF_ANY_SIZE SIZE_MAX
 void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, bool zeroed);
-void lf_heap_release(void *block, enum lf_family family, size_t size);
+void lf_heap_release(void *block, enum lf_family family, size_t size, const void *caller);
+uint16_t lf_heap_freer(const void *address);          // a hash of the call that freed it; else 0
 bool lf_heap_size(const void *block, size_t *size);   // false if it is no live block of ours
 void lf_heap_account(int64_t bytes);                  // memory held outside the heap
 void lf_heap_move(void *to, void *from, size_t size); // `from` is about to be released

@@ -240,7 +240,12 @@ int __wrap_main(int argc, char **argv) {
     if (worker == 0)
       work();
     const bool out_of_time = watch(worker, &signals);
-    settle(reap(worker), out_of_time);
+    const bool hangs = out_of_time && lf_channel->orders.fuel == INT64_MAX;
+    uint8_t *earlier_probes = hangs ? lf_hang_watch() : NULL;
+    const int status = reap(worker);
+    if (earlier_probes)
+      lf_hang_mark(earlier_probes);
+    settle(status, out_of_time);
     if (lf_libraries_load_wanted())
       lf_snapshot_take();
   }

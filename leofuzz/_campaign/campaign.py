@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from leofuzz._campaign.casework import Casework
 from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
 from leofuzz._campaign.health import dies_on_every_seed
 from leofuzz._campaign.interrupts import Interrupts
@@ -16,7 +17,6 @@ from leofuzz._campaign.solving import Solving
 from leofuzz._campaign.worker_folder import WorkerFolder
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
-from leofuzz._triage.findings import Suspect, Triage
 
 # Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
 _COMPARE_RUNS = 1024
@@ -36,7 +36,7 @@ class Campaign:
     engine: Engine
     scheduler: Scheduler
     scoreboard: Scoreboard
-    triage: Triage
+    casework: Casework
     worker: WorkerFolder
     solving: Solving | None
     ledger: Ledger
@@ -53,6 +53,7 @@ class Campaign:
             self.engine.choose_favoured()
             self._take(self.scheduler.next_turn(self.ledger.execs))
         self._act_on_events()  # of a turn that ended before its first slice
+        self.casework.finish(partial(self.ledger.publish, at_once=True))
         return self._stop_reason() or reason
 
     def _stop_reason(self) -> str | None:
@@ -70,10 +71,7 @@ class Campaign:
         for path in list(self.worker.queue.paths):
             self.engine.import_input(path.read_bytes(), always_keep=True)
             self._act_on_events(seed_name=path.name if ",orig:" in path.name else None)
-        for finding, attribution in self.triage.findings.items():
-            self.scoreboard.note_finding(finding, attribution)
-            if finding in self.triage.stale:
-                self.listener.note(f"The rebuilt program survives finding {finding.number}.")
+        self.casework.read_back()
         for data in self.ledger.unreached_inputs():
             self.engine.import_input(data)
             self._act_on_events()
@@ -99,7 +97,7 @@ class Campaign:
             self.worker.log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
 
     def _take(self, turn: Turn) -> None:
-        self.ledger.note_turn(turn.seed)
+        self.ledger.note_turn(turn)
         if turn.is_first:
             if turn.share == 1 and (trimmed := self.engine.trim(turn.seed)) is not None:
                 write_file(self.worker.queue.paths[turn.seed], trimmed)
@@ -133,6 +131,8 @@ class Campaign:
 
     def _end_slice(self) -> None:
         self._act_on_events()
+        if self.casework.catch_up():
+            self.ledger.publish(at_once=True)
         if self.solving and not self._stop_reason():
             self.solving.take_slice(self._act_on_events)
 
@@ -150,29 +150,16 @@ class Campaign:
                 self._credit(event)
             elif event.kind is EventKind.HANG and not self.worker.hangs.holds(event.data):
                 self.worker.hangs.add(event, time_s, execs, seed_name)
-            elif event.kind is EventKind.CRASH:
-                has_news |= self._examine(event, time_s, execs)
+            if self.casework.take(event, time_s):
+                has_news = True
+                if event.kind is EventKind.CRASH:
+                    self.worker.crashes.add(event, time_s, execs)
+                self._credit(event)
         for warning in self._warnings():
             if warning not in self._warnings_told:
                 self._warnings_told.add(warning)
                 self.listener.warn(warning)
         self.ledger.publish(at_once=has_news)
-
-    def _examine(self, event: Event, time_s: float, execs: int) -> bool:
-        """True if the crash is a new finding."""
-        confirmed, finding = self.triage.examine(
-            Suspect(event.data, event.signature, time_s, event.origin)
-        )
-        if confirmed:
-            self.engine.mute_crash(event.signature)
-        if finding is None:
-            return False
-        attribution = self.triage.findings[finding]
-        self.worker.crashes.add(event, time_s, execs)
-        self._credit(event)
-        self.scoreboard.note_finding(finding, attribution)
-        self.listener.note(f"[{time_s:.1f} s] {finding.describe(attribution)}")
-        return True
 
     def _credit(self, event: Event) -> None:
         if self.solving:

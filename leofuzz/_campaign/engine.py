@@ -17,6 +17,7 @@ from leofuzz._errors import ToolError
 from leofuzz._resources import native_folder
 from leofuzz._triage.invocation import Invocation
 
+LOOPING = 2  # LF_PROBE_LOOPING
 _UNLIMITED = 2**64 - 1
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
@@ -34,6 +35,7 @@ class EventKind(Enum):
     SEED = "LF_EVENT_SEED"
     CRASH = "LF_EVENT_CRASH"
     HANG = "LF_EVENT_HANG"
+    EXCESS = "LF_EVENT_EXCESS"
     PROGRESS = "LF_EVENT_PROGRESS"
 
 
@@ -66,6 +68,15 @@ class Event:
     time_s: float  # on time.monotonic's clock
     data: bytes
     probes: bytes | None
+
+
+@dataclass(frozen=True)
+class Look:
+    verdict: Verdict
+    signature: int
+    excess: int
+    cost: int
+    probes: bytes
 
 
 @dataclass(frozen=True)
@@ -223,6 +234,13 @@ class Engine:
         verdict = self._call(self._c.lf_engine_import, data, len(data), always_keep)
         return Verdict(self._name("lf_verdict", verdict))
 
+    def look(self, data: bytes, fuel: int) -> Look:
+        look = self._call(self._c.lf_engine_look, data, len(data), fuel)
+        count = self._stats.probe_count
+        probes = bytes(self._ffi.buffer(look.probes, count)) if look.probes else bytes(count)
+        verdict = Verdict(self._name("lf_verdict", look.verdict))
+        return Look(verdict, look.signature, look.excess, look.cost, probes)
+
     def try_answer(self, seed: int, data: bytes) -> None:
         self._call(self._c.lf_engine_try_answer, seed, data, len(data))
 
@@ -271,6 +289,9 @@ class Engine:
 
     def mute_crash(self, signature: int) -> None:
         self._c.lf_engine_mute_crash(self._handle, signature)
+
+    def hear_crash(self, signature: int) -> None:
+        self._c.lf_engine_hear_crash(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
         while event := self._c.lf_engine_take_event(self._handle):

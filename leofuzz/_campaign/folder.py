@@ -8,12 +8,14 @@ from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
 from leofuzz._files import read_record, replacing, to_json, write_file
+from leofuzz._static.plan import PLAN_NAME
 from leofuzz._triage import findings
 from leofuzz._triage.invocation import Invocation
 
 FORMAT = 1
 RECORD_NAME = "campaign.json"
 PROGRAM_NAME = "program"  # the confirming executable, for reproduce.sh and `replay`
+PLAN_COPY_NAME = "sequences.json"  # for `report`
 REACHED_FOLDER = "reached"
 WORKER_FOLDER = "default"
 
@@ -66,6 +68,10 @@ def write_campaign(out: Path, record: CampaignRecord) -> None:
 def keep_program(out: Path, executable: Path) -> None:
     with replacing(out / PROGRAM_NAME) as draft:
         shutil.copy(executable, draft)
+
+
+def keep_plan(out: Path, build: Path) -> None:
+    write_file(out / PLAN_COPY_NAME, (build / PLAN_NAME).read_bytes())
 
 
 def pack_ids(ids: set[int]) -> str:

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from leofuzz._campaign.casework import Casework
 from leofuzz._campaign.engine import Engine
 from leofuzz._campaign.folder import CampaignRecord, pack_ids, unpack_ids, write_campaign
 from leofuzz._campaign.options import Executor
-from leofuzz._campaign.scheduler import Scheduler
+from leofuzz._campaign.progress_log import sample_of
+from leofuzz._campaign.scheduler import Scheduler, Turn
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.solving import Solving
+from leofuzz._campaign.stages import Stage
 from leofuzz._campaign.status import FindingStatus, RunCounts, SolverStatus, Status
 from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolder
-from leofuzz._triage.findings import Triage
 
 _INTERVAL_S = 1.0
 _CYCLE_LOG_GROWTH = 1.25
@@ -27,7 +29,7 @@ class Ledger:
     engine: Engine
     scheduler: Scheduler
     scoreboard: Scoreboard
-    triage: Triage
+    casework: Casework
     worker: WorkerFolder
     solving: Solving | None
     show: Callable[[Status], None]
@@ -37,11 +39,17 @@ class Ledger:
     _due_s: float = 0.0
     _max_depth: int = 0
     _cycles_at_last_find: int = 0
+    _turns: list[tuple[int, Stage | None]] = field(default_factory=list)  # since the last sample
+    _last_turn: tuple[int, Stage | None] = (0, None)
     _pending: set[int] = field(default_factory=set)
 
     @property
     def execs(self) -> int:
         return self.total(self.engine.execs)
+
+    @property
+    def _stage(self) -> Stage | None:
+        return self.scheduler.state.stage if self.scheduler.state else None
 
     def total(self, engine_execs: int) -> int:
         return self.opening.status.execs + engine_execs
@@ -49,8 +57,10 @@ class Ledger:
     def elapsed_s(self, at_s: float | None = None) -> float:
         return round(self.opening.status.elapsed_s + (at_s or time.monotonic()) - self.started_s, 3)
 
-    def note_turn(self, seed: int) -> None:
-        self._current_seed = seed
+    def note_turn(self, turn: Turn) -> None:
+        self._current_seed = turn.seed
+        self._turns.append((turn.runs, self._stage))
+        self._last_turn = self._turns[-1]
         if (cycles := self._cycles()) >= self._next_logged_cycle:
             self._next_logged_cycle = cycles * _CYCLE_LOG_GROWTH
             self.worker.log_cycles(self.elapsed_s(), self.execs, cycles)
@@ -104,6 +114,8 @@ class Ledger:
         )
         write_campaign(self.out, record)
         self.worker.write_statistics(status, self._queue_facts())
+        self.worker.log_progress(sample_of(status, self._turns or [self._last_turn]))
+        self._turns.clear()
         self.show(status)
         return status
 
@@ -132,7 +144,7 @@ class Ledger:
             executor=Executor.IN_PROCESS if counters.in_process else Executor.FORK,
             executor_reason=self.engine.objection,
             stop_reason=stop_reason,
-            stage=self.scheduler.state.stage if self.scheduler.state else None,
+            stage=self._stage,
             python_s=round(before.python_s + time.process_time() - self.engine.core_cpu_s, 3),
             directed_seeds=len(self.scheduler.directed_queue),
             coverage_seeds=len(self.scheduler.coverage_queue),
@@ -153,7 +165,7 @@ class Ledger:
         )
 
     def _findings(self) -> Iterator[FindingStatus]:
-        for finding, attribution in self.triage.findings.items():
+        for finding, attribution in self.casework.triage.findings.items():
             yield FindingStatus(
                 id=finding.number,
                 location=attribution.location,
@@ -164,5 +176,6 @@ class Ledger:
                 input=finding.input,
                 targets=tuple(link.target for link in attribution.links if link.depth == 0),
                 origin=finding.origin,
-                stale=finding in self.triage.stale,
+                stale=finding in self.casework.triage.stale,
+                targets_passed=self.casework.targets_passed.get(finding),
             )

@@ -19,11 +19,10 @@ class Executor(StrEnum):
     FORK = "fork"
 
 
-@dataclass(frozen=True)
-class FuzzOptions:
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
     """Where an option is None, a resumed campaign keeps its earlier value."""
 
-    build: Path = Path("leofuzz-build")
     out: Path = Path("leofuzz-out")
     arguments: tuple[str, ...] | None = None
     seeds: Path | None = None
@@ -45,3 +44,11 @@ class FuzzOptions:
     no_mes: bool = False
     no_cee: bool = False
     settings: tuple[tuple[str, float], ...] = ()  # of the strategy
+    crashes_only: bool = False  # no findings for hangs and memory exhaustion
+    minimise: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuzzOptions(SearchOptions):
+    build: Path = Path("leofuzz-build")
+    first_seeds: tuple[Path, ...] = ()  # files that go before `seeds`

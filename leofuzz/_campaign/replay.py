@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._campaign.folder import PROGRAM_NAME, read_campaign
 from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
-from leofuzz._triage.crash import Crash, read_crash
+from leofuzz._triage.crash import Crash, read_crash, read_leaks
+from leofuzz._triage.findings import read_findings
 from leofuzz._triage.fresh import FreshRun, FreshRunner
-from leofuzz._triage.invocation import is_file
+from leofuzz._triage.invocation import Watch, is_file
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.symbolizer import Symbolizer
 
@@ -45,9 +46,13 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
     """One target's or file's input; without a choice, every finding's."""
     record = read_campaign(out)
     status = record.status
+    watches = {(out / finding.input).resolve(): finding.watch for finding in read_findings(out)}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with scratch_space() as space, closing(Symbolizer(Path(record.symbolizer))) as symbolizer:
         runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
         for path in paths:
-            run = runner.run(path.read_bytes())
-            yield Replay(path, run, read_crash(run, symbolizer.frames))
+            run = runner.run(path.read_bytes(), watches.get(path.resolve(), Watch.CRASH))
+            crash = read_crash(run, symbolizer.frames)
+            if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
+                crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))
+            yield Replay(path, run, crash)

@@ -3,19 +3,24 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from leofuzz._campaign.engine import LOOPING
 from leofuzz._campaign.folder import REACHED_FOLDER, Reach
 from leofuzz._campaign.options import Until
 from leofuzz._campaign.progress import Progress
-from leofuzz._campaign.status import LinkedFinding, TargetState, TargetStatus
+from leofuzz._campaign.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
 from leofuzz._static.plan import Form, Plan, Target, TargetSequence
-from leofuzz._triage.attribution import Attribution
+from leofuzz._targets.faults import LEAK
+from leofuzz._triage.attribution import Attribution, first_line
 from leofuzz._triage.findings import Finding
+from leofuzz._triage.invocation import Watch
+from leofuzz._triage.symbolizer import Frame
 
 
 class Scoreboard:
@@ -29,26 +34,44 @@ class Scoreboard:
         for target in plan.targets:
             if target.sequences:
                 owners[target.sequences[form]].append(target)
-        self.sequences = list(owners)
-        self._owners = list(owners.values())
-        self._index = {t.text: index for index, same in enumerate(self._owners) for t in same}
+        routed = [target for target in plan.targets if target.route]
+        # The routes steer like any sequence, but getting to the end of one proves nothing.
+        self.sequences = [*owners, *(target.route for target in routed if target.route)]
+        self._owners = [*owners.values(), *([target] for target in routed)]
+        self._index = {t.text: index for index, same in enumerate(owners.values()) for t in same}
+        self._route_index = {t.text: index for index, t in enumerate(routed, len(owners))}
+        self._targets = {target.text: target for target in plan.targets}
+        self._last_probes = np.array([sequence.probes[-1] for sequence in owners])
         self._progress = Progress(self.sequences)  # of all runs, crashing ones too
         self.is_open = np.array([same[0].is_usable for same in self._owners])
         self.reaches: dict[str, Reach] = {}
         self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
         self._triggers: dict[str, Finding] = {}
+        self._matches: dict[str, Finding] = {}
+        self._unsettled = {target.text for target in plan.targets if target.is_usable}
+        self._leak_lines = {
+            target.text: first_line(plan, target)
+            for target in plan.targets
+            if target.sequences and target.wanted and LEAK in target.wanted.kinds
+        }
+        self.wanted_leaks = set(self._leak_lines.values())
 
     def note_run(self, probes: bytes, data: bytes, time_s: float) -> bool:
         """True if the run reached a target for the first time."""
         depths = self._progress.depths(probes)
-        arrivals = np.flatnonzero(
-            self._progress.record(depths) & (depths == self._progress.lengths)
-        )
+        has_arrived = self._progress.record(depths) & (depths == self._progress.lengths)
+        arrivals = np.flatnonzero(has_arrived[: len(self._last_probes)])
         for target in (target for index in arrivals for target in self._owners[index]):
             if target.text not in self.reaches:
                 self._reach(target, time_s, self._saved(target, data))
         return len(arrivals) > 0
+
+    def passed_lines(self, probes: bytes, *, looping: bool = False) -> tuple[Frame, ...]:
+        """Of the targets that a run reached, or kept passing as it hung."""
+        marks = np.frombuffer(probes, np.uint8)[self._last_probes]
+        passed = np.flatnonzero(marks == LOOPING if looping else marks)
+        return tuple(first_line(self._plan, self._owners[index][0]) for index in passed)
 
     def _saved(self, target: Target, data: bytes) -> str:
         """A target keeps its file across resumes, which holds an input for the present build."""
@@ -67,25 +90,56 @@ class Scoreboard:
         earlier = self.earlier_reaches.get(target.text)
         self.reaches[target.text] = Reach(earlier.time_s if earlier else time_s, input_path)
         if not target.is_usable:
-            self.is_open[self._index[target.text]] = True
+            self._unsettled.add(target.text)
             self._listener.warn(f"{target.text} looked unreachable, but a run has reached it.")
+        self._settle(target)
         if not earlier:
             self._listener.note(f"[{time_s:.1f} s] reached {target.text}")
 
     def note_finding(self, finding: Finding, attribution: Attribution) -> None:
+        for text in attribution.matches:
+            self._matches.setdefault(text, finding)
+            self._leak_lines.pop(text, None)
+            self.wanted_leaks = set(self._leak_lines.values())
+            self._settle(self._targets[text])
         for link in attribution.links:
-            index = self._index[link.target]
+            target = self._targets[link.target]
             self._links[link.target].append((link.depth, finding))
             if link.target not in self.reaches:  # it is on the stack, so it ran
-                target = next(t for t in self._owners[index] if t.text == link.target)
                 self._reach(target, finding.found_s, finding.input)
             if link.depth == 0:
-                self._triggers.setdefault(link.target, finding)
-            self.is_open[index] = link.target not in self._triggers
+                first = self._triggers.setdefault(link.target, finding)
+                if first.watch is not Watch.CRASH and finding.watch is Watch.CRASH:
+                    self._triggers[link.target] = finding
+            self._settle(target)
+
+    def _settle(self, target: Target) -> None:
+        if self._has_its_answer(target):
+            self._unsettled.discard(target.text)
+        if (route := self._route_index.get(target.text)) is not None:
+            self.is_open[route] = self._draws(target)
+        index = self._index[target.text]
+        self.is_open[index] = any(map(self._draws, self._owners[index]))
+
+    def _has_its_answer(self, target: Target) -> bool:
+        if target.wanted is None:
+            return target.text in self._triggers
+        return target.text in (self._matches if target.wanted.kinds else self.reaches)
+
+    def _draws(self, target: Target) -> bool:
+        """A line that only hung or took too much memory may yet crash."""
+        trigger = None if target.wanted else self._triggers.get(target.text)
+        return target.text in self._unsettled or bool(trigger and trigger.watch is not Watch.CRASH)
+
+    def is_near_miss(self, attribution: Attribution) -> bool:
+        near = (link for link in attribution.links if link.depth <= attribution.helper_frames)
+        return any(
+            link.target in self._unsettled and self._targets[link.target].wanted for link in near
+        )
 
     def is_done(self, until: Until) -> bool:
         if until is Until.TRIGGERED:
-            return not np.count_nonzero(self.is_open)  # several times as fast as `any`
+            return not self._unsettled
         usable = (target for target in self._plan.targets if target.is_usable)
         return until is Until.REACHED and all(target.text in self.reaches for target in usable)
 
@@ -94,7 +148,9 @@ class Scoreboard:
         blocks: set[int] = set()
         for index, passed in frontier:
             probes = self.sequences[index].probes
-            finest = (self._owners[index][0].sequences or {})[Form.ICFG].probes
+            finest = probes
+            if index < len(self._last_probes):
+                finest = (self._owners[index][0].sequences or {})[Form.ICFG].probes
             goal = min(passed, len(probes) - 1)
             start = finest.index(probes[goal - 1]) + 1 if goal else 0
             for probe in finest[start : finest.index(probes[goal]) + 1]:
@@ -109,15 +165,25 @@ class Scoreboard:
         )
 
     def statuses(self) -> tuple[TargetStatus, ...]:
-        return tuple(map(self._status, self._plan.targets))
+        return tuple(self._with_route(each, self._status(each)) for each in self._plan.targets)
+
+    def _with_route(self, target: Target, status: TargetStatus) -> TargetStatus:
+        if match := self._matches.get(target.text):
+            status = replace(status, match=match.number)
+        if target.route is None:
+            return status
+        probes = target.route.probes
+        passed = int(self._progress.records[self._route_index[target.text]])
+        stuck_at = self._plan.steps[probes[passed - 1]].branch if 0 < passed < len(probes) else None
+        return replace(
+            status, route_passed=passed, route_steps=len(probes), route_stuck_at=stuck_at
+        )
 
     def _status(self, target: Target) -> TargetStatus:
-        if target.sequences is None:
-            return TargetStatus(target.text, TargetState.UNRESOLVED, target.reason)
-        probes = target.sequences[self._form].probes
         reach, trigger = self.reaches.get(target.text), self._triggers.get(target.text)
-        if reach is None and not target.is_usable:
-            return TargetStatus(target.text, TargetState.UNREACHABLE, target.reason)
+        if target.sequences is None or (reach is None and not target.is_usable):
+            return unfuzzed_status(target)
+        probes = target.sequences[self._form].probes
         if reach is None:
             passed = int(self._progress.records[self._index[target.text]])
             return TargetStatus(

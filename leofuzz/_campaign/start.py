@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from leofuzz._campaign import folder, own_strategy
 from leofuzz._campaign.campaign import Campaign
+from leofuzz._campaign.casework import Casework
 from leofuzz._campaign.core_choice import on_a_free_core
 from leofuzz._campaign.dictionary import read_dictionary
 from leofuzz._campaign.engine import Engine, EngineSettings
@@ -16,12 +18,13 @@ from leofuzz._campaign.folder import CampaignRecord
 from leofuzz._campaign.health import check_program
 from leofuzz._campaign.interrupts import catching_interrupts
 from leofuzz._campaign.ledger import Ledger
-from leofuzz._campaign.options import FuzzOptions, Until
+from leofuzz._campaign.options import Executor, FuzzOptions, SearchOptions, Until
 from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.seed_book import SeedBook
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.shrinking import Shrinker
 from leofuzz._campaign.solver_share import SolverShare
 from leofuzz._campaign.solving import Solving
 from leofuzz._campaign.status import Status
@@ -35,7 +38,7 @@ from leofuzz._static.executables import Executables, ensure_executables
 from leofuzz._static.plan import Plan, read_plan
 from leofuzz._toolchain import llvm
 from leofuzz._triage.attribution import Attributor
-from leofuzz._triage.findings import Triage
+from leofuzz._triage.examiner import Examiner
 from leofuzz._triage.fresh import FreshRunner
 from leofuzz._triage.invocation import (
     INPUT_MARK,
@@ -46,6 +49,7 @@ from leofuzz._triage.invocation import (
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
+from leofuzz._triage.triage import Triage
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Program
 
@@ -74,8 +78,8 @@ class _Inputs:
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
 
-def _invocation(
-    options: FuzzOptions, plan: Plan, earlier: CampaignRecord | None, listener: Listener
+def invocation_of(
+    options: SearchOptions, plan: Plan, earlier: CampaignRecord | None, listener: Listener
 ) -> Invocation:
     default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
     before = earlier.invocation if earlier else default
@@ -143,8 +147,10 @@ def _read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> _Input
     )
     if not seeds and not has_queue:
         seeds = [replace(seed, data=seed.data[: options.longest_input_bytes]) for seed in BUILT_IN]
+    longest = options.longest_input_bytes
+    seeds[:0] = (s for path in options.first_seeds for s in read_seeds(path, longest, listener))
     tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
-    invocation = _invocation(options, plan, earlier, listener)
+    invocation = invocation_of(options, plan, earlier, listener)
     if Path(plan.origin).is_file() and file_digest(Path(plan.origin)) != plan.bitcode_digest:
         listener.warn(
             f"{plan.origin} has changed since {options.build} was made. This campaign fuzzes the "
@@ -177,29 +183,40 @@ def _stopping_rule(options: FuzzOptions) -> str:
     return text
 
 
-def _start_engine(inputs: _Inputs, space: Path, started_s: float, stop_fd: int) -> Engine:
+def _engine_settings(
+    inputs: _Inputs, space: Path, started_s: float, stop_fd: int
+) -> EngineSettings:
     options, opening = inputs.options, inputs.opening
-    engine = Engine(
-        EngineSettings(
-            fuzz_executable=inputs.executables.fuzz,
-            compare_executable=inputs.executables.compare,
-            invocation=opening.invocation,
-            space=space,
-            executor=options.executor,
-            # A resumed campaign must not repeat the mutations that it has made.
-            random_seed=opening.status.random_seed + (opening.status.execs << 32),
-            shorten_time_limit=options.time_limit_ms is None
-            and opening.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
-            counts_paths=inputs.strategy.counts_paths,
-            longest_input_bytes=options.longest_input_bytes,
-            exec_budget=options.execs,
-            deadline_s=None if options.time_s is None else started_s + options.time_s,
-            stop_fd=stop_fd,
-        )
+    return EngineSettings(
+        fuzz_executable=inputs.executables.fuzz,
+        compare_executable=inputs.executables.compare,
+        invocation=opening.invocation,
+        space=space,
+        executor=options.executor,
+        # A resumed campaign must not repeat the mutations that it has made.
+        random_seed=opening.status.random_seed + (opening.status.execs << 32),
+        shorten_time_limit=options.time_limit_ms is None
+        and opening.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
+        counts_paths=inputs.strategy.counts_paths,
+        longest_input_bytes=options.longest_input_bytes,
+        exec_budget=options.execs,
+        deadline_s=None if options.time_s is None else started_s + options.time_s,
+        stop_fd=stop_fd,
     )
+
+
+def _second_engine(settings: EngineSettings, first: Engine, stack: ExitStack) -> Engine:
+    (space := settings.space / "shrink").mkdir()
+    executor = Executor.IN_PROCESS if first.counters().in_process else Executor.FORK
+    own = replace(settings, space=space, executor=executor, exec_budget=None, deadline_s=None)
+    return stack.enter_context(closing(Engine(own)))
+
+
+def _start_engine(inputs: _Inputs, settings: EngineSettings) -> Engine:
+    engine = Engine(settings)
     for token in inputs.tokens:
         engine.add_token(token, from_user=True)
-    for constant in inputs.plan.tokens if options.program_tokens else ():
+    for constant in inputs.plan.tokens if inputs.options.program_tokens else ():
         engine.add_token(bytes.fromhex(constant), from_user=False)
     return engine
 
@@ -232,8 +249,10 @@ def _open_triage(inputs: _Inputs, space: Path, stack: ExitStack, *, is_new: bool
     remove_drafts(out)
     folder.write_campaign(out, opening)
     folder.keep_program(out, inputs.executables.confirm)
-    script = reproduce_script(opening.invocation, folder.PROGRAM_NAME, opening.symbolizer)
-    return Triage(out, runner, symbolizer.frames, attributor, script, inputs.plan.bitcode_digest)
+    folder.keep_plan(out, inputs.options.build)
+    script = partial(reproduce_script, opening.invocation, folder.PROGRAM_NAME, opening.symbolizer)
+    examiner = Examiner(runner, symbolizer.frames, attributor)
+    return Triage(out, examiner, script, inputs.plan.bitcode_digest)
 
 
 def _lock(out: Path, stack: ExitStack) -> None:
@@ -257,9 +276,8 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         space = stack.enter_context(scratch_space())
         triage = _open_triage(inputs, space, stack, is_new=is_new)
         interrupts = stack.enter_context(catching_interrupts())
-        engine = stack.enter_context(
-            closing(_start_engine(inputs, space, started_s, interrupts.fd))
-        )
+        settings = _engine_settings(inputs, space, started_s, interrupts.fd)
+        engine = stack.enter_context(closing(_start_engine(inputs, settings)))
         opening = inputs.opening
         scoreboard = Scoreboard(plan, plan.form or inputs.strategy.form, options.out, listener)
         scoreboard.earlier_reaches = opening.reaches
@@ -275,7 +293,9 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
             solving = Solving(
                 solver, share, engine, scheduler, scoreboard, listener, options.compare
             )
-        parts = (engine, scheduler, scoreboard, triage, worker, solving)
+        shrinker = Shrinker(partial(_second_engine, settings, engine, stack), triage, scoreboard)
+        casework = Casework(options, engine, triage, scoreboard, shrinker, interrupts, listener)
+        parts = (engine, scheduler, scoreboard, casework, worker, solving)
         ledger = Ledger(options.out, opening, started_s, *parts, show)
         verb = "Resuming" if opening.status.execs else "Fuzzing"
         listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options)}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from leofuzz._campaign.stages import Stage
+from leofuzz._static.plan import Target
 
 FORMAT = 1
 
@@ -35,6 +36,17 @@ class TargetStatus:
     steps: int = 0
     stuck_at: str | None = None
     findings: tuple[LinkedFinding, ...] = ()
+    route_passed: int = 0  # of the steps that a report or a warning hints at
+    route_steps: int = 0
+    route_stuck_at: str | None = None
+    match: int | None = None  # the finding that is the very crash which that describes
+
+
+def unfuzzed_status(target: Target) -> TargetStatus:
+    if target.sequences is None:
+        return TargetStatus(target.text, TargetState.UNRESOLVED, target.reason)
+    state = TargetState.PENDING if target.is_usable else TargetState.UNREACHABLE
+    return TargetStatus(target.text, state, target.reason)
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,7 @@ class FindingStatus:
     targets: tuple[str, ...]  # those it triggers
     origin: str  # of its input: import, havoc, compare, sweep, trim or solver
     stale: bool = False  # the program has been rebuilt, and survives the input now
+    targets_passed: int | None = None  # by its run; counted as a command ends
 
 
 @dataclass(frozen=True)

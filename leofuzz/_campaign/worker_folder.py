@@ -8,7 +8,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from leofuzz._campaign import progress_log
 from leofuzz._campaign.engine import Event
+from leofuzz._campaign.progress_log import Sample
 from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
 from leofuzz._files import remove_drafts, write_file
@@ -25,6 +27,7 @@ _PLOT_KEYS = (  # what fuzzer_stats calls those columns
 )
 _STAGES_HEADER = "time_s,execs,stage,reason,epoch,rate,directed_seeds,coverage_seeds\n"
 _PLOT_INTERVAL_S = 5
+_SAMPLE_GROWTH = 1.005  # so that a week has some 2,000 rows
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class WorkerFolder:
     def __init__(self, folder: Path, invocation: Invocation) -> None:
         self._folder = folder
         self._invocation = invocation
-        self._next_plot_s = 0.0
+        self._next_plot_s = self._next_sample_s = 0.0
         self.queue = Shelf(folder / "queue")
         self.crashes = Shelf(folder / "crashes")
         self.hangs = Shelf(folder / "hangs")
@@ -104,6 +107,13 @@ class WorkerFolder:
 
     def log_cycles(self, time_s: float, execs: int, cycles: int) -> None:
         self._append("cycles.csv", "time_s,execs,cycles\n", f"{time_s:.3f},{execs},{cycles}")
+
+    def log_progress(self, sample: Sample) -> None:
+        if sample.time_s >= self._next_sample_s:
+            self._next_sample_s = sample.time_s * _SAMPLE_GROWTH
+            self._append(
+                progress_log.NAME, ",".join(Sample._fields) + "\n", ",".join(map(str, sample))
+            )
 
     def write_statistics(self, status: Status, queue: QueueFacts) -> None:
         now = int(time.time())

@@ -13,7 +13,8 @@ from leofuzz._campaign.status import Status
 from leofuzz._cli import tables
 from leofuzz._cli.screen import picture
 from leofuzz._cli.tasks import TaskRows, told_in_lines
-from leofuzz._cli.terminal import printable, say
+from leofuzz._cli.terminal import say
+from leofuzz._text import printable
 
 _LINE_INTERVAL_S = 10
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from leofuzz._cli.terminal import printable, say
+from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError
 from leofuzz._fedata import features
 from leofuzz._fedata.features import Features
 from leofuzz._files import to_json, write_file
+from leofuzz._text import printable
 
 _PATH = click.Path(path_type=Path)
 _DEFAULTS = Features()

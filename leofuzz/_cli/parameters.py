@@ -1,9 +1,12 @@
 """Kinds of command-line values, and commands that take other programs' arguments after `--`."""
 
 import re
+import shlex
+from enum import StrEnum
 
 import click
 
+SIGNAL_STATUS_BASE = 128
 _PASSED_ON = "leofuzz.passed_on"
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -22,6 +25,10 @@ def passed_on() -> tuple[str, ...] | None:
     """What followed `--`; None if there was none."""
     arguments: tuple[str, ...] | None = click.get_current_context().meta.get(_PASSED_ON)
     return arguments
+
+
+def choice(values: type[StrEnum]) -> click.Choice[str]:
+    return click.Choice([value.value for value in values])
 
 
 def seconds(text: str) -> float:
@@ -61,6 +68,13 @@ def extension(text: str) -> str:
     if not re.fullmatch(r"\.?[^/\0]{1,32}", text) or text == ".":
         raise click.BadParameter(f"{text!r} is no file extension. Write, say, png.")
     return text.removeprefix(".")
+
+
+def words(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} has an open quote. Close it.") from None
 
 
 def setting(text: str) -> tuple[str, float]:

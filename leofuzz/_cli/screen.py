@@ -8,7 +8,7 @@ from rich.text import Text
 
 from leofuzz._campaign.status import Status, TargetState, TargetStatus
 from leofuzz._cli import tables
-from leofuzz._cli.terminal import printable
+from leofuzz._text import printable
 
 _BAR_CELLS = 8
 _GAP = "  "

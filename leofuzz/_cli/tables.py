@@ -5,16 +5,10 @@ from pathlib import Path
 from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._cli.terminal import columns
 from leofuzz._static.plan import Form, Plan, Target
+from leofuzz._text import duration
 
 TARGET_HEADINGS = ["target", "state", "sequence", "time", "detail"]
 STUCK = "stuck at "
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 def _planned(plan: Plan, target: Target) -> list[str]:

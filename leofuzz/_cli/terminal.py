@@ -6,11 +6,7 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-
-def printable(text: str, keep: str = "\n\t") -> str:
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+from leofuzz._text import printable
 
 
 def say(text: str, stream: TextIO | None = None) -> None:

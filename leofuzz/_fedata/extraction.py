@@ -1,6 +1,5 @@
 """`fedata extract`: a skeleton from bitcode, by way of each function's dominator tree."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import networkx as nx
@@ -25,8 +24,7 @@ _Context = list[tuple[Nest, set[int] | None]]
 
 def _numbers(program: Program) -> dict[int, int]:
     """Of the functions that the entry point leads to. A call to an earlier one closes a cycle."""
-    entry_symbol = "LLVMFuzzerTestOneInput" if program.is_harness else "main"
-    entry = next(at for at, f in enumerate(program.functions) if f.symbol == entry_symbol)
+    entry = next(at for at, f in enumerate(program.functions) if f.symbol == program.entry_symbol)
     calls: nx.DiGraph[int] = nx.DiGraph()
     calls.add_node(entry)
     for block in program.blocks:
@@ -88,9 +86,7 @@ def _body(program: Program, blocks: list[int], numbers: dict[int, int]) -> list[
 
 def skeleton_of(program: Program, credit: str) -> Skeleton:
     numbers = _numbers(program)
-    blocks: dict[int, list[int]] = defaultdict(list)
-    for node, block in enumerate(program.blocks):
-        blocks[block.function].append(node)
+    blocks = program.blocks_by_function
     bodies = (_body(program, blocks[function], numbers) for function in numbers)
     return Skeleton(FORMAT, credit, tuple(map(spell, bodies)))
 

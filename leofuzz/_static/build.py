@@ -1,7 +1,7 @@
 """`leofuzz static`, step by step."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
@@ -9,13 +9,16 @@ from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, replacing, to_json, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import bitcode, executables, link_flags
+from leofuzz._static.aims import Aim, aim_at
 from leofuzz._static.analysis import analyse
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
-from leofuzz._static.graph import build_graph
+from leofuzz._static.graph import Graph, build_graph
+from leofuzz._static.helpers import small_functions
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
 from leofuzz._static.remembered import Remembered, read_remembered
+from leofuzz._static.resolve import Resolver
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 
@@ -27,12 +30,10 @@ _EXECUTABLE_PATTERN = "*-" + "[0-9a-f]" * 16
 @dataclass(frozen=True)
 class StaticOptions:
     bitcode: Path
-    targets: Path
     folder: Path
     form: Form | None = None
     sanitizer: bool = True
     link_flags: tuple[str, ...] = ()
-    drawn: tuple[str, ...] = ()  # targets to draw
 
 
 def _check_folder(folder: Path) -> None:
@@ -57,40 +58,67 @@ def _files(folder: Path) -> set[Path]:
     }
 
 
-def _store(
-    options: StaticOptions,
-    plan: Plan,
-    remembered: Remembered,
-    toolchain: llvm.Toolchain,
-    listener: Listener,
-) -> None:
-    """The plan is written last, so a failure leaves the folder's earlier build whole."""
-    folder = options.folder
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder, refusal=f"{folder} is in use. Stop that campaign, or choose another -o."):
-        earlier = _files(folder)
-        try:
-            with replacing(folder / plan.bitcode_name) as draft:
-                shutil.copyfile(options.bitcode, draft)
-            remembered.write_files(toolchain)
-            built = executables.ensure_executables(folder, plan, toolchain, listener)
-        except BaseException:
-            for path in _files(folder) - earlier:
-                path.unlink()
-            raise
-        write_file(folder / PLAN_NAME, to_json(plan))
-        current = {plan.bitcode_name, *(path.name for path in astuple(built) if path)}
-        current.update(path.name for path in remembered.files)
-        for path in earlier:
+@dataclass(frozen=True)
+class Opened:
+    """A program that has been read, and has no targets yet. Nothing has been written."""
+
+    options: StaticOptions
+    plan: Plan
+    graph: Graph
+    resolver: Resolver
+    remembered: Remembered
+    toolchain: llvm.Toolchain
+
+    def planned(self, aims: Sequence[Aim], listener: Listener) -> Plan:
+        with listener.busy("Finding the target sequences"):
+            steps, targets = analyse(self.resolver.program, self.graph, self.resolver.sources, aims)
+        return replace(self.plan, steps=steps, targets=targets)
+
+    def _copy_inputs(self) -> None:
+        with replacing(self.options.folder / self.plan.bitcode_name) as draft:
+            shutil.copyfile(self.options.bitcode, draft)
+        self.remembered.write_files(self.toolchain)
+
+    def store(self, plan: Plan, listener: Listener) -> None:
+        """The plan is written last, so a failure leaves the folder's earlier build whole."""
+        folder = self.options.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        refusal = f"{folder} is in use. Stop that campaign, or choose another -o."
+        with locked(folder, refusal=refusal):
+            earlier = _files(folder)
+            try:
+                self._copy_inputs()
+                built = executables.ensure_executables(folder, plan, self.toolchain, listener)
+            except BaseException:
+                for path in _files(folder) - earlier:
+                    path.unlink()
+                raise
+            write_file(folder / PLAN_NAME, to_json(plan))
+            self._keep_only([path for path in astuple(built) if path])
+
+    def store_confirming(self, listener: Listener) -> Path:
+        """For a program that is only replayed."""
+        folder = self.options.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self._copy_inputs()
+        builder = executables.Builder(folder, self.plan, self.toolchain, listener)
+        executable = builder.ensure(executables.CONFIRMING)
+        self._keep_only([executable])
+        return executable
+
+    def _keep_only(self, built: Sequence[Path]) -> None:
+        current = {
+            self.plan.bitcode_name,
+            *(path.name for path in (*built, *self.remembered.files)),
+        }
+        for path in _files(self.options.folder):
             if path.name not in current:
                 path.unlink()
 
 
-def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], None]) -> Plan:
-    """`show` gets the plan before the slow part, compiling, begins."""
+def open_program(options: StaticOptions, listener: Listener) -> Opened:
     options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
-    specs = read_targets(options.targets)
     flags = link_flags.anchor(options.link_flags)
     _check_folder(options.folder)
     toolchain = llvm.choose(major)
@@ -108,9 +136,7 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
-    with listener.busy("Finding the target sequences"):
-        graph = build_graph(program)
-        steps, targets = analyse(program, graph, specs)
+    graph = build_graph(program)
     plan = Plan(
         format=FORMAT,
         name=options.bitcode.stem,
@@ -126,17 +152,33 @@ def build(options: StaticOptions, listener: Listener, show: Callable[[Plan], Non
         files=tuple(program.files),
         tokens=tuple(program.tokens),
         dormant=dormant_entries(program, graph),
-        steps=steps,
-        targets=targets,
+        steps=(),
+        targets=(),
         wanted_symbols=tuple(sorted(wanted)),
+        helpers=small_functions(program),
     )
+    return Opened(options, plan, graph, Resolver(program), remembered, toolchain)
+
+
+def build(
+    options: StaticOptions,
+    targets: Path,
+    listener: Listener,
+    show: Callable[[Plan], None],
+    drawn: Sequence[str] = (),
+) -> Plan:
+    """`show` gets the plan before the slow part, compiling, begins."""
+    bitcode.producer_major(bitcode.locate(options.bitcode))  # of two mistakes, this is told first
+    specs = read_targets(targets)
+    opened = open_program(options, listener)
+    plan = opened.planned([aim_at(opened.resolver, spec) for spec in specs], listener)
     show(plan)
-    if not any(target.is_usable for target in targets):
-        raise InputError(f"no usable target in {options.targets}. Mend those above and run again.")
-    drawn = [_drawable(plan, text) for text in options.drawn]
-    _store(options, plan, remembered, toolchain, listener)
-    for target in drawn:
+    if not any(target.is_usable for target in plan.targets):
+        raise InputError(f"no usable target in {targets}. Mend those above and run again.")
+    to_draw = [_drawable(plan, text) for text in drawn]
+    opened.store(plan, listener)
+    for target in to_draw:
         path = options.folder / f"sequence-{plan.targets.index(target) + 1}.dot"
-        write_file(path, draw(program, graph, plan, target))
+        write_file(path, draw(opened.resolver.program, opened.graph, plan, target))
         listener.note(f"Drew {target.text} in {path}")
     return plan

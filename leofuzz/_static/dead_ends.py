@@ -22,15 +22,12 @@ def _closure(start: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -
 
 def _leading(program: Program, graph: Graph, goal: set[int]) -> set[int]:
     """The blocks that lead to the goal before their function returns."""
-    blocks_of: dict[int, list[int]] = defaultdict(list)
-    for node, block in enumerate(program.blocks):
-        blocks_of[block.function].append(node)
 
     def earlier(node: int) -> Iterator[int]:
         yield from graph.predecessors(node)
         callees = program.blocks[node].callees if node >= 0 else ()
         if any(program.functions[each].symbol.lstrip("_") in _RETURN_TWICE for each in callees):
-            yield from blocks_of[program.blocks[node].function]
+            yield from program.blocks_by_function[program.blocks[node].function]
 
     return _closure(goal, earlier) - {ROOT}
 

@@ -1,10 +1,10 @@
 """Draws a target's sequence, in DOT, among the blocks that lead to it and turn away from it."""
 
 from leofuzz._static import sequences
-from leofuzz._static.analysis import block_places, function_name
 from leofuzz._static.graph import Graph
 from leofuzz._static.plan import Form, Plan, Target
 from leofuzz._static.program import Program
+from leofuzz._static.steps import block_places, function_name
 
 
 def _label(*lines: str) -> str:

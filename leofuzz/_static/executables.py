@@ -44,7 +44,10 @@ def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
     orders = [f"count {len(plan.steps) + len(blocks)}"]
     orders += [f"block {probe} {block}" for probe, block in enumerate(blocks, len(plan.steps))]
     orders += [f"end {block}" for block in (ruler.ends if ruler else ())]
-    for probe, step in enumerate(plan.steps):
+    # A route's later steps come first, so that one pass of a line advances it by one step.
+    for probe, step in reversed(list(enumerate(plan.steps))):
+        if step.after is not None:
+            orders.append(f"after {probe} {step.after}")
         if step.block is not None:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
@@ -90,6 +93,14 @@ TRACING = Variant(
 )
 
 
+CONFIRMING = Variant(
+    "confirm",
+    "Compiling the program for confirming crashes",
+    ("-O0", _SANITISE),
+    lambda _: [_SANITISE],
+)
+
+
 def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
     flags = cache.runtime(toolchain, sanitizer=sanitizer).link_flags
     flags += cache.compiled(toolchain, "mutation").link_flags
@@ -109,12 +120,7 @@ def _variants(plan: Plan, ruler: Ruler | None) -> list[Variant]:
             _RUNTIME_SOURCES,
             _probe_orders(plan, ruler),
         ),
-        Variant(
-            "confirm",
-            "Compiling the program for confirming crashes",
-            ("-O0", _SANITISE),
-            lambda _: [_SANITISE],
-        ),
+        CONFIRMING,
         Variant(
             "compare",
             "Compiling the program for comparison feedback",

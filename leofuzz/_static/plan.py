@@ -28,12 +28,43 @@ class Step:
     location: str  # its first line
     branch: str  # its last line: where a run that gets no further has turned away
     guards: tuple[int, ...]  # the blocks whose branches decide whether a run gets here
+    after: int | None = None  # on a route: the probe that must have been passed first
+    source: str = ""  # the text of `location`
+    branch_source: str = ""
 
 
 @dataclass(frozen=True)
 class TargetSequence:
     probes: tuple[int, ...]  # the last is the target's own
     priority: int
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A statement's lines, or a function's."""
+
+    file: int
+    lines: tuple[int, ...]
+
+
+class Slack(StrEnum):
+    """The frames that may lie above the first of a wanted stack."""
+
+    NONE = "none"
+    HELPERS = "helpers"
+    ANY = "any"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The crash that a report or a warning describes. No other settles its target."""
+
+    kinds: tuple[str, ...]  # as shell patterns; with none, reaching the target settles it
+    stack: tuple[Spot, ...] = ()  # innermost first; a crash may have other frames in between
+    slack: Slack = Slack.NONE
+    freed: tuple[Spot, ...] = ()
+    allocated: tuple[Spot, ...] = ()
+    access: str = ""  # READ or WRITE
 
 
 @dataclass(frozen=True)
@@ -44,6 +75,8 @@ class Target:
     crash_lines: tuple[int, ...] = ()
     # By form; None if it is unresolved. Those of an unreachable target hold its own probe alone.
     sequences: dict[str, TargetSequence] | None = None
+    route: TargetSequence | None = None  # hinted, so a run may get to the target by another
+    wanted: Wanted | None = None
 
     @property
     def is_usable(self) -> bool:
@@ -69,6 +102,7 @@ class Plan:
     steps: tuple[Step, ...]
     targets: tuple[Target, ...]
     wanted_symbols: tuple[str, ...] = ()  # that the program's libraries refer to
+    helpers: tuple[Spot, ...] = ()
 
     @property
     def bitcode_name(self) -> str:

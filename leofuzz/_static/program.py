@@ -2,8 +2,9 @@
 
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,13 @@ class CalleeGroup(NamedTuple):
     callees: list[int]  # functions with bitcode
 
 
+class Call(NamedTuple):
+    block: int
+    file: int
+    line: int
+    callee: int  # -1 through a pointer
+
+
 class Subprogram(NamedTuple):
     """A function as the source has it. It may have been inlined anywhere."""
 
@@ -53,6 +61,22 @@ class Program:
     late_callbacks: list[int]  # outside code may call them at any time once it has them
     flow_steps: int  # the work that the pass did to find the groups
     tokens: list[str]  # in hex
+    calls: Sequence[Call] = ()
+
+    @property
+    def entry_symbol(self) -> str:
+        return "LLVMFuzzerTestOneInput" if self.is_harness else "main"
+
+    @property
+    def checks_undefined_behaviour(self) -> bool:
+        return any(function.symbol.startswith("__ubsan_handle_") for function in self.functions)
+
+    @cached_property
+    def blocks_by_function(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for node, block in enumerate(self.blocks):
+            found.setdefault(block.function, []).append(node)
+        return found
 
     @property
     def is_cxx(self) -> bool:
@@ -104,4 +128,5 @@ def export(
         late_callbacks=data["late"],
         flow_steps=data["flow_steps"],
         tokens=data["tokens"],
+        calls=list(map(Call._make, data["calls"])),
     )

@@ -3,17 +3,15 @@
 import os
 import posixpath
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
 from leofuzz._static import names
 from leofuzz._static.program import Program
+from leofuzz._static.sources import Sources
 from leofuzz._targets.spec import TargetSpec
-from leofuzz._targets.statements import statement_extents
 
 _LIBRARY_SCOPES = ("std::", "__gnu_cxx::")
 
@@ -32,6 +30,10 @@ class Resolution:
     file: int
     line: int
     crash_lines: frozenset[int]  # of `file`: a crash on any of them triggers the target
+
+    @cached_property
+    def blocks(self) -> set[int]:
+        return {copy.block for copy in self.copies}
 
 
 class Unresolved(Exception):
@@ -52,7 +54,8 @@ def _likeness(left: list[str], right: list[str]) -> int:
 
 class Resolver:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
+        self.sources = Sources(program.files)
         self._files_by_name: dict[str, list[int]] = defaultdict(list)
         for file, path in enumerate(program.files):
             self._files_by_name[_parts(path)[-1]].append(file)
@@ -69,42 +72,58 @@ class Resolver:
             source = program.subprograms[index]
             self._subprograms_by_name[names.key(source.name)].append(index)
             self._subprograms_by_symbol[names.symbol(source.mangled)].append(index)
-        self._extents = cache(self._read_extents)
         self._file = cache(self._find_file)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
         file = None if spec.path is None else self._file(spec.path)
         if file is not None and spec.line is not None:
-            return self._line(file, spec.line)
+            return self.line(file, spec.line)
         return self._function(spec.function or "", file)
 
-    def _find_file(self, path: str) -> int:
+    def files_like(self, path: str) -> list[int]:
+        """Those of its name that share the longest suffix with it."""
         wanted = _parts(os.fsencode(path).decode(errors="replace"))  # as the pass exports paths
         scores = {
-            file: _likeness(wanted, _parts(self._program.files[file]))
+            file: _likeness(wanted, _parts(self.program.files[file]))
             for file in self._files_by_name.get(wanted[-1], [])
         }
-        if not scores:
+        return [file for file, score in scores.items() if score == max(scores.values())]
+
+    def _find_file(self, path: str) -> int:
+        if not (best := self.files_like(path)):
             raise Unresolved(
-                f"no code in the bitcode comes from a file named {wanted[-1]}; "
+                f"no code in the bitcode comes from a file named {_parts(path)[-1]}; "
                 "check the name, and that the file was compiled with -g and linked in"
             )
-        best = [file for file, score in scores.items() if score == max(scores.values())]
         if len(best) > 1:
-            paths = " and ".join(sorted(self._program.files[file] for file in best))
+            paths = " and ".join(sorted(self.program.files[file] for file in best))
             raise Unresolved(f"{path} matches {paths} equally; give more of the path")
         return best[0]
 
-    def _read_extents(self, file: int) -> dict[int, range]:
-        path = Path(self._program.files[file])
-        try:
-            return statement_extents(read_user_text(path, "source")) if path.is_file() else {}
-        except InputError:
-            return {}
+    def code_lines(self, file: int) -> list[int]:
+        return sorted(self._blocks_by_line[file])
 
-    def _line(self, file: int, line: int) -> Resolution:
+    def subprograms_at(self, file: int, line: int) -> set[int]:
+        """Those that have code in the line's statement."""
         blocks = self._blocks_by_line[file]
-        statement = [n for n in self._extents(file).get(line, [line]) if n in blocks]
+        return {
+            subprogram
+            for number in self.sources.statement(file, line)
+            for block in blocks.get(number, ())
+            for *place, subprogram in self.program.blocks[block].lines
+            if place == [file, number]
+        }
+
+    def namesakes(self, text: str) -> list[int]:
+        """The subprograms of that name, in any scope."""
+        return self._subprograms_by_name.get(names.key(text), [])
+
+    def home(self, subprogram: int) -> int:
+        return self._copies(subprogram)[0].file
+
+    def line(self, file: int, line: int) -> Resolution:
+        blocks = self._blocks_by_line[file]
+        statement = [n for n in self.sources.statement(file, line) if n in blocks]
         if not statement:
             raise Unresolved(self._no_code(line, sorted(blocks)))
         probed = [line] if line in blocks else statement
@@ -114,7 +133,7 @@ class Resolver:
     def _no_code(self, line: int, lines: list[int]) -> str:
         nearest = [n for n in lines if n < line][-1:] + [n for n in lines if n > line][:1]
         reason = f"line {line} has no code"
-        if self._program.is_optimised:
+        if self.program.is_optimised:
             reason += ", or the optimiser removed it (compile with -O0)"
         return f"{reason}; nearest with code: {' and '.join(map(str, nearest)) or 'none'}"
 
@@ -123,23 +142,22 @@ class Resolver:
         return [
             Copy(node, file, line)
             for node in range(first, last + 1)
-            for file, line, owner in self._program.blocks[node].lines
+            for file, line, owner in self.program.blocks[node].lines
             if owner == subprogram
         ]
 
-    def _named(self, text: str) -> list[int]:
-        program = self._program
+    def named(self, text: str) -> list[int]:
+        program = self.program
         if text.startswith("_Z") and (found := self._subprograms_by_symbol[names.symbol(text)]):
             return found
-        candidates = self._subprograms_by_name.get(names.key(text), [])
-        return names.best_matches(text, {i: program.subprograms[i] for i in candidates})
+        return names.best_matches(text, {i: program.subprograms[i] for i in self.namesakes(text)})
 
     def _function(self, name: str, file: int | None) -> Resolution:
         groups: dict[tuple[int, str], list[int]] = defaultdict(list)
-        for index in self._named(name):
-            home = self._copies(index)[0].file
+        for index in self.named(name):
+            home = self.home(index)
             if file in (None, home):
-                groups[home, names.qualified(self._program.subprograms[index])].append(index)
+                groups[home, names.qualified(self.program.subprograms[index])].append(index)
         if not groups:
             raise Unresolved(
                 f"the bitcode has no function named {name} with debug information; "
@@ -147,17 +165,20 @@ class Resolver:
             )
         own = [(home, full) for home, full in groups if not full.startswith(_LIBRARY_SCOPES)]
         if len(meant := own or list(groups)) > 1:
-            choices = sorted(f"{self._program.files[home]}:{full}" for home, full in meant)
+            choices = sorted(f"{self.program.files[home]}:{full}" for home, full in meant)
             raise Unresolved(f"{name} matches {' and '.join(choices[:8])}; give one of those")
-        home, indices = meant[0][0], groups[meant[0]]
-        code = [self._copies(index) for index in indices]
+        return self.function(groups[meant[0]])
+
+    def function(self, subprograms: Sequence[int]) -> Resolution:
+        """They are the instances or overloads of one name in one file."""
+        home, code = self.home(subprograms[0]), list(map(self._copies, subprograms))
         lines = frozenset(copy.line for copies in code for copy in copies if copy.file == home)
         starts = frozenset(start for copies in code for start in self._starts(copies))
         return Resolution(starts, home, min(lines), lines)
 
     def _starts(self, copies: list[Copy]) -> list[Copy]:
         """A function's first line in each of its blocks; just the entry block, where it has one."""
-        program = self._program
+        program = self.program
         first = {copy.block: copy for copy in reversed(copies)}
         owner = {block: program.functions[program.blocks[block].function].entry for block in first}
         return [

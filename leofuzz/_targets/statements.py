@@ -22,6 +22,11 @@ def _blank(match: re.Match[str]) -> str:
     return ("0" if match["literal"] else "") + "\n" * match[0].count("\n")
 
 
+def code_only(source: str) -> list[str]:
+    """Its lines, without comments and directives, and with a 0 for each literal."""
+    return _NOT_CODE.sub(_blank, source).split("\n")
+
+
 def _is_complete(statement: str) -> bool:
     if statement.endswith("{"):  # a body, perhaps a lambda's; after `=`, an initialiser
         return not statement[:-1].rstrip().endswith("=")
@@ -39,7 +44,7 @@ def statement_extents(source: str) -> dict[int, range]:
     """For each line of a statement that spans several, all that statement's lines."""
     extents: dict[int, range] = {}
     first, statement = 0, ""
-    for number, line in enumerate(_NOT_CODE.sub(_blank, source).split("\n"), start=1):
+    for number, line in enumerate(code_only(source), start=1):
         if not statement or number - first >= _LONGEST_STATEMENT_LINES:
             first, statement = number, ""
         statement = f"{statement} {line}".strip()

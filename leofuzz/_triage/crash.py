@@ -4,7 +4,9 @@ import re
 import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
+from leofuzz._targets.faults import HANG, LEAK
 from leofuzz._triage.fresh import FreshRun
 from leofuzz._triage.symbolizer import Frame
 
@@ -15,6 +17,24 @@ _FRAME = re.compile(rf"\s*#(?P<number>\d+) (?P<address>0x[0-9a-f]+) +(?:{_PLACE}
 _TOOL = r"(?P<tool>(?:Address|UndefinedBehavior)Sanitizer)"
 _SUMMARY = re.compile(rf"(?m)^SUMMARY: {_TOOL}: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
 _CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP")
+_ACCESS = re.compile(r"(?m)^(READ|WRITE) of size |is caused by a (READ|WRITE) memory")
+_ALLOCATED = re.compile(r"^(previously )?allocated by thread|is located in stack of thread")
+_FREED = re.compile(r"^freed by thread")
+_LEAK = re.compile(r"(?m)^(?:Direct|Indirect) leak of .*\n(?: +#.*\n)*")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What is known of a crash beyond its stack."""
+
+    access: str = ""  # READ or WRITE
+    allocated: tuple[Frame, ...] = ()  # the object's stack; of a local one, its function
+    freed: tuple[Frame, ...] = ()
+    is_global: bool = False
+    passed: tuple[Frame, ...] = ()  # targets' lines: in a hang's loop, or anywhere in a leaking run
+
+
+NO_SCENE = Scene()
 
 
 @dataclass(frozen=True)
@@ -22,6 +42,7 @@ class Crash:
     kind: str
     stack: tuple[Frame, ...]  # innermost first
     report: str
+    scene: Scene = NO_SCENE
 
 
 def _frames(match: re.Match[str], look_up: LookUp) -> tuple[Frame, ...]:
@@ -53,7 +74,6 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
 
 
 def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
-    """That of the crash itself. Later ones tell where its memory was allocated or freed."""
     has_begun = False
     for line in lines:
         if match := _FRAME.fullmatch(line):
@@ -63,12 +83,47 @@ def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
             return
 
 
+def _scene(lines: list[str], look_up: LookUp) -> Scene:
+    def stack_after(heading: re.Pattern[str]) -> tuple[Frame, ...]:
+        start = next((at for at, line in enumerate(lines) if heading.search(line)), len(lines))
+        return tuple(_first_stack(lines[start:], look_up))
+
+    text = "\n".join(lines)
+    # A call such as memcpy reads and writes, and one bad length may fail in either.
+    is_direct = any(frame.file for frame in islice(_first_stack(lines, look_up), 1))
+    access = _ACCESS.search(text) if is_direct else None
+    return Scene(
+        access=access[access.lastindex or 0] if access else "",
+        allocated=stack_after(_ALLOCATED),
+        freed=stack_after(_FREED),
+        is_global=" global variable " in text,
+    )
+
+
 def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
     if summary := _SUMMARY.search(run.report):
-        lines = run.report.split("\n")
-        report = "\n".join(_symbolised(lines, look_up))
-        return Crash(summary["kind"], tuple(_first_stack(lines, look_up)), report)
+        lines = run.report[: summary.end()].split("\n")
+        report = "\n".join(_symbolised(run.report.split("\n"), look_up))
+        stack = tuple(_first_stack(lines, look_up))
+        if run.was_stopped:
+            return Crash(HANG, stack, f"The run outlasted its time, and was stopped.\n{report}")
+        return Crash(summary["kind"], stack, report, _scene(lines, look_up))
     for name in _CRASH_SIGNALS:  # the program's own handler has displaced the sanitizer's
-        if run.status == -signal.Signals[name]:
+        if run.status == -signal.Signals[name] and not run.was_stopped:
             return Crash(name.removeprefix("SIG"), (), f"The program died of {name}.\n")
     return None
+
+
+def read_leaks(run: FreshRun, look_up: LookUp) -> list[Crash]:
+    """Each with the stack of its allocation."""
+    leaks = (match[0].split("\n") for match in _LEAK.finditer(run.report))
+    return [
+        Crash(
+            LEAK,
+            tuple(_first_stack(lines, look_up)),
+            "\n".join(
+                ["ERROR: LeakSanitizer: detected memory leaks\n", *_symbolised(lines, look_up)]
+            ),
+        )
+        for lines in leaks
+    ]

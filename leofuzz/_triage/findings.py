@@ -2,34 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._files import read_record, to_json
-from leofuzz._triage.attribution import Attribution, Attributor, Identity
-from leofuzz._triage.crash import Crash, LookUp, read_crash
-from leofuzz._triage.fresh import FreshRunner
+from leofuzz._files import read_record, to_json, write_file
+from leofuzz._triage.attribution import Attribution
+from leofuzz._triage.crash import NO_SCENE, Scene
+from leofuzz._triage.invocation import Watch
 from leofuzz._triage.scratch import emptied
 from leofuzz._triage.symbolizer import Frame
 
 FORMAT = 1
 FOLDER = "findings"
-MOST_UNCONFIRMED = 20
+ORIGINAL_NAME = "original"  # the input as it was found, once a shorter one has taken its place
+REPORT_NAME = "report.txt"
+SCRIPT_NAME = "reproduce.sh"
 _RECORD_NAME = "finding.json"
-_UNCONFIRMED_REPORT = (
-    "This input crashed the fuzzing executable, but not a fresh process twice in the same place.\n"
-    "The crash may depend on memory layout, uninitialised memory, time or chance.\n"
-)
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """An input that crashed the fuzzing executable."""
-
-    data: bytes
-    signature: int
-    found_s: float
-    origin: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +31,8 @@ class Finding:
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
+    scene: Scene = NO_SCENE
+    watch: Watch = Watch.CRASH
 
     @property
     def input(self) -> str:
@@ -62,88 +52,25 @@ def read_findings(out: Path) -> Iterator[Finding]:
         yield read_record(path, Finding, FORMAT)
 
 
-class Triage:
-    """Confirms crashes, and keeps one finding for each bug."""
+def last_number(out: Path) -> int:
+    numbers = (int(path.name) for path in (out / FOLDER).iterdir() if path.name.isdecimal())
+    return max(numbers, default=0)
 
-    def __init__(
-        self,
-        out: Path,
-        runner: FreshRunner,
-        look_up: LookUp,
-        attributor: Attributor,
-        script: str,
-        bitcode_digest: str,
-    ) -> None:
-        self._out = out
-        self._runner = runner
-        self._look_up = look_up
-        self._attributor = attributor
-        self._script = script
-        self._bitcode_digest = bitcode_digest
-        self.findings: dict[Finding, Attribution] = {}
-        self.stale: set[Finding] = set()  # those that the rebuilt program survives
-        self._identities: set[Identity] = set()
-        (out / FOLDER).mkdir(exist_ok=True)
-        for finding in read_findings(out):
-            self._adopt(finding)
 
-    def _adopt(self, finding: Finding) -> None:
-        """A finding from an earlier version of the program counts only if it still crashes."""
-        kind, stack = finding.kind, finding.stack
-        if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
-            crash = self._crash((self._out / finding.input).read_bytes())
-            if crash is None:
-                self.stale.add(finding)
-                self.findings[finding] = replace(self._attributor.attribute(kind, stack), links=())
-                return
-            kind, stack = crash.kind, crash.stack
-        self.findings[finding] = self._attributor.attribute(kind, stack)
-        if finding.confirmed:
-            self._identities.add(self.findings[finding].identity)
+def write_finding(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
+    draft = emptied(out / FOLDER / ".draft")
+    draft.chmod(draft.parent.stat().st_mode)
+    (draft / "input").write_bytes(data)
+    (draft / REPORT_NAME).write_bytes(os.fsencode(report))
+    (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
+    (draft / SCRIPT_NAME).chmod(0o755)
+    (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))
+    draft.rename((out / finding.input).parent)
 
-    def _crash(self, data: bytes) -> Crash | None:
-        return read_crash(self._runner.run(data), self._look_up)
 
-    def _identity(self, crash: Crash | None) -> Identity | None:
-        return self._attributor.attribute(crash.kind, crash.stack).identity if crash else None
-
-    def examine(self, suspect: Suspect) -> tuple[bool, Finding | None]:
-        """Whether the crash is confirmed, and its finding if that is new."""
-        crash = self._crash(suspect.data)
-        identity = self._identity(crash)
-        if identity in self._identities:
-            return True, None
-        # A second run, so that what is called confirmed also replays for the user.
-        if crash and self._identity(self._crash(suspect.data)) == identity:
-            return True, self._store(suspect, crash)
-        unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
-        if suspect.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED:
-            return False, None
-        return False, self._store(suspect, None)
-
-    def _store(self, suspect: Suspect, crash: Crash | None) -> Finding:
-        folder = self._out / FOLDER
-        taken = (int(path.name) for path in folder.iterdir() if path.name.isdecimal())
-        known = (finding.number for finding in self.findings)
-        finding = Finding(
-            format=FORMAT,
-            number=1 + max((*taken, *known), default=0),
-            kind=crash.kind if crash else "unconfirmed",
-            confirmed=crash is not None,
-            found_s=suspect.found_s,
-            origin=suspect.origin,
-            stack=self._attributor.own_frames(crash.stack) if crash else (),
-            signature=suspect.signature,
-            bitcode_digest=self._bitcode_digest,
-        )
-        draft = emptied(folder / ".draft")
-        draft.chmod(folder.stat().st_mode)
-        (draft / "input").write_bytes(suspect.data)
-        report = crash.report if crash else _UNCONFIRMED_REPORT
-        (draft / "report.txt").write_bytes(os.fsencode(report))
-        (draft / "reproduce.sh").write_bytes(os.fsencode(self._script))
-        (draft / "reproduce.sh").chmod(0o755)
-        (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))
-        draft.rename((self._out / finding.input).parent)
-        self._adopt(finding)
-        return finding
+def replace_input(out: Path, finding: Finding, data: bytes, report: str) -> None:
+    """With one that has the same crash, so the folder is right after each of these steps."""
+    path = out / finding.input
+    write_file(path.with_name(ORIGINAL_NAME), path.read_bytes())
+    write_file(path, data)
+    write_file(path.with_name(REPORT_NAME), report)

@@ -1,6 +1,7 @@
 """Runs an input in a fresh process of the confirming executable, which has none of our runtime."""
 
 import ctypes
+import math
 import os
 import resource
 import select
@@ -12,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._triage.invocation import Invocation
+from leofuzz._triage.invocation import Invocation, Watch
 from leofuzz._triage.scratch import emptied
 
 _libc = ctypes.CDLL(None)
@@ -32,6 +33,7 @@ class FreshRun:
     report: str  # the sanitizer's, with raw addresses
     output: str  # the end of what the program printed
     read_input: bool
+    was_stopped: bool = False  # as a hang, to see its stack
 
 
 def _end_of(path: Path) -> str:
@@ -80,31 +82,40 @@ class FreshRunner:
     invocation: Invocation
     space: Path  # emptied before each run
 
-    def run(self, data: bytes, *, watch_input: bool = False) -> FreshRun:
+    def run(
+        self,
+        data: bytes,
+        watch: Watch = Watch.CRASH,
+        *,
+        watch_input: bool = False,
+        redzone: str = "",
+    ) -> FreshRun:
         """Without `watch_input`, which takes some milliseconds, the input counts as read."""
         scratch = emptied(emptied(self.space) / "work")
         input_path, output_path = scratch / self.invocation.input_name, self.space / "output"
         input_path.write_bytes(data)
+        options = {"symbolize": "0", "log_path": str(self.space / "report")}
+        options |= self.invocation.watching(watch) | ({"redzone": redzone} if redzone else {})
         source = input_path if self.invocation.reads_stdin else Path(os.devnull)
         with source.open("rb") as stdin, output_path.open("wb") as output:
-            watch = _InputWatch(input_path) if watch_input else None
+            reading = _InputWatch(input_path) if watch_input else None
             process = subprocess.Popen(
                 self.invocation.argv(scratch),
                 executable=self.executable,
                 cwd=scratch,
-                env=self.invocation.environment(symbolize="0", log_path=str(self.space / "report")),
+                env=self.invocation.environment(**options),
                 stdin=stdin,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
                 preexec_fn=self._confine,
             )
-            status = self._wait(process)
-            read_input = watch is None or watch.finish()
+            status, was_stopped = self._wait(process, watch)
+            read_input = reading is None or reading.finish()
         # The program's children write reports too, and the first crash may be the others' cause.
         reports = sorted(self.space.glob("report.*"), key=lambda path: path.stat().st_mtime_ns)
         text = "".join(map(_end_of, reports[:_MOST_REPORTS]))
-        return FreshRun(status, text, _end_of(output_path), read_input)
+        return FreshRun(status, text, _end_of(output_path), read_input, was_stopped)
 
     def _confine(self) -> None:
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -116,7 +127,9 @@ class FreshRunner:
             with suppress(ValueError):  # the user's own limit is lower
                 resource.setrlimit(limit, (value, value))
 
-    def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
+    def _wait(self, process: subprocess.Popen[bytes], watch: Watch) -> tuple[int | None, bool]:
+        stop_s = time.monotonic() + self.invocation.hang_s if watch is Watch.HANG else math.inf
+        was_stopped = False
         deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The
         # sanitizer's own watch is a thread, which keeps a program alive after pthread_exit.
@@ -127,9 +140,12 @@ class FreshRunner:
                 while not (ended := select.select([handle], [], [], _WATCH_INTERVAL_S)[0]):
                     if time.monotonic() > deadline_s or _resident_bytes(process.pid) > most_bytes:
                         break
+                    if time.monotonic() > stop_s and not was_stopped:
+                        was_stopped = True
+                        process.send_signal(signal.SIGABRT)
         finally:
             os.close(handle)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-        return process.returncode if ended else None
+        return (process.returncode if ended else None), was_stopped

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from leofuzz._listener import Listener
@@ -39,6 +40,7 @@ _NEEDED = {
     "stack_trace_format": "DEFAULT",
     "start_deactivated": "0",
 }
+_LEAST_RESIDENT_MB = 128  # the sanitizer itself needs a part of this
 _DEFAULTS = {"detect_odr_violation": "0"}
 # The user's to set. Dozens of others can hide a crash, so these are listed instead of those.
 _FREE = (
@@ -52,6 +54,15 @@ _FREE = (
     # No bearing on what is found.
     *("malloc_context_size", "symbolize", "verify_asan_link_order"),
 )
+
+
+class Watch(StrEnum):
+    """What a fresh run looks out for."""
+
+    CRASH = "crash"
+    MEMORY = "memory"
+    HANG = "hang"
+    LEAK = "leak"
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,19 @@ class Invocation:
     def argv(self, scratch: Path) -> list[str]:
         path = str(scratch / self.input_name)
         return [self.name, *(argument.replace(INPUT_MARK, path) for argument in self.arguments)]
+
+    @property
+    def hang_s(self) -> float:
+        """Never so soon that a fresh process may still be starting."""
+        return max(self.time_limit_ms / 1000, 0.5)
+
+    def watching(self, watch: Watch) -> dict[str, str]:
+        """Options that make the sanitizer report it."""
+        if watch is Watch.MEMORY:
+            most_mb = max(2 * self.memory_limit_mb, _LEAST_RESIDENT_MB)
+            limits = {"soft_rss_limit_mb": str(most_mb), "quarantine_size_mb": "1"}
+            return {"allocator_may_return_null": "0", **limits}
+        return {"detect_leaks": "1"} if watch is Watch.LEAK else {}
 
     def asan_options(self, **overrides: str) -> str:
         limit = {"max_allocation_size_mb": str(self.memory_limit_mb)}

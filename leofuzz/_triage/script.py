@@ -2,7 +2,7 @@
 
 import shlex
 
-from leofuzz._triage.invocation import INPUT_MARK, UBSAN_OPTIONS, Invocation
+from leofuzz._triage.invocation import INPUT_MARK, UBSAN_OPTIONS, Invocation, Watch
 from leofuzz._triage.scratch import IN_MEMORY
 
 _TEMPLATE = """\
@@ -41,7 +41,7 @@ if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
   export ASAN_SYMBOLIZER_PATH
 fi
-"$program" {arguments}< {stdin}
+{timer}"$program" {arguments}< {stdin}
 """
 
 
@@ -50,12 +50,15 @@ def _word(argument: str) -> str:
     return '"$input"'.join(shlex.quote(p) if p or len(parts) == 1 else "" for p in parts)
 
 
-def reproduce_script(invocation: Invocation, program_name: str, symbolizer: str) -> str:
+def reproduce_script(
+    invocation: Invocation, program_name: str, symbolizer: str, watch: Watch = Watch.CRASH
+) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
     return _TEMPLATE.format(
         program=program_name,
         input_name=shlex.quote(invocation.input_name),
-        options=shlex.quote(invocation.asan_options(symbolize="1")),
+        options=shlex.quote(invocation.asan_options(symbolize="1", **invocation.watching(watch))),
+        timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * (watch is Watch.HANG),
         ubsan_options=UBSAN_OPTIONS,
         in_memory=IN_MEMORY,
         symbolizer=shlex.quote(symbolizer),

@@ -6,7 +6,7 @@ from pathlib import Path
 import leofuzz
 
 ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_triage", "_campaign", "_fedata"]
-ORDER += ["_cli", "__main__"]
+ORDER += ["_jobs", "_report", "api", "_cli", "__main__"]
 
 
 def rank(name):

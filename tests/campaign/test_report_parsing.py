@@ -112,7 +112,7 @@ def attribute(kind, *lines):
         Target("a.c:20", file=0, crash_lines=(20,)),
         Target("parse", file=0, crash_lines=(30, 31, 32)),
     ]
-    attributor = Attributor(SimpleNamespace(files=["/src/a.c"], targets=targets))
+    attributor = Attributor(SimpleNamespace(files=["/src/a.c"], targets=targets, helpers=()))
     return attributor.attribute(kind, [Frame("f", "/src/a.c", line, 1) for line in lines])
 
 
@@ -132,7 +132,7 @@ def attribute(kind, *lines):
     ],
 )
 def test_when_two_crashes_are_one_bug(one, other, are_same):
-    assert (attribute(*one).identity == attribute(*other).identity) == are_same
+    assert attribute(*one).is_same_bug(attribute(*other)) == are_same
 
 
 def test_links_are_nearest_first():

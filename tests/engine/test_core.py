@@ -108,12 +108,10 @@ def subject(module_work, binaries):
         if folder not in built:
             module_work.write(source, (PROGRAMS / source).read_bytes())
             targets = module_work.write("targets.txt", module_work.line(source, "// target"))
-            options = StaticOptions(
-                module_work.bitcode(source), targets, folder, sanitizer=sanitizer
-            )
+            options = StaticOptions(module_work.bitcode(source), folder, sanitizer=sanitizer)
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(cache, "runtime", checked_runtime)
-                build(options, PlainListener(), lambda plan: None)
+                build(options, targets, PlainListener(), lambda plan: None)
             built[folder] = Subject(binaries / "driver", folder, arguments)
         return built[folder]
 

@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from leofuzz._files import file_digest
+from leofuzz._listener import Silence
 from leofuzz._resources import TRACER
 from leofuzz._static.executables import TRACING, Builder
 from leofuzz._toolchain import cache, llvm
 from qsym_bridge.explorer import Explorer
 from qsym_bridge.records import Counters, Limits, Program, Request
 from qsym_bridge.tracer import Tracer
-from tests.static.static_support import Silence, analysed, program_of
+from tests.static.static_support import analysed, program_of
 
 # Only the counts can be reached.
 PATIENT = Limits(query_cpu_s=600, silence_cpu_s=600, silence_s=600)

@@ -1,28 +1,19 @@
 """The static phase without its slow part: from bitcode to sequences, with no executable."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
+from leofuzz._listener import Silence
+from leofuzz._static.aims import aim_at
 from leofuzz._static.analysis import analyse
 from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Step, Target
 from leofuzz._static.program import Program, export
+from leofuzz._static.resolve import Resolver
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain import cache
 
 # Before optimisation, but with lifetime markers, TBAA, inline bodies and checks.
 AS_WRAPPED = ("-g", "-O2", "-Xclang", "-disable-llvm-passes", "-fsanitize=undefined")
-
-
-class Silence:
-    def note(self, message):
-        pass
-
-    def warn(self, message):
-        pass
-
-    def busy(self, task):
-        return nullcontext()
 
 
 @dataclass(frozen=True)
@@ -47,4 +38,6 @@ def compiled(work, sources, flags=("-g",)):
 
 
 def analysed(program: Program, texts):
-    return Analysis(*analyse(program, build_graph(program), [*map(parse_target, texts)]))
+    resolver = Resolver(program)
+    aims = [aim_at(resolver, parse_target(text)) for text in texts]
+    return Analysis(*analyse(program, build_graph(program), resolver.sources, aims))

@@ -1,0 +1,146 @@
+"""Follows up crashes, hangs, greedy runs and possible leaks.
+
+Fresh processes are slow, so what can wait is done at a pace that is counted in executions, or else
+as the campaign ends.
+"""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
+from leofuzz._campaign.interrupts import Interrupts
+from leofuzz._campaign.options import SearchOptions
+from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.shrinking import Shrinker
+from leofuzz._listener import Listener
+from leofuzz._triage.findings import Finding
+from leofuzz._triage.invocation import Watch
+from leofuzz._triage.triage import Suspect, Triage
+
+# Guesses: the executions that pass before the next piece of such work.
+_SUSPECT_EXECS, _SHRINKING_EXECS, _NEAR_MISS_EXECS = 1500, 40_000, 400
+_FREE_SUSPECTS = 4
+_NEAR_MISS_BACK_OFF = 1.1
+_LAST_SUSPECTS = 100
+_LEAST_ENDING_S, _ENDING_SHARE = 5, 0.1  # of -V
+
+
+@dataclass
+class Casework:
+    options: SearchOptions
+    engine: Engine
+    triage: Triage
+    scoreboard: Scoreboard
+    shrinker: Shrinker
+    interrupts: Interrupts
+    listener: Listener
+    targets_passed: dict[Finding, int] = field(default_factory=dict)
+    _greedy: deque[Suspect] = field(default_factory=deque)
+    _leaky: list[Suspect] = field(default_factory=list)  # the newest is likeliest
+    _unshrunk: deque[Finding] = field(default_factory=deque)
+    _suspect_due_at: int = -_FREE_SUSPECTS * _SUSPECT_EXECS
+    _shrinking_due_at: int = _SHRINKING_EXECS
+    _near_misses: dict[int, float] = field(default_factory=dict)  # when to hear each signature
+    _near_miss_execs: float = _NEAR_MISS_EXECS
+
+    def read_back(self) -> None:
+        for finding, attribution in self.triage.findings.items():
+            self.scoreboard.note_finding(finding, attribution)
+            if finding in self.triage.stale:
+                self.listener.note(f"The rebuilt program survives finding {finding.number}.")
+            else:
+                self._to_shrink(finding)
+
+    def take(self, event: Event, time_s: float) -> bool:
+        """True if that has made a new finding."""
+
+        def suspect(watch: Watch, probes: bytes = b"", *, looping: bool = False) -> Suspect:
+            lines = self.scoreboard.passed_lines(probes, looping=looping) if probes else ()
+            return Suspect(event.data, event.signature, time_s, event.origin, watch, lines)
+
+        if event.kind is EventKind.CRASH:
+            return self._examine(suspect(Watch.CRASH))
+        if event.kind is EventKind.SEED and event.probes and self.scoreboard.wanted_leaks:
+            self._leaky.append(suspect(Watch.LEAK, event.probes))
+        elif event.kind is EventKind.EXCESS:
+            self.engine.mute_crash(event.signature)
+            if not self.options.crashes_only:
+                self._greedy.append(suspect(Watch.MEMORY))
+        elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
+            hang = suspect(Watch.HANG, event.probes, looping=True)
+            known = (f.scene.passed for f in self.triage.findings if f.watch is Watch.HANG)
+            if self.scoreboard.passed_lines(event.probes) and not (
+                hang.passed and hang.passed in known
+            ):
+                return self._examine(hang)
+        return False
+
+    def catch_up(self) -> bool:
+        """Does what is due. True if that has made a new finding."""
+        execs, has_news = self.engine.execs, False
+        for signature, due_at in list(self._near_misses.items()):
+            if execs >= due_at:
+                self.engine.hear_crash(signature)
+                del self._near_misses[signature]
+        while execs >= self._suspect_due_at and (suspect := self._next_suspect()):
+            saved_up = execs - _FREE_SUSPECTS * _SUSPECT_EXECS
+            self._suspect_due_at = max(self._suspect_due_at, saved_up) + _SUSPECT_EXECS
+            has_news |= self._examine(suspect)
+        if execs >= self._shrinking_due_at and self._unshrunk:
+            self._shrinking_due_at = execs + _SHRINKING_EXECS
+            self.shrinker.shrink(self._unshrunk.popleft())
+        return has_news
+
+    def finish(self, publish: Callable[[], None]) -> None:
+        limit_s = self.options.time_s or math.inf
+        deadline_s = time.monotonic() + max(_LEAST_ENDING_S, _ENDING_SHARE * limit_s)
+
+        def has_time() -> bool:
+            return time.monotonic() < deadline_s and not self.interrupts.signal_number
+
+        for _ in range(_LAST_SUSPECTS):
+            if has_time() and (suspect := self._next_suspect()):
+                self._examine(suspect)
+        for finding in self.triage.findings:
+            if finding.watch is Watch.CRASH and not self.interrupts.signal_number:
+                self._count_targets(finding)
+        publish()
+        with self.listener.busy("Minimising the findings"):
+            while self._unshrunk and has_time():
+                self.shrinker.shrink(self._unshrunk.popleft())
+
+    def _count_targets(self, finding: Finding) -> None:
+        if (look := self.shrinker.look(finding)).verdict is Verdict.CRASHED:
+            self.targets_passed[finding] = len(self.scoreboard.passed_lines(look.probes))
+
+    def _next_suspect(self) -> Suspect | None:
+        if self.interrupts.signal_number:
+            return None
+        while self._leaky and self.scoreboard.wanted_leaks.isdisjoint(self._leaky[-1].passed):
+            self._leaky.pop()
+        if self._greedy:
+            return self._greedy.popleft()
+        return self._leaky.pop() if self._leaky else None
+
+    def _examine(self, suspect: Suspect) -> bool:
+        outcome = self.triage.examine(suspect)
+        for finding in outcome.new:
+            attribution = self.triage.findings[finding]
+            self.scoreboard.note_finding(finding, attribution)
+            self.listener.note(f"[{suspect.found_s:.1f} s] {finding.describe(attribution)}")
+            self._to_shrink(finding)
+        if outcome.seen and suspect.watch is Watch.CRASH:
+            self.engine.mute_crash(suspect.signature)
+            # The wanted crash may differ only in its kind or its outer frames.
+            if self.scoreboard.is_near_miss(outcome.seen):
+                waiting = self._near_miss_execs * (1 + len(self._near_misses))
+                self._near_misses[suspect.signature] = self.engine.execs + waiting
+                self._near_miss_execs *= _NEAR_MISS_BACK_OFF
+        return bool(outcome.new)
+
+    def _to_shrink(self, finding: Finding) -> None:
+        if self.options.minimise and finding.confirmed and not self.shrinker.is_done(finding):
+            self._unshrunk.append(finding)

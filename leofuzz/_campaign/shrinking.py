@@ -1,0 +1,94 @@
+"""Minimises findings: the engine proposes ever shorter inputs, and fresh processes decide."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from leofuzz._campaign.engine import Engine, Look, Verdict
+from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._triage.findings import ORIGINAL_NAME, Finding, replace_input
+from leofuzz._triage.invocation import Watch
+from leofuzz._triage.triage import Triage
+
+# Guesses. The fuel is for about a second in all, and 10 ms for an input that may never end.
+_MOST_RUNS, _MOST_FUEL = 1500, 3_000_000_000
+_ENDLESS_FUEL = 30_000_000
+_MOST_TIME_OUTS = 2
+_MOST_FRESH_TRIES = 5
+
+
+class _Spent(Exception):
+    pass
+
+
+def shorter_inputs(data: bytes, is_alike: Callable[[bytes], bool]) -> Iterator[bytes]:
+    """Cuts the end off first, which moves nothing, and then ever smaller blocks out."""
+    sizes = [1 << power for power in reversed(range(len(data).bit_length()))]
+    for size in sizes:
+        if size <= len(data) and is_alike(data[:-size]):
+            yield (data := data[:-size])
+    for size in sizes:
+        for start in range(len(data) - size, -1, -size):
+            if is_alike(candidate := data[:start] + data[start + size :]):
+                yield (data := candidate)
+
+
+@dataclass
+class Shrinker:
+    start_engine: Callable[[], Engine]  # of its own: the campaign's may have stopped in mid-batch
+    triage: Triage
+    scoreboard: Scoreboard
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return self.start_engine()
+
+    def look(self, finding: Finding) -> Look:
+        is_endless = finding.watch in (Watch.HANG, Watch.MEMORY)
+        data = self.triage.input_of(finding)
+        return self._engine.look(data, _ENDLESS_FUEL if is_endless else _MOST_FUEL)
+
+    def is_done(self, finding: Finding) -> bool:
+        return (self.triage.out / finding.input).with_name(ORIGINAL_NAME).exists()
+
+    def shrink(self, finding: Finding) -> None:
+        series: list[bytes] = []
+        with suppress(_Spent):
+            series.extend(shorter_inputs(self.triage.input_of(finding), self._test_for(finding)))
+        # The last nearly always holds. If not, bisect for the step that changed the crash.
+        low, high, index, best = 0, len(series), len(series) - 1, None
+        for _ in range(1 if finding.watch is Watch.HANG else _MOST_FRESH_TRIES):
+            if low == high:
+                break
+            if crash := self.triage.repeats(finding, series[index]):
+                low, best = index + 1, (series[index], crash.report)
+            else:
+                high = index
+            index = (low + high) // 2
+        if best and (finding.watch is Watch.HANG or self.triage.repeats(finding, best[0])):
+            replace_input(self.triage.out, finding, *best)
+
+    def _test_for(self, finding: Finding) -> Callable[[bytes], bool]:
+        def marks(look: Look) -> object:
+            if finding.watch in (Watch.CRASH, Watch.MEMORY):
+                return look.verdict, look.signature, look.excess
+            passed = self.scoreboard.passed_lines(look.probes)
+            return look.verdict, set(finding.scene.passed).intersection(passed)
+
+        first = self.look(finding)
+        fuel = _ENDLESS_FUEL if first.verdict is Verdict.TOO_LONG else 2 * first.cost
+        runs = spent_fuel = time_outs = 0
+
+        def is_alike(data: bytes) -> bool:
+            nonlocal runs, spent_fuel, time_outs
+            if runs == _MOST_RUNS or spent_fuel > _MOST_FUEL or time_outs == _MOST_TIME_OUTS:
+                raise _Spent
+            look = self._engine.look(data, fuel)
+            if look.verdict is Verdict.NOT_RUN:
+                raise _Spent
+            runs, spent_fuel = runs + 1, spent_fuel + look.cost
+            time_outs += look.verdict is Verdict.TOO_LONG and look.cost < fuel
+            return marks(look) == marks(first)
+
+        return is_alike

@@ -1,0 +1,104 @@
+"""The commands `repro`, `patch`, `verify` and `report`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from leofuzz._campaign.options import SearchOptions
+from leofuzz._cli import parameters
+from leofuzz._cli.search_options import load_numpy_without_threads, search_options, search_values
+from leofuzz._cli.terminal import say
+
+_PATH = click.Path(path_type=Path)
+_DEFAULT_TIME = "10m"
+
+
+def _job(function: Callable[..., None]) -> click.Command:
+    help_text = "Libraries that the program needs, as in --link '-lz -lm'."
+    link = click.option("--link", type=parameters.words, metavar="FLAGS", help=help_text)
+    command = click.command(cls=parameters.PassingCommand)(function)
+    command.params.insert(0, click.Argument(["bitcode"], type=_PATH))
+    shared = click.command()(search_options(_DEFAULT_TIME)(link(lambda: None)))
+    command.params += shared.params  # after the job's own
+    return command
+
+
+def _run(name: str, bitcode: Path, subject: object, given: dict[str, Any], **more: Any) -> None:
+    load_numpy_without_threads()
+    from leofuzz import api
+    from leofuzz._cli.display import campaign_display
+    from leofuzz._cli.verdicts import JobListener, result_text
+
+    options = api.Options(link_flags=given.pop("link") or (), **search_values(**given))
+    try:
+        with campaign_display() as display:
+            result = getattr(api, name)(
+                bitcode, subject, options, listener=JobListener(display), **more
+            )
+        status = result.exit_status
+    except api.Interrupted as stop:
+        result, status = stop.result, parameters.SIGNAL_STATUS_BASE + stop.signal_number
+    say("\n" + result_text(result))
+    sys.exit(status)
+
+
+@_job
+@click.option(
+    "--report",
+    "reports",
+    type=_PATH,
+    required=True,
+    multiple=True,
+    help="Text with reports of a sanitizer, gdb or Valgrind.",
+)
+def repro(bitcode: Path, reports: tuple[Path, ...], **given: Any) -> None:
+    """Find an input that has a reported crash. Exits with 1 if there is none yet.
+
+    The program's arguments go after `--`, with @@ for the input file.
+    """
+    _run("repro", bitcode, reports, given)
+
+
+@_job
+@click.option("--diff", type=_PATH, required=True, help="A unified or git diff; BITCODE has it.")
+@click.option("--before", type=_PATH, metavar="OLD.bc", help="The program without the diff.")
+@click.option(
+    "--crash", "crashes", type=_PATH, multiple=True, help="An input that the diff should fix."
+)
+def patch(
+    bitcode: Path, diff: Path, before: Path | None, crashes: tuple[Path, ...], **given: Any
+) -> None:
+    """Fuzz the lines that a diff changes. Exits with 1 if a crash is laid to it.
+
+    The program's arguments go after `--`, with @@ for the input file.
+    """
+    _run("patch", bitcode, diff, given, before=before, crashes=crashes)
+
+
+@_job
+@click.option(
+    "--warnings",
+    type=_PATH,
+    required=True,
+    multiple=True,
+    help="SARIF, a folder of it, or a compiler's or analyser's text.",
+)
+def verify(bitcode: Path, warnings: tuple[Path, ...], **given: Any) -> None:
+    """Find inputs that prove an analyser's warnings, and write OUT/verdicts.sarif.
+
+    The program's arguments go after `--`, with @@ for the input file.
+    """
+    _run("verify", bitcode, warnings, given)
+
+
+@click.command()
+@click.argument("out", type=_PATH, default=SearchOptions().out)
+def report(out: Path) -> None:
+    """Write OUT/report.html, of a running campaign too."""
+    load_numpy_without_threads()
+    from leofuzz import api
+
+    say(f"Wrote {api.report(out)}")

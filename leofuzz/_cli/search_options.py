@@ -1,0 +1,138 @@
+"""The options that `fuzz` and the jobs share."""
+
+import importlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from leofuzz._campaign.options import LONGEST_INPUT_LIMIT, Executor, SearchOptions, Until
+from leofuzz._cli import parameters
+
+_Command = Callable[..., None]
+_PATH = click.Path(path_type=Path)
+_DEFAULTS = SearchOptions()
+_OPTIONS = (
+    click.option("-i", "--input", "seeds", type=_PATH, help="Seeds. Default: built-in ones."),
+    click.option(
+        "-o", "--output", "out", type=_PATH, default=_DEFAULTS.out, help="Resumed if used."
+    ),
+    click.option(
+        "-E", "--execs", type=click.IntRange(1), metavar="N", help="Stop after N executions."
+    ),
+    click.option(
+        "--until",
+        type=parameters.choice(Until),
+        default=_DEFAULTS.until.value,
+        show_default=True,
+        help="Stop once every reachable target is in this state.",
+    ),
+    click.option("-s", "--seed", "random_seed", type=int, metavar="N", help="The random seed."),
+    click.option(
+        "-t",
+        "--timeout",
+        "time_limit_ms",
+        type=parameters.milliseconds,
+        metavar="MS",
+        help="Time per run. Default: 1000.",
+    ),
+    click.option(
+        "-m",
+        "--memory",
+        "memory_limit_mb",
+        type=parameters.megabytes,
+        metavar="MB",
+        help="The largest allocation; a run may hold twice that. Default: 1024.",
+    ),
+    click.option(
+        "-x", "--dictionary", "dictionaries", type=_PATH, multiple=True, help="In AFL's syntax."
+    ),
+    click.option(
+        "-e", "--extension", type=parameters.extension, metavar="EXT", help="Of the input file."
+    ),
+    click.option(
+        "-G",
+        "--max-length",
+        "longest_input_bytes",
+        type=click.IntRange(1, LONGEST_INPUT_LIMIT),
+        default=_DEFAULTS.longest_input_bytes,
+        show_default=True,
+        metavar="BYTES",
+        help="The longest input.",
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        type=parameters.jobs,
+        expose_value=False,
+        metavar="1",
+        help="Cores in all, the solver's part included.",
+    ),
+    click.option(
+        "--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py."
+    ),
+    click.option("--executor", type=parameters.choice(Executor), default=_DEFAULTS.executor.value),
+    click.option("--no-concolic", is_flag=True, help="Leave the solver out."),
+    click.option("--no-compare", is_flag=True, help="Leave comparison feedback out."),
+    click.option("--no-tokens", is_flag=True, help="Take no dictionary from the program."),
+    click.option("--no-mes", is_flag=True, help="Use Lolly's energy in place of MES."),
+    click.option("--no-cee", is_flag=True, help="Use one queue in place of CEE."),
+    click.option("--no-minimise", is_flag=True, help="Keep findings' inputs as they were found."),
+    click.option("--crashes-only", is_flag=True, help="No findings for hangs or memory use."),
+    click.option("-D", "--deterministic", is_flag=True, help="Add AFL's deterministic stages."),
+    click.option(
+        "--set",
+        "settings",
+        type=parameters.setting,
+        multiple=True,
+        metavar="NAME=NUMBER",
+        help="Change a constant of the strategy.",
+    ),
+)
+
+
+def search_options(default_time: str | None = None) -> Callable[[_Command], _Command]:
+    time_option = click.option(
+        *("-V", "--time", "time_s"),
+        type=parameters.seconds,
+        default=default_time,
+        show_default=True,
+        metavar="TIME",
+        help="Stop after 90s, 2h.",
+    )
+
+    def add(function: _Command) -> _Command:
+        for option in reversed((*_OPTIONS[:2], time_option, *_OPTIONS[2:])):
+            function = option(function)
+        return function
+
+    return add
+
+
+def search_values(*, seeds: Path | None, until: str, executor: str, **given: Any) -> dict[str, Any]:
+    """As the fields of SearchOptions."""
+    switches = {
+        "compare": not given.pop("no_compare"),
+        "concolic": not given.pop("no_concolic"),
+        "program_tokens": not given.pop("no_tokens"),
+        "minimise": not given.pop("no_minimise"),
+    }
+    return {
+        "arguments": parameters.passed_on(),
+        "seeds": None if seeds == Path("-") else seeds,  # how afl-fuzz is told to resume
+        "until": Until(until),
+        "executor": Executor(executor),
+        **switches,
+        **given,
+    }
+
+
+def load_numpy_without_threads() -> None:
+    """Its linear algebra, which we never use, would start a spinning thread on every core."""
+    name = "OPENBLAS_NUM_THREADS"
+    if name not in os.environ:
+        os.environ[name] = "1"
+        importlib.import_module("numpy")
+        del os.environ[name]  # the program under test gets the user's environment

@@ -1,0 +1,1 @@
+"""From a crash report, a diff or warnings to a campaign, and from that to verdicts."""

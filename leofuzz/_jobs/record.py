@@ -1,0 +1,82 @@
+"""OUT/job.json: what a job was asked. With the status, its verdicts follow from that at any time."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from leofuzz._campaign.folder import PLAN_COPY_NAME
+from leofuzz._campaign.status import Status
+from leofuzz._files import file_digest, read_record, to_json, write_file
+from leofuzz._targets.warning import Alarm
+
+FORMAT = 1
+_NAME = "job.json"
+
+
+class Job(StrEnum):
+    REPRO = "repro"
+    PATCH = "patch"
+    VERIFY = "verify"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A report, a changed line or a warning."""
+
+    label: str  # also its target's text
+    is_target: bool = True
+    fault: str = ""  # in words
+    excuse: str = ""  # why no run can show it
+    remarks: tuple[str, ...] = ()
+    alarm: Alarm | None = None
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """What a program does on an input."""
+
+    kind: str = ""  # empty if it survives
+    function: str = ""
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class KnownCrash:
+    label: str  # also its target's text, if it has one
+    before: Replayed
+    is_claimed: bool  # the user has said that the patch stops it
+    after: Replayed | None = None
+
+
+@dataclass(frozen=True)
+class PatchFacts:
+    changed: tuple[str, ...] = ()  # path:line
+    reworked: tuple[str, ...] = ()  # likewise: all lines of the functions that lost code
+    has_before: bool = False
+    before: dict[str, Replayed] = field(default_factory=dict)  # by the finding's input
+    known: tuple[KnownCrash, ...] = ()
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    job: Job
+    program: str
+    subjects: tuple[Subject, ...]
+    patch: PatchFacts = field(default_factory=PatchFacts)
+    format: int = FORMAT
+    plan_digest: str = ""
+    unfuzzed: Status | None = None  # if there was nothing to fuzz
+
+
+def plan_digest(out: Path) -> str:
+    return file_digest(out / PLAN_COPY_NAME) if (out / PLAN_COPY_NAME).is_file() else ""
+
+
+def write_job(out: Path, record: JobRecord) -> None:
+    write_file(out / _NAME, to_json(record))
+
+
+def read_job(out: Path) -> JobRecord | None:
+    """None also if the campaign has gone on with other targets."""
+    record = read_record(out / _NAME, JobRecord, FORMAT) if (out / _NAME).is_file() else None
+    return record if record and record.plan_digest == plan_digest(out) else None

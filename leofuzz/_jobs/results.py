@@ -1,0 +1,46 @@
+"""What a job ends in."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Outcome(StrEnum):
+    # Of a report.
+    SAME_CRASH = "same crash"
+    SAME_LINE = "same line by another way"
+    REACHED_ONLY = "reached only"
+    # Of a crash in a patched program.
+    NEW_CRASH = "laid to the patch"
+    UNDECIDED = "undecided"
+    OLD_CRASH = "laid to the old code"
+    # Of a crash that was known before the patch.
+    NOT_FIXED = "not fixed"
+    PARTLY_FIXED = "fixed, but not its neighbours"
+    FIXED = "fixed"
+    # Of a warning or a changed line. The last four may be a report's too.
+    CONFIRMED = "confirmed"
+    REACHED = "reached"
+    NOT_REACHED = "not reached"
+    UNREACHABLE = "unreachable"
+    NOT_CHECKABLE = "not checkable"
+    NO_CODE = "no code"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    subject: str
+    outcome: Outcome
+    detail: str = ""
+    input: Path | None = None  # the evidence
+    finding: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    job: str  # repro, patch or verify
+    headline: str
+    verdicts: tuple[Verdict, ...]
+    notes: tuple[str, ...]
+    exit_status: int  # of the command: 0 or 1
+    out: Path

@@ -1,0 +1,1 @@
+"""Verdicts and campaigns, written as HTML, Markdown and SARIF."""

@@ -1,0 +1,119 @@
+"""OUT/report.html: one page with no script, which asks for nothing from anywhere."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from leofuzz._campaign import folder
+from leofuzz._campaign.progress_log import read_samples
+from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._files import read_record, write_file
+from leofuzz._jobs.evidence import short_place
+from leofuzz._jobs.record import read_job
+from leofuzz._jobs.results import Outcome
+from leofuzz._jobs.running import result_of
+from leofuzz._report import charts
+from leofuzz._report.ways import Way, ways_of
+from leofuzz._static.plan import FORMAT, Plan
+from leofuzz._text import duration, printable
+from leofuzz._triage.findings import REPORT_NAME, SCRIPT_NAME, read_findings
+from leofuzz._triage.symbolizer import Frame
+
+NAME = "report.html"
+MOST_DETAILED_TARGETS = 2000
+_MOST_FRAMES = 40
+_LONGEST_REPORT = 20_000
+
+
+@dataclass(frozen=True)
+class _TargetView:
+    status: TargetStatus
+    ways: tuple[Way, ...]
+
+
+@dataclass(frozen=True)
+class _FindingView:
+    status: FindingStatus
+    stacks: dict[str, tuple[Frame, ...]]
+    command: str
+    input_bytes: int | None
+    report: str
+
+
+def _targets(out: Path, status: Status, *, was_fuzzed: bool) -> Iterator[_TargetView]:
+    path = out / folder.PLAN_COPY_NAME
+    plan = read_record(path, Plan, FORMAT) if was_fuzzed and path.is_file() else None
+    planned = {target.text: target for target in plan.targets} if plan else {}
+    order = list(reversed(TargetState))
+    for at, each in enumerate(sorted(status.targets, key=lambda each: order.index(each.state))):
+        target = planned.get(each.target) if at < MOST_DETAILED_TARGETS else None
+        yield _TargetView(each, tuple(ways_of(plan, target, each)) if plan and target else ())
+
+
+def _findings(out: Path, status: Status) -> Iterator[_FindingView]:
+    records = {finding.number: finding for finding in read_findings(out)}
+    for each in status.findings:
+        path, stacks = out / each.input, {}
+        if record := records.get(each.id):
+            scene = record.scene
+            stacks = {"stack": record.stack, "freed at": scene.freed, "made at": scene.allocated}
+        report = path.with_name(REPORT_NAME)
+        yield _FindingView(
+            each,
+            {name: stack[:_MOST_FRAMES] for name, stack in stacks.items() if stack},
+            shlex.join(["sh", "--", str(path.with_name(SCRIPT_NAME))]),
+            path.stat().st_size if path.is_file() else None,
+            report.read_text(errors="replace")[:_LONGEST_REPORT] if report.is_file() else "",
+        )
+
+
+def _as_text(value: object) -> object:
+    """A macro's markup is ours, and the values in it have come through here."""
+    if isinstance(value, Markup):
+        return value
+    return "" if value is None else printable(str(value))
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_as_text,
+    )
+    environment.filters.update(duration=duration, short_place=short_place, number="{:,}".format)
+    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+
+
+def write_page(out: Path) -> Path:
+    job = read_job(out)
+    if job and job.unfuzzed:
+        program, status, samples = job.program, job.unfuzzed, []
+    else:
+        campaign = folder.read_campaign(out)
+        program, status = campaign.invocation.name, campaign.status
+        samples = list(read_samples(out / folder.WORKER_FOLDER))
+    result = result_of(job, out, status) if job else None
+    targets = list(_targets(out, status, was_fuzzed=not (job and job.unfuzzed)))
+    page = _template().render(
+        program=program,
+        out=out,
+        status=status,
+        result=result,
+        verdicts=sorted(result.verdicts, key=lambda v: list(Outcome).index(v.outcome))
+        if result
+        else [],
+        targets=targets,
+        anchors={view.status.target: number for number, view in enumerate(targets)},
+        findings=list(_findings(out, status)),
+        charts=charts.charts_of(samples),
+        width=charts.WIDTH,
+        height=charts.HEIGHT,
+    )
+    write_file(out / NAME, page.encode())
+    return out / NAME

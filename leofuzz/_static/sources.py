@@ -1,0 +1,38 @@
+"""The program's source files, where they are still in their place."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from leofuzz._errors import InputError
+from leofuzz._files import read_user_text
+from leofuzz._targets.statements import statement_extents
+
+_SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|.*/include/c\+\+/|.*/(clang|gcc)/.*/include/")
+_LONGEST_QUOTE = 200
+
+
+def is_system_header(path: str) -> bool:
+    return _SYSTEM_HEADER.match(path) is not None
+
+
+class Sources:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._paths = paths
+        self.lines = cache(self._read)
+        self._extents = cache(lambda file: statement_extents("\n".join(self.lines(file))))
+
+    def _read(self, file: int) -> list[str]:
+        """Empty if it cannot be read."""
+        path = Path(self._paths[file])
+        try:
+            return read_user_text(path, "source").split("\n") if path.is_file() else []
+        except (InputError, OSError):
+            return []
+
+    def statement(self, file: int, line: int) -> Sequence[int]:
+        return self._extents(file).get(line, [line])
+
+    def quote(self, file: int, line: int) -> str:
+        return "".join(self.lines(file)[line - 1 : line]).strip()[:_LONGEST_QUOTE]

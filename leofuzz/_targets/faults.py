@@ -1,0 +1,94 @@
+"""The faults that reports and warnings speak of, and the kinds of finding that would show each."""
+
+import re
+from dataclasses import dataclass
+
+HANG = "hang"
+LEAK = "memory-leak"
+EXHAUSTION = (
+    *("out-of-memory", "allocation-size-too-big", "rss-limit-exceeded"),
+    *("calloc-overflow", "reallocarray-overflow"),
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    kinds: tuple[str, ...] = ()  # as shell patterns
+    needs_checks: bool = False  # for undefined behaviour, compiled in by the project
+    beyond: str = ""  # why no build can show it
+
+    def why_not_checkable(self, *, has_checks: bool) -> str:
+        if self.needs_checks and not has_checks:
+            return f"{self.name} shows only in a program compiled with -fsanitize=undefined"
+        return self.beyond
+
+
+_OUTSIDE = (
+    *("*-buffer-*flow", "*-param-overlap", "negative-size-param", "unknown-crash", "SEGV", "BUS"),
+    *("container-overflow", "out-of-bounds-index", "insufficient-object-size"),
+)
+
+ANY_CRASH = Fault("a crash", ("*",))
+BAD_ACCESS = Fault("a bad access", (*_OUTSIDE, "*use-after-*", "null-pointer-use"))
+OUT_OF_BOUNDS = Fault("an access out of bounds", _OUTSIDE)
+NULL_USE = Fault("a use of a null pointer", ("SEGV", "null-pointer-use", "invalid-null-argument"))
+USE_AFTER_FREE = Fault("a use after free", ("heap-use-after-free",))
+DOUBLE_FREE = Fault("a double free", ("double-free",))
+BAD_FREE = Fault("a bad free", ("bad-free", "alloc-dealloc-mismatch", "new-delete-type-mismatch"))
+DANGLING = Fault("a use of a dead local", ("stack-use-after-*",))
+DIVISION = Fault("a division by zero", ("FPE", "*-divide-by-zero"))
+# glibc aborts where the sanitizer would have named the fault.
+ABORT = Fault("an abort", ("ABRT", *DOUBLE_FREE.kinds, *BAD_FREE.kinds, "*-buffer-*flow"))
+RECURSION = Fault("a stack overflow", ("stack-overflow",))
+HANGING = Fault("a hang", (HANG,))
+EXHAUSTED = Fault("memory exhaustion", EXHAUSTION)
+LEAKING = Fault("a leak", (LEAK,))
+OVERFLOW = Fault("an integer overflow", ("*-integer-overflow",), needs_checks=True)
+SHIFT = Fault("a bad shift", ("invalid-shift-*",), needs_checks=True)
+UNDEFINED = Fault("undefined behaviour", ("*",), needs_checks=True)
+UNINITIALISED = Fault(
+    "an uninitialised read", beyond="this build cannot detect uninitialised reads"
+)
+RACE = Fault("a data race", beyond="this build cannot detect data races")
+RESOURCE_LEAK = Fault("a leaked handle", beyond="only leaks of memory can be detected")
+STYLE = Fault("a matter of style", beyond="no run can show this kind of warning")
+
+# The first that fits counts.
+_BY_WORDS = tuple(
+    (re.compile(pattern, re.IGNORECASE), fault)
+    for pattern, fault in (
+        (r"dead.?(store|code)|unused|never (read|used)|redundant|shadow|unread", STYLE),
+        (
+            r"resource.?leak|(file|fd|descriptor|stream|handle).leak|leak of (file|fd)",
+            RESOURCE_LEAK,
+        ),
+        (r"opened (file|stream) (is )?never closed", RESOURCE_LEAK),
+        (r"uninit|garbage|(undefined|indeterminate) (value|pointer)", UNINITIALISED),
+        (r"leak|cwe.?401", LEAKING),
+        (r"double.?(.?free|.?delete)|(free|delete) released|freed twice|cwe.?415", DOUBLE_FREE),
+        (r"after.{0,8}(free|delete|release|dealloc)|dealloc(use|ret)|cwe.?416", USE_AFTER_FREE),
+        (r"mismatch\w*.{0,3}(de)?alloc|not memory allocated|non.?heap|is offset by", BAD_FREE),
+        (r"autovar\w*dealloc|invalid.?free|should be deallocated by", BAD_FREE),
+        (r"dangling|stack.?address|invalid.?lifetime|after.(scope|return)", DANGLING),
+        (r"divi\w*.{0,4}zero|zerodiv|cwe.?369", DIVISION),
+        (r"null.?(pointer|deref|arg)|(dereference|use) of (possibly.)?null|nonnull", NULL_USE),
+        (r"cwe.?476", NULL_USE),
+        (r"(integer|signed).{0,9}overflow|negation of|cwe.?190", OVERFLOW),
+        (r"shift", SHIFT),
+        (r"out.?of.?bound|array.?bound|buffer.?(over|under|access)|negative.?index", OUT_OF_BOUNDS),
+        (r"stringop|overflows? |overrun|over-read|insufficient space|insecureAPI", OUT_OF_BOUNDS),
+        (r"cwe.?(12[0-7]|78[678])", OUT_OF_BOUNDS),
+        (r"recursion", RECURSION),
+        (r"infinite.?loop|endless", HANGING),
+        (r"alloc\w*.size.larger|tainted.?alloc|cwe.?(770|789)", EXHAUSTED),
+        (r"data race|deadlock", RACE),
+    )
+)
+_QUOTED = re.compile(r"(?<!\w)['‘`\"](?!free|delete|NULL|0)[^'’`\"]{0,200}['’`\"]")  # noqa: RUF001
+
+
+def fault_in(text: str) -> Fault | None:
+    """Goes by an analyser's or UBSan's words, less the names that it quotes."""
+    words = _QUOTED.sub("''", text[:2000])
+    return next((fault for pattern, fault in _BY_WORDS if pattern.search(words)), None)

@@ -1,0 +1,57 @@
+"""Runs an input in a fresh process, and tells what went wrong in it and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from leofuzz._targets.faults import EXHAUSTION, HANG
+from leofuzz._triage.attribution import Attribution, Attributor
+from leofuzz._triage.crash import Crash, LookUp, read_crash, read_leaks
+from leofuzz._triage.fresh import FreshRunner
+from leofuzz._triage.invocation import Watch
+from leofuzz._triage.symbolizer import Frame
+
+_TEMPORAL = ("heap-use-after-free", "double-free")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    crash: Crash
+    attribution: Attribution
+
+    def is_like(self, other: "Sighting") -> bool:
+        return self.attribution.is_same_bug(other.attribution)
+
+
+@dataclass(frozen=True)
+class Examiner:
+    runner: FreshRunner
+    look_up: LookUp
+    attributor: Attributor
+
+    def sightings(
+        self, data: bytes, watch: Watch = Watch.CRASH, passed: Sequence[Frame] = ()
+    ) -> list[Sighting]:
+        """One at most, but for leaks. `passed` is for the crash's scene."""
+        found = []
+        for crash in self._crashes(data, watch):
+            scene = self.attributor.own_scene(replace(crash.scene, passed=tuple(passed)))
+            own = replace(crash, stack=self.attributor.own_frames(crash.stack), scene=scene)
+            found.append(Sighting(own, self.attributor.attribute(own.kind, own.stack, scene)))
+        return found
+
+    def _crashes(self, data: bytes, watch: Watch) -> list[Crash]:
+        run = self.runner.run(data, watch)
+        if watch is Watch.LEAK:
+            return read_leaks(run, self.look_up)
+        crash = read_crash(run, self.look_up)
+        kinds = {Watch.MEMORY: EXHAUSTION, Watch.HANG: (HANG,)}.get(watch)
+        if crash is None or (kinds and crash.kind not in kinds):
+            return []
+        if crash.kind in _TEMPORAL and not self._is_temporal(data, crash):
+            return [replace(crash, scene=replace(crash.scene, freed=(), allocated=()))]
+        return [crash]
+
+    def _is_temporal(self, data: bytes, crash: Crash) -> bool:
+        """A wild index may land in a freed block too, but not again on a heap with wider gaps."""
+        again = read_crash(self.runner.run(data, redzone="512"), self.look_up)
+        return again is not None and (again.kind, again.scene) == (crash.kind, crash.scene)

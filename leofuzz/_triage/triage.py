@@ -1,0 +1,143 @@
+"""Confirms what the engine suspects, and keeps one finding for each bug."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from leofuzz._triage import findings
+from leofuzz._triage.attribution import Attribution
+from leofuzz._triage.crash import NO_SCENE, Crash
+from leofuzz._triage.examiner import Examiner, Sighting
+from leofuzz._triage.findings import Finding
+from leofuzz._triage.invocation import Watch
+from leofuzz._triage.symbolizer import Frame
+
+MOST_UNCONFIRMED = 20
+_UNCONFIRMED = Crash(
+    "unconfirmed",
+    (),
+    "This input crashed the fuzzing executable, but not a fresh process twice in the same place.\n"
+    "The crash may depend on memory layout, uninitialised memory, time or chance.\n",
+    NO_SCENE,
+)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An input that went wrong in the fuzzing executable, or may leak."""
+
+    data: bytes
+    signature: int
+    found_s: float
+    origin: str
+    watch: Watch = Watch.CRASH
+    passed: tuple[Frame, ...] = ()  # for the crash's scene
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seen: Attribution | None  # if the crash is confirmed
+    new: tuple[Finding, ...] = ()
+
+
+def _concerns_a_target(attribution: Attribution, watch: Watch) -> bool:
+    """Nearly every program can be made slow or greedy somewhere, and few free everything."""
+    if watch is Watch.CRASH or attribution.matches:
+        return True
+    depths = [link.depth for link in attribution.links]
+    if watch is Watch.MEMORY:
+        return any(depth <= attribution.helper_frames for depth in depths)
+    return bool(depths)
+
+
+class Triage:
+    def __init__(
+        self, out: Path, examiner: Examiner, script: Callable[[Watch], str], bitcode_digest: str
+    ) -> None:
+        self.out = out
+        self.examiner = examiner
+        self._script = script
+        self._bitcode_digest = bitcode_digest
+        self.findings: dict[Finding, Attribution] = {}
+        self.stale: set[Finding] = set()  # those that the rebuilt program survives
+        self._known: list[Attribution] = []
+        (out / findings.FOLDER).mkdir(exist_ok=True)
+        for finding in findings.read_findings(out):
+            self._adopt(finding)
+
+    def _adopt(self, finding: Finding) -> None:
+        """A finding from an earlier version of the program counts only if it still crashes."""
+        attribution = self.examiner.attributor.attribute(finding.kind, finding.stack, finding.scene)
+        if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
+            if seen := self.examiner.sightings(self.input_of(finding), finding.watch):
+                attribution = seen[0].attribution
+            else:
+                self.stale.add(finding)
+                attribution = replace(attribution, links=(), matches=())
+        self.findings[finding] = attribution
+        if finding.confirmed and finding not in self.stale:
+            self._known.append(attribution)
+
+    def input_of(self, finding: Finding) -> bytes:
+        return (self.out / finding.input).read_bytes()
+
+    def _is_news(self, attribution: Attribution) -> bool:
+        """A known bug is kept again if that is the first time it shows as a report has it."""
+        matched = {target for known in self._known for target in known.matches}
+        is_known = any(map(attribution.is_same_bug, self._known))
+        return not is_known or not matched.issuperset(attribution.matches)
+
+    def _sightings(self, suspect: Suspect) -> list[Sighting]:
+        seen = self.examiner.sightings(suspect.data, suspect.watch, suspect.passed)
+        return [each for each in seen if _concerns_a_target(each.attribution, suspect.watch)]
+
+    def examine(self, suspect: Suspect) -> Outcome:
+        seen = self._sightings(suspect)
+        if seen and not any(self._is_news(each.attribution) for each in seen):
+            return Outcome(seen[0].attribution)
+        # A second run, so that what is called confirmed also replays for the user. A hang has now
+        # outlasted the limit twice.
+        if seen and suspect.watch is not Watch.HANG:
+            again = self._sightings(suspect)
+            seen = [each for each in seen if any(map(each.is_like, again))]
+        if seen:
+            news = (each for each in seen if self._is_news(each.attribution))
+            return Outcome(seen[0].attribution, tuple(self._store(suspect, s.crash) for s in news))
+        unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
+        is_full = suspect.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED
+        if is_full or suspect.watch is not Watch.CRASH:
+            return Outcome(None)
+        return Outcome(None, (self._store(suspect, _UNCONFIRMED),))
+
+    def repeats(self, finding: Finding, data: bytes) -> Crash | None:
+        """The crash of another input, if it is the finding's own in kind and in every frame."""
+        own = self.findings[finding]
+        is_chance = finding.watch is Watch.HANG or finding.kind == "stack-overflow"
+        for seen in self.examiner.sightings(data, finding.watch, finding.scene.passed):
+            if (
+                (seen.crash.kind, seen.attribution.matches) == (finding.kind, own.matches)
+                and seen.attribution.is_same_bug(own)
+                and (is_chance or seen.crash.stack == finding.stack)
+            ):
+                return seen.crash
+        return None
+
+    def _store(self, suspect: Suspect, crash: Crash) -> Finding:
+        known = (finding.number for finding in self.findings)
+        finding = Finding(
+            format=findings.FORMAT,
+            number=1 + max([findings.last_number(self.out), *known]),
+            kind=crash.kind,
+            confirmed=crash is not _UNCONFIRMED,
+            found_s=suspect.found_s,
+            origin=suspect.origin,
+            stack=crash.stack,
+            signature=suspect.signature,
+            bitcode_digest=self._bitcode_digest,
+            scene=crash.scene,
+            watch=suspect.watch,
+        )
+        script = self._script(suspect.watch)
+        findings.write_finding(self.out, finding, suspect.data, crash.report, script)
+        self._adopt(finding)
+        return finding

@@ -1,0 +1,123 @@
+"""The three jobs and the report, for scripts. The commands of the same names call these."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from os import PathLike
+from pathlib import Path
+
+from leofuzz._campaign.status import Status
+from leofuzz._errors import InputError
+from leofuzz._files import write_file
+from leofuzz._jobs.options import Options
+from leofuzz._jobs.record import Job, JobRecord
+from leofuzz._jobs.results import Result
+from leofuzz._jobs.running import JobRunner, result_of
+from leofuzz._listener import Silence
+from leofuzz._report import page, sarif, summary
+
+__all__ = [
+    *("InputError", "Interrupted", "LeoFuzzError", "Listener", "Options", "Outcome", "Result"),
+    *("ToolError", "Verdict", "patch", "report", "repro", "verify"),
+]
+
+_Path = str | PathLike[str]
+_DEFAULTS = Options()
+
+
+class Listener:
+    """Hears what a job says while it runs. A subclass overrides what it cares for."""
+
+    def note(self, message: str) -> None:
+        pass
+
+    def warn(self, message: str) -> None:
+        pass
+
+    def _busy(self, task: str) -> AbstractContextManager[None]:
+        return Silence().busy(task)
+
+    def _show(self, status: Status) -> None:
+        pass
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal has stopped the campaign. Its files are written, and the same call resumes it."""
+
+    def __init__(self, result: Result, signal_number: int) -> None:
+        super().__init__()
+        self.result = result
+        self.signal_number = signal_number
+
+
+def repro(
+    bitcode: _Path,
+    reports: _Path | Sequence[_Path],
+    options: Options = _DEFAULTS,
+    *,
+    listener: Listener | None = None,
+) -> Result:
+    """Looks for an input that has each crash that the files report."""
+    runner = _runner(options, listener)
+    return _finish(runner, runner.repro(Path(bitcode), _paths(reports, "report")))
+
+
+def patch(
+    bitcode: _Path,
+    diff: _Path,
+    options: Options = _DEFAULTS,
+    *,
+    before: _Path | None = None,
+    crashes: _Path | Sequence[_Path] = (),
+    listener: Listener | None = None,
+) -> Result:
+    """Fuzzes the lines that a diff changes. `crashes` are inputs that it should have fixed."""
+    runner, old = _runner(options, listener), Path(before) if before else None
+    known = _paths(crashes, "crash") if crashes else []
+    return _finish(runner, runner.patch(Path(bitcode), Path(diff), old, known))
+
+
+def verify(
+    bitcode: _Path,
+    warnings: _Path | Sequence[_Path],
+    options: Options = _DEFAULTS,
+    *,
+    listener: Listener | None = None,
+) -> Result:
+    """Looks for an input that proves each warning. Also writes verdicts.sarif."""
+    runner = _runner(options, listener)
+    return _finish(runner, runner.verify(Path(bitcode), _paths(warnings, "file of warnings")))
+
+
+def report(out: _Path = _DEFAULTS.out) -> Path:
+    """Writes the campaign's page, also while it runs, and returns its path."""
+    return page.write_page(Path(out))
+
+
+class _Relay:
+    def __init__(self, listener: Listener) -> None:
+        self.note, self.warn, self.busy = listener.note, listener.warn, listener._busy
+
+
+def _runner(options: Options, listener: Listener | None) -> JobRunner:
+    listener = listener or Listener()
+    return JobRunner(options, _Relay(listener), listener._show)
+
+
+def _paths(given: _Path | Sequence[_Path], what: str) -> list[Path]:
+    if isinstance(given, str | PathLike):
+        return [Path(given)]
+    if not (paths := list(map(Path, given))):
+        raise InputError(f"no {what} is given. Name at least one.")
+    return paths
+
+
+def _finish(runner: JobRunner, record: JobRecord) -> Result:
+    out = Path(runner.options.out)
+    result = result_of(record, out)
+    write_file(out / summary.NAME, summary.summary_text(result).encode())
+    if record.job is Job.VERIFY:
+        alarms = [subject.alarm for subject in record.subjects if subject.alarm]
+        write_file(out / sarif.NAME, sarif.sarif_text(alarms, result))
+    if runner.signal_number:
+        raise Interrupted(result, runner.signal_number)
+    return result

@@ -1,0 +1,147 @@
+"""`patch`, on a fix and on its reversal. An older bug is in every version."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from jobs_support import PROGRAMS, REPEATABLE, options
+
+from leofuzz import api
+
+CODE = """\
+#include <stdio.h>
+#include <stdlib.h>
+volatile int sink;
+static void store(const unsigned char *in) {
+  char *table = malloc(8);
+  int at = in[1] % 10;
+%s  table[at] = 1;
+  free(table);
+}
+int main(void) {
+  unsigned char in[4] = {0};
+  fread(in, 1, sizeof in, stdin);
+  if (in[0] == 'd')
+    sink = 10 / in[1];
+  if (in[0] == 's')
+    store(in);
+  return 0;
+}
+"""
+GUARDS = {
+    "broken": "",
+    "fixed": "  if (at >= 8)\n    at = 0;\n",
+    "half": "  if (at == 8)\n    at = 0;\n",
+}
+
+
+@pytest.fixture(scope="module")
+def built(module_work):
+    work = module_work
+    for name, guard in GUARDS.items():
+        work.write(f"{name}/p.c", CODE.replace("%s", guard))
+        work.bitcode(f"{name}/p.c", output=f"{name}.bc")
+    for old, new in (("fixed", "broken"), ("broken", "fixed"), ("broken", "half")):
+        done = subprocess.run(
+            ["diff", "-ru", old, new, "-x*.bc"], cwd=work.path, capture_output=True
+        )
+        work.write(f"{new}.diff", done.stdout)
+    work.write("crash", b"s\x08")
+    return work
+
+
+def patched(work, name, before=None, **more):
+    old = work.path / f"{before}.bc" if before else None
+    paths = (work.path / f"{name}.{suffix}" for suffix in ("bc", "diff"))
+    result = api.patch(*paths, options(work, 20_000, name), before=old, **more)
+    return result, {verdict.subject: verdict.outcome for verdict in result.verdicts}
+
+
+@pytest.mark.parametrize("before", [None, "fixed"])
+def test_a_removed_check_is_blamed_and_the_older_bug_is_not(built, before):
+    result, outcomes = patched(built, "broken", before)
+    assert result.exit_status == 1
+    assert outcomes == {
+        "heap-buffer-overflow at p.c:7": "laid to the patch",
+        "FPE at p.c:14": "laid to the old code",
+        "broken/p.c:6": "reached",
+        "broken/p.c:7": "reached",
+    }
+
+
+def test_a_fix_is_reached_and_stops_its_crash(built):
+    result, outcomes = patched(built, "fixed", "broken", crashes=built.path / "crash")
+    assert result.exit_status == 0
+    assert outcomes == {
+        "FPE at p.c:16": "laid to the old code",
+        "known crash crash": "fixed",
+        "fixed/p.c:7": "reached",
+        "fixed/p.c:8": "reached",
+    }
+    [deepest] = [verdict for verdict in result.verdicts if verdict.subject == "fixed/p.c:8"]
+    assert deepest.input.read_bytes()[1] % 10 >= 8
+
+
+def test_half_a_fix_leaves_a_neighbour(built):
+    result, outcomes = patched(built, "half", "broken", crashes=built.path / "crash")
+    assert (result.exit_status, outcomes["known crash crash"]) == (
+        1,
+        "fixed, but not its neighbours",
+    )
+    assert outcomes["heap-buffer-overflow at p.c:9"] == "laid to the old code"
+
+
+def test_a_line_that_is_not_reached_says_where_runs_are_stuck(built):
+    arguments = ("fixed.bc", "--diff", "fixed.diff", "-E", 1, *REPEATABLE)
+    assert "Changes: 2 not reached." in built.leofuzz("patch", *arguments).stdout
+    summary = (built.path / "leofuzz-out/summary.md").read_text()
+    assert "| not reached | `fixed/p.c:7` | `stuck at p.c:17` |" in summary
+
+
+def test_a_diff_with_no_code_passes_at_once(built):
+    built.write("docs.diff", "--- a/NEWS\n+++ b/NEWS\n@@ -1 +1 @@\n-old\n+new\n")
+    printed = built.leofuzz("patch", "fixed.bc", "--diff", "docs.diff", "-o", "docs").stdout
+    assert "There was nothing to fuzz. Changes: 1 no code." in printed
+    built.leofuzz("report", "docs")
+    assert "NEWS" in (built.path / "docs/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--crash", "crash"], "Give --before"),
+        (["--before", "fixed.bc"], "is the same as the new"),
+        (["--before", "half.bc", "--crash", "crash"], "does not crash the old program"),
+    ],
+)
+def test_mistakes_are_refused(built, arguments, cause):
+    command = ("patch", "fixed.bc", "--diff", "fixed.diff", "-o", "refused", *arguments)
+    assert cause in built.leofuzz(*command, status=2).stderr
+
+
+def test_the_example_job_fails_a_bad_commit(work):
+    def run(*command):
+        env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        return subprocess.run(command, cwd=work.path, env=env, capture_output=True, text=True)
+
+    run("git", "init")
+    work.write("Makefile", b"p: p.c\n\t$(CC) -w p.c -o p\n")
+    for name in ("fixed", "broken"):
+        work.write("p.c", CODE.replace("%s", GUARDS[name]))
+        run("git", "add", "p.c", "Makefile")
+        run(
+            "git",
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=t@example.invalid",
+            "commit",
+            "-m",
+            name,
+        )
+    script = PROGRAMS.parent.parent / "examples/fuzz-patch.sh"
+    done = run("bash", script, "HEAD~", "p", "-E", "20000", *map(str, REPEATABLE))
+    assert done.returncode == 1, done.stderr
+    assert "the old program survives" in (work.path / "leofuzz-out/summary.md").read_text()
