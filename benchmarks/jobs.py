@@ -35,6 +35,7 @@ _FIXES = {
     "CVE-2023-0795": (TIFFCROP, "_".join(f"CVE-2023-079{n}" for n in range(5, 10)) + ".patch"),
 }
 _XLS2CSV_FILES = ("xls2csv", "sheet", "xlsparse", "charsets", "substmap", "fileutil", "ole")
+_DEFINES = ("-DHAVE_CONFIG_H", '-DCATDOC_VERSION=""', '-DSYSTEMRC=""', '-DUSERRC=""')
 _ANALYSED = {XLS2CSV: [f"src/{n}.c" for n in _XLS2CSV_FILES], STB_VORBIS: ["stb_vorbis.c"]}
 
 _Row = dict[str, object]
@@ -107,11 +108,11 @@ def _warnings(space: Workspace, analyser: str) -> Path:
     tree, log = space.tree(space.bitcode), space.log(analyser)
     path, files = space.root / f"{analyser}-warnings", _ANALYSED[space.program]
     if analyser == "cppcheck":
-        options = ("-q", "--enable=warning,style", "-DHAVE_CONFIG_H", f"--output-file={path}")
+        options = ("-q", "--enable=warning,style", *_DEFINES, f"--output-file={path}")
         run_logged([require("cppcheck", "cppcheck"), *options, *files], log, tree)
         return path
     path.mkdir(exist_ok=True)
-    flags = ("--analyze", "--analyzer-output", "sarif", *OLD_C.split(), "-DHAVE_CONFIG_H")
+    flags = ("--analyze", "--analyzer-output", "sarif", *OLD_C.split(), *_DEFINES)
     for file in files:
         output = path / f"{Path(file).stem}.sarif"
         run_logged([require("clang-19", "clang-19"), *flags, file, "-o", output], log, tree)

@@ -6,18 +6,29 @@ from os import PathLike
 from pathlib import Path
 
 from leofuzz._campaign.status import Status
-from leofuzz._errors import InputError
+from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
 from leofuzz._jobs.options import Options
-from leofuzz._jobs.record import Job, JobRecord
-from leofuzz._jobs.results import Result
+from leofuzz._jobs.record import Job, JobRecord, has_job
+from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
 from leofuzz._listener import Silence
 from leofuzz._report import page, sarif, summary
 
 __all__ = [
-    *("InputError", "Interrupted", "LeoFuzzError", "Listener", "Options", "Outcome", "Result"),
-    *("ToolError", "Verdict", "patch", "report", "repro", "verify"),
+    "InputError",
+    "Interrupted",
+    "LeoFuzzError",
+    "Listener",
+    "Options",
+    "Outcome",
+    "Result",
+    "ToolError",
+    "Verdict",
+    "patch",
+    "report",
+    "repro",
+    "verify",
 ]
 
 _Path = str | PathLike[str]
@@ -99,7 +110,11 @@ class _Relay:
 
 
 def _runner(options: Options, listener: Listener | None) -> JobRunner:
-    listener = listener or Listener()
+    out, listener = Path(options.out), listener or Listener()
+    if not has_job(out):
+        for path in (out / summary.NAME, out / sarif.NAME):
+            if path.exists():
+                raise InputError(f"{path} is not from a job, which would overwrite it. Change -o.")
     return JobRunner(options, _Relay(listener), listener._show)
 
 

@@ -177,5 +177,6 @@ class Ledger:
                 targets=tuple(link.target for link in attribution.links if link.depth == 0),
                 origin=finding.origin,
                 stale=finding in self.casework.triage.stale,
+                callers=attribution.callers,
                 targets_passed=self.casework.targets_passed.get(finding),
             )

@@ -15,7 +15,8 @@ from leofuzz._triage.triage import Triage
 _MOST_RUNS, _MOST_FUEL = 1500, 3_000_000_000
 _ENDLESS_FUEL = 30_000_000
 _MOST_TIME_OUTS = 2
-_MOST_FRESH_TRIES = 5
+_MOST_BISECTIONS, _MOST_FRESH_RUNS = 5, 40
+_EVERY_OFFSET_BYTES = 64
 
 
 class _Spent(Exception):
@@ -29,9 +30,13 @@ def shorter_inputs(data: bytes, is_alike: Callable[[bytes], bool]) -> Iterator[b
         if size <= len(data) and is_alike(data[:-size]):
             yield (data := data[:-size])
     for size in sizes:
-        for start in range(len(data) - size, -1, -size):
+        start = len(data) - size
+        while start >= 0:
             if is_alike(candidate := data[:start] + data[start + size :]):
                 yield (data := candidate)
+                start -= size
+            else:
+                start -= 1 if len(data) <= _EVERY_OFFSET_BYTES else size
 
 
 @dataclass
@@ -53,21 +58,32 @@ class Shrinker:
         return (self.triage.out / finding.input).with_name(ORIGINAL_NAME).exists()
 
     def shrink(self, finding: Finding) -> None:
-        series: list[bytes] = []
+        series = [self.triage.input_of(finding)]
         with suppress(_Spent):
-            series.extend(shorter_inputs(self.triage.input_of(finding), self._test_for(finding)))
-        # The last nearly always holds. If not, bisect for the step that changed the crash.
-        low, high, index, best = 0, len(series), len(series) - 1, None
-        for _ in range(1 if finding.watch is Watch.HANG else _MOST_FRESH_TRIES):
-            if low == high:
-                break
-            if crash := self.triage.repeats(finding, series[index]):
-                low, best = index + 1, (series[index], crash.report)
-            else:
-                high = index
-            index = (low + high) // 2
-        if best and (finding.watch is Watch.HANG or self.triage.repeats(finding, best[0])):
-            replace_input(self.triage.out, finding, *best)
+            series.extend(shorter_inputs(series[0], self._test_for(finding)))
+        reports: dict[bytes, str] = {}
+        tries = 0
+
+        def holds(data: bytes) -> bool:
+            nonlocal tries
+            if (tries := tries + 1) > (1 if finding.watch is Watch.HANG else _MOST_FRESH_RUNS):
+                raise _Spent
+            if crash := self.triage.repeats(finding, data):
+                reports[data] = crash.report
+            return crash is not None
+
+        with suppress(_Spent):
+            if len(series) > 1 and not holds(series[-1]):
+                # Some step changed the crash in a way that only a fresh process shows.
+                low, high = 0, len(series) - 1
+                while high - low > 1 and tries <= _MOST_BISECTIONS:
+                    middle = (low + high) // 2
+                    low, high = (middle, high) if holds(series[middle]) else (low, middle)
+                is_alike = self._test_for(finding)
+                list(shorter_inputs(series[low], lambda data: is_alike(data) and holds(data)))
+        best = min(reports, key=len, default=None)
+        if best is not None and (finding.watch is Watch.HANG or self.triage.repeats(finding, best)):
+            replace_input(self.triage.out, finding, best, reports[best])
 
     def _test_for(self, finding: Finding) -> Callable[[bytes], bool]:
         def marks(look: Look) -> object:

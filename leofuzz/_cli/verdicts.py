@@ -32,5 +32,5 @@ def result_text(result: api.Result) -> str:
     table = [columns([["verdict", "of", "input", "detail"], *rows]), ""] if rows else []
     names = (summary.NAME, sarif.NAME) if result.job == "verify" else (summary.NAME,)
     written = " and ".join(str(result.out / name) for name in names)
-    more = f"Wrote {written}. For a page with the evidence: leofuzz report {shlex.quote(str(result.out))}"
+    more = f"Wrote {written}. For the evidence: leofuzz report {shlex.quote(str(result.out))}"
     return "\n".join([*table, *result.notes, more, result.headline])

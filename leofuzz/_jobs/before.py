@@ -44,28 +44,27 @@ class Version:
             yield Examiner(runner, symbolizer.frames, Attributor(self.plan))
 
 
-def _replayed(seen: Sighting | None) -> Replayed:
+def _replayed(seen: Sighting | None, *, is_alike: bool = False) -> Replayed:
     if seen is None:
         return Replayed()
-    where = seen.attribution
-    return Replayed(seen.crash.kind, where.function or "", short_place(where.location))
+    return Replayed(seen.crash.kind, short_place(seen.attribution.location), is_alike)
 
 
 def _sighting(examiner: Examiner, data: bytes, watch: Watch = Watch.CRASH) -> Sighting | None:
-    tries = (examiner.sightings(data, watch) for _ in range(_TRIES if watch is Watch.CRASH else 1))
-    return next((seen[0] for seen in tries if seen), None)
+    watches = [watch] * (watch is not Watch.CRASH) + [Watch.CRASH] * _TRIES
+    return next((seen[0] for each in watches if (seen := examiner.sightings(data, each))), None)
 
 
 @dataclass
-class KnownCrashes:
-    """Inputs that crash the old program. Each becomes a target, for the sake of its neighbours."""
+class Comparison:
+    """Each input that crashes the old program becomes a target, for the sake of its neighbours."""
 
     resolver: Resolver
     placed: Sequence[PlacedFile]
 
     def __post_init__(self) -> None:
         self.records: list[KnownCrash] = []
-        self.inputs: list[bytes] = []
+        self._known: list[tuple[bytes, Sighting]] = []
         self.aims: list[Aim] = []
         self._labels = Labels()
 
@@ -77,14 +76,15 @@ class KnownCrashes:
                     "program's arguments after `--`."
                 )
             self._add(each, seen, is_claimed=True)
+        told = {each.data for each in claimed}
         for each in seeds[:MOST_SEEDS_TRIED]:
-            for seen in [] if each.data in self.inputs else old.sightings(each.data):
+            for seen in [] if each.data in told else old.sightings(each.data):
                 self._add(each, seen, is_claimed=False)
 
     def _add(self, seed: SeedFile, seen: Sighting, *, is_claimed: bool) -> None:
         label, kind = self._labels.unique(f"known crash {seed.name}"), seen.crash.kind
         self.records.append(KnownCrash(label, _replayed(seen), is_claimed))
-        self.inputs.append(seed.data)
+        self._known.append((seed.data, seen))
         finder = StackFinder(self.resolver)
         [frames] = finder.find([self._moved(f.function, f.file, f.line) for f in seen.crash.stack])
         if frames:
@@ -104,23 +104,45 @@ class KnownCrashes:
                     return Place(function, new_path, placed.new_line(line))
         return Place(function, path, line)
 
-
-def compared(
-    facts: PatchFacts, out: Path, old: Version, new_plan: Plan, known_inputs: Sequence[bytes]
-) -> PatchFacts:
-    """With each finding replayed on the old program, and each known crash on the new."""
-    campaign, before = read_campaign(out), {}
-    with old.examining(campaign.invocation) as examiner:
-        for finding in (finding for finding in read_findings(out) if finding.confirmed):
-            # Minimising keeps the new crash, but may add or remove an old one.
-            paths = (out / finding.input, (out / finding.input).with_name(ORIGINAL_NAME))
-            inputs = (path.read_bytes() for path in paths if path.is_file())
-            seen = [_sighting(examiner, data, finding.watch) for data in inputs]
-            before[finding.input] = _replayed(next(filter(None, seen), None))
-    new = Version(out / PROGRAM_NAME, new_plan, Path(campaign.symbolizer))
-    with new.examining(campaign.invocation) as examiner:
-        known = tuple(
-            replace(record, after=_replayed(_sighting(examiner, data)))
-            for record, data in zip(facts.known, known_inputs, strict=True)
+    def _is_alike(self, old: Sighting, new: Sighting) -> bool:
+        """The same family of fault at the same lines, up to the first that is in no helper."""
+        if family_of(old.crash.kind) != family_of(new.crash.kind):
+            return False
+        if new.crash.kind in (faults.HANG, "stack-overflow"):  # where those end is chance
+            return True
+        count = 1 + min(old.attribution.helper_frames, new.attribution.helper_frames)
+        moved = (self._moved(f.function, f.file, f.line) for f in old.crash.stack[:count])
+        return all(
+            was.function == now.function and was.line in (None, now.line)
+            for was, now in zip(moved, new.crash.stack, strict=False)
         )
-    return replace(facts, before=before, known=known)
+
+    def _before(self, path: Path, watch: Watch, old: Examiner, new: Examiner) -> Replayed:
+        """Minimising keeps the new crash, but may have added or removed an old one."""
+        inputs = [p.read_bytes() for p in (path, path.with_name(ORIGINAL_NAME)) if p.is_file()]
+        now, outcomes = _sighting(new, inputs[0], watch), []
+        for data in inputs:
+            if was := _sighting(old, data, watch):
+                outcomes.append(_replayed(was, is_alike=bool(now and self._is_alike(was, now))))
+            elif old.runner.run(data).status is None:
+                outcomes.append(Replayed("a run that does not end in time", "an unknown line"))
+            else:
+                outcomes.append(Replayed())
+        return min(outcomes, key=lambda each: (not each.is_alike, bool(each.kind)))
+
+    def finish(self, facts: PatchFacts, out: Path, old: Version, new_plan: Plan) -> PatchFacts:
+        """With each finding replayed on the old program, and each known crash on the new."""
+        campaign = read_campaign(out)
+        new = Version(out / PROGRAM_NAME, new_plan, Path(campaign.symbolizer))
+        with old.examining(campaign.invocation) as was, new.examining(campaign.invocation) as now:
+            before = {
+                finding.input: self._before(out / finding.input, finding.watch, was, now)
+                for finding in read_findings(out)
+                if finding.confirmed
+            }
+            known = []
+            for record, (data, earlier) in zip(facts.known, self._known, strict=True):
+                seen = _sighting(now, data)
+                after = _replayed(seen, is_alike=bool(seen and self._is_alike(earlier, seen)))
+                known.append(replace(record, after=after))
+        return replace(facts, before=before, known=tuple(known))

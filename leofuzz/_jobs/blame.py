@@ -3,19 +3,13 @@
 from dataclasses import replace
 
 from leofuzz._campaign.status import FindingStatus
-from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
+from leofuzz._jobs.evidence import Evidence, described, short_place, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, KnownCrash, Replayed, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
-from leofuzz._triage.attribution import family_of
 from leofuzz._triage.findings import read_findings
 
 _BLAME = (Outcome.NEW_CRASH, Outcome.UNDECIDED, Outcome.OLD_CRASH)
-_NEAR_FRAMES = 2
 _NOTE = "Without --before OLD.bc, crashes are laid by where they are, which may be wrong."
-
-
-def _is_alike(old: Replayed, kind: str, function: str | None) -> bool:
-    return (family_of(old.kind), old.function) == (family_of(kind), function or "")
 
 
 class _Blame:
@@ -42,7 +36,7 @@ class _Blame:
     def _by_old_program(self, finding: FindingStatus, old: Replayed) -> tuple[Outcome, str]:
         if not old.kind:
             return Outcome.NEW_CRASH, "the old program survives the input"
-        if _is_alike(old, finding.kind, finding.function) or old.kind == finding.kind == "hang":
+        if old.is_alike:
             return Outcome.OLD_CRASH, f"the old program has {old.kind} at {old.place}"
         elsewhere = f"the old program crashes elsewhere, with {old.kind} at {old.place}"
         if finding.location in self._changed:
@@ -58,9 +52,9 @@ class _Blame:
         history = (*record.scene.allocated[:1], *record.scene.freed) if record else ()
         if any(f"{frame.file}:{frame.line}" in self._changed for frame in history):
             return Outcome.NEW_CRASH, "a changed line allocated or freed the block"
-        for frame in record.stack[:_NEAR_FRAMES] if record else ():
-            if f"{frame.file}:{frame.line}" in self._facts.reworked:
-                return Outcome.NEW_CRASH, f"the patch takes code out of {frame.function}"
+        for place in (finding.location, *finding.callers):
+            if place in self._facts.reworked:
+                return Outcome.NEW_CRASH, f"the function around {short_place(place)} has lost code"
         return Outcome.UNDECIDED, "it may come after a changed line; --before would tell"
 
 
@@ -70,7 +64,7 @@ def _known(known: KnownCrash, evidence: Evidence) -> Verdict:
     match = evidence.targets[known.label].match
     if after is None:
         return Verdict(known.label, Outcome.UNDECIDED, f"{was}; not yet run on the new program")
-    if after.kind and _is_alike(old, after.kind, after.function):
+    if after.is_alike:
         outcome, detail = Outcome.NOT_FIXED, f"it still has {after.kind} at {after.place}"
     elif match is not None:
         outcome = Outcome.PARTLY_FIXED

@@ -16,7 +16,11 @@ from leofuzz._static.sources import is_system_header
 from leofuzz._targets.diffs import Hunk
 from leofuzz._targets.statements import code_only
 
-MOST_MACRO_USES = 20
+MOST_USES = 20  # of one name
+_LONGEST_TABLE = 2000  # lines
+_HEADER = re.compile(r"\.h[hpx+]*$", re.IGNORECASE)
+_DECLARED = re.compile(r"[\w*&>][\s*&]+(\w++)\s*(?:\[[^\]\n]*+\]\s*)*+[;=:]")
+_TABLE = re.compile(r"\b(\w++)\s*(?:\[[^\]\n]*+\]\s*)*+=\s*\{[^;]*+$")
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
 _IN_COMMENT = re.compile(r"\s*\*(\s|/|$)")  # a hunk may begin inside one
 
@@ -27,8 +31,15 @@ def _has_code(lines: Sequence[str]) -> bool:
 
 
 def _tokens(lines: Sequence[str]) -> Counter[str]:
-    """A change that keeps all of these, as one that wraps a value in a check does, loses no code."""
+    """A change that keeps all of these, by wrapping a value in a check say, loses no code."""
     return Counter(re.findall(r"\w+|[<>=!]=|\S", re.sub(r"//.*|/\*.*", "", "\n".join(lines))))
+
+
+def _declared(added: Sequence[str], above: Sequence[str]) -> list[str]:
+    """The variables and fields that these lines declare, or else the table that they are in."""
+    names = _DECLARED.findall("\n".join(code_only("\n".join(added))))
+    statement = "\n".join(code_only("\n".join(above))).rpartition(";")[2]
+    return names or _TABLE.findall(statement)[:1]
 
 
 def _changed_macros(hunk: Hunk) -> Iterator[str]:
@@ -48,6 +59,7 @@ class Changes:
     aims: list[Aim] = field(default_factory=list)
     _aimed: set[tuple[int, int]] = field(default_factory=set)
     _labels: Labels = field(default_factory=Labels)
+    _names: set[str] = field(default_factory=set)  # whose declarations have changed
     _changed: set[str] = field(default_factory=set)
     _reworked: set[str] = field(default_factory=set)
 
@@ -60,6 +72,10 @@ class Changes:
             name = placed.change.path or placed.change.old_path or "?"
             if placed.file is None:
                 why = "the program has no code from it" if placed.change.path else "it is deleted"
+                if placed.is_in_tree and _HEADER.search(name):
+                    for hunk in placed.change.hunks:
+                        added = [row.text for row in hunk.rows if row.mark == "+"]
+                        self._names.update(_declared(added, []))
                 self.subjects.append(Subject(name, False, remarks=(why,)))
                 continue
             for hunk in placed.change.hunks:
@@ -68,7 +84,7 @@ class Changes:
                 excuse = "the source does not have this hunk's text"
                 self.subjects.append(Subject(f"{name}:{hunk.new_start}", False, excuse=excuse))
         hunks = (hunk for placed in files if placed.is_in_tree for hunk in placed.change.hunks)
-        self._add_uses({name for hunk in hunks for name in _changed_macros(hunk)})
+        self._add_uses(self._names.union(name for hunk in hunks for name in _changed_macros(hunk)))
 
     def _add_hunk(self, name: str, file: int, hunk: Hunk) -> None:
         line = hunk.new_start
@@ -92,14 +108,14 @@ class Changes:
                 place = self.resolver.line(file, line)
                 places.append(self._aim(name, line, place, "next to removed code"))
         if not places:
+            above = self.resolver.sources.lines(file)[max(0, start - _LONGEST_TABLE) : start - 1]
+            self._names.update(_declared(added, above) if removed else ())
             span = f"{start}-{start + len(added) - 1}" if len(added) > 1 else start
             why = "comments, declarations, data, or code that is not in this build"
             self.subjects.append(Subject(f"{name}:{span}", False, remarks=(why,)))
-        for place in places if _tokens(removed) - _tokens(added) else ():
-            function = self.resolver.function(
-                sorted(self.resolver.subprograms_at(file, place.line))
-            )
-            self._reworked.update(self._spelled(function))
+        if _tokens(removed) - _tokens(added):
+            for function in set(map(self.resolver.function_around, places)):
+                self._reworked.update(self._spelled(function))
 
     def _resolved(self, file: int, line: int) -> Resolution | None:
         try:
@@ -120,20 +136,20 @@ class Changes:
         opens_function = re.search(r"(?m)^(\w[^;{]*)?\{", "\n".join(code_only(between)))
         return [] if opens_function else [after]
 
-    def _add_uses(self, macros: set[str]) -> None:
-        uses: dict[str, list[tuple[int, int]]] = {name: [] for name in sorted(macros)}
-        for file, path in enumerate(self.resolver.program.files if macros else ()):
+    def _add_uses(self, names: set[str]) -> None:
+        uses: dict[str, list[tuple[int, int]]] = {name: [] for name in sorted(names)}
+        for file, path in enumerate(self.resolver.program.files if names else ()):
             source = [] if is_system_header(path) else self.resolver.sources.lines(file)
             for line, text in enumerate(code_only("\n".join(source)), start=1):
-                for name in macros.intersection(re.findall(r"\w+", text)):
+                for name in names.intersection(re.findall(r"\w+", text)):
                     uses[name].append((file, line))
         for name, places in uses.items():
             found = (
                 (line, place) for file, line in places if (place := self._resolved(file, line))
             )
-            for line, place in islice(found, MOST_MACRO_USES):
+            for line, place in islice(found, MOST_USES):
                 path = self.resolver.program.files[place.file]
-                self._aim(path.rpartition("/")[2], line, place, f"uses the changed macro {name}")
+                self._aim(path.rpartition("/")[2], line, place, f"uses {name}, which has changed")
 
     def _spelled(self, place: Resolution) -> Iterator[str]:
         path = self.resolver.program.files[place.file]

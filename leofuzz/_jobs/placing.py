@@ -94,6 +94,7 @@ class Placer:
         self._built_at = bitcode.stat().st_mtime
         self._listener = listener
         self._paths = [Path(path) for path in resolver.program.files]
+        self._known_paths = set(self._paths)
         own = (path for path in self._paths if not is_system_header(str(path)))
         self._folders = sorted({folder for path in own for folder in path.parents})
 
@@ -128,7 +129,7 @@ class Placer:
         parts = Path(change.path.replace("\0", "")).parts
         for folder in self._folders if _CODE.search(change.path) else ():
             for path in (folder.joinpath(*parts), folder.joinpath(*parts[1:])):
-                if path not in self._paths and (lines := Sources([str(path)]).lines(0)):
+                if path not in self._known_paths and (lines := Sources([str(path)]).lines(0)):
                     yield _in_text(change, None, lines)
         yield PlacedFile(replace(change, hunks=()), None, change.hunks)
 

@@ -1,4 +1,4 @@
-"""OUT/job.json: what a job was asked. With the status, its verdicts follow from that at any time."""
+"""OUT/job.json: what a job was asked. Its verdicts follow from that and the status."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -29,6 +29,7 @@ class Subject:
     excuse: str = ""  # why no run can show it
     remarks: tuple[str, ...] = ()
     alarm: Alarm | None = None
+    is_sequel: bool = False  # of an earlier fault in the same run, at which our build stops
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Replayed:
     """What a program does on an input."""
 
     kind: str = ""  # empty if it survives
-    function: str = ""
     place: str = ""
+    is_alike: bool = False  # to what the other version does
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ def plan_digest(out: Path) -> str:
 
 def write_job(out: Path, record: JobRecord) -> None:
     write_file(out / _NAME, to_json(record))
+
+
+def has_job(out: Path) -> bool:
+    """Refuses another program's file of that name."""
+    read_job(out)
+    return (out / _NAME).is_file()
 
 
 def read_job(out: Path) -> JobRecord | None:

@@ -53,8 +53,9 @@ def _aim(
     first = frames[0]
     label = labels.unique(str(first.reported) if first.line else finder.function_name(first))
     remarks = _drift(finder, [*frames, *freed, *allocated])
-    if above := [p for p in takewhile(lambda p: p != first.reported, stack) if p.line]:
-        remarks.append(f"not in this program: {_listed(above)}")
+    above = list(takewhile(lambda place: place != first.reported, stack))
+    if is_topless := bool(above) and finder.is_unknown_callee(above[-1]):
+        remarks.append(f"this program has no {above[-1].function}, so any callee counts")
     excuse = fault.why_not_checkable(has_checks=has_checks)
     spots = [tuple(map(finder.spot, each)) for each in (frames, freed, allocated)]
     if fault is faults.HANGING:  # it was stopped anywhere in its loop
@@ -62,11 +63,13 @@ def _aim(
             finder.spot(Found(first.reported, first.subprograms, first.file, None)),
             *spots[0][1:],
         )
-    slack = Slack.ANY if fault in (faults.RECURSION, faults.HANGING) else Slack.NONE
+    slack = Slack.ANY if is_topless or fault in (faults.RECURSION, faults.HANGING) else Slack.NONE
     access = "" if fault is faults.RECURSION else report.access
     wanted = Wanted(() if excuse else fault.kinds, spots[0], slack, spots[1], spots[2], access)
     aim = Aim(label, finder.place(first), finder.waypoints([allocated, freed, frames]), wanted)
-    return Subject(label, True, fault.name, excuse, tuple(remarks)), aim
+    if report.is_sequel:
+        remarks.append("it came after another fault in its run, so it may need that one")
+    return Subject(label, True, fault.name, excuse, tuple(remarks), None, report.is_sequel), aim
 
 
 def aims_of(reports: Sequence[CrashReport], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
@@ -99,7 +102,13 @@ def _verdict(subject: Subject, evidence: Evidence) -> Verdict:
 
 def result_of(record: JobRecord, evidence: Evidence) -> Result:
     verdicts = [with_remarks(_verdict(s, evidence), *s.remarks) for s in record.subjects]
-    outcomes = {verdict.outcome for verdict in verdicts} - {Outcome.NOT_CHECKABLE}
+    checked = [
+        (subject.is_sequel, verdict.outcome)
+        for subject, verdict in zip(record.subjects, verdicts, strict=True)
+        if verdict.outcome is not Outcome.NOT_CHECKABLE
+    ]
+    outcomes = {outcome for is_sequel, outcome in checked if not is_sequel}
+    outcomes = outcomes or {outcome for _, outcome in checked}
     is_reproduced = outcomes == {Outcome.SAME_CRASH}
     summary = tally(verdicts) if len(verdicts) > 1 else verdicts[0].outcome
     headline = f"{'Reproduced' if is_reproduced else 'Not reproduced'}: {summary}."

@@ -12,7 +12,7 @@ from leofuzz._campaign.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest
 from leofuzz._jobs import blame, repro, verify
-from leofuzz._jobs.before import KnownCrashes, Version, compared
+from leofuzz._jobs.before import Comparison, Version
 from leofuzz._jobs.changes import Changes
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.options import Options, fuzz_options
@@ -77,14 +77,14 @@ class JobRunner:
         record = JobRecord(Job.PATCH, opened.plan.name, tuple(changes.subjects), changes.facts)
         if before is None or not (changes.aims or claimed):
             return self._fuzz(opened, record, changes.aims)
-        old, known = self._old_version(before, opened), KnownCrashes(opened.resolver, placed)
+        old, known = self._old_version(before, opened), Comparison(opened.resolver, placed)
         self._gather(known, old, claimed)
         facts = replace(record.patch, has_before=True, known=tuple(known.records))
         aims = [*changes.aims, *known.aims]
         record = self._fuzz(opened, replace(record, patch=facts), aims, tuple(crashes))
         if not record.unfuzzed:
             with self.listener.busy("Running the findings on the old program"):
-                facts = compared(facts, self._fuzzing.out, old, opened.plan, known.inputs)
+                facts = known.finish(facts, self._fuzzing.out, old, opened.plan)
             write_job(self._fuzzing.out, record := replace(record, patch=facts))
         return record
 
@@ -95,7 +95,7 @@ class JobRunner:
         longest = self.options.longest_input_bytes
         return [each for path in crashes for each in read_seeds(path, longest, self.listener)]
 
-    def _gather(self, known: KnownCrashes, old: Version, claimed: Sequence[SeedFile]) -> None:
+    def _gather(self, known: Comparison, old: Version, claimed: Sequence[SeedFile]) -> None:
         options = self._fuzzing  # the campaign will say what there is to say of these
         longest = options.longest_input_bytes
         seeds = read_seeds(options.seeds, longest, Silence()) if options.seeds else []

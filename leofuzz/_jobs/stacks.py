@@ -119,6 +119,12 @@ class StackFinder:
                 yield replace(frame, is_under_gap=has_gap or stack.count(place) > 1)
             has_gap = frame is None or stack.count(place) > 1
 
+    def is_unknown_callee(self, place: Place) -> bool:
+        """Whether a frame that was not found looks like the program's own, and so was renamed."""
+        is_outside = _LIBRARY_PATH.search(place.path) or is_system_header(place.path)
+        is_linked = any(place.function == each.symbol for each in self._program.functions)
+        return bool(place.line) and not (is_outside or is_linked or place.function.startswith("_"))
+
     def _is_own(self, file: int) -> bool:
         return not is_system_header(self._program.files[file])
 

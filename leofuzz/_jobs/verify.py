@@ -68,8 +68,7 @@ def _allocation(alarm: Alarm, place: Resolution, resolver: Resolver) -> Spot:
     """Without a flow: where the function sets the variable that is named, or else all of it."""
     if told := _allocation_in_flow(alarm, resolver):
         return Spot(told.file, tuple(sorted(told.crash_lines)))
-    function = resolver.function(sorted(resolver.subprograms_at(place.file, place.line)))
-    lines, sources = sorted(function.crash_lines), resolver.sources
+    lines, sources = sorted(resolver.function_around(place).crash_lines), resolver.sources
     if name := _LEAKED_NAME.search(alarm.message):
         setting = re.compile(rf"\b{name[1]}\b[\s)]*=(?!=)|&\s*{name[1]}\b")
         sets = [line for line in lines if setting.search(sources.quote(place.file, line))]
@@ -87,6 +86,11 @@ def _aim(alarm: Alarm, label: str, excuse: str, resolver: Resolver) -> Aim:
     if fault is faults.LEAKING:
         spot = _allocation(alarm, place, resolver)
     wanted = Wanted(() if excuse else fault.kinds, (spot,), _SLACK.get(fault, Slack.NONE))
+    if fault is faults.DANGLING:  # the crash comes later, and names the local's function
+        lines = resolver.function_around(place).crash_lines
+        earlier = [line for line in resolver.code_lines(place.file) if line < min(lines)]
+        whole = Spot(place.file, tuple(range(1 + max(earlier, default=0), 1 + max(lines))))
+        wanted = Wanted(fault.kinds, allocated=(whole,))
     return Aim(label, place, _waypoints(alarm, place, resolver), wanted)
 
 

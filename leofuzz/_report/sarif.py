@@ -11,9 +11,10 @@ from urllib.parse import quote
 
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._targets.warning import Alarm
+from leofuzz._targets.warning_files import VERDICTS_NAME
 from leofuzz._text import printable
 
-NAME = "verdicts.sarif"
+NAME = VERDICTS_NAME
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json"
 _NO_RULE = "warning"
 # 3.27.9: nothing here is a `pass`, and all but a `fail` must have the level `none`.

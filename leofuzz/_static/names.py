@@ -9,6 +9,7 @@ from leofuzz._static.program import Subprogram
 _DECORATION = re.compile(r"\(anonymous namespace\)::|\[abi:\w+\]")
 # Ends before template arguments: `operator<<int>` is a `<`. The last form is `new` or a conversion.
 _OPERATOR = re.compile(r"\boperator\b\s*(\(\)|\[\]|<<(?![\w:])=?|<=?>?|[-+*/%^&|~!=>,]+|[^(<]*)")
+_LAMBDA = re.compile(r"\{lambda\([^{}]*\)#\d+\}")  # as GNU's tools spell its class
 _PARENTHESES = re.compile(r"(\(|\)(?:(?: const)?::)?)")
 _STRUCTOR_VARIANT = re.compile(r"([CD])[012](?=E|I|B\d)")
 _TYPE_NOISE = re.compile(r"\b(const|struct|class|enum|basic_|void$)(\b|(?=string))|\w+::")
@@ -48,7 +49,7 @@ def _type(text: str) -> str:
 def _split(text: str) -> tuple[str, str]:
     """`int *ns::Box<int>::get(int) const` gives `ns::Box::` and `get`."""
     is_declaration = "(" in text  # which may start with its return type
-    text = _without_enclosing_parameters(_DECORATION.sub("", text))
+    text = _without_enclosing_parameters(_LAMBDA.sub("lambda", _DECORATION.sub("", text)))
     operator = next(
         (m for m in _OPERATOR.finditer(text) if not text.startswith("::", m.end())), None
     )

@@ -72,6 +72,7 @@ class Resolver:
             source = program.subprograms[index]
             self._subprograms_by_name[names.key(source.name)].append(index)
             self._subprograms_by_symbol[names.symbol(source.mangled)].append(index)
+        self._whole = cache(self.function)
         self._file = cache(self._find_file)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
@@ -168,6 +169,9 @@ class Resolver:
             choices = sorted(f"{self.program.files[home]}:{full}" for home, full in meant)
             raise Unresolved(f"{name} matches {' and '.join(choices[:8])}; give one of those")
         return self.function(groups[meant[0]])
+
+    def function_around(self, place: Resolution) -> Resolution:
+        return self._whole(tuple(sorted(self.subprograms_at(place.file, place.line))))
 
     def function(self, subprograms: Sequence[int]) -> Resolution:
         """They are the instances or overloads of one name in one file."""

@@ -24,12 +24,13 @@ MOST_REPORTS = 1000
 _MOST_FRAMES = 300
 _RECURSION_FRAMES = 16  # of one line, in a stack that ends in a bad access
 _MOST_WRAPPED_LINES = 20
-_UNDEFINED = re.compile(r"([^\s:'\"`]{1,1000}):(\d{1,9})(?::\d+)?: runtime error: (.*)")
+_UNDEFINED = re.compile(r"(?<![^\s:'\"`])([^\s:'\"`]++):(\d{1,9})(?::\d+)?: runtime error: (.*)")
 _SUMMARY = re.compile(r"SUMMARY: \w+Sanitizer: ([\w-]+) (\S.*?:\d+(?::\d+)?)(?: in (.*))?$")
 _ACCESS = re.compile(r"\b(READ|WRITE) (?:of size|memory access)|Invalid (read|write) of size")
 _CRASHED_THREAD = re.compile(r"\bThread (\d+) .{0,80}received signal|Current thread is (\d+) ")
 _THREAD = re.compile(r"\bThread (\d+) \((?:Thread|LWP|process) ")
-_STOPPED_AT = re.compile(r"(?:0x[0-9a-f]+ in )?([^\s(]+(?:<.*>\S*)?) \(")
+_STOPPED_AT = re.compile(r"(?:0x[0-9a-f]+ in )?(?<!\S)([^\s(<]++(?:<.*>[^\s>]*+)?) \(")
+_PROCESS = re.compile(r"==\d+==")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class CrashReport:
     freed: tuple[Place, ...] = ()
     allocated: tuple[Place, ...] = ()
     access: str = ""  # READ or WRITE
+    is_sequel: bool = field(default=False, compare=False)  # Valgrind went on after a bad access
 
 
 @dataclass
@@ -49,15 +51,19 @@ class _Draft:
     access: str = ""
     stand_in: Place | None = None  # from a heading or a summary, in case no stack follows
     thread: str = "1"  # gdb's number for the one that crashed
+    is_sequel: bool = False
+    has_top: bool = True  # gdb's `up` shows a frame without those above it
 
     def report(self) -> CrashReport:
         stack = self.stacks[Role.CRASH] or ([self.stand_in] if self.stand_in else [])
         fault, lines = self.fault, Counter(place for place in stack if place.line)
-        is_unnamed = fault in (faults.BAD_ACCESS, faults.ANY_CRASH)
-        if is_unnamed and max(lines.values(), default=0) >= _RECURSION_FRAMES:
+        is_unnamed = fault in (faults.BAD_ACCESS, faults.ANY_CRASH) and not self.access
+        is_endless = bool(stack) and lines[stack[-1]] > 1  # it was cut off inside the recursion
+        if is_unnamed and is_endless and max(lines.values(), default=0) >= _RECURSION_FRAMES:
             fault = faults.RECURSION
         freed, allocated = self.stacks[Role.FREED], self.stacks[Role.ALLOCATED]
-        return CrashReport(fault, tuple(stack), tuple(freed), tuple(allocated), self.access)
+        stacks = (tuple(stack), tuple(freed), tuple(allocated))
+        return CrashReport(fault, *stacks, self.access, self.is_sequel)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -80,6 +86,7 @@ def _unwrapped(lines: list[str]) -> list[str]:
 class _Reader:
     def __init__(self) -> None:
         self.drafts = [_Draft(faults.ANY_CRASH)]
+        self._past_a_fault: set[str] = set()
         self._awaits_stop = False  # gdb says where the program stopped just after its signal
 
     def read(self, line: str) -> None:
@@ -87,16 +94,19 @@ class _Reader:
         if frame := frame_in(line):
             self._add(frame)
         elif fault := headings.fault_announced(line):
-            self.drafts.append(_Draft(fault))
+            process = match[0] if (match := _PROCESS.search(line)) else None
+            self.drafts.append(_Draft(fault, is_sequel=process in self._past_a_fault))
+            if process and "Sanitizer" not in line and not fault.beyond:
+                self._past_a_fault.add(process)
             self._awaits_stop = " signal SIG" in line
-        elif match := _UNDEFINED.search(line):
+        elif ": runtime error: " in line and (match := _UNDEFINED.search(line)):
             place = Place("", match[1], int(match[2]))
             self.drafts.append(_Draft(headings.undefined_fault(match[3]), stand_in=place))
         elif match := _SUMMARY.search(line):
             self._summarise(match)
         elif match := _THREAD.search(line):
             draft.role = Role.CRASH if match[1] == draft.thread else Role.OTHER
-        elif self._awaits_stop and (start := _STOPPED_AT.search(line)) and gdb_place(line):
+        elif self._awaits_stop and gdb_place(line) and (start := _STOPPED_AT.search(line[:500])):
             draft.stand_in, self._awaits_stop = gdb_place(line[start.start(1) :]), False
         else:
             draft.fault = headings.refined(draft.fault, line)
@@ -119,11 +129,14 @@ class _Reader:
         draft, self._awaits_stop = self.drafts[-1], False
         stack = draft.stacks[draft.role]
         if frame.number == 0 and stack and draft.role is not Role.OTHER:
-            if draft.role is Role.CRASH and stack[0] == frame.place and len(stack) == 1:
-                stack.clear()  # gdb shows the first frame by itself, before `bt`
+            # gdb shows single frames before `bt`, too.
+            if draft.role is Role.CRASH and (stack == [frame.place] or not draft.has_top):
+                stack.clear()
             else:
-                self.drafts.append(_Draft(faults.ANY_CRASH))
-                stack = self.drafts[-1].stacks[Role.CRASH]
+                self.drafts.append(draft := _Draft(faults.ANY_CRASH, thread=draft.thread))
+                stack = draft.stacks[Role.CRASH]
+        if not stack and draft.role is Role.CRASH:
+            draft.has_top = frame.number == 0
         if len(stack) < _MOST_FRAMES:
             stack.append(frame.place)
 

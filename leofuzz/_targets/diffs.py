@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from unidiff import Hunk as ParsedHunk
-from unidiff import PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk as ParsedHunk
+from unidiff.patch import PatchSet
 
 from leofuzz._errors import InputError
 from leofuzz._targets.pasted import read_tool_output, without_colours
@@ -101,9 +102,9 @@ def parse_diff(text: str) -> list[ChangedFile]:
         raise ValueError("it is the combined diff of a merge; give `git diff BASE HEAD`")
     lines = text.split("\n")
     # As in an indented block of Markdown, or a quoted mail.
-    if margin := re.search(r"(?m)^([ \t>]{1,16})--- .*\n\1\+\+\+ .*\n\1@@ ", text):
-        if not re.search(r"(?m)^\+\+\+ .*\n@@ ", text):
-            lines = [line[len(margin[1]) :] for line in lines]
+    margin = re.search(r"(?m)^([ \t>]{1,16})--- .*\n\1\+\+\+ .*\n\1@@ ", text)
+    if margin and not re.search(r"(?m)^\+\+\+ .*\n@@ ", text):
+        lines = [line[len(margin[1]) :] for line in lines]
     if not (sections := _sections(lines)) and not _WITHOUT_HUNKS.search(text):
         raise ValueError("it has no `---`, `+++` and `@@` lines; make it with `diff -u` or git")
     if not sections and any(map(_HUNK.match, lines)):

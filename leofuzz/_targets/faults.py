@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+NEAR_NULL = "null-SEGV"  # a pattern's name for a SEGV in the first page
 HANG = "hang"
 LEAK = "memory-leak"
 EXHAUSTION = (
@@ -28,11 +29,12 @@ _OUTSIDE = (
     *("*-buffer-*flow", "*-param-overlap", "negative-size-param", "unknown-crash", "SEGV", "BUS"),
     *("container-overflow", "out-of-bounds-index", "insufficient-object-size"),
 )
+_NULL = (NEAR_NULL, "null-pointer-use", "invalid-null-argument")
 
 ANY_CRASH = Fault("a crash", ("*",))
-BAD_ACCESS = Fault("a bad access", (*_OUTSIDE, "*use-after-*", "null-pointer-use"))
+BAD_ACCESS = Fault("a bad access", (*_OUTSIDE, "*use-after-*", *_NULL))
+NULL_USE = Fault("a use of a null pointer", _NULL)
 OUT_OF_BOUNDS = Fault("an access out of bounds", _OUTSIDE)
-NULL_USE = Fault("a use of a null pointer", ("SEGV", "null-pointer-use", "invalid-null-argument"))
 USE_AFTER_FREE = Fault("a use after free", ("heap-use-after-free",))
 DOUBLE_FREE = Fault("a double free", ("double-free",))
 BAD_FREE = Fault("a bad free", ("bad-free", "alloc-dealloc-mismatch", "new-delete-type-mismatch"))
@@ -58,7 +60,7 @@ STYLE = Fault("a matter of style", beyond="no run can show this kind of warning"
 _BY_WORDS = tuple(
     (re.compile(pattern, re.IGNORECASE), fault)
     for pattern, fault in (
-        (r"dead.?(store|code)|unused|never (read|used)|redundant|shadow|unread", STYLE),
+        (r"dead.?(store|code)|never (read|used)|^(readability|modernize|performance)-", STYLE),
         (
             r"resource.?leak|(file|fd|descriptor|stream|handle).leak|leak of (file|fd)",
             RESOURCE_LEAK,
@@ -75,7 +77,7 @@ _BY_WORDS = tuple(
         (r"null.?(pointer|deref|arg)|(dereference|use) of (possibly.)?null|nonnull", NULL_USE),
         (r"cwe.?476", NULL_USE),
         (r"(integer|signed).{0,9}overflow|negation of|cwe.?190", OVERFLOW),
-        (r"shift", SHIFT),
+        (r"\bshift|bitwise.?shift", SHIFT),
         (r"out.?of.?bound|array.?bound|buffer.?(over|under|access)|negative.?index", OUT_OF_BOUNDS),
         (r"stringop|overflows? |overrun|over-read|insufficient space|insecureAPI", OUT_OF_BOUNDS),
         (r"cwe.?(12[0-7]|78[678])", OUT_OF_BOUNDS),
@@ -83,6 +85,7 @@ _BY_WORDS = tuple(
         (r"infinite.?loop|endless", HANGING),
         (r"alloc\w*.size.larger|tainted.?alloc|cwe.?(770|789)", EXHAUSTED),
         (r"data race|deadlock", RACE),
+        (r"unused|unread|redundant|shadow|parenthes|indentation", STYLE),
     )
 )
 _QUOTED = re.compile(r"(?<!\w)['‘`\"](?!free|delete|NULL|0)[^'’`\"]{0,200}['’`\"]")  # noqa: RUF001

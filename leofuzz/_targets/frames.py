@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class FrameLine:
 
 
 _NUMBERED = re.compile(r"(?<![\w&])#(\d{1,7}) +(?:(0x[0-9a-fA-F]+) +)?(in +)?(?=\S)")
-_VALGRIND = re.compile(r"\b(at|by) 0x[0-9A-Fa-f]+: (.+)")
+_VALGRIND = re.compile(r"\b(at|by) 0x[0-9A-Fa-f]+: (.+\)|\?\?\?)")
+_NAME_START = re.compile(r"[A-Za-z_~(<?]")
 _MODULE = re.compile(r" ?\((?:BuildId: \w+|[^()]*\+0x[0-9a-f]+|<unknown module>)\)")
 _GDB_PLACE = re.compile(r"\) +at +(?P<path>\S(?:(?!\) at ).)*?):(?P<line>\d{1,9})\W*$")
 _GDB_ARGUMENTS = re.compile(r" \((?:\)|[\w$]+(?:@entry)?=|\.\.\.|$)")
@@ -73,12 +75,14 @@ def _valgrind_place(text: str) -> Place:
 def frame_in(line: str) -> FrameLine | None:
     if match := _VALGRIND.search(line):
         return FrameLine(0 if match[1] == "at" else None, _valgrind_place(match[2]))
-    for match in _NUMBERED.finditer(line):  # a log's prefix may have a number of its own
+    for match in islice(_NUMBERED.finditer(line), 4):  # a log's prefix may have its own numbers
         rest = line[match.end() :]
-        if not match[2] and _NUMBERED.search(rest[:80]):
+        if not match[2] and (_NUMBERED.search(rest[:80]) or not _NAME_START.match(rest)):
             continue
-        place = gdb_place(rest) or sanitizer_place(rest)
-        if match[2] or place.line or _GDB_ARGUMENTS.search(rest) or _MODULE.search(rest):
+        gdbs, place = gdb_place(rest), sanitizer_place(rest)
+        if gdbs and (gdbs.line or not place.line):  # a C++ name may hold ` ()` too
+            place = gdbs
+        if match[2] or gdbs or _SOURCE.search(place.path) or _MODULE.search(rest):
             return FrameLine(int(match[1]), place)
         if rest.startswith("<signal handler"):
             return FrameLine(int(match[1]), Place())

@@ -1,4 +1,4 @@
-"""The lines with which the sanitizers, gdb and Valgrind begin a report, or a further stack in one."""
+"""The lines with which the sanitizers, gdb and Valgrind begin a report or a further stack."""
 
 import re
 from enum import Enum, auto
@@ -18,6 +18,7 @@ _SANITIZER = re.compile(r"(?:ERROR|WARNING): (\w+Sanitizer|libFuzzer): (.*)")
 _SIGNAL = re.compile(
     r"(?:received|terminated with) signal (SIG[A-Z]+)|default action of signal \d+ \((SIG[A-Z]+)\)"
 )
+_NEAR_NULL = re.compile(r"Address 0x\w{1,3} is not stack'd|address points to the zero page")
 _BY_SIGNAL = {
     "SIGSEGV": faults.BAD_ACCESS,
     "SIGBUS": faults.BAD_ACCESS,
@@ -32,7 +33,6 @@ _BY_SANITIZERS_WORDS = (
     ("heap-use-after-free", faults.USE_AFTER_FREE),
     ("stack-overflow", faults.RECURSION),
     ("FPE", faults.DIVISION),
-    (r"SEGV on unknown address 0x0{9}\w{3}\b", faults.NULL_USE),
     ("SEGV|BUS|unknown-crash", faults.BAD_ACCESS),  # where a wild access lands is chance
     ("timeout", faults.HANGING),
     (r"requested allocation|(allocator is )?out.of.memory|(c|re)alloc\w* param", faults.EXHAUSTED),
@@ -95,10 +95,10 @@ def role_announced(line: str) -> Role | None:
 
 
 def refined(fault: Fault, line: str) -> Fault:
-    """Valgrind says what the address was only after the stack."""
+    """What the address was comes only after the heading."""
     if "Stack overflow in thread" in line:
         return faults.RECURSION
-    if fault is faults.BAD_ACCESS and re.search(r"Address 0x\w{1,3} is not stack'd", line):
+    if fault is faults.BAD_ACCESS and _NEAR_NULL.search(line):
         return faults.NULL_USE
     if fault is faults.BAD_FREE and re.search(r" is 0 bytes inside a block .{0,40} free'd$", line):
         return faults.DOUBLE_FREE

@@ -45,6 +45,7 @@ class _Run:
     def __init__(self, run: _Json) -> None:
         self._artifacts = _objects(run, "artifacts")
         self._shared_steps = _objects(run, "threadFlowLocations")
+        self._tool = _get(_object(run, "tool", "driver"), "name", "")
         self._rules = _objects(_object(run, "tool", "driver"), "rules")
         self._rules_by_id = {_get(rule, "id", ""): rule for rule in self._rules}
 
@@ -71,7 +72,7 @@ class _Run:
         message = _object(result, "message")
         stored = _object(rule, "messageStrings", _get(message, "id", ""))
         text = _get(message, "text", "") or _get(stored, "text", "")
-        arguments = dict(enumerate(_get(message, "arguments", [])))
+        arguments: dict[int, object] = dict(enumerate(_get(message, "arguments", [])))
         return re.sub(r"\{(\d{1,3})\}", lambda m: str(arguments.get(int(m[1]), m[0])), text)
 
     def alarm(self, result: _Json) -> Alarm:
@@ -79,7 +80,11 @@ class _Run:
         name = _get(result, "ruleId", "") or _get(reference, "id", "")
         index = _get(result, "ruleIndex", _get(reference, "index", -1))
         rule = self._rules_by_id.get(name) or _item(self._rules, index)
-        location = _item(_objects(result, "locations"), 0)
+        locations, flow = _objects(result, "locations"), tuple(self._flow(result))
+        location = _item(locations, 0)
+        if self._tool.lower().startswith("cppcheck") and not flow:  # these are its flow
+            location = _item(locations, len(locations) - 1)
+            flow = tuple(FlowStep(self._place(each)) for each in locations[:-1])
         column = _get(_object(location, "physicalLocation", "region"), "startColumn", 0)
         return Alarm(
             place=self._place(location),
@@ -87,7 +92,7 @@ class _Run:
             rule=name or _get(rule, "id", ""),
             level=_get(result, "level", "warning"),
             column=column if column > 0 else None,
-            flow=tuple(self._flow(result)),
+            flow=flow,
         )
 
 

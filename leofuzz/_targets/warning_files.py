@@ -11,6 +11,7 @@ from leofuzz._targets.pasted import read_tool_output, without_colours
 from leofuzz._targets.sarif import parse_sarif
 from leofuzz._targets.warning import Alarm, FlowStep
 
+VERDICTS_NAME = "verdicts.sarif"  # ours, so it holds no warnings
 MOST_MIB = 256
 MOST_WARNINGS = 100_000
 _LONGEST_LINE = 4000
@@ -73,7 +74,7 @@ def _read_file(path: Path) -> list[Alarm]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if found := sorted(path.rglob("*.sarif")):
+    if found := sorted(each for each in path.rglob("*.sarif") if each.name != VERDICTS_NAME):
         return found
     raise InputError(f"the folder {path} holds no .sarif file. Name a file of warnings.")
 

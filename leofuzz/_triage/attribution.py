@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from leofuzz._static.plan import Plan, Slack, Spot, Target, Wanted
 from leofuzz._static.sources import is_system_header
-from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK
+from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE
 from leofuzz._triage.crash import NO_SCENE, Scene
 from leofuzz._triage.symbolizer import Frame
 
@@ -35,6 +35,7 @@ class Attribution:
     traits: tuple[str, str] = ("", "")  # likewise, where both crashes show them
     matches: tuple[str, ...] = ()  # the targets that want just this crash
     helper_frames: int = 0  # at the top of its stack
+    callers: tuple[str, ...] = ()  # the nearest, and any more up to the first that is no helper
 
     def is_same_bug(self, other: "Attribution") -> bool:
         pairs = zip(self.traits, other.traits, strict=True)
@@ -116,11 +117,14 @@ class Attributor:
         if kind == HANG and not cycle:
             identity = [family, *nearest]
         # Uses of a block that was freed in different places are different bugs.
+        scene = Scene(scene.access) if scene.is_wild else scene
         identity += [_place(frame) for frame in scene.freed[self._helpers(scene.freed) :][:1]]
         traits = self._traits(frames, scene) if family == "bad access" else ("", "")
         function = first.function or frames[0].function
         helpers = self._helpers(frames)
-        return Attribution(_place(first), function, links, (*identity,), traits, matches, helpers)
+        callers = tuple(map(_place, frames[1 : 1 + max(helpers, 1)]))
+        facts = (tuple(identity), traits, matches, helpers, callers)
+        return Attribution(_place(first), function, links, *facts)
 
     def _helpers(self, frames: Sequence[Frame]) -> int:
         """How many of the first frames are in small functions. The last is nobody's helper."""
@@ -141,8 +145,10 @@ class Attributor:
 
     def _fits(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
+        if scene.is_wild and wanted.kinds == USE_AFTER_FREE.kinds and not wanted.freed:
+            return False
         return (
-            _is_wanted_kind(kind, wanted.kinds)
+            _is_wanted_kind(NEAR_NULL if scene.is_near_null else kind, wanted.kinds)
             and (wanted.access == scene.access or not (wanted.access and scene.access))
             and self._follows(frames, wanted.stack, above[wanted.slack])
             and self._follows(scene.freed, wanted.freed, len(scene.freed))

@@ -31,6 +31,8 @@ class Scene:
     allocated: tuple[Frame, ...] = ()  # the object's stack; of a local one, its function
     freed: tuple[Frame, ...] = ()
     is_global: bool = False
+    is_near_null: bool = False
+    is_wild: bool = False  # it is chance that the access has hit this freed block
     passed: tuple[Frame, ...] = ()  # targets' lines: in a hang's loop, or anywhere in a leaking run
 
 
@@ -97,6 +99,7 @@ def _scene(lines: list[str], look_up: LookUp) -> Scene:
         allocated=stack_after(_ALLOCATED),
         freed=stack_after(_FREED),
         is_global=" global variable " in text,
+        is_near_null="address points to the zero page" in text,
     )
 
 

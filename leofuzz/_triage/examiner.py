@@ -48,7 +48,7 @@ class Examiner:
         if crash is None or (kinds and crash.kind not in kinds):
             return []
         if crash.kind in _TEMPORAL and not self._is_temporal(data, crash):
-            return [replace(crash, scene=replace(crash.scene, freed=(), allocated=()))]
+            return [replace(crash, scene=replace(crash.scene, is_wild=True))]
         return [crash]
 
     def _is_temporal(self, data: bytes, crash: Crash) -> bool:

@@ -13,7 +13,7 @@ BUGS = r"""
     #include <stdlib.h>
     #include <string.h>
     volatile int sink;
-    static char own[4];
+    static volatile char own[4];
     static int peek(const char *p, int at) {
       return p[at]; // helper
     }
@@ -38,7 +38,7 @@ BUGS = r"""
         sink = c[n]; // use
         break;
       case 'w':
-        a[n & 4] = b[n & 1 ? 4 : 0]; // both
+        ((volatile char *)a)[n & 4] = b[n & 1 ? 4 : 0]; // both
       }
       sink = 1; // end
     }

@@ -36,8 +36,9 @@ for pair in division:/0 null:nN assertion:aA; do
 done
 keep gdb-recursion rR "${debug[@]}" -ex 'bt 40' --args ./plain input
 keep gdb-no-backtrace /0 "${debug[@]}" --args ./plain input
-keep gdb-cxx-narrow '!' gdb -q -batch -nx -ex 'set width 60' -ex 'break shapes.cpp:13' -ex run \
-  -ex bt --args ./shapes input
+# On a terminal, gdb wraps its lines and colours them.
+TERM=xterm keep gdb-cxx-narrow '!' script -qec "gdb -q -nx -ex 'set width 60' -ex 'set height 0' \
+  -ex 'break shapes.cpp:13' -ex run -ex bt -ex 'set confirm off' -ex quit --args ./shapes input" /dev/null
 for pair in use:c.eEs. double:c.dDeE overflow:b'(' division:/0 null:nN leak:lk; do
   keep "valgrind-${pair%%:*}" "${pair#*:}" valgrind --leak-check=full ./plain input
 done

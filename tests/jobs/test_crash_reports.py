@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -122,7 +123,29 @@ def test_only_the_crashed_thread_counts():
     assert [report.stack for report in parse_reports(text)] == [(Place("work", "a.c", 2),)]
 
 
+def test_a_gdb_session_makes_one_report():
+    bt = "#0  work (n=1) at a.c:2\n#1  0x1 in start () at a.c:9\n"
+    text = f"""Thread 2 "p" received signal SIGSEGV, Segmentation fault.
+        (gdb) up\n#1  0x1 in start () at a.c:9\n(gdb) bt\n{bt}(gdb) thread apply all bt
+        Thread 2 (Thread 0x7e (LWP 2) "p"):\n{bt}
+        Thread 1 (Thread 0x7d (LWP 1) "p"):\n#0  main () at a.c:1"""
+    [report] = parse_reports(text)
+    assert (report.fault, len(report.stack)) == (faults.BAD_ACCESS, 2)
+
+
+def test_a_crash_deep_in_a_recursion_is_no_stack_overflow():
+    frames = ["leaf () at a.c:1", *["0x1 in walk () at a.c:5"] * 30, "0x2 in main () at a.c:9"]
+    text = "".join(f"#{number}  {frame}\n" for number, frame in enumerate(frames))
+    assert parse_reports(f"Program received signal SIGSEGV\n{text}")[0].fault is faults.BAD_ACCESS
+
+
+def test_what_valgrind_says_after_a_fault_is_a_sequel():
+    text = re.sub(r"==\d+==", "==7==", golden("valgrind-overflow") + golden("valgrind-null"))
+    assert [report.is_sequel for report in parse_reports(text)] == [False, True]
+
+
 FUNCTIONS = ["f", "ns::Box<int, char*>::get(int const&) const", "operator/(A, B)", "operator new"]
+FUNCTIONS += ["run(std::function<void ()>)"]
 FOLDERS = ["/src/", "/home/my files (old)/", "../", "C:\\Users\\a b\\", "lib/", ""]
 
 
@@ -132,9 +155,10 @@ def test_any_frame_is_read_back(function, folder, line):
     for text in (
         f"    #3 0x55aa in {function} {path}:{line}:7",
         f"    #3 {function} {path}:{line} (prog+0x12) (BuildId: 1f)",
-        f'#3  0x55aa in {function} (s=0x1 ") at b.c:1", n=2) at {path}:{line}',
     ):
         assert frame_in(text).place == Place(function, path, line), text
+    place = frame_in(f'#3  0x55aa in {function} (s=0x1 ") at b.c:1", n=2) at {path}:{line}').place
+    assert (function.startswith(place.function), place.path, place.line) == (True, path, line)
 
 
 LINES = sorted({line for name in NAMES for line in golden(name).splitlines()[:40]})

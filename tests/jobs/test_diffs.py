@@ -171,7 +171,7 @@ def aimed(module_work):
         ("a.cxx", "  first(argc);", "  if (argc > 9) return 1;\n  first(argc);", ["a.cxx:11"]),
         ("a.cxx", "\nint main", "\nvoid gone() {\n  sink = 0;\n}\n\nint main", []),
         ("a.cxx", "a comment", "another comment", []),
-        ("a.cxx", "int sink;", "long sink;", []),
+        ("a.cxx", "int sink;", "long sink;", ["a.cxx:5", "a.cxx:7"]),
         ("twice.hpp", "2 * n", "n + n", ["twice.hpp:2"]),
         ("limits.hpp", "MOST 4", "MOST 3", ["a.cxx:12"]),
         ("other/tool.c", "int", "long", []),

@@ -124,6 +124,7 @@ def test_mistakes_are_refused(built, arguments, cause):
 def test_the_example_job_fails_a_bad_commit(work):
     def run(*command):
         env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        env["LEOFUZZ_LLVM_CONFIG"] = str(work.toolchain.tool("llvm-config"))
         return subprocess.run(command, cwd=work.path, env=env, capture_output=True, text=True)
 
     run("git", "init")

@@ -119,6 +119,9 @@ def test_any_line_is_read_back(prefix, path, form):
         ("Resource leak: f", "resourceLeak", faults.RESOURCE_LEAK),
         ("Value stored to 'n' is never read", "deadcode.DeadStores", faults.STYLE),
         ("The left operand of '+' is a garbage value", "", faults.UNINITIALISED),
+        ("Either the condition is redundant or there is division by zero", "", faults.DIVISION),
+        ("Memory leak: unused_buf", "memleak", faults.LEAKING),
+        ("statement should be inside braces", "readability-braces", faults.STYLE),
         ("Something else", "x", faults.ANY_CRASH),
     ],
 )
