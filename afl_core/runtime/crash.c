@@ -56,7 +56,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *un
 static void walk_stack(void *stack_low, bool is_out_of_stack) {
   walk = (struct walk){.active = true,
                        .is_out_of_stack = is_out_of_stack,
-                       .signature = freer,
+                       .signature = (uint64_t)freer << 48, // clear of the offsets that are mixed in
                        .stack_low = stack_low};
   _Unwind_Backtrace(visit_frame, NULL);
 }

@@ -169,7 +169,7 @@ class Scoreboard:
 
     def _with_route(self, target: Target, status: TargetStatus) -> TargetStatus:
         if match := self._matches.get(target.text):
-            status = replace(status, match=match.number)
+            status = replace(status, match=match.number, input=match.input)
         if target.route is None:
             return status
         probes = target.route.probes

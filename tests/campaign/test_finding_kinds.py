@@ -99,6 +99,26 @@ def test_each_bug_at_a_line_is_one_finding(inputs_at, marker, commands):
     assert "".join(sorted(path.read_text()[3] for path in inputs_at(marker))) == commands
 
 
+def test_the_engine_tells_frees_apart_by_itself(work):
+    """Each input's edges have all been seen, so only its signature gets it examined."""
+    code = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+          char *volatile block = malloc(4);
+          for (int letter; (letter = getchar()) != EOF;) {
+            if (letter == 'a')
+              free(block); // a
+            if (letter == 'b')
+              free(block); // b
+          }
+          return 0; // end
+        }
+    """
+    work.build("f.c", code, "// a", "// b", "// end")
+    assert len(imported(work, ["a", "b", "aa", "ab", "ba", "bb"])["findings"]) == 4
+
+
 def test_an_input_is_minimised_and_its_original_kept(inputs_at):
     [path] = inputs_at("// own array")
     assert path.read_text() == "KEYp4"
