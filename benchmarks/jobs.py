@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from benchmarks.judge import judge_inputs, judge_script, replay
 from benchmarks.leofuzz_driver import run_leofuzz
 from benchmarks.markdown import table
 from benchmarks.prepare import prepare
-from benchmarks.programs import PROGRAMS, SFCONVERT, STB_VORBIS, TIFFCROP, XLS2CSV
+from benchmarks.programs import PROGRAMS, SFCONVERT, STB_VORBIS, XLS2CSV
 from benchmarks.recipes import Program, Site
 from benchmarks.results import write_json
 from benchmarks.trial import MAX_ALLOCATION_MB, Trial
@@ -29,11 +29,12 @@ from benchmarks.workspace import Workspace
 
 _REPRO_S, _PATCH_S, _VERIFY_S = 300, 60, 60
 _FINDING_TRIALS = 5
-_FIXES = {
-    "04": (SFCONVERT, "04_clamp-index-values-to-fix-index-overflow-in-IMA.cpp.patch"),
-    "12": (SFCONVERT, "12_CVE-2018-17095.patch"),
-    "CVE-2023-0795": (TIFFCROP, "_".join(f"CVE-2023-079{n}" for n in range(5, 10)) + ".patch"),
-}
+# The patches, by the starts of their names: those that a fix needs, and then the fix.
+_FIXES = (
+    (SFCONVERT, ("04_",)),
+    (SFCONVERT, ("12_",)),
+    (XLS2CSV, ("03-", "04-", "05-", "06-", "0007-", "0008-", "0009-")),
+)
 _XLS2CSV_FILES = ("xls2csv", "sheet", "xlsparse", "charsets", "substmap", "fileutil", "ole")
 _DEFINES = ("-DHAVE_CONFIG_H", '-DCATDOC_VERSION=""', '-DSYSTEMRC=""', '-DUSERRC=""')
 _ANALYSED = {XLS2CSV: [f"src/{n}.c" for n in _XLS2CSV_FILES], STB_VORBIS: ["stb_vorbis.c"]}
@@ -83,14 +84,14 @@ def _repro(space: Workspace, site: Site) -> _Row:
     return row | {"the plain build crashes at": crashed_at}
 
 
-def _fixed(space: Workspace, label: str, patch: str) -> Workspace:
+def _patched(space: Workspace, patches: Sequence[Path]) -> Workspace:
     program, source = space.program, space.program.source
-    assert source
-    source = replace(source, kept_patches=(*source.kept_patches, patch))
-    name = f"{program.name}-{label}"
-    return Workspace(
-        space.work, replace(program, name=name, source=source, seed_folder=program.name)
-    )
+    if not (source and patches):
+        return space
+    source = replace(source, kept_patches=(*source.kept_patches, *(p.name for p in patches)))
+    name = f"{program.name}-{re.split('[-_]', patches[-1].name)[0]}"
+    program = replace(program, name=name, source=source, seed_folder=program.name)
+    return Workspace(space.work, program)
 
 
 def _patch(old: Workspace, new: Workspace, fix: Path | None, *, has_before: bool) -> _Row:
@@ -143,17 +144,18 @@ def _cases(work: Path) -> dict[tuple[str, str], Callable[[], _Row]]:
         _reports(space)
         for site in (site for site in space.program.sites if site.core):
             cases["repro", f"{space.program.name} {site.name}"] = partial(_repro, space, site)
-    for label, (program, patch) in _FIXES.items():
-        broken = space_of(program)
-        [fixed] = prepare([_fixed(broken, label, patch)], [BITCODE])
-        for has_before in (True, False):
-            name = f"{program.name} {label}{{}}{' with --before' * has_before}"
-            undo = partial(_patch, fixed, broken, None, has_before=has_before)
-            fix = broken.source / "debian/patches" / patch
-            cases["patch", name.format(" reversed")] = undo
-            cases["patch", name.format("")] = partial(
-                _patch, broken, fixed, fix, has_before=has_before
+    for program, starts in _FIXES:
+        space = space_of(program)
+        patches = [next(space.source.glob(f"debian/patches/{start}*")) for start in starts]
+        broken, fixed = prepare(
+            [_patched(space, patches[:-1]), _patched(space, patches)], [BITCODE]
+        )
+        for has_before, how in ((True, " with --before"), (False, "")):
+            run = partial(_patch, has_before=has_before)
+            cases["patch", f"{fixed.program.name} reversed{how}"] = partial(
+                run, fixed, broken, None
             )
+            cases["patch", f"{fixed.program.name}{how}"] = partial(run, broken, fixed, patches[-1])
     for program in _ANALYSED:
         for analyser in ("clang", "cppcheck"):
             cases["verify", f"{program.name} {analyser}"] = partial(
