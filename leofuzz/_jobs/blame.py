@@ -39,8 +39,9 @@ class _Blame:
         if old.is_alike:
             return Outcome.OLD_CRASH, f"the old program has {old.kind} at {old.place}"
         elsewhere = f"the old program crashes elsewhere, with {old.kind} at {old.place}"
-        if finding.location in self._changed:
-            return Outcome.NEW_CRASH, f"it is on a changed line; {elsewhere}"
+        outcome, why = self._by_place(finding)
+        if outcome is Outcome.NEW_CRASH:
+            return outcome, f"{why}; {elsewhere}"
         return Outcome.UNDECIDED, elsewhere
 
     def _by_place(self, finding: FindingStatus) -> tuple[Outcome, str]:

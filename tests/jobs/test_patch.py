@@ -37,6 +37,11 @@ GUARDS = {
 }
 
 
+def write_diff(work, old, new):
+    done = subprocess.run(["diff", "-ru", old, new, "-x*.bc"], cwd=work.path, capture_output=True)
+    work.write(f"{new}.diff", done.stdout)
+
+
 @pytest.fixture(scope="module")
 def built(module_work):
     work = module_work
@@ -44,10 +49,7 @@ def built(module_work):
         work.write(f"{name}/p.c", CODE.replace("%s", guard))
         work.bitcode(f"{name}/p.c", output=f"{name}.bc")
     for old, new in (("fixed", "broken"), ("broken", "fixed"), ("broken", "half")):
-        done = subprocess.run(
-            ["diff", "-ru", old, new, "-x*.bc"], cwd=work.path, capture_output=True
-        )
-        work.write(f"{new}.diff", done.stdout)
+        write_diff(work, old, new)
     work.write("crash", b"s\x08")
     return work
 
@@ -69,6 +71,19 @@ def test_a_removed_check_is_blamed_and_the_older_bug_is_not(built, before):
         "broken/p.c:6": "reached",
         "broken/p.c:7": "reached",
     }
+
+
+def test_a_later_crash_of_the_old_program_does_not_hide_a_new_one(work):
+    code = CODE.replace("sink;", "sink; static void put(volatile char *to, int at) { to[at] = 1; }")
+    code = code.replace("%s  table[at] = 1;", "%s  sink = at;\n  put(table, at);")
+    code = code.replace("free(table);", "free(table); sink = 10 / (in[1] % 10 < 8);")
+    for name in ("broken", "fixed"):
+        work.write(f"{name}/p.c", code.replace("%s", GUARDS[name]))
+        work.bitcode(f"{name}/p.c", output=f"{name}.bc")
+    write_diff(work, "fixed", "broken")
+    result, outcomes = patched(work, "broken", "fixed")
+    assert outcomes["heap-buffer-overflow at p.c:3"] == "laid to the patch"
+    assert "the old program crashes elsewhere" in result.verdicts[0].detail
 
 
 def test_a_fix_is_reached_and_stops_its_crash(built):
