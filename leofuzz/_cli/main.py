@@ -143,6 +143,8 @@ def _unwind(signal_number: int, _frame: object) -> NoReturn:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # users' text goes into paths and files as UTF-8
+        os.execv(sys.executable, [sys.executable, "-X", "utf8=1", *sys.orig_argv[1:]])
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     # Like Ctrl-C, these let a command end the processes that it has started.
     for number in (signal.SIGTERM, signal.SIGHUP):

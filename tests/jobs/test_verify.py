@@ -81,3 +81,13 @@ def test_another_programs_warnings_are_refused(built):
     built.write("other.txt", "png.c:3:1: warning: Division by zero\n")
     done = built.leofuzz("verify", "prog.bc", "--warnings", "other.txt", "-o", "other", status=2)
     assert "no warning is in a file of this program" in done.stderr
+
+
+def test_a_warning_reads_alike_in_a_locale_without_utf8(built):
+    built.write("accents.txt", "suspects.c:1:1: warning: 粱\ngönë.c:3:1: warning: x\n".encode())
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = ("prog.bc", "--warnings", "accents.txt", "-o", "ascii", "-E", 1)
+    built.leofuzz("verify", *arguments, env=env)
+    summary = (built.path / "ascii/summary.md").read_text("utf-8")
+    assert "gönë.c:3" in summary
+    assert "warned of: 粱" in summary
