@@ -36,7 +36,7 @@ _FIXES = (
     (XLS2CSV, ("03-", "04-", "05-", "06-", "0007-", "0008-", "0009-")),
 )
 _XLS2CSV_FILES = ("xls2csv", "sheet", "xlsparse", "charsets", "substmap", "fileutil", "ole")
-_DEFINES = ("-DHAVE_CONFIG_H", '-DCATDOC_VERSION=""', '-DSYSTEMRC=""', '-DUSERRC=""')
+_DEFINES = ("-Isrc", "-DHAVE_CONFIG_H", '-DCATDOC_VERSION=""', '-DSYSTEMRC=""', '-DUSERRC=""')
 _ANALYSED = {XLS2CSV: [f"src/{n}.c" for n in _XLS2CSV_FILES], STB_VORBIS: ["stb_vorbis.c"]}
 
 _Row = dict[str, object]
@@ -120,13 +120,17 @@ def _warnings(space: Workspace, analyser: str) -> Path:
     return path
 
 
+def _true_warning(space: Workspace, site: Site) -> str:
+    is_null = "zero page" in _reports(space)[site.name].read_text()
+    message = "Dereference of null pointer" if is_null else "Out of bound access"
+    return f"{site.line}: warning: {message} [planted]\n"
+
+
 def _verify(space: Workspace, analyser: str) -> _Row:
     """A true warning is planted at each core site that is not in a helper."""
     planted = space.root / f"{analyser}-planted.txt"
     sites = [site for site in space.program.sites if site.core and not site.caller]
-    planted.write_text(
-        "".join(f"{s.line}: warning: Out of bound access [planted]\n" for s in sites)
-    )
+    planted.write_text("".join(_true_warning(space, site) for site in sites))
     files: Command = ("--warnings", _warnings(space, analyser), "--warnings", planted)
     row, out = _job(space, f"verify-{analyser}", ("verify", space.bitcode, *files), _VERIFY_S)
     results = json.loads((out / "verdicts.sarif").read_text())["runs"][0]["results"]

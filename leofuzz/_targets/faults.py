@@ -54,6 +54,8 @@ UNINITIALISED = Fault(
 )
 RACE = Fault("a data race", beyond="this build cannot detect data races")
 RESOURCE_LEAK = Fault("a leaked handle", beyond="only leaks of memory can be detected")
+# A block that leaks for another reason would seem to confirm it.
+REALLOC_LEAK = Fault("a leak after a failed realloc", beyond="no run makes an allocation fail")
 STYLE = Fault("a matter of style", beyond="no run can show this kind of warning")
 
 # The first that fits counts.
@@ -67,6 +69,7 @@ _BY_WORDS = tuple(
         ),
         (r"opened (file|stream) (is )?never closed", RESOURCE_LEAK),
         (r"uninit|garbage|(undefined|indeterminate) (value|pointer)", UNINITIALISED),
+        (r"leak.?on.?realloc|realloc mistake|suspicious.realloc", REALLOC_LEAK),
         (r"leak|cwe.?401", LEAKING),
         (r"double.?(.?free|.?delete)|(free|delete) released|freed twice|cwe.?415", DOUBLE_FREE),
         (r"after.{0,8}(free|delete|release|dealloc)|dealloc(use|ret)|cwe.?416", USE_AFTER_FREE),

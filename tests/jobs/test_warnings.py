@@ -117,6 +117,7 @@ def test_any_line_is_read_back(prefix, path, form):
         ("Array 'a[2]' accessed at index 2, which is out of bounds.", "", faults.OUT_OF_BOUNDS),
         ("double-'free' of 'p'", "-Wanalyzer-double-free", faults.DOUBLE_FREE),
         ("Resource leak: f", "resourceLeak", faults.RESOURCE_LEAK),
+        ("Common realloc mistake: 'p' nulled", "memleakOnRealloc", faults.REALLOC_LEAK),
         ("Value stored to 'n' is never read", "deadcode.DeadStores", faults.STYLE),
         ("The left operand of '+' is a garbage value", "", faults.UNINITIALISED),
         ("Either the condition is redundant or there is division by zero", "", faults.DIVISION),
