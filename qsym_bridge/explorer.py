@@ -101,8 +101,10 @@ class Explorer:
                 numbers = long.solve_numbers(twin, self._ask, most_terms)
                 if self._give(long, numbers, twin, lead):
                     return True
-        if self._give(path, path.preimage(goal, most_terms), goal, lead):
-            return True
+        if preimage := path.preimage(goal, most_terms):
+            self._report(Report(Counters(queries=1, sat=1)))  # though not one of z3's
+            if self._give(path, preimage, goal, lead):
+                return True
         return self._give(path, path.shortcut(goal, self._ask, most_terms), goal, lead)
 
     def _give(self, path: Path, solution: Solution | None, goal: Event, lead: _Lead | None) -> bool:

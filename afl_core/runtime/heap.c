@@ -259,9 +259,10 @@ void lf_heap_move(void *to, void *from, size_t size) {
 }
 
 uint16_t lf_heap_freer(const void *address) {
+  if (!LF_SANITIZER)
+    return 0;
   const uint8_t *block = (const uint8_t *)((uintptr_t)address & -(uintptr_t)LF_GRANULE_BYTES);
-  if (!LF_SANITIZER || block < sealed_top || block >= heap.top ||
-      (uint8_t)*lf_shadow_of(block) != LF_SHADOW_FREED)
+  if (block < sealed_top || block >= heap.top || (uint8_t)*lf_shadow_of(block) != LF_SHADOW_FREED)
     return 0;
   while ((uint8_t)*lf_shadow_of(block - 1) == LF_SHADOW_FREED)
     block -= LF_GRANULE_BYTES;

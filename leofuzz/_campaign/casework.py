@@ -105,7 +105,7 @@ class Casework:
             if has_time() and (suspect := self._next_suspect()):
                 self._examine(suspect)
         for finding in self.triage.findings:
-            if finding.watch is Watch.CRASH and not self.interrupts.signal_number:
+            if finding not in self.targets_passed:
                 self._count_targets(finding)
         publish()
         with self.listener.busy("Minimising the findings"):
@@ -113,6 +113,8 @@ class Casework:
                 self.shrinker.shrink(self._unshrunk.popleft())
 
     def _count_targets(self, finding: Finding) -> None:
+        if finding.watch is not Watch.CRASH or self.interrupts.signal_number:
+            return
         if (look := self.shrinker.look(finding)).verdict is Verdict.CRASHED:
             self.targets_passed[finding] = len(self.scoreboard.passed_lines(look.probes))
 
@@ -131,6 +133,7 @@ class Casework:
             attribution = self.triage.findings[finding]
             self.scoreboard.note_finding(finding, attribution)
             self.listener.note(f"[{suspect.found_s:.1f} s] {finding.describe(attribution)}")
+            self._count_targets(finding)
             self._to_shrink(finding)
         if outcome.seen and suspect.watch is Watch.CRASH:
             self.engine.mute_crash(suspect.signature)

@@ -165,6 +165,8 @@ class Ledger:
         )
 
     def _findings(self) -> Iterator[FindingStatus]:
+        earlier = {each.id: each.targets_passed for each in self.opening.status.findings}
+        counted = self.casework.targets_passed
         for finding, attribution in self.casework.triage.findings.items():
             yield FindingStatus(
                 id=finding.number,
@@ -178,5 +180,5 @@ class Ledger:
                 origin=finding.origin,
                 stale=finding in self.casework.triage.stale,
                 callers=attribution.callers,
-                targets_passed=self.casework.targets_passed.get(finding),
+                targets_passed=counted.get(finding, earlier.get(finding.number)),
             )

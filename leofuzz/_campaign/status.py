@@ -62,7 +62,7 @@ class FindingStatus:
     origin: str  # of its input: import, havoc, compare, sweep, trim or solver
     stale: bool = False  # the program has been rebuilt, and survives the input now
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
-    targets_passed: int | None = None  # by its run; counted as a command ends
+    targets_passed: int | None = None  # by its run
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,8 @@ def test_a_run_that_blocks_is_ended(work):
     work.write("seeds/b", b"fine")
     done = work.leofuzz("fuzz", "-i", "seeds", "-E", 20, "-s", 1, "-t", 200)
     assert "time limit" in done.stderr
-    assert states(work.status()) == ["reached"]
+    assert states(work.status()) == ["triggered"]
+    assert [finding["kind"] for finding in work.status()["findings"]] == ["hang"]
     assert work.status()["execs"] == 20
 
 
