@@ -1,19 +1,22 @@
 """Outside commands, with their output kept in a log."""
 
 import contextlib
+import math
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks.errors import BenchmarkError
 
 Command = Sequence[str | Path]
 
+_WATCH_INTERVAL_S = 0.1
 _KEPT_VARIABLES = ("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "PYTHONPATH", "LEOFUZZ_LLVM_CONFIG")
 
 
@@ -57,8 +60,12 @@ def run_logged(
     limit_s: float | None = None,
     *,
     may_fail: bool = False,
+    is_done: Callable[[], bool] | None = None,
 ) -> float:
-    """Run `command`, which must succeed, and return its wall time in seconds."""
+    """Run `command`, which must succeed, and return its wall time in seconds.
+
+    It is interrupted once `is_done`.
+    """
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("a") as output:
         print("$", shlex.join(map(str, command)), file=output, flush=True)
@@ -66,10 +73,21 @@ def run_logged(
         process = subprocess.Popen(
             command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
-        ending = _wait(process, limit_s, may_fail)
+        if is_done and _watch(process, is_done, start + (limit_s or math.inf)):
+            process.send_signal(signal.SIGINT)
+            may_fail = True
+        ending = _wait(process, limit_s and start + limit_s - time.monotonic(), may_fail)
     if ending:
         raise failure(command, ending, log)
     return time.monotonic() - start
+
+
+def _watch(process: subprocess.Popen[bytes], is_done: Callable[[], bool], until_s: float) -> bool:
+    while process.poll() is None and time.monotonic() < until_s:
+        if is_done():
+            return True
+        time.sleep(_WATCH_INTERVAL_S)
+    return False
 
 
 def _wait(process: subprocess.Popen[bytes], limit_s: float | None, may_fail: bool) -> str | None:
@@ -82,7 +100,7 @@ def _wait(process: subprocess.Popen[bytes], limit_s: float | None, may_fail: boo
             process.wait(5)
         process.kill()
         process.wait()
-        return f"was stopped after {limit_s} s"
+        return "was stopped at its time limit"
     return f"ended with status {status}" if status and not may_fail else None
 
 

@@ -1,9 +1,11 @@
 """LeoFuzz, driven only through its command line."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,6 +13,7 @@ from benchmarks.analyses import Analysis
 from benchmarks.commands import output_of, own_command
 from benchmarks.errors import BenchmarkError
 from benchmarks.judge import judge_script
+from benchmarks.recipes import Site
 from benchmarks.results import LeoFuzzDetails, Replay
 from benchmarks.trial import Campaign, SavedInput, Trial, memory_folder, saved_inputs, time_fuzzer
 from benchmarks.variants import LEOFUZZ, fuzz_command
@@ -27,12 +30,29 @@ def read_status(out: Path) -> dict[str, Any]:
         ) from error
 
 
-def _one_campaign(trial: Trial, build: Path, out: Path, seconds: float) -> Campaign:
+def has_crashed_at_all(sites: Sequence[Site], printed: str) -> bool:
+    """A crash in a helper leaves its caller untriggered, so the campaign itself would go on."""
+
+    def pattern(site: Site) -> str:
+        line = re.escape(site.line)
+        if site.caller:
+            return rf"(?m)[ /]{line}; called from {re.escape(site.caller)}$"
+        return rf"\] triggered (\S+, )*{line}[:,] "
+
+    return all(re.search(pattern(site), printed) for site in sites)
+
+
+def _one_campaign(
+    trial: Trial, build: Path, sites: Sequence[Site], out: Path, seconds: float
+) -> Campaign:
     space, until = trial.space, "triggered" if trial.stops_when_done else "never"
     limits = ("-V", f"{seconds:.3f}", "--until", until, "-s", str(trial.number))
     with memory_folder() as folder:
         command = fuzz_command(space, trial.fuzzer, build, out, limits)
-        wall_s = time_fuzzer(replace(trial, seconds=int(seconds)), command, folder, {})
+        needs_watching = trial.stops_when_done and any(site.caller for site in sites)
+        has_all = partial(has_crashed_at_all, sites) if needs_watching else None
+        timed = replace(trial, seconds=int(seconds))
+        wall_s = time_fuzzer(timed, command, folder, {}, has_all=has_all)
     status = read_status(out)
     confirmed = [finding for finding in status["findings"] if finding["confirmed"]]
     solved = sum(finding["origin"] == "solver" for finding in status["findings"])
@@ -90,7 +110,9 @@ def largest_share_s(others_s: Sequence[float], total_s: float) -> float:
 def run_leofuzz(trial: Trial, analysis: Analysis) -> Campaign:
     """Each campaign runs as long as it could matter. Finds that come too late are censored."""
     campaigns: list[Campaign] = []
-    for build in analysis.builds:
+    sites = trial.space.program.sites
+    for at, build in enumerate(analysis.builds):
+        own = sites if len(analysis.builds) == 1 else sites[at : at + 1]
         seconds = largest_share_s([each.wall_s for each in campaigns], trial.seconds)
-        campaigns.append(_one_campaign(trial, build, trial.out / build.name, seconds))
+        campaigns.append(_one_campaign(trial, build, own, trial.out / build.name, seconds))
     return sharing_a_core(campaigns)

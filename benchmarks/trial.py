@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,12 +80,17 @@ def time_fuzzer(
     settings: Mapping[str, str],
     *,
     may_fail: bool = False,
+    has_all: Callable[[str], bool] | None = None,
 ) -> float:
-    """Run a fresh campaign to its end, and return the wall time of the whole process."""
+    """Run a fresh campaign to its end, and return the wall time of the whole process.
+
+    It ends early once `has_all` holds for what it has printed.
+    """
     log = trial.space.log(trial.label)
     log.unlink(missing_ok=True)
     env, limit_s = clean_environment(settings), trial.seconds + _OVERRUN_S
-    wall_s = run_logged(command, log, cwd, env, limit_s, may_fail=may_fail)
+    is_done = (lambda: has_all(log.read_text(errors="replace"))) if has_all else None
+    wall_s = run_logged(command, log, cwd, env, limit_s, may_fail=may_fail, is_done=is_done)
     if wall_s < trial.seconds and not trial.stops_when_done:  # AFL++ exits with 0 after Ctrl-C.
         raise failure(command, f"ended after {wall_s:.1f} of {trial.seconds} s", log)
     return wall_s

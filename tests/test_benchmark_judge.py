@@ -9,7 +9,7 @@ from benchmarks.builds import JUDGE
 from benchmarks.comparison import load_comparisons
 from benchmarks.generated import puzzle_space
 from benchmarks.judge import first_crashes, judge_inputs, program_frames, site_name
-from benchmarks.leofuzz_driver import largest_share_s, sharing_a_core
+from benchmarks.leofuzz_driver import has_crashed_at_all, largest_share_s, sharing_a_core
 from benchmarks.machine import Machine
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
@@ -177,3 +177,12 @@ def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -
     assert "aflpp-cmplog" in (tmp_path / "xls2csv-120s.svg").read_text()
     assert "| solver's share of the time | 5.0% |" in text
     assert "| answers to full queries that flip their branch | 18 of 20 |" in text
+
+
+def test_a_trial_is_done_once_every_site_has_crashed_also_in_a_helper():
+    sites = (Site("a.c:4"), Site("util.c:2", "a.c:9"))
+    own = "[0.2 s] triggered b.c:1, a.c:4: FPE, finding 1\n"
+    helper = "[1.6 s] finding 2: SEGV at /src/util.c:2; called from a.c:9\n"
+    assert has_crashed_at_all(sites, own + helper)
+    for old, new in (("a.c:4", "a.c:44"), ("a.c:9", "a.c:99"), ("/util", "/fileutil")):
+        assert not has_crashed_at_all(sites, (own + helper).replace(old, new))
