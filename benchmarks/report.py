@@ -9,11 +9,12 @@ from benchmarks.machine import Machine
 from benchmarks.markdown import spread, table
 from benchmarks.peers import PEERS
 from benchmarks.results import Result
+from benchmarks.summary import summary
 from benchmarks.survival import Times
 from benchmarks.variants import LEOFUZZ
 
 _LEGEND = (
-    "A time is the Kaplan-Meier median in seconds, then the trials that got there, and the "
+    "Below, a time is the Kaplan-Meier median in seconds, then the trials that got there, and the "
     "log-rank p against the first fuzzer. `>` marks a median beyond the limit."
 )
 
@@ -21,7 +22,8 @@ _LEGEND = (
 def report(comparisons: Sequence[Comparison]) -> str:
     machines = Counter(result.machine for each in comparisons for result in each.results)
     set_up = "\n".join(f"- {_describe(machine)} Trials: {n}." for machine, n in machines.items())
-    return "\n\n".join([_LEGEND, *map(_section, comparisons), "## Set-up", set_up])
+    sections = map(_section, comparisons)
+    return "\n\n".join([summary(comparisons), _LEGEND, *sections, "## Set-up", set_up])
 
 
 def _section(comparison: Comparison) -> str:

@@ -21,6 +21,7 @@ from benchmarks.results import LeoFuzzDetails, Replay, Result, load_result, save
 from benchmarks.run import pending_trials
 from benchmarks.sites import crash_lines
 from benchmarks.suites import SUITES
+from benchmarks.summary import summary
 from benchmarks.survival import Times
 from benchmarks.trial import Campaign, SavedInput, saved_inputs
 from benchmarks.workspace import Workspace
@@ -186,3 +187,14 @@ def test_a_trial_is_done_once_every_site_has_crashed_also_in_a_helper():
     assert has_crashed_at_all(sites, own + helper)
     for old, new in (("a.c:4", "a.c:44"), ("a.c:9", "a.c:99"), ("/util", "/fileutil")):
         assert not has_crashed_at_all(sites, (own + helper).replace(old, new))
+
+
+def test_the_summary_marks_only_a_fuzzer_whose_trials_stand_apart(tmp_path):
+    # Five trials all above five others have p = 2 / 252.
+    for fuzzer, offset_s in (("paper", 1), ("qsym", 1.5), ("lolly", 118)):
+        for trial in range(5):
+            times_s = {site.name: offset_s + trial for site in XLS2CSV.sites}
+            result = replace(BASELINE, fuzzer=fuzzer, trial=trial, first_crash_s=times_s)
+            save_result(result, tmp_path / f"{fuzzer}-{trial}.json")
+    rows = summary(load_comparisons(tmp_path)).splitlines()[-3:]
+    assert rows == ["| paper | 3.0 |", "| qsym | 3.5 |", "| lolly | **119.4** |"]
