@@ -10,6 +10,10 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.explosion import PAPERS_EXECS, measure_explosion
 from benchmarks.generated import FEDATA, fedata_space
 from benchmarks.jobs import measure_jobs
+from benchmarks.lasting.long_queues import measure_long_queues
+from benchmarks.lasting.soak import measure_soak
+from benchmarks.lasting.traffic import measure_traffic
+from benchmarks.lasting.workers import measure_workers
 from benchmarks.peers import use_aflpp
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
@@ -23,6 +27,12 @@ from benchmarks.tracer import measure_tracer
 from benchmarks.workspace import Workspace
 
 _PROGRAM_NAMES = (*PROGRAMS, *FEDATA)
+_LASTING = {
+    "queue": measure_long_queues,
+    "traffic": measure_traffic,
+    "workers": measure_workers,
+    "soak": measure_soak,
+}
 
 
 def main() -> int:
@@ -46,6 +56,9 @@ def _dispatch(args: argparse.Namespace) -> str:
         return measure_explosion(work, results, args.execs, args.jobs)
     if args.command == "jobs":
         return measure_jobs(work, results, args.jobs)
+    if args.command == "lasting":
+        parts = args.part or _LASTING
+        return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
     if args.command == "report":
         return _write_report(results)
     suite = SUITES[args.suite]
@@ -57,13 +70,15 @@ def _dispatch(args: argparse.Namespace) -> str:
         return check_sites(spaces)
     if args.command == "tracer":
         return measure_tracer(spaces)
+    if args.aflpp and args.ray:
+        raise BenchmarkError("--aflpp does not reach the nodes. Put that AFL++ on their PATH.")
     use_aflpp(args.aflpp, work)
     if args.command == "prepare":
         return "\n".join(f"{each.program.name}: ready in {each.root}" for each in prepare(spaces))
     given = {
         name: value for name in ("fuzzers", "trials", "seconds") if (value := vars(args)[name])
     }
-    run(spaces, replace(suite, **given), args.jobs, results)
+    run(spaces, replace(suite, **given), args.jobs, results, args.ray)
     return _write_report(results)
 
 
@@ -79,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks", description="Measure LeoFuzz beside its peers and baselines."
     )
-    parser.set_defaults(results=None, suite="peers")
+    parser.set_defaults(results=None, suite="peers", ray=None)
     commands = parser.add_subparsers(dest="command", required=True)
     running = commands.add_parser("run", help="prepare, run the missing trials, and report")
     preparing = commands.add_parser("prepare", help="only get the programs and build them")
@@ -89,6 +104,8 @@ def _parser() -> argparse.ArgumentParser:
     tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
+    lasting = commands.add_parser("lasting", help="measure long and large campaigns")
+    lasting.add_argument("--part", choices=_LASTING, action="append", help="default: all")
     work = Path(__file__).parent / "work"
     for command in commands.choices.values():
         command.add_argument(
@@ -98,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling, fedata, jobs):
+    for command in (running, reporting, scaling, fedata, jobs, lasting):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
@@ -107,6 +124,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (running, fedata, jobs):
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
+    running.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
     running.add_argument("--trials", type=_positive, help="default: the suite's")
     running.add_argument("--seconds", type=_positive, help="of a trial; default: the suite's")

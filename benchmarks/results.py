@@ -1,8 +1,10 @@
 """Raw results: one JSON file per trial, free of this machine's paths."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.machine import Machine
@@ -66,6 +68,14 @@ def write_json(path: Path, value: object) -> None:
     partial = path.with_suffix(".partial")
     partial.write_text(json.dumps(value, indent=1) + "\n")
     partial.rename(path)
+
+
+def kept(path: Path, measure: Callable[[], Any]) -> Any:
+    """A measurement is made once, so the command resumes."""
+    if not path.exists():
+        print(f"measuring {path.stem}", flush=True)
+        write_json(path, measure())
+    return json.loads(path.read_text())
 
 
 def save_result(result: Result, path: Path) -> None:

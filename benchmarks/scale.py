@@ -7,12 +7,11 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks.builds import BITCODE, Build, compile_tree
 from benchmarks.commands import (
@@ -28,7 +27,7 @@ from benchmarks.machine import describe_machine
 from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
 from benchmarks.programs import OBJDUMP
-from benchmarks.results import write_json
+from benchmarks.results import kept
 from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
@@ -140,28 +139,20 @@ def _prepare(space: Workspace) -> None:
     run_logged([compiler, *flags], space.log("seed"), space.root)
 
 
-def _kept(path: Path, measure: Callable[[], Any]) -> Any:
-    """A measurement is made once, so the command resumes."""
-    if not path.exists():
-        print(f"measuring {path.stem}", flush=True)
-        write_json(path, measure())
-    return json.loads(path.read_text())
-
-
 def measure_scale(work: Path, results: Path, trials: int, seconds: int) -> str:
     space, folder = Workspace(work, OBJDUMP), results / "scale"
     _prepare(space)
-    _kept(folder / "machine.json", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
-    plain_s = _kept(folder / "plain.json", lambda: _plain_s(space))
+    kept(folder / "machine.json", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
+    plain_s = kept(folder / "plain.json", lambda: _plain_s(space))
 
     def static_of(count: int) -> _Static:
         path = folder / f"static-{count}.json"
-        return _Static(**_kept(path, lambda: asdict(_static(space, count))))
+        return _Static(**kept(path, lambda: asdict(_static(space, count))))
 
     def campaign_of(strategy: str, trial: int, count: int) -> _Campaign:
         path = folder / f"{strategy}-{count}-{seconds}s-{trial}.json"
         run = partial(_campaign, space, strategy, count, trial, seconds)
-        return _Campaign(**_kept(path, lambda: asdict(run())))
+        return _Campaign(**kept(path, lambda: asdict(run())))
 
     def campaigns_by_count(strategy: str) -> list[tuple[_Campaign, ...]]:
         with ThreadPoolExecutor(min(len(TARGET_COUNTS), len(os.sched_getaffinity(0)))) as pool:

@@ -2,14 +2,15 @@
 
 import codecs
 import dataclasses
+import errno
 import fcntl
 import hashlib
 import json
 import os
 import types
 import typing
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,11 @@ from typing import Any, TypeVar
 from leofuzz._errors import InputError
 
 Record = TypeVar("Record")
+
+_RESERVE_NAME, _RESERVE_BYTES = ".reserve", 4 << 20  # a guess at a finding and a large record
+_LONGEST_ROW_BYTES = 4096
+
+_reserves: set[Path] = set()
 
 
 def read_user_text(path: Path, what: str, most_mib: int = 16) -> str:
@@ -67,9 +73,55 @@ def remove_drafts(folder: Path) -> None:
         draft.unlink()
 
 
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+@contextmanager
+def reserving(folder: Path) -> Iterator[Callable[[], bool]]:
+    """Sets room aside for the writes that find the disk full. Yields whether one has taken it."""
+    reserve = folder.absolute() / _RESERVE_NAME
+    try:
+        reserve.write_bytes(os.urandom(_RESERVE_BYTES))  # some file systems store no zeros
+        _reserves.add(reserve)
+        yield lambda: reserve not in _reserves
+    finally:
+        _reserves.discard(reserve)
+        reserve.unlink(missing_ok=True)
+
+
+def with_reserve(path: Path, write: Callable[[], None]) -> None:
+    """Calls `write` again if it found the disk full, and there is a reserve for `path`."""
+    try:
+        write()
+    except OSError as error:
+        near = [each for each in _reserves if path.absolute().is_relative_to(each.parent)]
+        if not is_full(error) or not near:
+            raise
+        _reserves.remove(near[0])
+        near[0].unlink(missing_ok=True)
+        write()
+
+
 def write_file(path: Path, content: bytes | str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(os.fsencode(content))
+    def write() -> None:
+        with replacing(path) as draft:
+            draft.write_bytes(os.fsencode(content))
+
+    with_reserve(path, write)
+
+
+def append_row(path: Path, header: str, row: str) -> None:
+    """First drops a row that a kill or a full disk has cut short."""
+
+    def write() -> None:
+        with path.open("a+b") as file:
+            start = file.seek(max(file.tell() - _LONGEST_ROW_BYTES, 0))
+            whole = start + file.read().rfind(b"\n") + 1
+            file.truncate(whole)
+            file.write(f"{'' if whole else header}{row}\n".encode())
+
+    with_reserve(path, write)
 
 
 @contextmanager
@@ -85,6 +137,12 @@ def locked(folder: Path, *, shared: bool = False, refusal: str | None = None) ->
         yield
     finally:
         os.close(handle)
+
+
+def is_locked(folder: Path) -> bool:
+    with suppress(InputError), locked(folder, shared=True, refusal="locked"):
+        return False
+    return True
 
 
 def to_json(record: object, indent: int | None = None) -> str:

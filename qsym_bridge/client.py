@@ -1,6 +1,6 @@
 """The caller's handle on the solver's process. No method but `wait` blocks.
 
-    with Solver(program) as solver:
+    with Solver(program, launch) as solver:
         solver.start()
         solver.submit(Request(data, guards, target_lines))
         while solver.pending:
@@ -15,9 +15,9 @@ The protocol, over a socket pair (channel.py):
     process → caller   a Report after each trace and query, with that step's counts and perhaps an
                        answer; a request's last one counts it in `requests`
 
-The process and the traced program share a process group, which `pause` stops and `close` ends. A
-shell outside the group ends it if the caller is killed. Limits inside count only time that is not
-paused, so the same requests get the same answers however they are sliced. `poll` ends a process
+The process and the traced program share a process group, which `pause` stops and `close` ends.
+`launch` sees to it that they do not outlive a killed caller. Limits inside count only time that is
+not paused, so the same requests get the same answers however they are sliced. `poll` ends a process
 that is silent for too long or grows too large. A failure drops the pending requests and what the
 process had learned; `counters` and `cpu_s` go on.
 """
@@ -27,18 +27,29 @@ import resource
 import select
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Protocol, Self
 
 from qsym_bridge.channel import Channel
 from qsym_bridge.records import Counters, Limits, News, Program, Report, Request
 
 _TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+
+
+class Child(Protocol):
+    pid: int  # also its process group's; valid until `end`
+
+    def end(self) -> int:
+        """Ends it and all that it has started. Returns its status, as subprocess does."""
+
+
+# Given a command, its standard input and its standard error.
+Launch = Callable[[Sequence[str], int, IO[bytes]], Child]
 
 
 class _Usage(NamedTuple):
@@ -50,25 +61,13 @@ class _Usage(NamedTuple):
 class _Process:
     """One life of the solver's process."""
 
-    def __init__(self) -> None:
+    def __init__(self, launch: Launch) -> None:
         ours, theirs = socket.socketpair()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (`end` closes it)
         with theirs:
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "qsym_bridge.worker"],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=self._errors,
-                start_new_session=True,
-            )
+            command = [sys.executable, "-P", "-m", "qsym_bridge.worker"]
+            self._child = launch(command, theirs.fileno(), self._errors)
         self.pid = self._child.pid
-        self._warden = subprocess.Popen(
-            ["/bin/sh", "-c", f"read -r _; kill -s KILL -- -{self.pid}"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
         ours.setblocking(False)
         self.channel = Channel(ours)
 
@@ -77,16 +76,16 @@ class _Process:
             os.killpg(self.pid, number)
 
     def usage(self) -> _Usage:
-        fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        try:
+            fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
+        except OSError:  # it has died with the process that launched it
+            return _Usage(0, 0, 0)
         own_s, runs_s = (sum(map(int, fields[at : at + 2])) / _TICKS_PER_S for at in (11, 13))
         return _Usage(own_s, own_s + runs_s, int(fields[21]) * resource.getpagesize())
 
     def end(self) -> str:
         """Returns how it ended."""
-        self.signal(signal.SIGKILL)
-        with self._warden:
-            self._warden.kill()
-        status = self._child.wait()
+        status = self._child.end()
         self.channel.socket.close()
         with self._errors:
             self._errors.seek(0)
@@ -99,10 +98,11 @@ class _Process:
 
 
 class Solver:
-    def __init__(self, program: Program, limits: Limits | None = None) -> None:
+    def __init__(self, program: Program, launch: Launch, limits: Limits | None = None) -> None:
         self.counters = Counters()  # as of the last `poll`
         self.pending = 0  # requests that are not finished, as of the last `poll`
         self._program = program
+        self._launch = launch
         self._limits = limits or Limits()
         self._process: _Process | None = None
         self._earlier_cpu_s = 0.0
@@ -129,7 +129,7 @@ class Solver:
     def start(self) -> None:
         """Starts the process, not paused, in place of any earlier one."""
         self.close()
-        self._process = _Process()
+        self._process = _Process(self._launch)
         self._resumed_s = time.monotonic()
         self._process.channel.send(self._program)
         self._process.channel.send(self._limits)

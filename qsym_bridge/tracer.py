@@ -50,11 +50,12 @@ def end_children() -> None:
 
 
 def _remove(folder: Path) -> None:
-    """Whatever modes the program gave to what is in it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        subprocess.run(["chmod", "-R", "u+rwx", folder], stderr=subprocess.DEVNULL, check=False)
+    """Whatever modes the program gave to what is in it, and however deep that goes."""
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], stderr=subprocess.DEVNULL, check=False)
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Tracer:
             os.pwrite(region, rest, HEADER.itemsize + capacity * RECORD.itemsize)
             status, cpu_s = self._execute(path, region)
             self.after_run()
+            _remove(self.program.scratch)
             raw = os.pread(region, HEADER.itemsize, 0).ljust(HEADER.itemsize, b"\0")
             header = np.frombuffer(raw, HEADER)[0]
             used = min(int(header["used"]), capacity)
@@ -103,7 +105,7 @@ class Tracer:
                 program.argv,
                 executable=program.executable,
                 cwd=program.scratch,
-                env={**os.environ, "LEOFUZZ_TRACE_FD": str(region)},
+                env={**os.environ, "LEOFUZZ_TRACE_FD": str(region), "TMPDIR": str(program.scratch)},
                 stdin=stdin,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

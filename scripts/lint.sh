@@ -32,7 +32,7 @@ lint_python() {
 }
 
 lint_engine() {
-  local compiler sources=(afl_core/{engine,mutation}/*.c tests/engine/*.c)
+  local compiler sources=(afl_core/{engine,mutation,warden}/*.c tests/engine/*.c)
   for compiler in cc clang-19; do
     check "engine, $compiler" compile_each $compiler "${sources[@]}"
   done
@@ -49,7 +49,7 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/harness/*.c benchmarks/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,temporary}/*.c benchmarks/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
   check "other C, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"

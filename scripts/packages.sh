@@ -94,6 +94,8 @@ find_missing() { # JOB
       need_command ld.lld-$PREFERRED_LLVM lld-$PREFERRED_LLVM
       need_command dot graphviz
       need_command chromium
+      need_command afl-fuzz afl++
+      need_command gnuplot gnuplot-nox
       ;;
     lint)
       need_exact_llvm $PREFERRED_LLVM

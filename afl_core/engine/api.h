@@ -103,6 +103,13 @@ struct lf_event {
 // How an imported input's run ended.
 enum lf_verdict { LF_NOT_RUN, LF_RAN_WELL, LF_RAN_INTO_CRASH, LF_RAN_TOO_LONG, LF_RAN_TOO_LARGE };
 
+// What an input from outside is.
+enum lf_door {
+  LF_DOOR_SEED,      // the user's; it shows how much a run usually needs
+  LF_DOOR_READ_BACK, // likewise, but it joins the queue whatever its run shows, uncounted
+  LF_DOOR_SHARED     // another worker's or fuzzer's find
+};
+
 struct lf_look {
   enum lf_verdict verdict;
   uint64_t signature, excess; // of a crash, and of an allocation that met the memory limit; or 0
@@ -119,6 +126,10 @@ void lf_engine_free(struct lf_engine *engine);
 const char *lf_engine_error(const struct lf_engine *engine);
 const struct lf_stats *lf_engine_stats(const struct lf_engine *engine);
 const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id);
+// The ids of the favoured seeds, `favoured_count` of them.
+const uint32_t *lf_engine_favoured(const struct lf_engine *engine);
+// Copies the first path that the program was not allowed to write, or an empty text.
+void lf_engine_refused_path(const struct lf_engine *engine, char *path, size_t size);
 // How many runs have taken a seed's path since it was queued; 0 without `counts_paths`.
 uint64_t lf_engine_path_runs(const struct lf_engine *engine, uint32_t id);
 // The oldest event not yet taken, or NULL. Valid until the next call.
@@ -126,10 +137,9 @@ const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
                          bool from_user);
-// The door for seeds from outside. With `always_keep` the input joins the queue whatever its
-// run shows, and the run is not counted: that is how a queue is read back.
+// `parent` is the seed that the input was made from, or -1.
 enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
-                                 bool always_keep);
+                                 enum lf_door door, int32_t parent);
 
 // Runs an input with this much fuel, outside the budget. Nothing is kept or reported.
 struct lf_look lf_engine_look(struct lf_engine *engine, const uint8_t *data, uint32_t length,

@@ -38,6 +38,7 @@ void lf_corpus_rate(struct lf_corpus *corpus, struct lf_entry *entry,
 void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed,
                    const struct lf_coverage *coverage) {
   struct lf_entry *entry = lf_zeroed(sizeof *entry);
+  entry->id = corpus->count;
   entry->seed = *seed;
   entry->seed.data = lf_duplicate(seed->data, seed->length);
   LF_APPEND(corpus->entries, corpus->count, entry);
@@ -50,16 +51,18 @@ void lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count) {
   if (!corpus->favoured_are_stale)
     return;
   corpus->favoured_are_stale = false;
+  for (uint32_t index = 0; index < corpus->favoured_count; index++)
+    corpus->entries[corpus->favoured[index]]->seed.favoured = false;
+  free(corpus->favoured);
+  corpus->favoured = NULL;
   corpus->favoured_count = 0;
-  for (uint32_t id = 0; id < corpus->count; id++)
-    corpus->entries[id]->seed.favoured = false;
   bool *covered = lf_zeroed(edge_count);
   for (uint32_t edge = 0; edge < edge_count; edge++) {
     struct lf_entry *entry = corpus->best[edge];
     if (!entry || covered[edge] || entry->seed.favoured)
       continue;
     entry->seed.favoured = true;
-    corpus->favoured_count++;
+    LF_APPEND(corpus->favoured, corpus->favoured_count, entry->id);
     for (uint32_t index = 0; index < entry->seed.edge_count; index++)
       covered[entry->edges[index]] = true;
   }
@@ -74,4 +77,5 @@ void lf_corpus_free(struct lf_corpus *corpus) {
   }
   free((void *)corpus->entries);
   free((void *)corpus->best);
+  free(corpus->favoured);
 }

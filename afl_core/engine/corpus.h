@@ -8,13 +8,14 @@
 struct lf_entry {
   struct lf_seed seed;
   uint32_t *edges; // NULL while it is the best seed for none
-  uint32_t best_for;
+  uint32_t id, best_for;
 };
 
 struct lf_corpus {
   struct lf_entry **entries;
   uint32_t count;
   struct lf_entry **best; // for each edge, the cheapest seed that covers it
+  uint32_t *favoured;     // ids
   uint32_t favoured_count;
   bool favoured_are_stale;
 };

@@ -1,6 +1,7 @@
 // The engine's life, the door for outside inputs, and calibration.
 #include "engine.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +71,15 @@ const struct lf_stats *lf_engine_stats(const struct lf_engine *engine) { return 
 
 const struct lf_seed *lf_engine_seed(const struct lf_engine *engine, uint32_t id) {
   return &engine->corpus.entries[id]->seed;
+}
+
+const uint32_t *lf_engine_favoured(const struct lf_engine *engine) {
+  return engine->corpus.favoured;
+}
+
+void lf_engine_refused_path(const struct lf_engine *engine, char *path, size_t size) {
+  const struct lf_channel *channel = engine->fuzzed.channel;
+  (void)snprintf(path, size, "%.*s", LF_NAME_BYTES, channel ? channel->replies.refused_path : "");
 }
 
 uint64_t lf_engine_path_runs(const struct lf_engine *engine, uint32_t id) {
@@ -142,17 +152,17 @@ static enum lf_verdict verdict_of(uint32_t outcome) {
 }
 
 enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
-                                 bool always_keep) {
+                                 enum lf_door door, int32_t parent) {
   const struct lf_job job = {.origin = LF_FROM_IMPORT,
-                             .parent = -1,
+                             .parent = parent < (int32_t)engine->corpus.count ? parent : -1,
                              .allowance = LF_FULL_ALLOWANCE,
-                             .always_keep = always_keep};
+                             .always_keep = door == LF_DOOR_READ_BACK};
   const uint64_t started_ns = lf_now_ns();
   const struct lf_result result =
       lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
-  if (lf_ran_to_end(result.outcome))
+  if (lf_ran_to_end(result.outcome) && door != LF_DOOR_SHARED)
     learn_allowance(engine, &result, lf_now_ns() - started_ns);
-  if (always_keep) // calibrated when it was found
+  if (job.always_keep) // calibrated when it was found
     engine->calibrated_count = engine->corpus.count;
   lf_engine_catch_up(engine);
   return verdict_of(result.outcome);

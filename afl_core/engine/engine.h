@@ -19,7 +19,7 @@ struct lf_job {
   unsigned allowance;
   bool forked;      // even if the campaign runs in-process
   bool had_news;    // when it was cut short
-  bool always_keep; // see lf_engine_import
+  bool always_keep; // see LF_DOOR_READ_BACK
   bool only_look;   // keep and report nothing
 };
 

@@ -157,6 +157,7 @@ struct lf_replies {
   struct lf_result of_child;   // a crash or a limit in a process that the run started
   struct lf_result results[LF_BATCH_INPUTS];
   char wanted_library[LF_NAME_BYTES]; // the server loads it for all later workers
+  char refused_path[LF_NAME_BYTES];   // the first that the program was not allowed to write
 
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];

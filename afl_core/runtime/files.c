@@ -19,6 +19,8 @@ enum {
 };
 
 enum { DEEPEST_FOLDER = 64 };
+// Another process may have filled the file system, for as long as its run lasts.
+enum { MOST_WAITS_FOR_ROOM = 200, WAIT_FOR_ROOM_US = 50 * 1000 };
 
 static LF_KEPT ino_t input_inode;
 static bool has_swept_something;
@@ -36,6 +38,14 @@ static bool create_input(void) {
   input_inode = status.st_ino;
   const char *source = orders->input_is_stdin ? orders->input_name : "/dev/null";
   return move_to(openat(FD_SCRATCH, source, O_RDONLY), FD_STDIN);
+}
+
+// Moves a folder that lies too deep to the top, where a later sweep goes on with it.
+static void hoist(int folder, const char *name, ino_t inode) {
+  char unique[2 * sizeof inode + 1] = {0};
+  for (size_t digit = 0; digit < sizeof unique - 1; digit++, inode /= 16)
+    unique[digit] = (char)('a' + inode % 16);
+  syscall(SYS_renameat, folder, name, FD_SCRATCH, unique);
 }
 
 // Removes all but the input, and says whether that is still there.
@@ -58,8 +68,12 @@ static bool sweep(int folder, unsigned depth) {
         continue;
       }
       has_swept_something = true;
-      if (unlinkat(folder, name, 0) != 0 && errno == EISDIR && depth < DEEPEST_FOLDER) {
+      if (unlinkat(folder, name, 0) != 0 && errno == EISDIR) {
         fchmodat(folder, name, 0700, 0);
+        if (depth == DEEPEST_FOLDER) {
+          hoist(folder, name, entry->d_ino);
+          continue;
+        }
         const int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
         sweep(inner, depth + 1);
         close(inner);
@@ -81,16 +95,29 @@ void lf_files_init(void) {
 }
 
 static bool write_input(const uint8_t *input, size_t length) {
+  errno = ENOSPC; // which a short write does not say
   return fchmod(FD_INPUT_WRITER, 0600) == 0 &&
          syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
          ftruncate(FD_INPUT_WRITER, (off_t)length) == 0;
 }
 
+static bool lay_out(const uint8_t *input, size_t length) {
+  return fchmod(FD_SCRATCH, 0700) == 0 && (sweep(FD_SCRATCH, 0) || create_input()) &&
+         (!input || write_input(input, length));
+}
+
+void lf_files_sweep(void) {
+  if (fchmod(FD_SCRATCH, 0700) == 0)
+    sweep(FD_SCRATCH, 0);
+}
+
 bool lf_files_prepare(const uint8_t *input, size_t length) {
-  if (fchmod(FD_SCRATCH, 0700) != 0 || !(sweep(FD_SCRATCH, 0) || create_input()) ||
-      (input && !write_input(input, length))) {
-    dup2(FD_LOG, STDERR_FILENO);
-    return false;
+  for (unsigned waits = 0; !lay_out(input, length); waits++) {
+    if (errno != ENOSPC || waits == MOST_WAITS_FOR_ROOM) {
+      dup2(FD_LOG, STDERR_FILENO);
+      return false;
+    }
+    usleep(WAIT_FOR_ROOM_US);
   }
   if (lf_channel->orders.input_is_stdin)
     lseek(FD_STDIN, 0, SEEK_SET);

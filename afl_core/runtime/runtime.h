@@ -128,6 +128,7 @@ void lf_process_state_restore(void);
 // files.c
 void lf_files_init(void);
 bool lf_files_prepare(const uint8_t *input, size_t length); // with NULL, the input is not written
+void lf_files_sweep(void);
 bool lf_files_are_untouched(void);
 bool lf_files_restore(void);
 

@@ -72,6 +72,7 @@ static void finish_run(void) {
   if (replies->next >= lf_channel->orders.count ||
       lf_has_news(leofuzz_probes, seen->probes, leofuzz_probes_count) ||
       lf_has_news(leofuzz_edges, seen->edges, leofuzz_edges_count)) {
+    lf_files_sweep(); // a flood of files must not be left while others need the room
     replies->busy = false;
     reply();
   }

@@ -1,27 +1,25 @@
-"""The main loop: give seeds their turns, and act on what the engine finds."""
+"""The leader's main loop: search, and keep what any worker or neighbour finds."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
+from leofuzz._campaign.engine import IMPORT, Door, Event, EventKind, Verdict
 from leofuzz._campaign.health import dies_on_every_seed
 from leofuzz._campaign.interrupts import Interrupts
 from leofuzz._campaign.ledger import Ledger
-from leofuzz._campaign.options import Executor, FuzzOptions
-from leofuzz._campaign.scheduler import Scheduler, Turn
+from leofuzz._campaign.messages import LEADER, Find
+from leofuzz._campaign.neighbours import Neighbours
 from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.search import Search
 from leofuzz._campaign.seeds import SeedFile
-from leofuzz._campaign.solving import Solving
-from leofuzz._campaign.worker_folder import WorkerFolder
+from leofuzz._campaign.status import DISK_FULL
+from leofuzz._campaign.team import Team
+from leofuzz._campaign.worker_folder import WorkerFolders, parent_of
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
-
-# Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
-_COMPARE_RUNS = 1024
-_SLICE_FUEL = 100_000_000
-_FEWEST_SLICE_RUNS = 8
 
 _SEED_TROUBLE = {
     Verdict.CRASHED: "crashes the program",
@@ -30,151 +28,178 @@ _SEED_TROUBLE = {
 }
 
 
+@dataclass(frozen=True)
+class _Source:
+    """Of an input that came through the engine's door."""
+
+    origin: str = IMPORT
+    worker: int = LEADER
+    seed_name: str | None = None  # if it is the user's
+
+
+_OWN, _NEIGHBOUR = _Source(), _Source("sync")
+
+
 @dataclass
 class Campaign:
-    options: FuzzOptions
-    engine: Engine
-    scheduler: Scheduler
+    search: Search
+    team: Team
     scoreboard: Scoreboard
     casework: Casework
-    worker: WorkerFolder
-    solving: Solving | None
+    folders: WorkerFolders
+    neighbours: Neighbours
     ledger: Ledger
     interrupts: Interrupts
     listener: Listener
-    _warnings_told: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._engine, self._queue = self.search.engine, self.folders.of(LEADER).queue
 
     def run(self, seeds: Sequence[SeedFile]) -> str:
         """Returns the reason for stopping."""
         self._read_back()
         self._import(seeds)
+        self.catch_up()
         while not (reason := self._stop_reason()):
             self._switch_stage()
-            self.engine.choose_favoured()
-            self._take(self.scheduler.next_turn(self.ledger.execs))
-        self._act_on_events()  # of a turn that ended before its first slice
+            turn = self.search.next_turn(self.ledger.own_execs)
+            self.ledger.note_turn(turn)
+            if turn.is_first:
+                self.team.claim(turn.seed)
+            self.search.take(turn, self)
+        self.act_on_events()  # of a turn that ended before its first slice
+        self.team.dismiss()
+        self._hear_helpers()
         self.casework.finish(partial(self.ledger.publish, at_once=True))
         return self._stop_reason() or reason
 
+    def must_stop(self) -> bool:
+        return self._stop_reason() is not None
+
     def _stop_reason(self) -> str | None:
-        if self.scoreboard.is_done(self.options.until):
-            return f"all targets {self.options.until}"
+        options = self.search.options
+        if self.scoreboard.is_done(options.until):
+            return f"all targets {options.until}"
         if self.interrupts.signal_number:
             return "interrupted"
-        if not self.engine.stopped:
-            return "cycle explosion" if self.scheduler.has_exploded else None
-        is_spent = self.options.execs is not None and self.engine.execs >= self.options.execs
-        return "execution limit" if is_spent else "time limit"
+        if self.ledger.is_disk_full:
+            return DISK_FULL
+        if options.execs is not None and self.ledger.new_execs >= options.execs:
+            return "execution limit"
+        if self._engine.stopped:
+            return "time limit"
+        return "cycle explosion" if self.search.scheduler.has_exploded else None
 
     def _read_back(self) -> None:
         """Measures a resumed campaign's inputs afresh, since the build may have changed."""
-        for path in list(self.worker.queue.paths):
-            self.engine.import_input(path.read_bytes(), always_keep=True)
-            self._act_on_events(seed_name=path.name if ",orig:" in path.name else None)
+        for path in list(self._queue.paths):
+            if self._engine.stopped:
+                break
+            self._engine.import_input(path.read_bytes(), Door.READ_BACK, parent_of(path))
+            self.act_on_events(_Source(seed_name=path.name if ",orig:" in path.name else None))
         self.casework.read_back()
         for data in self.ledger.unreached_inputs():
-            self.engine.import_input(data)
-            self._act_on_events()
-        if not self.engine.stopped:
+            self._engine.import_input(data)
+            self.act_on_events()
+        if not self._engine.stopped:
             self.ledger.finish_reading_back()
 
     def _import(self, seeds: Sequence[SeedFile]) -> None:
         troubles = []
         for seed in seeds:
-            if trouble := _SEED_TROUBLE.get(self.engine.import_input(seed.data)):
+            if trouble := _SEED_TROUBLE.get(self._engine.import_input(seed.data)):
                 troubles.append(f"{seed.name} {trouble}")
                 self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
-            self._act_on_events(seed_name=seed.name)
-        if not self.worker.queue.paths and not self._stop_reason():
+            self.act_on_events(_Source(seed_name=seed.name))
+        if not self._queue.paths and not self.must_stop():
             raise dies_on_every_seed(troubles)
-        self.engine.check_executor()
-        self._act_on_events()
+        self._engine.check_executor()
+        self.act_on_events()
 
     def _switch_stage(self) -> None:
-        scheduler = self.scheduler
-        if (reason := scheduler.switch_stage(self.ledger.execs)) and scheduler.state:
+        scheduler = self.search.scheduler
+        if (reason := scheduler.switch_stage(self.ledger.own_execs)) and scheduler.state:
             sizes = len(scheduler.directed_queue), len(scheduler.coverage_queue)
-            self.worker.log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
+            log_stage = self.folders.of(LEADER).log_stage
+            log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
 
-    def _take(self, turn: Turn) -> None:
-        self.ledger.note_turn(turn)
-        if turn.is_first:
-            if turn.share == 1 and (trimmed := self.engine.trim(turn.seed)) is not None:
-                write_file(self.worker.queue.paths[turn.seed], trimmed)
-            if self.options.compare:
-                guards = self.scoreboard.guards(self.scheduler.frontier(turn.seed))
-                edits = self.engine.find_edits(turn.seed, int(turn.share * _COMPARE_RUNS), guards)
-                self._in_slices(turn.seed, edits, self.engine.try_edits)
-            if self.options.deterministic:
-                self._sweep(turn.seed)
-        if self.solving:
-            self.solving.offer(turn.seed)
-        self._in_slices(turn.seed, turn.runs, partial(self.engine.havoc, turn.seed))
+    def note_trim(self, seed: int, data: bytes) -> None:
+        write_file(self._queue.paths[seed], data)
 
-    def _slice_runs(self, seed: int) -> int:
-        return max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
-
-    def _sweep(self, seed: int) -> None:
-        self.engine.start_sweep(seed)
-        has_more = True
-        while has_more and not self._stop_reason():
-            has_more = self.engine.sweep(self._slice_runs(seed))
-            self._end_slice()
-
-    def _in_slices(self, seed: int, runs: int, work: Callable[[int], None]) -> None:
-        slice_runs = self._slice_runs(seed)
-        for done in range(0, runs, slice_runs):
-            if self._stop_reason():
-                return
-            work(min(slice_runs, runs - done))
-            self._end_slice()
-
-    def _end_slice(self) -> None:
-        self._act_on_events()
+    def catch_up(self) -> None:
+        if not self.must_stop():
+            self._hear_helpers()
+            self._hear_neighbours()
+            self.team.inform()
         if self.casework.catch_up():
             self.ledger.publish(at_once=True)
-        if self.solving and not self._stop_reason():
-            self.solving.take_slice(self._act_on_events)
 
-    def _act_on_events(self, seed_name: str | None = None) -> None:
+    def _hear_neighbours(self) -> None:
+        for data in self.neighbours.inputs():
+            if self.must_stop():
+                return
+            if data not in self.search.catalogue:
+                self._engine.import_input(data, Door.SHARED)
+                self.act_on_events(_NEIGHBOUR)
+
+    def _hear_helpers(self) -> None:
+        for worker, find in self.team.finds():
+            self._adopt(find, _Source(find.event.origin, worker))
+
+    def _adopt(self, find: Find, source: _Source) -> None:
+        """Our engine judges seeds and crashes again, since many workers may find the same."""
+        catalogue, kind, data = self.search.catalogue, find.event.kind, find.event.data
+        event = replace(find.event, time_s=time.monotonic(), execs=self._engine.execs)  # our clocks
+        event = replace(event, parent=catalogue.find(find.parent))
+        verdict = Verdict.NOT_RUN
+        if kind is EventKind.SEED and data in catalogue:
+            return
+        if kind in (EventKind.SEED, EventKind.CRASH):
+            verdict = self._engine.import_input(data, Door.SHARED, event.parent)
+            self.act_on_events(source)
+        if kind is EventKind.SEED:
+            if verdict is Verdict.NOT_RUN:  # the campaign is over, and a resume will measure it
+                self._shelve("queue", event, source)
+            event = replace(event, kind=EventKind.PROGRESS)
+        if kind is not EventKind.CRASH or verdict is not Verdict.CRASHED:
+            self.ledger.publish(at_once=self._act_on(event, source))
+
+    def act_on_events(self, source: _Source = _OWN) -> None:
         has_news = False
-        for event in self.engine.events():
-            time_s, execs = self.ledger.elapsed_s(event.time_s), self.ledger.total(event.execs)
-            if event.probes:
-                has_news |= self.scoreboard.note_run(event.probes, event.data, time_s)
+        for event in self._engine.events():
             if event.kind is EventKind.SEED:
-                if event.seed == len(self.worker.queue.paths):
-                    self.worker.queue.add(event, time_s, execs, seed_name)
-                self.scheduler.add(event.seed, event.probes, execs, is_users=seed_name is not None)
-                self.ledger.note_seed(event.seed)
-                self._credit(event)
-            elif event.kind is EventKind.HANG and not self.worker.hangs.holds(event.data):
-                self.worker.hangs.add(event, time_s, execs, seed_name)
-            if self.casework.take(event, time_s):
-                has_news = True
-                if event.kind is EventKind.CRASH:
-                    self.worker.crashes.add(event, time_s, execs)
-                self._credit(event)
-        for warning in self._warnings():
-            if warning not in self._warnings_told:
-                self._warnings_told.add(warning)
-                self.listener.warn(warning)
+                is_users = event.origin == IMPORT and source.seed_name is not None
+                self.search.add_seed(event, self.ledger.own(event.execs), is_users=is_users)
+            if event.origin == IMPORT:
+                has_news |= self._act_on(replace(event, origin=source.origin), source)
+            else:
+                has_news |= self._act_on(event, _OWN)
+        for warning in self.search.new_warnings():
+            self.listener.warn(warning)
         self.ledger.publish(at_once=has_news)
 
-    def _credit(self, event: Event) -> None:
-        if self.solving:
-            self.solving.note_find(event)
+    def _act_on(self, event: Event, source: _Source) -> bool:
+        """True if a target or a finding has news."""
+        time_s, hangs = self.ledger.elapsed_s(event.time_s), self.folders.of(LEADER).hangs
+        has_news = bool(event.probes and self.scoreboard.note_run(event.probes, event.data, time_s))
+        if event.kind is EventKind.SEED:
+            if event.seed == len(self._queue.paths):
+                self._shelve("queue", event, source)
+            self.ledger.note_seed(event.seed)
+            self.neighbours.export(event.data)
+        elif event.kind is EventKind.HANG and not hangs.holds(event.data):
+            self._shelve("hangs", event, source)
+        if not self.casework.take(event, time_s):
+            return has_news
+        if event.kind is EventKind.CRASH:
+            self._shelve("crashes", event, source)
+        if source is _OWN:
+            self.search.credit(event)
+        return True
 
-    def _warnings(self) -> Iterator[str]:
-        if self.solving:
-            yield from self.solving.warnings()
-        if objection := self.engine.objection:
-            if self.options.executor is Executor.AUTO:
-                yield f"falling back on the slower fork server: {objection}."
-            else:
-                yield f"{objection}; `--executor fork` would suit it better."
-        if self.engine.has_failing_mutator:
-            yield (
-                "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
-                "mutators stand in. To see why, run the harness under libFuzzer."
-            )
+    def _shelve(self, shelf: str, event: Event, source: _Source) -> None:
+        """The leader's folder gets everything, and a helper's also what that helper found."""
+        time_s, execs = self.ledger.elapsed_s(event.time_s), self.ledger.total(event.execs)
+        for worker in sorted({LEADER, source.worker}):
+            own = event if worker == LEADER else replace(event, parent=None)
+            self.folders.of(worker).shelves[shelf].add(own, time_s, execs, source.seed_name)

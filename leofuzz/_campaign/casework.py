@@ -58,7 +58,7 @@ class Casework:
         """True if that has made a new finding."""
 
         def suspect(watch: Watch, probes: bytes = b"", *, looping: bool = False) -> Suspect:
-            lines = self.scoreboard.passed_lines(probes, looping=looping) if probes else ()
+            lines = self.scoreboard.course.passed_lines(probes, looping=looping) if probes else ()
             return Suspect(event.data, event.signature, time_s, event.origin, watch, lines)
 
         if event.kind is EventKind.CRASH:
@@ -72,7 +72,7 @@ class Casework:
         elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
             hang = suspect(Watch.HANG, event.probes, looping=True)
             known = (f.scene.passed for f in self.triage.findings if f.watch is Watch.HANG)
-            if self.scoreboard.passed_lines(event.probes) and not (
+            if self.scoreboard.course.passed_lines(event.probes) and not (
                 hang.passed and hang.passed in known
             ):
                 return self._examine(hang)
@@ -116,7 +116,7 @@ class Casework:
         if finding.watch is not Watch.CRASH or self.interrupts.signal_number:
             return
         if (look := self.shrinker.look(finding)).verdict is Verdict.CRASHED:
-            self.targets_passed[finding] = len(self.scoreboard.passed_lines(look.probes))
+            self.targets_passed[finding] = len(self.scoreboard.course.passed_lines(look.probes))
 
     def _next_suspect(self) -> Suspect | None:
         if self.interrupts.signal_number:

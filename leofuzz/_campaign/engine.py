@@ -15,10 +15,14 @@ import cffi
 from leofuzz._campaign.options import Executor
 from leofuzz._errors import ToolError
 from leofuzz._resources import native_folder
+from leofuzz._triage.containment import bounds_of
 from leofuzz._triage.invocation import Invocation
+from leofuzz._triage.warden import warden_command
 
 LOOPING = 2  # LF_PROBE_LOOPING
 _UNLIMITED = 2**64 - 1
+_PATH_BYTES = 256
+IMPORT = "import"  # the origin of what comes through a door
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
     **{
@@ -45,6 +49,12 @@ class Verdict(Enum):
     CRASHED = "LF_RAN_INTO_CRASH"
     TOO_LONG = "LF_RAN_TOO_LONG"
     TOO_LARGE = "LF_RAN_TOO_LARGE"
+
+
+class Door(Enum):
+    SEED = "LF_DOOR_SEED"
+    READ_BACK = "LF_DOOR_READ_BACK"
+    SHARED = "LF_DOOR_SHARED"
 
 
 _OBJECTIONS = {
@@ -133,6 +143,7 @@ class Engine:
         self._ffi, self._c = _library()
         self._kept: list[Any] = []  # C memory that the engine points at
         self._log = settings.space / "start.log"
+        self._path = self._ffi.new("char[]", _PATH_BYTES)
         self.core_cpu_s = 0.0
         self._handle = self._c.lf_engine_new(self._c_settings(settings))
         self._stats = self._c.lf_engine_stats(self._handle)
@@ -155,10 +166,13 @@ class Engine:
 
     def _c_program(self, executable: Path, invocation: Invocation, scratch: Path) -> dict[str, Any]:
         scratch.mkdir(exist_ok=True)
-        environment = fuzzing_environment(invocation)
+        environment = fuzzing_environment(invocation) | {"TMPDIR": str(scratch)}
+        command = warden_command(
+            bounds_of(invocation, scratch), executable, invocation.argv(scratch)
+        )
         return {
-            "path": self._text(executable),
-            "argv": self._texts(invocation.argv(scratch)),
+            "path": self._text(command[0]),
+            "argv": self._texts(command),
             "envp": self._texts([f"{key}={value}" for key, value in environment.items()]),
             "scratch_folder": self._text(scratch),
             "log_path": self._text(self._log),
@@ -224,14 +238,23 @@ class Engine:
     def has_failing_mutator(self) -> bool:
         return bool(self._stats.mutator_failures)
 
+    @property
+    def refused_path(self) -> str:
+        """The first that the program was not allowed to write."""
+        self._c.lf_engine_refused_path(self._handle, self._path, len(self._path))
+        return os.fsdecode(self._ffi.string(self._path))
+
     def counters(self) -> Counters:
         return Counters(**{name: getattr(self._stats, name) for name in Counters.__annotations__})
 
     def add_token(self, token: bytes, *, from_user: bool) -> None:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
 
-    def import_input(self, data: bytes, *, always_keep: bool = False) -> Verdict:
-        verdict = self._call(self._c.lf_engine_import, data, len(data), always_keep)
+    def import_input(
+        self, data: bytes, door: Door = Door.SEED, parent: int | None = None
+    ) -> Verdict:
+        way = getattr(self._c, door.value), -1 if parent is None else parent
+        verdict = self._call(self._c.lf_engine_import, data, len(data), *way)
         return Verdict(self._name("lf_verdict", verdict))
 
     def look(self, data: bytes, fuel: int) -> Look:
@@ -279,6 +302,10 @@ class Engine:
 
     def is_favoured(self, seed: int) -> bool:
         return bool(self._c.lf_engine_seed(self._handle, seed).favoured)
+
+    def favoured(self) -> list[int]:
+        ids, count = self._c.lf_engine_favoured(self._handle), self._stats.favoured_count
+        return sorted(self._ffi.unpack(ids, count)) if count else []
 
     def facts(self, seed: int) -> SeedFacts:
         entry = self._c.lf_engine_seed(self._handle, seed)

@@ -1,13 +1,15 @@
 """The output folder: where things are, and the record from which a campaign resumes."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from leofuzz._campaign.rounds import Rounds
 from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
-from leofuzz._files import read_record, replacing, to_json, write_file
+from leofuzz._files import read_record, remove_drafts, replacing, to_json, write_file
 from leofuzz._static.plan import PLAN_NAME
 from leofuzz._triage import findings
 from leofuzz._triage.invocation import Invocation
@@ -24,6 +26,7 @@ WORKER_FOLDER = "default"
 class Reach:
     time_s: float
     input: str
+    program: str = ""  # a digest of the bitcode and the arguments
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,19 @@ class CampaignRecord:
     reaches: dict[str, Reach]  # by target
     stage: StageState | None
     visited: str  # in hex, a bit for each seed that has had its first turn
+    rounds: Rounds | None = None
+    plan_digest: str = ""  # `visited` and `rounds` hold for this plan
 
     def __post_init__(self) -> None:
         bytes.fromhex(self.visited)  # so that damage shows when the record is read
+
+
+def worker_name(number: int) -> str:
+    return WORKER_FOLDER if number == 1 else f"{WORKER_FOLDER}-{number}"
+
+
+def is_worker_folder(name: str) -> bool:
+    return re.fullmatch(rf"{WORKER_FOLDER}(-\d+)?", name) is not None
 
 
 def read_campaign(out: Path) -> CampaignRecord:
@@ -57,12 +70,20 @@ def earlier_campaign(out: Path) -> CampaignRecord | None:
         raise InputError(f"{out} is a file. Name a folder with -o.")
     for name in (PROGRAM_NAME, REACHED_FOLDER, WORKER_FOLDER, findings.FOLDER):
         if (out / name).exists():
-            raise InputError(f"{out} holds `{name}` but no LeoFuzz campaign. Choose another -o.")
+            advice = ", or name afl-fuzz with -M or -S" * (name == WORKER_FOLDER)
+            raise InputError(
+                f"{out} holds `{name}` but no LeoFuzz campaign. Choose another -o{advice}."
+            )
     return None
 
 
 def write_campaign(out: Path, record: CampaignRecord) -> None:
     write_file(out / RECORD_NAME, to_json(record))
+
+
+def remove_all_drafts(out: Path) -> None:
+    for folder in (out, out / REACHED_FOLDER, *(out / findings.FOLDER).glob("[0-9]*")):
+        remove_drafts(folder)
 
 
 def keep_program(out: Path, executable: Path) -> None:
@@ -72,15 +93,3 @@ def keep_program(out: Path, executable: Path) -> None:
 
 def keep_plan(out: Path, build: Path) -> None:
     write_file(out / PLAN_COPY_NAME, (build / PLAN_NAME).read_bytes())
-
-
-def pack_ids(ids: set[int]) -> str:
-    bits = bytearray(max(ids, default=0) // 8 + 1)
-    for number in ids:
-        bits[number // 8] |= 1 << number % 8
-    return bits.hex()
-
-
-def unpack_ids(packed: str) -> set[int]:
-    bits = bytes.fromhex(packed)
-    return {number for number in range(8 * len(bits)) if bits[number // 8] >> number % 8 & 1}

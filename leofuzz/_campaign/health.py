@@ -37,8 +37,8 @@ def _death(run: FreshRun, look_up: LookUp, attributor: Attributor) -> str | None
 def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputError:
     return InputError(
         f"the program dies on every seed ({'; '.join(deaths[:_MOST_DEATHS_TOLD])}). Give a seed "
-        "that it survives with -i, check its arguments after `--`, or allow it more time with -t "
-        f"or memory with -m.{last_words}"
+        "that it survives with -i, check its arguments after `--`, or allow it more time with -t, "
+        f"memory with -m, or a folder with --allow-write.{last_words}"
     )
 
 

@@ -1,24 +1,36 @@
 """Keeps a campaign's totals across resumes, and publishes its state to disk and display."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.engine import Engine
-from leofuzz._campaign.folder import CampaignRecord, pack_ids, unpack_ids, write_campaign
+from leofuzz._campaign.folder import CampaignRecord, worker_name, write_campaign
+from leofuzz._campaign.messages import LEADER
 from leofuzz._campaign.options import Executor
 from leofuzz._campaign.progress_log import sample_of
-from leofuzz._campaign.scheduler import Scheduler, Turn
+from leofuzz._campaign.rounds import pack_ids, unpack_ids
+from leofuzz._campaign.scheduler import Turn
 from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.solving import Solving
+from leofuzz._campaign.search import Search
 from leofuzz._campaign.stages import Stage
-from leofuzz._campaign.status import FindingStatus, RunCounts, SolverStatus, Status
-from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolder
+from leofuzz._campaign.status import FindingStatus, RunCounts, SolverStatus, Status, WorkerStatus
+from leofuzz._campaign.team import Team
+from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolders
+from leofuzz._listener import HeldNotes
 
 _INTERVAL_S = 1.0
+_HELPERS_AT_ONCE = 16  # whose statistics are written, in turn
 _CYCLE_LOG_GROWTH = 1.25
+
+Counts = TypeVar("Counts", RunCounts, SolverStatus)
+
+
+def _plus(before: Counts, counts: Counter[str]) -> Counts:
+    return replace(before, **{key: round(n + counts[key], 3) for key, n in vars(before).items()})
 
 
 @dataclass
@@ -26,12 +38,13 @@ class Ledger:
     out: Path
     opening: CampaignRecord  # as this command found the campaign
     started_s: float  # when this command did, on time.monotonic's clock
-    engine: Engine
-    scheduler: Scheduler
+    search: Search
+    team: Team
     scoreboard: Scoreboard
     casework: Casework
-    worker: WorkerFolder
-    solving: Solving | None
+    folders: WorkerFolders
+    notes: HeldNotes
+    has_spent_reserve: Callable[[], bool]
     show: Callable[[Status], None]
     _current_seed: int = 0
     _next_logged_cycle: float = 1
@@ -41,18 +54,39 @@ class Ledger:
     _cycles_at_last_find: int = 0
     _turns: list[tuple[int, Stage | None]] = field(default_factory=list)  # since the last sample
     _last_turn: tuple[int, Stage | None] = (0, None)
-    _pending: set[int] = field(default_factory=set)
+    _helpers_due: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.engine, self.scheduler = self.search.engine, self.search.scheduler
+        self.worker = self.folders.of(LEADER)
+
+    @property
+    def is_disk_full(self) -> bool:
+        return self.has_spent_reserve()
+
+    @property
+    def new_execs(self) -> int:
+        """Of this command, by all workers."""
+        return self.engine.execs + self.team.counts["execs"]
 
     @property
     def execs(self) -> int:
-        return self.total(self.engine.execs)
+        return self.opening.status.execs + self.new_execs
+
+    @property
+    def own_execs(self) -> int:
+        return self.own(self.engine.execs)
 
     @property
     def _stage(self) -> Stage | None:
         return self.scheduler.state.stage if self.scheduler.state else None
 
-    def total(self, engine_execs: int) -> int:
+    def own(self, engine_execs: int) -> int:
+        """The scheduler's clock, which other workers' runs do not advance."""
         return self.opening.status.execs + engine_execs
+
+    def total(self, engine_execs: int) -> int:
+        return self.own(engine_execs) + self.team.counts["execs"]
 
     def elapsed_s(self, at_s: float | None = None) -> float:
         return round(self.opening.status.elapsed_s + (at_s or time.monotonic()) - self.started_s, 3)
@@ -66,7 +100,6 @@ class Ledger:
             self.worker.log_cycles(self.elapsed_s(), self.execs, cycles)
 
     def note_seed(self, seed: int) -> None:
-        self._pending.add(seed)
         self._max_depth = max(self._max_depth, self.engine.facts(seed).depth)
         self._cycles_at_last_find = self._cycles()
 
@@ -83,6 +116,10 @@ class Ledger:
         self.scheduler.visited.update(unpack_ids(self.opening.visited).intersection(known))
         if self.scheduler.state and self.opening.stage:
             self.scheduler.state = self.opening.stage
+        if self.opening.rounds:
+            self.scheduler.go_on_from(self.opening.rounds)
+        self._cycles_at_last_find = self._cycles()
+        self.scoreboard.keep_earlier_reaches()
 
     def publish(self, *, at_once: bool) -> None:
         if self._is_read_back and (at_once or time.monotonic() >= self._due_s):
@@ -101,6 +138,7 @@ class Ledger:
             findings=tuple(self._findings()),
         )
         write_campaign(self.out, replace(self.opening, status=status))
+        self.notes.release()
         return status
 
     def _write(self, status: Status) -> Status:
@@ -111,9 +149,11 @@ class Ledger:
             reaches=self.scoreboard.reaches,
             stage=self.scheduler.state,
             visited=pack_ids(self.scheduler.visited),
+            rounds=self.scheduler.rounds(),
         )
         write_campaign(self.out, record)
-        self.worker.write_statistics(status, self._queue_facts())
+        self.notes.release()
+        self._write_statistics(status)
         self.worker.log_progress(sample_of(status, self._turns or [self._last_turn]))
         self._turns.clear()
         self.show(status)
@@ -123,20 +163,40 @@ class Ledger:
         queues = (self.scheduler.coverage_queue, self.scheduler.directed_queue)
         return min((queue.cycles for queue in queues if queue), default=0)
 
+    def _write_statistics(self, status: Status) -> None:
+        """Each worker's folder has its own executions, since afl-whatsup adds them up."""
+        facts, execs = self._queue_facts(), {each.name: each.execs for each in status.workers}
+        if not self._helpers_due or status.stop_reason:
+            self._helpers_due = list(self.team.execs)
+        count = len(self._helpers_due) if status.stop_reason else _HELPERS_AT_ONCE
+        due, self._helpers_due = self._helpers_due[:count], self._helpers_due[count:]
+        for worker in (LEADER, *due):
+            own = replace(status, execs=execs[worker_name(worker)])
+            self.folders.of(worker).write_statistics(own, facts)
+
     def _queue_facts(self) -> QueueFacts:
-        self._pending -= self.scheduler.visited
+        favoured, visited = self.engine.favoured(), self.scheduler.visited
         return QueueFacts(
             cycles=self._cycles(),
             cycles_without_finds=max(0, self._cycles() - self._cycles_at_last_find),
             current=self._current_seed,
-            favoured=self.engine.counters().favoured_count,
-            pending=len(self._pending),
-            pending_favoured=sum(map(self.engine.is_favoured, self._pending)),
+            favoured=len(favoured),
+            pending=self.engine.seed_count - len(visited),
+            pending_favoured=sum(seed not in visited for seed in favoured),
             max_depth=self._max_depth,
         )
 
+    def _workers(self) -> tuple[WorkerStatus, ...]:
+        execs = Counter({each.name: each.execs for each in self.opening.status.workers[1:]})
+        execs.update({worker_name(worker): count for worker, count in self.team.execs.items()})
+        active = set(map(worker_name, self.team.workers))
+        helpers = (WorkerStatus(name, count, name in active) for name, count in execs.items())
+        return WorkerStatus(worker_name(LEADER), self.execs - execs.total(), True), *helpers
+
     def _status(self, stop_reason: str | None) -> Status:
         before, counters = self.opening.status, self.engine.counters()
+        counts = self.search.counts() + self.team.counts
+        solver = before.solver or (SolverStatus() if self.search.solving else None)
         return replace(
             before,
             elapsed_s=self.elapsed_s(),
@@ -151,17 +211,11 @@ class Ledger:
             edges_found=counters.edges_found,
             edges_unstable=counters.edges_unstable,
             edges=counters.edge_count,
-            runs=RunCounts(
-                before.runs.crashed + counters.crashes,
-                before.runs.cut_short + counters.cut_short,
-                before.runs.hung + counters.hangs,
-                before.runs.out_of_memory + counters.out_of_memory,
-            ),
-            solver=self.solving.status(before.solver or SolverStatus())
-            if self.solving
-            else before.solver,
+            runs=_plus(before.runs, counts),
+            solver=solver and _plus(solver, counts),
             targets=self.scoreboard.statuses(),
             findings=tuple(self._findings()),
+            workers=self._workers(),
         )
 
     def _findings(self) -> Iterator[FindingStatus]:

@@ -46,6 +46,12 @@ class SearchOptions:
     settings: tuple[tuple[str, float], ...] = ()  # of the strategy
     crashes_only: bool = False  # no findings for hangs and memory exhaustion
     minimise: bool = True
+    jobs: int = 1  # workers on this machine
+    ray: str | None = None  # a cluster's address
+    ray_workers: int | None = None  # None: one for each of its CPUs
+    corpora: tuple[Path, ...] = ()  # libFuzzer's
+    allow_write: tuple[Path, ...] = ()
+    allow_tcp: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

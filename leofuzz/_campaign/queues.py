@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
+from leofuzz._campaign.rounds import Place
+
 # AFL's chances that a seed which is not favoured gets its turn.
 _CHANCE_IF_NEW = 0.25
 _CHANCE_IF_VISITED = 0.05
@@ -35,6 +37,13 @@ class SeedQueue:
 
     def __len__(self) -> int:
         return len(self._seeds)
+
+    @property
+    def place(self) -> Place:
+        return Place(self._cursor, self.cycles)
+
+    def go_to(self, place: Place) -> None:
+        self._cursor, self.cycles = place.cursor % max(len(self._seeds), 1), place.cycles
 
     def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)

@@ -8,6 +8,7 @@ from pathlib import Path
 from leofuzz._campaign.folder import PROGRAM_NAME, read_campaign
 from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
+from leofuzz._triage.containment import standing_in
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
 from leofuzz._triage.findings import read_findings
 from leofuzz._triage.fresh import FreshRun, FreshRunner
@@ -48,7 +49,11 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
     status = record.status
     watches = {(out / finding.input).resolve(): finding.watch for finding in read_findings(out)}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
-    with scratch_space() as space, closing(Symbolizer(Path(record.symbolizer))) as symbolizer:
+    with (
+        scratch_space() as space,
+        standing_in(record.invocation),
+        closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
+    ):
         runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
         for path in paths:
             run = runner.run(path.read_bytes(), watches.get(path.resolve(), Watch.CRASH))

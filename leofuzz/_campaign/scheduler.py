@@ -5,10 +5,12 @@ import random
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leofuzz._campaign import stages
 from leofuzz._campaign.energy import MesSettings, at_least_fewest, mes_factor
 from leofuzz._campaign.queues import Level, SeedQueue
+from leofuzz._campaign.rounds import Rounds, pack_counts, unpack_counts
 from leofuzz._campaign.seed_book import SeedBook, SeedView
 from leofuzz._campaign.stages import Stage, StageState
 from leofuzz._campaign.strategies import Strategy
@@ -33,6 +35,7 @@ class Scheduler:
         self._book = book
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
+        self._claimed: set[int] = set()
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
@@ -60,6 +63,30 @@ class Scheduler:
             return []
         held = np.flatnonzero(self._book.records_held(seed))
         return [(int(index), int(self._book.depths[seed][index])) for index in held]
+
+    def own_frontier(self, seed: int) -> list[tuple[int, int]]:
+        return [place for place in self.frontier(seed) if self._book.share[place[0]]]
+
+    def aim_at(self, share: NDArray[np.bool_]) -> None:
+        self._book.share = share
+
+    def note_claim(self, seed: int) -> None:
+        """Another worker takes its first turn. It keeps its place if it leads the way for us."""
+        lengths = self._book.progress.lengths
+        if any(passed < lengths[index] for index, passed in self.own_frontier(seed)):
+            self._claimed.add(seed)
+        else:
+            self.visited.add(seed)
+
+    def rounds(self) -> Rounds:
+        turns = pack_counts(self._book.turns)
+        return Rounds(self.coverage_queue.place, self.directed_queue.place, turns)
+
+    def go_on_from(self, rounds: Rounds) -> None:
+        self.coverage_queue.go_to(rounds.coverage)
+        self.directed_queue.go_to(rounds.directed)
+        self._book.turns.update(unpack_counts(rounds.turns))
+        self._cycles_at_last_run = self._all_cycles()
 
     def switch_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
@@ -94,7 +121,7 @@ class Scheduler:
         if self.state and self.state.stage is Stage.EXPLOITATION:
             queues.reverse()
         book, seed = self._book, (queues[0] or queues[1]).next()
-        is_first = seed not in self.visited
+        is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
         share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))

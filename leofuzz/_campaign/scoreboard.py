@@ -2,48 +2,36 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from leofuzz._campaign.engine import LOOPING
+from leofuzz._campaign.course import Course
 from leofuzz._campaign.folder import REACHED_FOLDER, Reach
 from leofuzz._campaign.options import Until
 from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
-from leofuzz._static.plan import Form, Plan, Target, TargetSequence
+from leofuzz._static.plan import Target
 from leofuzz._targets.faults import LEAK
 from leofuzz._triage.attribution import Attribution, first_line
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.invocation import Watch
-from leofuzz._triage.symbolizer import Frame
 
 
 class Scoreboard:
-    def __init__(self, plan: Plan, form: Form, out: Path, listener: Listener) -> None:
-        self._plan = plan
-        self._form = form
+    def __init__(self, course: Course, program: str, out: Path, listener: Listener) -> None:
+        """`program` tells this build and its arguments from any other."""
+        self.course = course
+        self._plan = plan = course.plan
+        self._program = program
         self._out = out
         self._listener = listener
-        # Several targets may spell one place, and then share a sequence.
-        owners: dict[TargetSequence, list[Target]] = defaultdict(list)
-        for target in plan.targets:
-            if target.sequences:
-                owners[target.sequences[form]].append(target)
-        routed = [target for target in plan.targets if target.route]
-        # The routes steer like any sequence, but getting to the end of one proves nothing.
-        self.sequences = [*owners, *(target.route for target in routed if target.route)]
-        self._owners = [*owners.values(), *([target] for target in routed)]
-        self._index = {t.text: index for index, same in enumerate(owners.values()) for t in same}
-        self._route_index = {t.text: index for index, t in enumerate(routed, len(owners))}
         self._targets = {target.text: target for target in plan.targets}
-        self._last_probes = np.array([sequence.probes[-1] for sequence in owners])
-        self._progress = Progress(self.sequences)  # of all runs, crashing ones too
-        self.is_open = np.array([same[0].is_usable for same in self._owners])
+        self._progress = Progress(course.sequences)  # of all runs, crashing ones too
+        self.is_open = course.usable()
         self.reaches: dict[str, Reach] = {}
         self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
@@ -61,17 +49,18 @@ class Scoreboard:
         """True if the run reached a target for the first time."""
         depths = self._progress.depths(probes)
         has_arrived = self._progress.record(depths) & (depths == self._progress.lengths)
-        arrivals = np.flatnonzero(has_arrived[: len(self._last_probes)])
-        for target in (target for index in arrivals for target in self._owners[index]):
+        arrivals = np.flatnonzero(has_arrived[: len(self.course.last_probes)])
+        for target in (target for index in arrivals for target in self.course.owners[index]):
             if target.text not in self.reaches:
                 self._reach(target, time_s, self._saved(target, data))
         return len(arrivals) > 0
 
-    def passed_lines(self, probes: bytes, *, looping: bool = False) -> tuple[Frame, ...]:
-        """Of the targets that a run reached, or kept passing as it hung."""
-        marks = np.frombuffer(probes, np.uint8)[self._last_probes]
-        passed = np.flatnonzero(marks == LOOPING if looping else marks)
-        return tuple(first_line(self._plan, self._owners[index][0]) for index in passed)
+    def keep_earlier_reaches(self) -> None:
+        """What this very program once did holds, even if it depended on time or chance."""
+        for text, reach in self.earlier_reaches.items():
+            is_lost = text in self.course.index and text not in self.reaches
+            if is_lost and reach.program == self._program and (self._out / reach.input).is_file():
+                self._reach(self._targets[text], reach.time_s, reach.input)
 
     def _saved(self, target: Target, data: bytes) -> str:
         """A target keeps its file across resumes, which holds an input for the present build."""
@@ -88,7 +77,8 @@ class Scoreboard:
 
     def _reach(self, target: Target, time_s: float, input_path: str) -> None:
         earlier = self.earlier_reaches.get(target.text)
-        self.reaches[target.text] = Reach(earlier.time_s if earlier else time_s, input_path)
+        time_s = earlier.time_s if earlier else time_s
+        self.reaches[target.text] = Reach(time_s, input_path, self._program)
         if not target.is_usable:
             self._unsettled.add(target.text)
             self._listener.warn(f"{target.text} looked unreachable, but a run has reached it.")
@@ -116,10 +106,10 @@ class Scoreboard:
     def _settle(self, target: Target) -> None:
         if self._has_its_answer(target):
             self._unsettled.discard(target.text)
-        if (route := self._route_index.get(target.text)) is not None:
+        if (route := self.course.route_index.get(target.text)) is not None:
             self.is_open[route] = self._draws(target)
-        index = self._index[target.text]
-        self.is_open[index] = any(map(self._draws, self._owners[index]))
+        index = self.course.index[target.text]
+        self.is_open[index] = any(map(self._draws, self.course.owners[index]))
 
     def _has_its_answer(self, target: Target) -> bool:
         if target.wanted is None:
@@ -143,27 +133,6 @@ class Scoreboard:
         usable = (target for target in self._plan.targets if target.is_usable)
         return until is Until.REACHED and all(target.text in self.reaches for target in usable)
 
-    def guards(self, frontier: Iterable[tuple[int, int]]) -> list[int]:
-        """The blocks between each (sequence, steps passed) and its next step."""
-        blocks: set[int] = set()
-        for index, passed in frontier:
-            probes = self.sequences[index].probes
-            finest = probes
-            if index < len(self._last_probes):
-                finest = (self._owners[index][0].sequences or {})[Form.ICFG].probes
-            goal = min(passed, len(probes) - 1)
-            start = finest.index(probes[goal - 1]) + 1 if goal else 0
-            for probe in finest[start : finest.index(probes[goal]) + 1]:
-                blocks.update(self._plan.steps[probe].guards)
-        return sorted(blocks)
-
-    def target_lines(self, sequences: Iterable[int]) -> tuple[tuple[int, int], ...]:
-        """Each as (file, line)."""
-        targets = (self._owners[index][0] for index in sequences)
-        return tuple(
-            (t.file, line) for t in targets if t.file is not None for line in t.crash_lines
-        )
-
     def statuses(self) -> tuple[TargetStatus, ...]:
         return tuple(self._with_route(each, self._status(each)) for each in self._plan.targets)
 
@@ -173,7 +142,7 @@ class Scoreboard:
         if target.route is None:
             return status
         probes = target.route.probes
-        passed = int(self._progress.records[self._route_index[target.text]])
+        passed = int(self._progress.records[self.course.route_index[target.text]])
         stuck_at = self._plan.steps[probes[passed - 1]].branch if 0 < passed < len(probes) else None
         return replace(
             status, route_passed=passed, route_steps=len(probes), route_stuck_at=stuck_at
@@ -183,9 +152,9 @@ class Scoreboard:
         reach, trigger = self.reaches.get(target.text), self._triggers.get(target.text)
         if target.sequences is None or (reach is None and not target.is_usable):
             return unfuzzed_status(target)
-        probes = target.sequences[self._form].probes
+        probes = target.sequences[self.course.form].probes
         if reach is None:
-            passed = int(self._progress.records[self._index[target.text]])
+            passed = int(self._progress.records[self.course.index[target.text]])
             return TargetStatus(
                 target.text,
                 TargetState.PENDING,

@@ -32,6 +32,7 @@ class SeedBook:
     ) -> None:
         self.progress = progress  # of the queued seeds alone: a crashing input is no seed
         self.is_open = is_open  # the caller clears a sequence's flag when it is triggered
+        self.share = np.ones_like(is_open)  # the sequences that are this worker's to pursue
         self.seeds = seeds
         self.depths: list[Depths] = []
         self.turns: Counter[int] = Counter()
@@ -77,12 +78,14 @@ class SeedBook:
     def capability(self, seed: int, mes: MesSettings) -> float:
         """Remembered until a record or a target's state changes: it was half of a turn's cost."""
         progress = self.progress
-        basis = progress.records.tobytes() + self.is_open.tobytes()
+        basis = progress.records.tobytes() + self.is_open.tobytes() + self.share.tobytes()
         if basis != self._capabilities_basis:
             self._capabilities, self._capabilities_basis = {}, basis
         if seed not in self._capabilities:
             seq_cov, g_max_cov = map(progress.coverage, (self.depths[seed], progress.records))
-            cf = capability(seq_cov, g_max_cov, progress.priorities, self.is_open, mes)
+            own = self.is_open & self.share
+            aims = own if own.any() else self.is_open
+            cf = capability(seq_cov, g_max_cov, progress.priorities, aims, mes)
             self._capabilities[seed] = cf
         return self._capabilities[seed]
 

@@ -89,7 +89,7 @@ class Shrinker:
         def marks(look: Look) -> object:
             if finding.watch in (Watch.CRASH, Watch.MEMORY):
                 return look.verdict, look.signature, look.excess
-            passed = self.scoreboard.passed_lines(look.probes)
+            passed = self.scoreboard.course.passed_lines(look.probes)
             return look.verdict, set(finding.scene.passed).intersection(passed)
 
         first = self.look(finding)

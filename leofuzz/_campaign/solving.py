@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from leofuzz._campaign.engine import Engine, Event
+from leofuzz._campaign.course import Course
+from leofuzz._campaign.engine import IMPORT, Engine, Event
 from leofuzz._campaign.scheduler import Scheduler
-from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.solver_agenda import SolverAgenda, Task
 from leofuzz._campaign.solver_share import SolverShare
 from leofuzz._campaign.status import SolverStatus
@@ -37,7 +37,7 @@ class Solving:
     share: SolverShare
     engine: Engine
     scheduler: Scheduler
-    scoreboard: Scoreboard
+    course: Course
     listener: Listener
     after_compare: bool  # comparison feedback has had each seed first
     _agenda: SolverAgenda = field(init=False)
@@ -54,17 +54,20 @@ class Solving:
     _requests: Counter[int] = field(default_factory=Counter)  # by seed
 
     def __post_init__(self) -> None:
-        self._agenda = SolverAgenda(self.scheduler.frontier)
+        self._agenda = SolverAgenda(self.scheduler.own_frontier)
 
     def offer(self, seed: int) -> None:
         self._agenda.offer(seed)
+
+    def reconsider(self) -> None:
+        self._agenda.reconsider()
 
     def note_find(self, event: Event) -> None:
         """A new seed or finding, whoever made it."""
         if event.origin == ORIGIN:
             self._finds += 1
             self._kept += 1
-        elif event.parent is not None:
+        elif event.origin != IMPORT:
             self._engine_finds += 1
 
     def take_slice(self, act_on_events: Callable[[], None]) -> None:
@@ -97,18 +100,18 @@ class Solving:
 
     def _request(self, seed: int, is_directed: bool) -> Request:
         """A target that the seed reaches needs a bad value, and none of its guards flipped."""
-        frontier = self.scheduler.frontier(seed) if is_directed else []
-        sequences = self.scoreboard.sequences
+        frontier = self.scheduler.own_frontier(seed) if is_directed else []
+        sequences = self.course.sequences
         reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
         is_quick = self._requests[seed] == 1
         self._traced.add(seed)
-        untraced = (other for other in range(self.engine.seed_count) if other not in self._traced)
-        others = list(islice(filter(self.engine.is_favoured, untraced), _OTHERS_PER_REQUEST))
+        untraced = (other for other in self.engine.favoured() if other not in self._traced)
+        others = list(islice(untraced, _OTHERS_PER_REQUEST))
         self._traced.update(others)
         return Request(
             self.engine.padded(seed),
-            tuple(self.scoreboard.guards(place for place in frontier if place[0] not in reached)),
-            self.scoreboard.target_lines(sorted(reached)),
+            tuple(self.course.guards(place for place in frontier if place[0] not in reached)),
+            self.course.target_lines(sorted(reached)),
             undirected_queries=_UNDIRECTED_QUERIES,
             cpu_s=_QUICK_CPU_S if is_quick and is_directed else _REQUEST_CPU_S,
             skip_plain=self.after_compare,
@@ -162,16 +165,16 @@ class Solving:
                 "It goes on with a small share of the time; --no-concolic leaves it out."
             )
 
-    def status(self, before: SolverStatus) -> SolverStatus:
+    def status(self) -> SolverStatus:
         counters = self.solver.counters
         return SolverStatus(
-            seeds=before.seeds + len(self._requests),
-            queries=before.queries + counters.queries,
-            answers=before.answers + counters.answers,
-            kept=before.kept + self._kept,
-            full_answers=before.full_answers + counters.full_checked,
-            full_answers_flipped=before.full_answers_flipped + counters.full_flipped,
-            unmodelled=before.unmodelled + counters.unmodelled,
-            restarts=before.restarts + self._restarts,
-            time_s=round(before.time_s + self._time_s, 3),
+            seeds=len(self._requests),
+            queries=counters.queries,
+            answers=counters.answers,
+            kept=self._kept,
+            full_answers=counters.full_checked,
+            full_answers_flipped=counters.full_flipped,
+            unmodelled=counters.unmodelled,
+            restarts=self._restarts,
+            time_s=self._time_s,
         )

@@ -7,6 +7,7 @@ from leofuzz._campaign.stages import Stage
 from leofuzz._static.plan import Target
 
 FORMAT = 1
+DISK_FULL = "disk full"
 
 
 class TargetState(StrEnum):
@@ -59,7 +60,7 @@ class FindingStatus:
     found_s: float
     input: str
     targets: tuple[str, ...]  # those it triggers
-    origin: str  # of its input: import, havoc, compare, sweep, trim or solver
+    origin: str  # of its input: import, havoc, compare, sweep, trim, solver or sync
     stale: bool = False  # the program has been rebuilt, and survives the input now
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
     targets_passed: int | None = None  # by its run
@@ -87,6 +88,13 @@ class SolverStatus:
 
 
 @dataclass(frozen=True)
+class WorkerStatus:
+    name: str  # of its folder
+    execs: int
+    active: bool  # at the time of this status
+
+
+@dataclass(frozen=True)
 class Status:
     format: int = FORMAT
     elapsed_s: float = 0.0
@@ -107,3 +115,4 @@ class Status:
     solver: SolverStatus | None = None  # None if no command has used it
     targets: tuple[TargetStatus, ...] = ()
     findings: tuple[FindingStatus, ...] = ()
+    workers: tuple[WorkerStatus, ...] = ()

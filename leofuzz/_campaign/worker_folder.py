@@ -1,4 +1,4 @@
-"""OUT/default: the queue, crashes, hangs and statistics, laid out as AFL++ has them."""
+"""A worker's folder: the queue, crashes, hangs and statistics, laid out as AFL++ has them."""
 
 import os
 import re
@@ -10,10 +10,11 @@ from pathlib import Path
 
 from leofuzz._campaign import progress_log
 from leofuzz._campaign.engine import Event
+from leofuzz._campaign.folder import worker_name
 from leofuzz._campaign.progress_log import Sample
 from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
-from leofuzz._files import remove_drafts, write_file
+from leofuzz._files import append_row, remove_drafts, write_file
 from leofuzz._triage.invocation import Invocation
 
 _PLOT_HEADER = (
@@ -52,6 +53,11 @@ def last_find(folder: Path) -> tuple[float, int]:
     return max(((int(stamp[1]) / 1000, int(stamp[2])) for stamp in stamps if stamp), default=(0, 0))
 
 
+def parent_of(path: Path) -> int | None:
+    match = re.match(r"id:\d+,src:(\d{1,9}),", path.name)
+    return int(match[1]) if match else None
+
+
 class Shelf:
     """A folder of inputs whose ids run from 0 without gaps."""
 
@@ -80,8 +86,8 @@ class Shelf:
         parts += [] if event.parent is None else [f"src:{event.parent:06}"]
         parts += [f"time:{int(time_s * 1000)}", f"execs:{execs}"]
         parts += [f"orig:{_plain(seed_name)}" if seed_name else f"op:{event.origin}"]
-        self.paths.append(self._folder / ",".join(parts))
-        write_file(self.paths[-1], event.data)
+        write_file(path := self._folder / ",".join(parts), event.data)
+        self.paths.append(path)
         self.last_added_at = int(time.time())
 
 
@@ -93,11 +99,12 @@ class WorkerFolder:
         self.queue = Shelf(folder / "queue")
         self.crashes = Shelf(folder / "crashes")
         self.hangs = Shelf(folder / "hangs")
+        self.shelves = {"queue": self.queue, "crashes": self.crashes, "hangs": self.hangs}
+        remove_drafts(folder)
         write_file(folder / "fuzzer_setup", f"# command line:\n{shlex.join(sys.argv)}\n")
 
     def _append(self, name: str, header: str, row: str) -> None:
-        with (self._folder / name).open("a") as file:
-            file.write((header if file.tell() == 0 else "") + row + "\n")
+        append_row(self._folder / name, header, row)
 
     def log_stage(
         self, time_s: float, state: StageState, reason: str, directed: int, coverage: int
@@ -120,6 +127,9 @@ class WorkerFolder:
         rate = f"{status.execs / max(status.elapsed_s, 0.001):.2f}"
         covered = f"{100 * status.edges_found / max(status.edges, 1):.2f}%"
         values = {
+            # Not `start_time` first: an afl-fuzz that is pointed here then stops, where it would
+            # take the folder for its own and empty it.
+            "afl_version": "leofuzz",
             "start_time": now - int(status.elapsed_s),
             "last_update": now,
             "run_time": int(status.elapsed_s),
@@ -145,10 +155,22 @@ class WorkerFolder:
             "edges_found": status.edges_found,
             "total_edges": status.edges,
             "afl_banner": _plain(self._invocation.name),
-            "afl_version": "leofuzz",
         }
         lines = (f"{key:<18}: {value}\n" for key, value in values.items())
         write_file(self._folder / "fuzzer_stats", "".join(lines))
         if status.elapsed_s >= self._next_plot_s or status.stop_reason:
             self._next_plot_s = status.elapsed_s + _PLOT_INTERVAL_S
             self._append("plot_data", _PLOT_HEADER, ", ".join(str(values[k]) for k in _PLOT_KEYS))
+
+
+class WorkerFolders:
+    """Each is made when it is first asked for."""
+
+    def __init__(self, out: Path, invocation: Invocation) -> None:
+        self._out, self._invocation = out, invocation
+        self._folders: dict[int, WorkerFolder] = {}
+
+    def of(self, worker: int) -> WorkerFolder:
+        if worker not in self._folders:
+            self._folders[worker] = WorkerFolder(self._out / worker_name(worker), self._invocation)
+        return self._folders[worker]

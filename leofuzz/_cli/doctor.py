@@ -7,6 +7,7 @@ from leofuzz._cli.display import build_listener
 from leofuzz._cli.terminal import say
 from leofuzz._resources import native_folder
 from leofuzz._toolchain import cache, llvm, places
+from leofuzz._triage import containment
 
 
 def examine() -> None:
@@ -14,6 +15,7 @@ def examine() -> None:
     say(f"LeoFuzz {metadata.version('leofuzz')} on Python {sys.version.split()[0]}")
     say(f"engine: {native_folder()}")
     say(f"cache: {places.cache_folder()}")
+    say(f"containment: {containment.describe()}")
     for toolchain in llvm.installed():
         complete = f"LLVM {toolchain.version} is complete ({toolchain.config})"
         say(toolchain.shortfall() if toolchain.missing else complete)

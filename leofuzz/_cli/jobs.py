@@ -9,8 +9,9 @@ import click
 
 from leofuzz._campaign.options import SearchOptions
 from leofuzz._cli import parameters
-from leofuzz._cli.search_options import load_numpy_without_threads, search_options, search_values
+from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
+from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)
 _DEFAULT_TIME = "10m"

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,11 +16,12 @@ from leofuzz._campaign.options import FuzzOptions
 from leofuzz._cli import jobs, parameters, tables
 from leofuzz._cli.fedata import fedata
 from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
-from leofuzz._cli.search_options import load_numpy_without_threads, search_options, search_values
+from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
-from leofuzz._files import to_json
+from leofuzz._files import is_full, is_locked, to_json
 from leofuzz._static.plan import Form
+from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)
 _DEFAULTS = FuzzOptions()
@@ -107,6 +109,9 @@ def fuzz(build: Path, **given: Any) -> None:
 def status(out: Path, as_json: bool) -> None:
     """Show each target's state and the findings, of a running campaign too."""
     current = read_campaign(out).status
+    if not as_json and current.stop_reason is None and not is_locked(out):
+        current = read_campaign(out).status  # it may have just ended
+        current = replace(current, stop_reason=current.stop_reason or "killed, or it failed")
     say(to_json(current, indent=1).rstrip() if as_json else tables.status_text(current, out))
 
 
@@ -165,6 +170,7 @@ def main() -> None:
         path = os.fsdecode(error.filename or "")
         _fail(f"{path}: {error.strerror}. Check the path and its rights.", InputError.exit_status)
     except OSError as error:
-        _fail(f"{error}. Mend that, and run the same command again.", ToolError.exit_status)
+        step = "Free some room" if is_full(error) else "Mend that"
+        _fail(f"{error}. {step}, and run the same command again.", ToolError.exit_status)
     except Exception:
         _fail(f"internal error; please report it.\n{traceback.format_exc()}", ToolError.exit_status)

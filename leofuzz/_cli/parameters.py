@@ -55,15 +55,6 @@ def megabytes(text: str) -> int:
     return min(int(match[1]) * (1024 if match[2] == "g" else 1), most)
 
 
-def jobs(text: str) -> int:
-    if text != "1":
-        raise click.BadParameter(
-            f"{text!r} is not 1, and a campaign uses one core. For more, run several campaigns, "
-            "each with its own -o."
-        )
-    return 1
-
-
 def extension(text: str) -> str:
     if not re.fullmatch(r"\.?[^/\0]{1,32}", text) or text == ".":
         raise click.BadParameter(f"{text!r} is no file extension. Write, say, png.")

@@ -1,7 +1,5 @@
 """The options that `fuzz` and the jobs share."""
 
-import importlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -65,11 +63,25 @@ _OPTIONS = (
     click.option(
         "-j",
         "--jobs",
-        type=parameters.jobs,
-        expose_value=False,
-        metavar="1",
-        help="Cores in all, the solver's part included.",
+        type=click.IntRange(1),
+        default=_DEFAULTS.jobs,
+        metavar="N",
+        help="Workers on this machine, a core each. Default: 1.",
     ),
+    click.option("--ray", metavar="ADDRESS", help="Add workers on a Ray cluster: HOST:PORT, auto."),
+    click.option(
+        "--ray-workers", type=click.IntRange(1), metavar="N", help="Default: one for each CPU."
+    ),
+    click.option(
+        "--corpus",
+        "corpora",
+        type=_PATH,
+        multiple=True,
+        metavar="DIR",
+        help="Trade inputs with a libFuzzer corpus folder.",
+    ),
+    click.option("--allow-write", type=_PATH, multiple=True, help="Let the program write here."),
+    click.option("--allow-tcp", is_flag=True, help="Let the program use TCP."),
     click.option(
         "--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py."
     ),
@@ -127,12 +139,3 @@ def search_values(*, seeds: Path | None, until: str, executor: str, **given: Any
         **switches,
         **given,
     }
-
-
-def load_numpy_without_threads() -> None:
-    """Its linear algebra, which we never use, would start a spinning thread on every core."""
-    name = "OPENBLAS_NUM_THREADS"
-    if name not in os.environ:
-        os.environ[name] = "1"
-        importlib.import_module("numpy")
-        del os.environ[name]  # the program under test gets the user's environment

@@ -49,10 +49,15 @@ def _counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def _active_workers(status: Status) -> int:
+    return max(sum(worker.active for worker in status.workers), 1)
+
+
 def pace(status: Status) -> str:
+    workers = f", {count:,} workers" if (count := _active_workers(status)) > 1 else ""
     return (
         f"{duration(status.elapsed_s)}, {_counted(status.execs, 'execution')} "
-        f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor})"
+        f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor}{workers})"
     )
 
 
@@ -84,7 +89,7 @@ def solver_lines(status: Status) -> list[str]:
         f"solver: {_counted(solver.queries, 'query', 'queries')}, "
         f"{_counted(solver.answers, 'answer')}, {solver.kept:,} kept, "
         f"{_counted(found, 'finding')}; "
-        f"{solver.time_s / max(status.elapsed_s, 0.001):.0%} of the time"
+        f"{solver.time_s / max(status.elapsed_s * _active_workers(status), 0.001):.0%} of the time"
     ]
 
 

@@ -20,6 +20,7 @@ from leofuzz._static.resolve import Resolver
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
 from leofuzz._triage.attribution import Attributor, family_of
+from leofuzz._triage.containment import standing_in
 from leofuzz._triage.examiner import Examiner, Sighting
 from leofuzz._triage.findings import ORIGINAL_NAME, read_findings
 from leofuzz._triage.fresh import FreshRunner
@@ -39,7 +40,11 @@ class Version:
 
     @contextmanager
     def examining(self, invocation: Invocation) -> Iterator[Examiner]:
-        with scratch_space() as space, closing(Symbolizer(self.symbolizer)) as symbolizer:
+        with (
+            scratch_space() as space,
+            standing_in(invocation),
+            closing(Symbolizer(self.symbolizer)) as symbolizer,
+        ):
             runner = FreshRunner(self.executable.absolute(), invocation, space)
             yield Examiner(runner, symbolizer.frames, Attributor(self.plan))
 

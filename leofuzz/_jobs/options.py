@@ -12,7 +12,11 @@ from leofuzz._campaign.options import (
 )
 from leofuzz._errors import InputError
 
-_POSITIVE = ("time_s", "execs", "time_limit_ms", "memory_limit_mb", "longest_input_bytes")
+_POSITIVE = (
+    *("time_s", "execs", "time_limit_ms", "memory_limit_mb", "longest_input_bytes"),
+    *("jobs", "ray_workers"),
+)
+_PATH_LISTS = ("dictionaries", "corpora", "allow_write")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +27,7 @@ class Options(SearchOptions):
     link_flags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("arguments", "dictionaries", "link_flags"):
+        for name in ("arguments", "link_flags", *_PATH_LISTS):
             if isinstance(getattr(self, name), str | Path):
                 raise InputError(f"{name} takes a tuple. Write it as ({getattr(self, name)!r},).")
         for name in _POSITIVE:
@@ -43,7 +47,7 @@ def fuzz_options(options: Options, first_seeds: tuple[Path, ...] = ()) -> FuzzOp
     values |= {
         "out": Path(options.out),
         "seeds": Path(options.seeds) if options.seeds else None,
-        "dictionaries": tuple(map(Path, options.dictionaries)),
+        **{name: tuple(map(Path, values[name])) for name in _PATH_LISTS},
         "arguments": None if options.arguments is None else tuple(map(str, options.arguments)),
     }
     return FuzzOptions(**values, build=Path(options.out, "build"), first_seeds=first_seeds)

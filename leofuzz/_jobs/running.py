@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._campaign import folder, start
+from leofuzz._campaign import folder, intake, start
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._campaign.status import Status, unfuzzed_status
@@ -100,7 +100,7 @@ class JobRunner:
         longest = options.longest_input_bytes
         seeds = read_seeds(options.seeds, longest, Silence()) if options.seeds else []
         earlier = folder.earlier_campaign(options.out)
-        with old.examining(start.invocation_of(options, old.plan, earlier, Silence())) as examiner:
+        with old.examining(intake.invocation_of(options, old.plan, earlier, Silence())) as examiner:
             known.gather(examiner, claimed, seeds)
 
     def _old_version(self, bitcode: Path, new: Opened) -> Version:
@@ -117,6 +117,7 @@ class JobRunner:
         """First refuses what the campaign would refuse only after the slow build."""
         options = self._fuzzing
         folder.earlier_campaign(options.out)
+        intake.check_options(options)
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
             find_strategy(name, options.settings, no_mes=options.no_mes, no_cee=options.no_cee)

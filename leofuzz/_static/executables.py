@@ -142,7 +142,7 @@ class Builder:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
-            source_digest("llvm_pass", "include", "harness", *variant.sources),
+            source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
             (variant.compile_flags, variant.orders),
         )
         path = self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -171,6 +171,7 @@ class Builder:
 
     def _link(self, variant: Variant, object_file: Path, output: Path) -> None:
         flags = [*variant.link_flags(self.toolchain), object_file]
+        flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
         flags += [

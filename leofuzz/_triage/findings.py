@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from leofuzz._files import read_record, to_json, write_file
+from leofuzz._files import read_record, to_json, with_reserve, write_file
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.crash import NO_SCENE, Scene
 from leofuzz._triage.invocation import Watch
@@ -58,6 +59,10 @@ def last_number(out: Path) -> int:
 
 
 def write_finding(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
+    with_reserve(out / FOLDER, partial(_write_folder, out, finding, data, report, script))
+
+
+def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
     draft = emptied(out / FOLDER / ".draft")
     draft.chmod(draft.parent.stat().st_mode)
     (draft / "input").write_bytes(data)

@@ -6,18 +6,18 @@ import os
 import resource
 import select
 import signal
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
+from leofuzz._triage.containment import bounds_of
 from leofuzz._triage.invocation import Invocation, Watch
-from leofuzz._triage.scratch import emptied
+from leofuzz._triage.scratch import emptied, once_there_is_room
+from leofuzz._triage.warden import Ward
 
 _libc = ctypes.CDLL(None)
-_PR_SET_PDEATHSIG = 1
 _IN_ACCESS, _IN_OPEN = 0x01, 0x20
 _KEPT_BYTES = 256 << 10
 # Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
@@ -36,27 +36,15 @@ class FreshRun:
     was_stopped: bool = False  # as a hang, to see its stack
 
 
-def _end_of(path: Path) -> str:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _KEPT_BYTES))
-        return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+def _end_of(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _KEPT_BYTES))
+    return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
 
 
 def _resident_bytes(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
-
-
-@contextmanager
-def _warden(group: int) -> Iterator[None]:
-    """Ends a process group should we be killed. The kernel ends only our own child."""
-    command = ["/bin/sh", "-c", f"read -r _; kill -s KILL -- -{group}"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as warden:
-        try:
-            yield
-        finally:
-            warden.kill()
+    with suppress(OSError):  # the program has killed its warden, and died with it
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
+    return 0
 
 
 class _InputWatch:
@@ -80,7 +68,7 @@ class _InputWatch:
 class FreshRunner:
     executable: Path
     invocation: Invocation
-    space: Path  # emptied before each run
+    space: Path  # emptied before and after each run
 
     def run(
         self,
@@ -91,61 +79,62 @@ class FreshRunner:
         redzone: str = "",
     ) -> FreshRun:
         """Without `watch_input`, which takes some milliseconds, the input counts as read."""
-        scratch = emptied(emptied(self.space) / "work")
-        input_path, output_path = scratch / self.invocation.input_name, self.space / "output"
+        try:
+            return self._run(
+                once_there_is_room(lambda: self._lay_out(data)), watch, watch_input, redzone
+            )
+        finally:
+            emptied(self.space)
+
+    def _lay_out(self, data: bytes) -> Path:
+        input_path = emptied(emptied(self.space) / "work") / self.invocation.input_name
         input_path.write_bytes(data)
+        return input_path
+
+    def _run(self, input_path: Path, watch: Watch, watch_input: bool, redzone: str) -> FreshRun:
+        scratch, output_path = input_path.parent, self.space / "output"
         options = {"symbolize": "0", "log_path": str(self.space / "report")}
         options |= self.invocation.watching(watch) | ({"redzone": redzone} if redzone else {})
         source = input_path if self.invocation.reads_stdin else Path(os.devnull)
-        with source.open("rb") as stdin, output_path.open("wb") as output:
+        with source.open("rb") as stdin, output_path.open("w+b") as output:
             reading = _InputWatch(input_path) if watch_input else None
-            process = subprocess.Popen(
+            ward = Ward(
+                bounds_of(self.invocation, self.space, self.invocation.memory_limit_mb << 20),
+                self.executable,
                 self.invocation.argv(scratch),
-                executable=self.executable,
                 cwd=scratch,
-                env=self.invocation.environment(**options),
-                stdin=stdin,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-                preexec_fn=self._confine,
+                env=self.invocation.environment(**options) | {"TMPDIR": str(scratch)},
+                streams=(stdin, output, output),
             )
-            status, was_stopped = self._wait(process, watch)
+            with closing(ward):
+                has_ended, was_stopped = self._wait(ward, watch)
             read_input = reading is None or reading.finish()
-        # The program's children write reports too, and the first crash may be the others' cause.
-        reports = sorted(self.space.glob("report.*"), key=lambda path: path.stat().st_mtime_ns)
-        text = "".join(map(_end_of, reports[:_MOST_REPORTS]))
-        return FreshRun(status, text, _end_of(output_path), read_input, was_stopped)
+            printed = _end_of(output)
+        status = ward.end() if has_ended else None
+        return FreshRun(status, self._reports(), printed, read_input, was_stopped)
 
-    def _confine(self) -> None:
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        for limit, value in (
-            (resource.RLIMIT_CORE, 0),
-            (resource.RLIMIT_FSIZE, self.invocation.memory_limit_mb << 20),
-        ):
-            with suppress(ValueError):  # the user's own limit is lower
-                resource.setrlimit(limit, (value, value))
+    def _reports(self) -> str:
+        """The program's children write them too, and the first crash may be the others' cause."""
+        self.space.chmod(0o700)
+        paths = sorted(self.space.glob("report.*"), key=lambda path: path.lstat().st_mtime_ns)
+        texts = []
+        for path in [path for path in paths if path.is_file()][:_MOST_REPORTS]:
+            with path.open("rb") as file:
+                texts.append(_end_of(file))
+        return "".join(texts)
 
-    def _wait(self, process: subprocess.Popen[bytes], watch: Watch) -> tuple[int | None, bool]:
+    def _wait(self, ward: Ward, watch: Watch) -> tuple[bool, bool]:
+        """Whether the program ended by itself, and whether it was stopped as a hang."""
         stop_s = time.monotonic() + self.invocation.hang_s if watch is Watch.HANG else math.inf
         was_stopped = False
         deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The
         # sanitizer's own watch is a thread, which keeps a program alive after pthread_exit.
         most_bytes = (3 * self.invocation.memory_limit_mb + 512) << 20
-        handle = os.pidfd_open(process.pid)
-        try:
-            with _warden(process.pid):
-                while not (ended := select.select([handle], [], [], _WATCH_INTERVAL_S)[0]):
-                    if time.monotonic() > deadline_s or _resident_bytes(process.pid) > most_bytes:
-                        break
-                    if time.monotonic() > stop_s and not was_stopped:
-                        was_stopped = True
-                        process.send_signal(signal.SIGABRT)
-        finally:
-            os.close(handle)
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        return (process.returncode if ended else None), was_stopped
+        while not ward.wait(_WATCH_INTERVAL_S):
+            if time.monotonic() > deadline_s or _resident_bytes(ward.pid) > most_bytes:
+                return False, was_stopped
+            if time.monotonic() > stop_s and not was_stopped:
+                was_stopped = True
+                ward.send_signal(signal.SIGABRT)
+        return True, was_stopped

@@ -73,6 +73,8 @@ class Invocation:
     memory_limit_mb: int
     time_limit_ms: int
     sanitizer_options: dict[str, str]  # the user's own, as far as they are kept
+    writable: tuple[str, ...] = ()  # absolute paths, beyond those in the arguments
+    allows_tcp: bool = False
 
     @property
     def reads_stdin(self) -> bool:

@@ -1,18 +1,25 @@
 """A private folder for the program to run in, in memory where possible."""
 
+import errno
 import itertools
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from leofuzz._errors import InputError
 from leofuzz._files import locked
 
 IN_MEMORY = Path("/dev/shm")
+_MOST_WAITS, _WAIT_S = 200, 0.05
+
+Written = TypeVar("Written")
 
 
 def emptied(folder: Path) -> Path:
@@ -21,12 +28,30 @@ def emptied(folder: Path) -> Path:
     folder.chmod(0o700)
     for path in folder.iterdir():
         if path.is_dir() and not path.is_symlink():
-            with suppress(OSError, RecursionError):
-                emptied(path)
-            shutil.rmtree(path, ignore_errors=True)
+            _remove_tree(path)
         else:
             path.unlink(missing_ok=True)
     return folder
+
+
+def _remove_tree(folder: Path) -> None:
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # locked, or deeper than Python goes
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], stderr=subprocess.DEVNULL, check=False)
+
+
+def once_there_is_room(write: Callable[[], Written]) -> Written:
+    """Another worker's program may have filled the file system, for as long as its run lasts."""
+    for _ in range(_MOST_WAITS):
+        try:
+            return write()
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+        time.sleep(_WAIT_S)
+    return write()
 
 
 def _is_ours(folder: Path) -> bool:
@@ -37,13 +62,13 @@ def _is_ours(folder: Path) -> bool:
 
 
 @contextmanager
-def scratch_space() -> Iterator[Path]:
+def scratch_space(*, in_memory: bool = True) -> Iterator[Path]:
     """Takes the first free one of a numbered series.
 
     The program sees the path, so a random name would make campaigns unrepeatable. And what a killed
     campaign left behind is cleared by the next.
     """
-    base = IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
+    base = IN_MEMORY if in_memory and os.access(IN_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
     with ExitStack() as stack:
         for number in itertools.count():
             folder = base / f"leofuzz-{os.getuid()}-{number:03}"

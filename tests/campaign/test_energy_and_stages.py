@@ -180,6 +180,25 @@ def test_a_seed_earns_less_once_its_record_is_beaten():
     assert before > bench.energy(hard) == runs((0.4 / 0.8 + 0 + 1 - 0.8) / 3)
 
 
+def test_a_worker_pays_and_solves_for_its_own_targets():
+    bench = Bench(2)
+    first, second = bench.add(6, 1), bench.add(1, 6)
+    assert bench.energy(first) == bench.energy(second)
+    bench.scheduler.aim_at(np.array([False, True]))
+    assert bench.energy(first) < bench.energy(second)
+    assert [bench.scheduler.own_frontier(seed) for seed in (first, second)] == [[], [(1, 6)]]
+
+
+def test_a_claimed_seed_gets_no_second_first_turn_but_leads_for_its_owner():
+    bench = Bench(2)
+    ours, theirs = bench.add(6, 1), bench.add(1, 6)
+    bench.scheduler.aim_at(np.array([True, False]))
+    for seed in (ours, theirs):
+        bench.scheduler.note_claim(seed)
+    turns = [bench.scheduler.next_turn(0) for _ in range(3)]
+    assert [(turn.seed, turn.is_first) for turn in turns] == [(ours, False)] * 2 + [(theirs, False)]
+
+
 def test_afl_knows_no_direction():
     bench = Bench(2, "afl")
     assert [bench.queues_of(10, 1), bench.queues_of(1, 1)] == [["CQ"], ["CQ"]]

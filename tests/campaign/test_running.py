@@ -13,11 +13,20 @@ import struct
 import subprocess
 import sys
 import termios
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from campaign_support import (
+    fuzz,
+    processes_of,
+    record,
+    shelf,
+    started,
+    states,
+    timeless_queue,
+    wait_for,
+)
 
 PROGRAM = r"""
     #include <stdio.h>
@@ -43,7 +52,8 @@ PROGRAM = r"""
       size_t length = fread(in, 1, sizeof in, file);
       if (getenv("STALL")) {
         fclose(fopen(getenv("STALL"), "w"));
-        fork();
+        if (fork() == 0)
+          setsid();
         for (;;)
           pause();
       }
@@ -93,68 +103,6 @@ def copy(first, out):
     return shutil.copytree(first, out)
 
 
-def record(out):
-    return json.loads((out / "campaign.json").read_text())
-
-
-def fuzz(work, out, *arguments, execs, seed=1, **how):
-    """What was printed, and the status."""
-    done = work.leofuzz(
-        "fuzz", "-o", out, "-E", execs, "-s", seed, "-t", 5000, "--no-concolic", *arguments, **how
-    )
-    return done.stdout + done.stderr, record(out)["status"]
-
-
-def states(status):
-    return [target["state"] for target in status["targets"]]
-
-
-def shelf(out, name="queue"):
-    paths = sorted((out / "default" / name).glob("id:*"))
-    assert [path.name[:9] for path in paths] == [f"id:{n:06}" for n in range(len(paths))]
-    return paths
-
-
-def timeless_queue(out):
-    return [(re.sub(r"time:\d+", "", path.name), path.read_bytes()) for path in shelf(out)]
-
-
-def wait_for(condition):
-    for _ in range(3000):
-        with suppress(FileNotFoundError):
-            if condition():
-                return
-        time.sleep(0.02)
-    pytest.fail("it never happened")
-
-
-def processes_of(out):
-    """Those that have the variable which `started` sets."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with suppress(OSError):
-            if f"STARTED_FOR={out}\0".encode() in path.read_bytes():
-                found.append(int(path.parent.name))
-    return found
-
-
-@contextmanager
-def started(work, out, *arguments, env=None, stdout=subprocess.DEVNULL):
-    command = [sys.executable, "-m", "leofuzz", "fuzz", "-o", out, "-s", "1", "-t", "60000"]
-    with subprocess.Popen(
-        ["env", "--default-signal=HUP", *command, *arguments],  # the suite may run under nohup
-        cwd=work.path,
-        env={**os.environ, "STARTED_FOR": str(out), **(env or {})},
-        stdin=subprocess.DEVNULL,
-        stdout=stdout,
-        stderr=stdout,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
 def test_a_seed_and_a_budget_repeat_a_campaign(built, first, out):
     arguments = ("-i", "seeds", "--set", "th0=500", "--", "@@")
     _, status = fuzz(built, out, *arguments, execs=10_000)
@@ -196,6 +144,13 @@ def test_each_strategy_finds_the_bug_and_is_kept_on_resuming(built, out, strateg
         (["-x", "missing"], "cannot read the dictionary"),
         (["@@"], "go after `--`"),
         (["-o", "leofuzz-build"], "is the build folder"),
+        (["-j", "0"], "not in the range"),
+        (["-j", "100000"], "is over the limit"),
+        (["--ray-workers", "2"], "needs a cluster"),
+        (["--ray", "head-node"], "is no HOST:PORT"),
+        (["--allow-write", "missing"], "does not exist"),
+        (["--corpus", "p.c"], "is a file"),
+        (["--corpus", "."], "holds the output folder"),
     ],
 )
 def test_bad_options_are_explained(built, out, arguments, message):
@@ -262,10 +217,40 @@ def test_a_resumed_campaign_goes_on(built, copy):
     assert_went_on(before, names, copy)
 
 
+def test_a_resume_keeps_the_schedulers_state(built, copy):
+    before = record(copy)
+    assert before["rounds"]["coverage"]["cycles"] > 0
+    fuzz(built, copy, "--set", "th0=1e9", execs=1)  # the executor's check takes that one
+    after = record(copy)
+    assert all(after[key] == before[key] for key in ("rounds", "stage", "visited"))
+    depths = [
+        re.search(r"max_depth.*", (o / "default/fuzzer_stats").read_text())[0]
+        for o in (copy, built.path / "first")
+    ]
+    assert depths[0] == depths[1] != "max_depth         : 0"
+
+
+def test_a_folder_without_the_newer_fields_resumes(built, copy):
+    old, names = record(copy), [path.name for path in shelf(copy)]
+    del old["rounds"], old["plan_digest"], old["status"]["workers"]
+    del old["invocation"]["writable"], old["invocation"]["allows_tcp"]
+    for reach in old["reaches"].values():
+        del reach["program"]
+    (copy / "campaign.json").write_text(json.dumps(old))
+    fuzz(built, copy, execs=100)
+    assert_went_on(old["status"], names, copy)
+
+
+def test_a_reach_that_does_not_repeat_is_kept(built, copy):
+    before = record(copy)["status"]["targets"]
+    _, status = fuzz(built, copy, execs=1, env={"DEAF": "1"})
+    assert status["targets"][:2] == before[:2]
+
+
 def test_a_stop_during_read_back_loses_nothing(built, copy):
     before, names = record(copy), [path.name for path in shelf(copy)]
     stalled = copy.with_suffix(".stalled")
-    with started(built, copy, env={"STALL": str(stalled)}) as process:
+    with started(built, copy, "--allow-write", built.path, env={"STALL": str(stalled)}) as process:
         wait_for(stalled.exists)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
@@ -281,8 +266,10 @@ def test_a_killed_campaign_resumes_and_a_running_one_is_left_alone(built, out):
         wait_for(lambda: record(out)["status"]["findings"])
         assert "is running" in built.leofuzz("fuzz", "-o", out, "-E", 1, status=2).stderr
         assert built.status(out)["stop_reason"] is None
+        assert "stopped" not in built.leofuzz("status", out).stdout
         process.kill()
     wait_for(lambda: not processes_of(out))
+    assert "stopped: killed" in built.leofuzz("status", out).stdout
     before, names = record(out)["status"], [path.name for path in shelf(out)]
     fuzz(built, out, execs=1000)
     assert_went_on(before, names, out)
@@ -326,10 +313,17 @@ def test_new_targets_and_a_rebuild_keep_what_still_holds(work, first):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: json.dumps(data | {"format": 2}), "Upgrade LeoFuzz"),
+        (
+            lambda data: json.dumps(data | {"format": 2}),
+            "has format 2, and this LeoFuzz reads formats up to 1",
+        ),
         (lambda data: json.dumps(data)[:100], "is damaged"),
         (lambda data: json.dumps(data | {"visited": "xyz"}), "is damaged"),
         (lambda data: json.dumps(data | {"status": []}), "is damaged"),
+        (
+            lambda data: json.dumps(data | {"rounds": data["rounds"] | {"turns": "AAAA"}}),
+            "is damaged",
+        ),
     ],
 )
 def test_a_record_that_cannot_be_trusted_is_refused(built, copy, damage, message):
@@ -356,8 +350,8 @@ def test_no_process_outlives_a_signal(built, first, out, phase, number):
     if phase == "fuzzing":
         shutil.copytree(first, out)
     stalled = out.with_suffix(".stalled")
-    with started(built, out, env={"STALL": str(stalled)}) as process:
-        wait_for(lambda: stalled.exists() and len(processes_of(out)) >= 3)
+    with started(built, out, "--allow-write", built.path, env={"STALL": str(stalled)}) as process:
+        wait_for(lambda: stalled.exists() and len(processes_of(out)) >= 4)
         process.send_signal(number)
         assert process.wait() == (-number if number == signal.SIGKILL else 128 + number)
     wait_for(lambda: not processes_of(out))
@@ -367,7 +361,6 @@ def test_one_job_is_one_core_for_the_campaign_the_program_and_the_solver(built, 
     def commands():
         return b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in processes_of(out))
 
-    assert "several campaigns" in built.leofuzz("fuzz", "-j", 2, status=2).stderr
     with started(built, out, "-j", "1", "--until", "never") as process:
         wait_for(lambda: b"qsym_bridge" in commands())
         cores = os.sched_getaffinity(process.pid)

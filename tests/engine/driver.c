@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
   const bool is_campaign = strcmp(argv[4], "campaign") == 0;
   for (int index = FIRST_INPUT; index < end && !lf_engine_error(engine); index++)
     if (is_campaign)
-      lf_engine_import(engine, (const uint8_t *)argv[index], strlen(argv[index]), false);
+      lf_engine_import(engine, (const uint8_t *)argv[index], strlen(argv[index]), LF_DOOR_SEED, -1);
     else
       show_run(engine, argv[index]);
   if (is_campaign && engine->stats.seed_count > 0)

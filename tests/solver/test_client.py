@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 from solver_support import PATIENT, SOLVED, Session, build
 
+from leofuzz._triage.warden import Bounds, launch
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Request
 
@@ -49,6 +51,7 @@ int main(int argc, char **argv) {
 }
 """
 SEED = b"A" * 24
+LAUNCH = partial(launch, Bounds())
 ENDLESS = replace(PATIENT, query_rlimit=0)
 
 
@@ -58,7 +61,7 @@ def subject(module_work):
 
 
 def started(subject, *arguments, limits=PATIENT):
-    solver = Solver(subject.called(*arguments, stdin=True).program, limits)
+    solver = Solver(subject.called(*arguments, stdin=True).program, LAUNCH, limits)
     solver.start()
     return solver
 
@@ -143,7 +146,9 @@ def test_a_killed_process_is_reported_once_and_can_be_started_again(subject):
 )
 def test_z3_that_ignores_its_limits_is_ended_from_outside(subject, limits, words):
     hard = subject.called("h", stdin=True).program
-    with Solver(replace(hard, time_limit_ms=60_000 if limits.silence_s else 100), limits) as solver:
+    with Solver(
+        replace(hard, time_limit_ms=60_000 if limits.silence_s else 100), LAUNCH, limits
+    ) as solver:
         solver.start()
         pid = solver.pid
         solver.submit(Request(SEED, cpu_s=600))
@@ -188,9 +193,10 @@ def test_nothing_outlives_a_killed_caller(subject, tmp_path):
     script = f"""
 import sys
 from pathlib import PosixPath
+from leofuzz._triage.warden import Bounds, launch
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Program, Request
-solver = Solver({subject.called("s", pids, stdin=True).program!r})
+solver = Solver({subject.called("s", pids, stdin=True).program!r}, lambda *a: launch(Bounds(), *a))
 solver.start()
 solver.submit(Request(b""))
 print(solver.pid, "z3" in sys.modules, flush=True)

@@ -1,0 +1,63 @@
+"""One machine, made ready for trials."""
+
+from collections.abc import Sequence
+
+from benchmarks.analyses import Analysis, analyse
+from benchmarks.builds import BITCODE, JUDGE, Build
+from benchmarks.cores import on_cores
+from benchmarks.judge import first_crashes, judge_inputs
+from benchmarks.leofuzz_driver import run_leofuzz
+from benchmarks.machine import describe_machine
+from benchmarks.peers import PEERS, prove
+from benchmarks.prepare import prepare
+from benchmarks.reach import build_tripwire, first_reaches
+from benchmarks.results import Result
+from benchmarks.trial import Trial
+from benchmarks.variants import VARIANTS
+from benchmarks.workspace import Workspace
+
+
+def build_of(fuzzer: str) -> Build:
+    return PEERS[fuzzer].build if fuzzer in PEERS else BITCODE
+
+
+class Bench:
+    def __init__(self, trials: Sequence[Trial], cores: list[int]) -> None:
+        """Builds all that the trials need, so that nothing is built while one is timed."""
+        spaces = list(dict.fromkeys(trial.space for trial in trials))
+        builds = dict.fromkeys((JUDGE, *(build_of(trial.fuzzer) for trial in trials)))
+        ready = prepare(spaces, list(builds))
+        self.trials = [trial for trial in trials if trial.space in ready]
+        prove(self.trials, spaces[0].work)
+        self._wire, self._machine = build_tripwire(spaces[0].work), describe_machine(len(cores))
+        self._analyses: dict[tuple[Workspace, str], Analysis] = {}
+        on_cores(cores, ready, self._analyse)
+
+    def _analyse(self, space: Workspace) -> None:
+        for fuzzer in VARIANTS.keys() & {
+            each.fuzzer for each in self.trials if each.space == space
+        }:
+            self._analyses[space, fuzzer] = analyse(space, fuzzer)
+
+    def measure(self, trial: Trial) -> Result:
+        """Judging follows the timing on the same core, so it disturbs no other trial's core."""
+        space, analysis = trial.space, self._analyses.get((trial.space, trial.fuzzer))
+        trial.clear()
+        campaign = run_leofuzz(trial, analysis) if analysis else PEERS[trial.fuzzer].run(trial)
+        verdicts = judge_inputs(space, campaign.crashes)
+        return Result(
+            program=space.program.name,
+            fuzzer=trial.fuzzer,
+            trial=trial.number,
+            seconds=trial.seconds,
+            wall_s=round(campaign.wall_s, 3),
+            execs=campaign.execs,
+            crashes=len(verdicts),
+            crashes_replayed=sum(site is not None for _, site in verdicts),
+            first_crash_s=first_crashes(verdicts),
+            machine=self._machine,
+            leofuzz=campaign.leofuzz,
+            first_reach_s=first_reaches(space, (*campaign.queue, *campaign.crashes), self._wire),
+            analysis_s=analysis.time_s if analysis else None,
+            sites=() if space.program.source else tuple(site.name for site in space.program.sites),
+        )

@@ -1,0 +1,1 @@
+"""`lasting`: what long queues, many workers and many hours cost."""

@@ -1,0 +1,212 @@
+"""Helpers on a Ray cluster. Each actor holds a crew, and a thread here trades messages with all."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from leofuzz._campaign.crew import LocalCrew, drained
+from leofuzz._campaign.kit import Kit
+from leofuzz._campaign.messages import Gone, News, Orders, Trouble
+from leofuzz._campaign.parcel import Parcel, pack, release_digest, unpack
+from leofuzz._errors import InputError
+from leofuzz._listener import Listener
+from leofuzz._triage.containment import standing_in
+from leofuzz._triage.scratch import scratch_space
+
+# Guesses.
+_CPUS_PER_ACTOR = 8  # more would wait longer for room on a busy node, and fewer cost more traffic
+_EXCHANGE_INTERVAL_S = 0.25
+_SURVEY_INTERVAL_S = 2.0
+_ANSWER_S = 5.0
+_PATIENCE_S = 30.0
+_MOST_FAILURES = 3  # on one node
+_ADVICE = "Give the address that `ray start --head` printed, or `auto` on one of its nodes."
+
+
+def _ray() -> Any:
+    try:
+        return import_module("ray")
+    except ImportError:
+        raise InputError(
+            "--ray needs Ray. In LeoFuzz's checkout, run: pip install '.[ray]'"
+        ) from None
+
+
+def _check_address(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError("it is no HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), _ANSWER_S).close()
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Ray cluster answers at {address}: {error}. {_ADVICE}") from None
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """A script's own connection is used, and left as it is."""
+    if address != "auto":
+        _check_address(address)
+    ray = _ray()
+    if ray.is_initialized():
+        yield
+        return
+    on_termination = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(f"cannot join the Ray cluster at {address}: {error}\n{_ADVICE}") from None
+    try:
+        with suppress(ValueError):  # only the main thread has handlers
+            signal.signal(signal.SIGTERM, on_termination)
+        yield
+    finally:
+        ray.shutdown()
+
+
+class Outpost:
+    """The actor."""
+
+    def __init__(self, digest: str, parcel: Parcel, workers: tuple[int, ...]) -> None:
+        if digest != release_digest():
+            raise InputError("it has another release of LeoFuzz. Install the same on every node")
+        self._stack = stack = ExitStack()
+        kit, env = unpack(parcel, stack.enter_context(scratch_space(in_memory=False)))
+        stack.enter_context(standing_in(kit.invocation))
+        self._crew = stack.enter_context(
+            closing(LocalCrew(kit, workers, os.sched_getaffinity(0), env))
+        )
+
+    def exchange(self, all_orders: list[Orders]) -> list[News]:
+        for orders in all_orders:
+            self._crew.send(orders)
+        return self._crew.collect()
+
+    def close(self) -> list[News]:
+        self._stack.close()
+        return self._crew.collect()
+
+
+@dataclass
+class _Link:
+    actor: Any
+    node: str
+    host: str
+    workers: tuple[int, ...]
+    has_answered: bool = False
+    call: Any = None  # that is under way
+    unsent: list[Orders] = field(default_factory=list)
+
+
+class ClusterCrew:
+    def __init__(self, kit: Kit, first_number: int, listener: Listener) -> None:
+        self._ray = _ray()
+        with listener.busy("Shipping the build"):
+            self._parcel = self._ray.put(pack(kit))
+        self._digest, self._most = release_digest(), kit.options.ray_workers
+        self._first_number = first_number
+        self._links: list[_Link] = []
+        self._failures: dict[str, int] = {}  # by node
+        self._orders: deque[Orders] = deque()
+        self._news: deque[News] = deque()
+        self._is_closing = threading.Event()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def send(self, orders: Orders) -> None:
+        if self._thread.is_alive():
+            self._orders.append(orders)
+
+    def collect(self) -> list[News]:
+        return drained(self._news)
+
+    def close(self) -> None:
+        if not self._is_closing.is_set():
+            self._is_closing.set()
+            self._thread.join(3 * _ANSWER_S)  # a call to a dead head node may never return
+
+    def _serve(self) -> None:
+        survey_due_s, hope_s = 0.0, time.monotonic() + _PATIENCE_S
+        try:
+            while True:
+                if time.monotonic() >= survey_due_s:
+                    self._survey()
+                    survey_due_s = time.monotonic() + _SURVEY_INTERVAL_S
+                self._exchange()
+                if time.monotonic() > hope_s and not any(k.has_answered for k in self._links):
+                    hope_s = float("inf")
+                    self._news.append(Trouble("no worker runs on the cluster; see `ray status`."))
+                if self._is_closing.wait(_EXCHANGE_INTERVAL_S):
+                    return self._dismiss()
+        except Exception as error:  # the campaign goes on without the cluster
+            workers = tuple(number for link in self._links for number in link.workers)
+            self._news.append(Gone(workers, f"the cluster failed: {_last_line(error)}"))
+
+    def _survey(self) -> None:
+        """Fills the nodes, so that one which joins later gets workers too."""
+        for node in self._ray.nodes():
+            name, cpus = node["NodeID"], int(node["Resources"].get("CPU", 0))
+            while node["Alive"] and self._failures.get(name, 0) < _MOST_FAILURES:
+                taken = {number for link in self._links for number in link.workers}
+                there = sum(len(link.workers) for link in self._links if link.node == name)
+                wanted = self._most - len(taken) if self._most else cpus
+                if (count := min(_CPUS_PER_ACTOR, cpus - there, wanted)) <= 0:
+                    break
+                numbers = range(self._first_number, self._first_number + len(taken) + count)
+                workers = tuple(number for number in numbers if number not in taken)[:count]
+                actor = self._start(name, workers)
+                self._links.append(_Link(actor, name, node["NodeManagerAddress"], workers))
+
+    def _start(self, node: str, workers: tuple[int, ...]) -> Any:
+        strategies = import_module("ray.util.scheduling_strategies")
+        place = strategies.NodeAffinitySchedulingStrategy(node, soft=False)
+        outpost = self._ray.remote(num_cpus=len(workers), scheduling_strategy=place)(Outpost)
+        return outpost.remote(self._digest, self._parcel, workers)
+
+    def _exchange(self) -> None:
+        self._hear(0)
+        all_orders = drained(self._orders)
+        for link in self._links:
+            if link.has_answered:  # until then, its helpers have not joined
+                own = set(link.workers)
+                link.unsent += (o for o in all_orders if not o.welcomes or own & set(o.welcomes))
+            if link.call is None:
+                link.call, link.unsent = link.actor.exchange.remote(link.unsent), []
+        self._hear(_EXCHANGE_INTERVAL_S / 2)
+
+    def _hear(self, timeout_s: float) -> None:
+        links = {link.call: link for link in self._links if link.call is not None}
+        ready = (
+            self._ray.wait([*links], num_returns=len(links), timeout=timeout_s) if links else [[]]
+        )
+        for link in map(links.__getitem__, ready[0]):
+            try:
+                self._news.extend(self._ray.get(link.call))
+                link.call, link.has_answered = None, True
+            except self._ray.exceptions.RayError as error:
+                self._links.remove(link)
+                self._failures[link.node] = self._failures.get(link.node, 0) + 1
+                self._news.append(Gone(link.workers, f"on {link.host}, {_last_line(error)}"))
+
+    def _dismiss(self) -> None:
+        self._hear(_EXCHANGE_INTERVAL_S)
+        for link in self._links:
+            link.call = link.actor.close.remote() if link.has_answered else None
+        self._hear(_ANSWER_S)
+        for link in self._links:
+            self._ray.kill(link.actor)
+
+
+def _last_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[-1].strip()[:300]

@@ -1,0 +1,150 @@
+"""A helper's process. Its standard input is a socket to its crew; see messages.py."""
+
+import select
+import signal
+import socket
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from leofuzz._campaign.catalogue import name_of
+from leofuzz._campaign.core_choice import on_a_free_core
+from leofuzz._campaign.course import Course, Mask
+from leofuzz._campaign.engine import IMPORT, Door, EventKind
+from leofuzz._campaign.interrupts import Interrupts, catching_interrupts
+from leofuzz._campaign.kit import Kit, engine_settings, open_search, strategy_of
+from leofuzz._campaign.messages import Find, Orders, Report, SharedSeed
+from leofuzz._campaign.search import Search
+from leofuzz._errors import LeoFuzzError
+from leofuzz._listener import Silence
+from leofuzz._triage.scratch import scratch_space
+from qsym_bridge.channel import Channel
+
+_REPORT_INTERVAL_S = 0.1  # of one that has only counts
+_IDLE_MS = 100
+
+
+class _Warnings(Silence):
+    def __init__(self) -> None:
+        self.unsent: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self.unsent.append(message)
+
+
+@dataclass
+class _Helper:
+    number: int
+    search: Search
+    is_open: Mask
+    channel: Channel
+    interrupts: Interrupts
+    warnings: _Warnings
+    _is_welcomed: bool = False
+    _finds: list[Find] = field(default_factory=list)
+    _claims: list[bytes] = field(default_factory=list)
+    _counted: Counter[str] = field(default_factory=Counter)
+    _report_due_s: float = 0.0
+
+    def run(self) -> None:
+        search, scheduler = self.search, self.search.scheduler
+        while not self.must_stop():
+            if not search.catalogue.names or scheduler.has_exploded:
+                self._wait_for_orders()
+                continue
+            scheduler.switch_stage(search.engine.execs)
+            turn = search.next_turn(search.engine.execs)
+            if turn.is_first:
+                self._claims.append(search.catalogue.names[turn.seed])
+                self._report()
+            search.take(turn, self)
+        self.act_on_events()
+        self._report()
+        self.channel.socket.setblocking(True)
+        self.channel.flush()
+
+    def must_stop(self) -> bool:
+        return bool(self.interrupts.signal_number or self.channel.is_closed)
+
+    def note_trim(self, seed: int, data: bytes) -> None:
+        pass
+
+    def act_on_events(self, shared: SharedSeed | None = None) -> None:
+        search = self.search
+        for event in search.engine.events():
+            is_shared = shared is not None and event.origin == IMPORT
+            if event.kind is EventKind.SEED:
+                is_users = bool(shared and is_shared and shared.is_users)
+                name = shared.name if shared and is_shared else None
+                search.add_seed(event, search.engine.execs, is_users=is_users, name=name)
+            if not is_shared:
+                self._finds.append(Find(event, search.catalogue.name(event.parent)))
+        if self._finds or time.monotonic() >= self._report_due_s:
+            self._report()
+
+    def catch_up(self) -> None:
+        self.channel.flush()
+        while isinstance(orders := self.channel.receive(), Orders):
+            if orders.welcomes or self._is_welcomed:
+                self._obey(orders)
+
+    def _wait_for_orders(self) -> None:
+        events = select.poll()
+        events.register(self.channel.socket, select.POLLIN)
+        events.poll(_IDLE_MS)
+        self.catch_up()
+
+    def _obey(self, orders: Orders) -> None:
+        search, catalogue = self.search, self.search.catalogue
+        if division := orders.division:
+            self.is_open[:] = np.frombuffer(division.is_open, np.bool_)
+            if self.number in division.workers:
+                search.divide(self.is_open, self.number, division.workers)
+        door = Door.SHARED if self._is_welcomed else Door.READ_BACK
+        for seed in orders.seeds:
+            is_known = catalogue.find(seed.name or name_of(seed.data)) is not None
+            if not is_known and not self.must_stop():
+                search.engine.import_input(seed.data, door, catalogue.find(seed.parent))
+                self.act_on_events(seed)
+        search.note_claims(orders.claims)
+        if not self._is_welcomed:
+            self._is_welcomed = True
+            search.engine.check_executor()
+
+    def _report(self) -> None:
+        counts = self.search.counts()
+        warnings = (*self.warnings.unsent, *self.search.new_warnings())
+        finds, claims = tuple(self._finds), tuple(self._claims)
+        self.channel.send(Report(self.number, finds, claims, counts - self._counted, warnings))
+        self._finds, self._claims, self.warnings.unsent, self._counted = [], [], [], counts
+        self._report_due_s = time.monotonic() + _REPORT_INTERVAL_S
+
+
+def serve(channel: Channel, number: int, life: int) -> None:
+    if not isinstance(kit := channel.receive(), Kit):
+        return
+    channel.socket.setblocking(False)
+    kit = replace(kit, random_seed=hash((kit.random_seed, number, life)))
+    strategy, warnings = strategy_of(kit.strategy_name, kit.options), _Warnings()
+    course = Course(kit.plan, kit.plan.form or strategy.form)
+    with ExitStack() as stack:
+        stack.enter_context(on_a_free_core())
+        interrupts = stack.enter_context(catching_interrupts())
+        settings = engine_settings(
+            kit, strategy, stack.enter_context(scratch_space()), interrupts.fd
+        )
+        is_open = course.usable()
+        search = open_search(kit, strategy, course, is_open, settings, warnings, stack)
+        _Helper(number, search, is_open, channel, interrupts, warnings).run()
+
+
+if __name__ == "__main__":
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    try:
+        serve(Channel(socket.socket(fileno=sys.stdin.fileno())), *map(int, sys.argv[1:]))
+    except LeoFuzzError as error:
+        sys.exit(" ".join(str(error).split()))  # the crew tells the last line

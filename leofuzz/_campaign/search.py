@@ -1,0 +1,143 @@
+"""One worker's search: it gives seeds their turns. What becomes of its finds is for its host."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Protocol
+
+from leofuzz._campaign.catalogue import Catalogue, name_of
+from leofuzz._campaign.course import Course, Mask
+from leofuzz._campaign.engine import Engine, Event
+from leofuzz._campaign.options import Executor, FuzzOptions
+from leofuzz._campaign.scheduler import Scheduler, Turn
+from leofuzz._campaign.solving import Solving
+from leofuzz._triage.containment import landlock_version
+
+# Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
+_COMPARE_RUNS = 1024
+_SLICE_FUEL = 100_000_000
+_FEWEST_SLICE_RUNS = 8
+
+
+class Host(Protocol):
+    def must_stop(self) -> bool: ...
+
+    def act_on_events(self) -> None: ...
+
+    def catch_up(self) -> None:
+        """Called between slices, for work other than searching."""
+
+    def note_trim(self, seed: int, data: bytes) -> None: ...
+
+
+@dataclass
+class Search:
+    options: FuzzOptions
+    course: Course
+    engine: Engine
+    scheduler: Scheduler
+    solving: Solving | None
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    _warnings_told: set[str] = field(default_factory=set)
+
+    def add_seed(
+        self, event: Event, execs: int, *, is_users: bool, name: bytes | None = None
+    ) -> None:
+        self.catalogue.add(name or name_of(event.data), event.parent, is_users=is_users)
+        self.scheduler.add(event.seed, event.probes, execs, is_users=is_users)
+        self.credit(event)
+
+    def credit(self, event: Event) -> None:
+        if self.solving:
+            self.solving.note_find(event)
+
+    def note_claims(self, names: Iterable[bytes]) -> None:
+        for name in names:
+            if (seed := self.catalogue.find(name)) is not None:
+                self.scheduler.note_claim(seed)
+
+    def divide(self, is_open: Mask, worker: int, workers: Sequence[int]) -> None:
+        self.scheduler.aim_at(self.course.share(is_open, workers.index(worker), len(workers)))
+        if self.solving:
+            self.solving.reconsider()
+
+    def next_turn(self, execs: int) -> Turn:
+        self.engine.choose_favoured()
+        return self.scheduler.next_turn(execs)
+
+    def take(self, turn: Turn, host: Host) -> None:
+        engine, seed = self.engine, turn.seed
+        if turn.is_first:
+            if turn.share == 1 and (trimmed := engine.trim(seed)) is not None:
+                host.note_trim(seed, trimmed)
+            if self.options.compare:
+                guards = self.course.guards(self.scheduler.frontier(seed))
+                edits = engine.find_edits(seed, int(turn.share * _COMPARE_RUNS), guards)
+                self._in_slices(seed, edits, engine.try_edits, host)
+            if self.options.deterministic:
+                self._sweep(seed, host)
+        if self.solving:
+            self.solving.offer(seed)
+        self._in_slices(seed, turn.runs, partial(engine.havoc, seed), host)
+
+    def _slice_runs(self, seed: int) -> int:
+        return max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
+
+    def _sweep(self, seed: int, host: Host) -> None:
+        self.engine.start_sweep(seed)
+        has_more = True
+        while has_more and not host.must_stop():
+            has_more = self.engine.sweep(self._slice_runs(seed))
+            self._end_slice(host)
+
+    def _in_slices(self, seed: int, runs: int, work: Callable[[int], None], host: Host) -> None:
+        slice_runs = self._slice_runs(seed)
+        for done in range(0, runs, slice_runs):
+            if host.must_stop():
+                return
+            work(min(slice_runs, runs - done))
+            self._end_slice(host)
+
+    def _end_slice(self, host: Host) -> None:
+        host.act_on_events()
+        host.catch_up()
+        if self.solving and not host.must_stop():
+            self.solving.take_slice(host.act_on_events)
+
+    def counts(self) -> Counter[str]:
+        """By the names of the fields of RunCounts and SolverStatus, and `execs`."""
+        runs = self.engine.counters()
+        counts = Counter(execs=runs.execs, crashed=runs.crashes, cut_short=runs.cut_short)
+        counts.update(hung=runs.hangs, out_of_memory=runs.out_of_memory)
+        if self.solving:
+            counts.update(vars(self.solving.status()))
+        return counts
+
+    def new_warnings(self) -> list[str]:
+        return self.untold(self._warnings())
+
+    def untold(self, warnings: Iterable[str]) -> list[str]:
+        """They count as told from now on."""
+        news = [warning for warning in warnings if warning not in self._warnings_told]
+        self._warnings_told.update(news)
+        return news
+
+    def _warnings(self) -> Iterator[str]:
+        if self.solving:
+            yield from self.solving.warnings()
+        if objection := self.engine.objection:
+            if self.options.executor is Executor.AUTO:
+                yield f"falling back on the slower fork server: {objection}."
+            else:
+                yield f"{objection}; `--executor fork` would suit it better."
+        if self.engine.has_failing_mutator:
+            yield (
+                "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
+                "mutators stand in. To see why, run the harness under libFuzzer."
+            )
+        if (path := self.engine.refused_path) and landlock_version():
+            yield (
+                f"the program was not allowed to write {path}. If it needs to, give "
+                "--allow-write with that file's folder."
+            )

@@ -1,0 +1,101 @@
+"""The leader's side of messages.py: who is there, what they must be told, and what they did."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from leofuzz._campaign.course import Mask
+from leofuzz._campaign.messages import (
+    LEADER,
+    Crew,
+    Division,
+    Find,
+    Gone,
+    Joined,
+    Orders,
+    Report,
+    SharedSeed,
+    Trouble,
+)
+from leofuzz._campaign.search import Search
+from leofuzz._listener import Listener
+
+
+@dataclass
+class Team:
+    crews: Sequence[Crew]  # none, if the leader works alone
+    search: Search
+    is_open: Mask
+    listener: Listener
+    workers: set[int] = field(default_factory=lambda: {LEADER})  # that are there now
+    counts: Counter[str] = field(default_factory=Counter)  # of all helpers, as Search.counts
+    execs: Counter[int] = field(default_factory=Counter)  # by helper
+    _seeds_told: int = 0
+    _claims: list[bytes] = field(default_factory=list)
+    _division: Division | None = None
+    _newcomers: list[int] = field(default_factory=list)
+
+    def claim(self, seed: int) -> None:
+        """The leader is about to take this seed's first turn."""
+        if self.crews:
+            self._claims.append(self.search.catalogue.names[seed])
+            self.inform()
+
+    def finds(self) -> Iterator[tuple[int, Find]]:
+        """Each with its helper's number."""
+        for news in (news for crew in self.crews for news in crew.collect()):
+            match news:
+                case Joined(workers):
+                    self.workers.update(workers)
+                    self._newcomers += workers
+                case Gone(workers, reason):
+                    self.workers.difference_update(workers)
+                    names = ", ".join(map(str, workers))
+                    self._warn([f"lost worker {names}: {reason.rstrip('.')}. The others go on."])
+                case Trouble(warning):
+                    self._warn([warning])
+                case Report(worker, finds, claims, counts, warnings):
+                    self.counts.update(counts)
+                    self.execs[worker] += counts["execs"]
+                    self._warn(self.search.untold(warnings))
+                    yield from ((worker, find) for find in finds)
+                    self.search.note_claims(claims)
+                    self._claims += claims
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.listener.warn(warning)
+
+    def inform(self) -> None:
+        """Tells the helpers what has changed, and the newcomers everything."""
+        if not self.crews:
+            return
+        division = Division(self.is_open.tobytes(), tuple(sorted(self.workers)))
+        if is_new := division != self._division:
+            self._division = division
+            self.search.divide(self.is_open, LEADER, division.workers)
+        names = self.search.catalogue.names
+        has_hearers = len(self.workers.difference(self._newcomers)) > 1
+        if has_hearers and (is_new or self._claims or self._seeds_told < len(names)):
+            seeds = self._seeds(self._seeds_told)
+            self._send(Orders(seeds, tuple(self._claims), division if is_new else None))
+        self._seeds_told, self._claims = len(names), []
+        if self._newcomers:
+            claims = tuple(names[seed] for seed in self.search.scheduler.visited)
+            self._send(Orders(self._seeds(0), claims, division, tuple(self._newcomers)))
+            self._newcomers = []
+
+    def _seeds(self, first: int) -> tuple[SharedSeed, ...]:
+        catalogue, content = self.search.catalogue, self.search.engine.content
+        return tuple(
+            SharedSeed(content(n), catalogue.parents[n], catalogue.names[n], n in catalogue.users)
+            for n in range(first, len(catalogue.names))
+        )
+
+    def _send(self, orders: Orders) -> None:
+        for crew in self.crews:
+            crew.send(orders)
+
+    def dismiss(self) -> None:
+        for crew in self.crews:
+            crew.close()

@@ -1,0 +1,131 @@
+"""`--ray`, on a cluster of several nodes on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from campaign_support import build_many_bugs, record, started, states, wait_for, worker_execs
+
+from leofuzz._campaign import parcel
+from leofuzz._campaign.intake import read_inputs
+from leofuzz._campaign.options import FuzzOptions
+from leofuzz._errors import InputError
+from leofuzz._listener import Silence
+from leofuzz._static.plan import read_plan
+
+CHECKOUT = Path(__file__).parents[2]
+# Ray then neither looks for its outward address nor reports its use.
+ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+CLUSTER = """
+import json, sys
+from ray._private.node import Node
+from ray.cluster_utils import Cluster
+
+Node.start_api_server = lambda *_, **__: None  # it asks clouds' metadata servers where it runs
+options = dict(node_ip_address="127.0.0.1", object_store_memory=200 << 20)
+cluster = Cluster(True, head_node_args=dict(options, num_cpus=0, include_dashboard=False))
+try:
+    nodes = [cluster.add_node(num_cpus=1, **options) for _ in range(2)]
+    print(json.dumps(cluster.address), flush=True)
+    for line in sys.stdin:
+        cluster.remove_node(nodes[int(line)], allow_graceful=False)
+finally:
+    cluster.shutdown()
+"""
+TRIALS = """
+import pathlib, sys
+from benchmarks.generated import puzzle_space
+from benchmarks.run import run
+from benchmarks.suites import Suite
+
+work = pathlib.Path(sys.argv[1])
+space = puzzle_space(work, harness=False, magic=False)
+run([space], Suite((), ("leofuzz",), 2, 600, True), 1, work / "results", sys.argv[2])
+"""
+
+
+@pytest.fixture(scope="module")
+def built(module_work):
+    build_many_bugs(module_work)
+    return module_work
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Its programs find no bug until the file `gate` exists."""
+    gate = tmp_path_factory.mktemp("cluster") / "gate"
+    env = {**os.environ, **ON_LOOPBACK, "GATE": str(gate)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], env=env, **pipes) as process:
+        address = json.loads(process.stdout.readline())
+        kill_node = partial(print, file=process.stdin, flush=True)
+        yield SimpleNamespace(address=address, env=env, gate=gate, kill_node=kill_node)
+
+
+def test_a_campaign_outlives_a_node_and_triggers_every_target(built, cluster, tmp_path):
+    out, log, options = tmp_path / "out", tmp_path / "log", ("--ray", cluster.address)
+    with log.open("w") as file, started(built, out, *options, env=cluster.env, stdout=file) as run:
+        wait_for(lambda: sum(map(bool, worker_execs(out).values())) == 3)
+        cluster.kill_node(0)
+        wait_for(lambda: len(worker_execs(out)) == 2)
+        before = worker_execs(out)
+        wait_for(lambda: all(worker_execs(out)[name] > n for name, n in before.items()))
+        cluster.gate.touch()
+        assert run.wait() == 0
+    assert "lost worker" in log.read_text()
+    assert set(states(record(out)["status"])) == {"triggered"}
+
+
+def test_the_benchmarks_trials_run_on_the_cluster(cluster, tmp_path):
+    command = [sys.executable, "-c", TRIALS, tmp_path, cluster.address]
+    done = subprocess.run(command, cwd=CHECKOUT, env=cluster.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    results = [json.loads(path.read_text()) for path in tmp_path.glob("results/*.json")]
+    assert sorted(result["trial"] for result in results) == [1, 2]
+    assert all("overflow.c:100" in result["first_crash_s"] for result in results)
+    assert not (tmp_path / "puzzle/campaigns").exists()
+
+
+def test_a_cluster_that_does_not_answer_is_refused(built, tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for address in (f"127.0.0.1:{unused.getsockname()[1]}", "127.0.0.1"):
+            done = built.leofuzz("fuzz", "-o", tmp_path / "out", "--ray", address, status=2)
+            assert f"no Ray cluster answers at {address}" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def kit_for(built, out, *arguments):
+    options = FuzzOptions(build=built.path / "leofuzz-build", out=out, arguments=arguments)
+    return read_inputs(options, read_plan(options.build), Silence()).kit
+
+
+def test_a_parcel_holds_all_that_its_kit_names(built, tmp_path):
+    built.write(tmp_path / "tables/a/b", b"table")
+    arguments = (f"--tables={tmp_path}/tables", f"{tmp_path}/result", "/dev/null", "/", "@@")
+    node = tmp_path / "node"
+    kit, env = parcel.unpack(parcel.pack(kit_for(built, tmp_path / "out", *arguments)), node)
+    moved = f"{node}/root{tmp_path}"
+    assert kit.invocation.arguments == (
+        f"--tables={moved}/tables",
+        f"{moved}/result",
+        *arguments[2:],
+    )
+    assert (node / f"root{tmp_path}/tables/a/b").read_bytes() == b"table"
+    for executable in (kit.executables.fuzz, kit.executables.compare, kit.executables.trace):
+        assert executable.is_relative_to(node)
+    listed = subprocess.run(["ldd", kit.executables.fuzz], env=env, capture_output=True, text=True)
+    assert f"=> {node}/lib/libclang_rt.asan" in listed.stdout
+
+
+def test_too_much_to_ship_is_refused(built, tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate((parcel.MOST_ARGUMENT_MB << 20) + 1)
+    with pytest.raises(InputError, match="that --ray ships"):
+        parcel.pack(kit_for(built, tmp_path / "out", str(tmp_path / "huge")))

@@ -1,0 +1,117 @@
+"""`-j`: several workers, one campaign."""
+
+import os
+import re
+import signal
+from collections import Counter
+from contextlib import closing
+
+import numpy as np
+import pytest
+from campaign_support import (
+    build_many_bugs,
+    fuzz,
+    helpers_of,
+    processes_of,
+    record,
+    started,
+    states,
+    wait_for,
+    worker_execs,
+)
+
+from leofuzz._campaign.catalogue import name_of
+from leofuzz._campaign.course import Course
+from leofuzz._campaign.crew import LocalCrew
+from leofuzz._campaign.intake import read_inputs
+from leofuzz._campaign.messages import Joined, Orders, Report, SharedSeed
+from leofuzz._campaign.options import FuzzOptions
+from leofuzz._listener import Silence
+from leofuzz._static.plan import Form, read_plan
+
+
+@pytest.fixture(scope="module")
+def built(module_work):
+    build_many_bugs(module_work)
+    return module_work
+
+
+def test_two_workers_show_as_one_campaign_and_resume_as_any_number(built, tmp_path):
+    out, gate = tmp_path / "out", tmp_path / "gate"
+    with started(built, out, "-j", "2", env={"GATE": str(gate)}) as process:
+        wait_for(lambda: worker_execs(out).get("default-2"))
+        gate.touch()
+        assert process.wait() == 0
+    assert processes_of(out) == []
+    status, execs = record(out)["status"], worker_execs(out)
+    assert set(states(status)) == {"triggered"}
+    assert len(status["findings"]) == len(status["targets"])
+    assert sum(execs.values()) == status["execs"]
+    for name, count in execs.items():
+        assert re.search(rf"execs_done *: {count}\n", (out / name / "fuzzer_stats").read_text())
+    assert "2 workers" in built.leofuzz("status", out).stdout
+
+    _, after = fuzz(built, out, "--until", "never", execs=500)
+    assert after["execs"] == status["execs"] + 500
+    assert after["workers"][1] == {
+        "name": "default-2",
+        "execs": execs["default-2"],
+        "active": False,
+    }
+    assert after["targets"] == status["targets"]
+
+
+def test_the_budget_is_for_all_workers_together(built, tmp_path):
+    _, status = fuzz(built, tmp_path / "out", "-j", 2, "--until", "never", execs=150_000)
+    assert status["stop_reason"] == "execution limit"
+    assert all(0 < worker["execs"] < 150_000 for worker in status["workers"])
+    assert 150_000 <= status["execs"] < 200_000
+
+
+def test_a_crew_passes_finds_between_its_helpers_without_the_leader(built, tmp_path):
+    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
+    kit = read_inputs(options, read_plan(options.build), Silence()).kit
+    finds = []
+
+    def has_grown_from_the_others_seed():
+        reports = [news for news in crew.collect() if isinstance(news, Report)]
+        finds.extend((report.worker, find) for report in reports for find in report.finds)
+        made = {(worker, name_of(find.event.data)) for worker, find in finds}
+        return any((5 - w, f.parent) in made and (w, f.parent) not in made for w, f in finds)
+
+    with closing(LocalCrew(kit, (2, 3), os.sched_getaffinity(0))) as crew:
+        wait_for(lambda: crew.collect() == [Joined((2, 3))])
+        crew.send(Orders((SharedSeed(b"a seed of some length", None),), welcomes=(2, 3)))
+        wait_for(has_grown_from_the_others_seed)
+    assert {worker for worker, _ in finds} == {2, 3}
+
+
+def test_a_helper_that_dies_is_replaced(built, tmp_path):
+    out, log = tmp_path / "out", tmp_path / "log"
+    with (
+        log.open("w") as file,
+        started(built, out, "-j", "2", "--until", "never", stdout=file) as process,
+    ):
+        wait_for(lambda: worker_execs(out).get("default-2"))
+        if len(os.sched_getaffinity(0)) > 1 and len(os.sched_getaffinity(helpers_of(out)[2])) == 1:
+            assert os.sched_getaffinity(helpers_of(out)[2]) != os.sched_getaffinity(process.pid)
+        os.kill(first := helpers_of(out)[2], signal.SIGKILL)
+        wait_for(lambda: "lost worker 2" in log.read_text())
+        before = record(out)["status"]["workers"][1]["execs"]
+        wait_for(lambda: worker_execs(out).get("default-2", 0) > before + 100_000)
+        assert helpers_of(out)[2] != first
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    assert processes_of(out) == []
+
+
+@pytest.mark.parametrize("workers", [1, 2, 4, 9])
+def test_the_open_targets_are_divided(built, workers):
+    course = Course(read_plan(built.path / "leofuzz-build"), Form.ICFG)
+    is_open = np.array([True, False, True, True, False, True])
+    shares = [np.flatnonzero(course.share(is_open, rank, workers)) for rank in range(workers)]
+    takers = Counter(int(index) for share in shares for index in share)
+    assert takers.keys() == {0, 2, 3, 5}
+    assert takers.total() == max(workers, 4)
+    assert max(takers.values()) - min(takers.values()) <= 1
+    assert max(map(len, shares)) - min(map(len, shares)) <= 1
