@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -62,12 +63,14 @@ def _stations(ray: Any, trials: Sequence[Trial]) -> Iterator[tuple[Any, int]]:
 
 
 def _deal(ray: Any, trials: Sequence[Trial], keep: Callable[[Trial, Result], None]) -> None:
-    stations = list(_stations(ray, trials))
-    if not stations:
-        raise BenchmarkError("the cluster has no CPUs. See `ray status`.")
-    labels = set.intersection(*ray.get([station.labels.remote() for station, _ in stations]))
+    idle, labels = [], {trial.label for trial in trials}
+    for station, cpus in list(_stations(ray, trials)):  # They all get ready at once.
+        with suppress(ray.exceptions.RayActorError):  # Ray lists a lost node for a while.
+            labels &= ray.get(station.labels.remote())
+            idle += [(station, slot) for slot in range(cpus)]
+    if not idle:
+        raise BenchmarkError("no node with a CPU got ready. See `ray status` and Ray's logs.")
     pending = deque(trial for trial in trials if trial.label in labels)
-    idle = [(station, slot) for station, cpus in stations for slot in range(cpus)]
     print(f"{len(pending)} trials to run, {len(idle)} at a time", flush=True)
     running: dict[Any, tuple[Trial, tuple[Any, int]]] = {}
     while running or (pending and idle):

@@ -12,6 +12,7 @@ from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.solver_agenda import SolverAgenda, Task
 from leofuzz._campaign.solver_share import SolverShare
 from leofuzz._campaign.status import SolverStatus
+from leofuzz._errors import ToolError
 from leofuzz._listener import Listener
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Request
@@ -90,10 +91,14 @@ class Solving:
             return True
         if self._failures >= _MOST_FAILURES or (task := self._agenda.take()) is None:
             return False
-        if self.solver.pid is None:
-            self.solver.start()
-            self._traced.clear()
         self._task = task
+        if self.solver.pid is None:
+            self._traced.clear()
+            try:
+                self.solver.start()
+            except (ToolError, OSError):
+                self._note_failure("its process did not start")
+                return False
         self._requests[task.seed] += 1
         self.solver.submit(self._request(*task))
         return True

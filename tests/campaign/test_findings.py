@@ -142,7 +142,9 @@ def built(module_work):
     work.bitcode("p.c")
     lines = [work.line("p.c", marker) for marker in (*TRIGGERED, *OTHERS, "// after")]
     work.static([*lines, "whole", ESCAPE_TARGET])
-    work.printed = import_only(work, SEEDS, "--", "@@", env={"MARK": str(work.path / "mark")})
+    (marks := work.path / "marks").mkdir()
+    arguments = ("--allow-write", marks, "--", "@@")
+    work.printed = import_only(work, SEEDS, *arguments, env={"MARK": str(marks / "mark")})
     return work
 
 
@@ -371,7 +373,7 @@ def test_replay_of_a_reached_target_runs_its_linked_finding(built, target):
 
 
 def test_replay_without_a_choice_runs_every_finding(built, status):
-    printed = built.leofuzz("replay", env={"MARK": str(built.path / "mark")}).stdout
+    printed = built.leofuzz("replay", env={"MARK": str(built.path / "marks/mark")}).stdout
     assert printed.count(": crashed (") == len(status["findings"]) - 1
     assert printed.count(": no crash") == 1
 

@@ -83,10 +83,10 @@ def harness(module_work):
 def campaign(work, mode, *arguments, execs):
     """The status, and how often the harness was initialised."""
     out = "".join(["out", mode, *arguments]).replace("/", "")
-    env = {"MODE": mode, "LOG": str(work.path / f"{out}.log")}
+    (log := work.path / f"{out}.log").touch()
     options = ("-o", out, "-E", execs, "-s", 1, "-t", 5000, "--no-concolic")
-    work.leofuzz("fuzz", *options, *arguments, env=env)
-    return work.path / out, work.status(out), len((work.path / f"{out}.log").read_text())
+    work.leofuzz("fuzz", *options, "--allow-write", log, *arguments, env={"MODE": mode, "LOG": str(log)})
+    return work.path / out, work.status(out), len(log.read_text())
 
 
 @pytest.fixture(scope="module")

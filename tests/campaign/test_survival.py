@@ -27,6 +27,8 @@ from leofuzz._campaign import rounds
 from leofuzz._files import append_row
 
 CAMPAIGNS, KILLS_EACH = 20, 5
+# What is printed before a kill, and the most seconds between the two.
+MOMENTS = [("", 0.4), ("Fuzzing|Resuming", 0.3), *[("triggered p.c", 0.02)] * 2]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,11 @@ class Witness:
     def __init__(self, out, targets):
         self.out, self.targets = out, targets
         self.times, self.inputs, self.execs = {}, {}, 0
+
+    @property
+    def has_open_targets(self):
+        """Two, since a finding may be stored and not yet in the record."""
+        return sum(deed == "triggered_s" for _, deed in self.times) < len(self.targets) - 1
 
     def check(self, printed):
         if not (self.out / "campaign.json").exists():
@@ -83,9 +90,9 @@ def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets,
         for _ in range(KILLS_EACH):
             options = ("--until", "never", "-j", chance.choice("1112"))
             with log.open("w") as file, started(module_work, witness.out, *options, stdout=file):
-                if chance.random() < 0.8:  # else the kill comes as it starts
-                    wait_for(lambda log=log: re.search("Fuzzing|Resuming", log.read_text()))
-                time.sleep(chance.uniform(0, 0.4))
+                cue, most_s = chance.choice(MOMENTS if witness.has_open_targets else MOMENTS[:2])
+                wait_for(lambda cue=cue, log=log: re.search(cue, log.read_text()))
+                time.sleep(chance.uniform(0, most_s))
             wait_for(lambda out=witness.out: not processes_of(out))
             witness.check(printed := log.read_text())
             assert "Traceback" not in printed

@@ -122,7 +122,7 @@ void show(uint64_t low, uint64_t high) {
   fprintf(out, "%u %lx%016lx\n", lf_shadow_load(halves, 16), high, low);
 }
 int main(void) {
-  out = fopen("results", "w");
+  out = fopen("../results", "w");
   read(0, &a, 16), read(0, &b, 16), read(0, &c, 16);
   each();
 }
@@ -146,7 +146,7 @@ def results(subject, data):
     """The run, and each result's term and value."""
     run = subject.run(data, replace(PATIENT, trace_records=1 << 20))
     assert (run.status, run.is_cut, run.stale) == (0, False, 0)
-    rows = (subject.program.scratch / "results").read_text().splitlines()
+    rows = (subject.program.scratch.parent / "results").read_text().splitlines()
     return run, [(int(term), int(value, 16)) for term, value in map(str.split, rows)]
 
 
