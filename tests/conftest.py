@@ -3,12 +3,12 @@
 import json
 import os
 import subprocess
-import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import warm_start
 from hypothesis import HealthCheck, settings
 
 from leofuzz._toolchain import llvm
@@ -57,16 +57,7 @@ class Workspace:
         return f"{source}:{number}"
 
     def leofuzz(self, *arguments, status=0, env=None):
-        done = subprocess.run(
-            [sys.executable, "-m", "leofuzz", *map(str, arguments)],
-            cwd=self.path,
-            env={**os.environ, **(env or {})},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=600,
-        )
+        done = warm_start.run(list(map(str, arguments)), self.path, {**os.environ, **(env or {})})
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr
         return done

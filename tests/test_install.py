@@ -107,3 +107,11 @@ def test_a_git_url_runs_the_main_job_with_the_oldest_dependencies(work):
     commit = run("git", "rev-parse", "HEAD", cwd=CHECKOUT).strip()
     leofuzz = install(work.path, f"git+{CHECKOUT.as_uri()}@{commit}", *oldest_dependencies())
     assert fuzz_the_example(work, leofuzz) == {"triggered"}
+
+
+def test_the_command_line_loads_no_heavy_library_by_itself():
+    """numpy, for one, would start its threads before a command can stop it."""
+    listed = run(
+        sys.executable, "-c", "import sys, leofuzz._cli.main; print(*sys.modules)", cwd="/"
+    )
+    assert {"numpy", "networkx", "llvmlite", "rich", "z3"}.isdisjoint(listed.split())

@@ -20,7 +20,7 @@ enum {
   SCOPE_SIGNAL = 1 << 1,
 };
 
-enum { FIRST_WITH_REFER = 2, FIRST_WITH_TRUNCATE, FIRST_WITH_TCP, FIRST_WITH_SCOPES = 6 };
+enum { FIRST_WITH_REFER = 2, FIRST_WITH_TRUNCATE = 3, FIRST_WITH_TCP = 4, FIRST_WITH_SCOPES = 6 };
 
 // An older kernel takes the later fields as long as they are 0.
 struct ruleset {

@@ -2,12 +2,9 @@
 
 import base64
 import zlib
+from array import array
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-
-import numpy as np
-
-_COUNT = np.dtype("<u4")
 
 
 @dataclass(frozen=True)
@@ -30,24 +27,27 @@ class Rounds:
 
 def pack_ids(ids: Collection[int]) -> str:
     """In hex, a bit for each."""
-    bits = np.bincount(np.fromiter(ids, np.int64, len(ids)), minlength=1)
-    return np.packbits(bits, bitorder="little").tobytes().hex()
+    bits = bytearray(max(ids, default=0) // 8 + 1)
+    for seed in ids:
+        bits[seed >> 3] |= 1 << (seed & 7)
+    return bits.hex()
 
 
 def unpack_ids(packed: str) -> set[int]:
-    bits = np.unpackbits(np.frombuffer(bytes.fromhex(packed), np.uint8), bitorder="little")
-    return set(np.flatnonzero(bits).tolist())
+    octets = enumerate(bytes.fromhex(packed))
+    return {8 * at + bit for at, octet in octets for bit in range(8) if octet >> bit & 1}
 
 
 def pack_counts(counts: Mapping[int, int]) -> str:
-    ids, values = (np.fromiter(each, np.int64, len(counts)) for each in (counts, counts.values()))
-    row = np.bincount(ids, values).astype(_COUNT)
-    return base64.b64encode(zlib.compress(row.tobytes(), 1)).decode()
+    row = array("I", [0]) * (max(counts, default=-1) + 1)
+    for seed, count in counts.items():
+        row[seed] = count
+    return base64.b64encode(zlib.compress(row, 1)).decode()
 
 
 def unpack_counts(packed: str) -> dict[int, int]:
     try:
-        row = np.frombuffer(zlib.decompress(base64.b64decode(packed)), _COUNT)
+        row = array("I", zlib.decompress(base64.b64decode(packed)))
     except zlib.error as error:
         raise ValueError(error) from None
-    return {seed: count for seed, count in enumerate(row.tolist()) if count}
+    return {seed: count for seed, count in enumerate(row) if count}

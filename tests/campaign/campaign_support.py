@@ -29,19 +29,22 @@ MANY_BUGS = r"""
 """
 for bug in BUGS:
     MANY_BUGS += f"""
-      if (in[{2 * bug}] == {200 + bug} && in[{2 * bug + 1}] * 3 % 251 == {bug + 1})
+      if (in[{2 * bug}] == {200 + bug} && in[{2 * bug + 1}] * 3 % ODDS == {bug + 1})
         abort(); // bug {bug}
 """
 MANY_BUGS += "    }\n"
 
 
-def build_many_bugs(work):
-    return work.build("p.c", MANY_BUGS, *(f"// bug {bug}" for bug in BUGS))
+def build_many_bugs(work, odds=251):
+    """`odds` are those against a bug's second byte."""
+    return work.build(
+        "p.c", MANY_BUGS.replace("ODDS", str(odds)), *(f"// bug {bug}" for bug in BUGS)
+    )
 
 
-def first_bug_of(data):
+def first_bug_of(data, odds=251):
     data = data.ljust(2 * len(BUGS), b"\0")
-    met = (n for n in BUGS if data[2 * n] == 200 + n and data[2 * n + 1] * 3 % 251 == n + 1)
+    met = (n for n in BUGS if data[2 * n] == 200 + n and data[2 * n + 1] * 3 % odds == n + 1)
     return next(met, None)
 
 

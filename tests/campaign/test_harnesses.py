@@ -85,7 +85,9 @@ def campaign(work, mode, *arguments, execs):
     out = "".join(["out", mode, *arguments]).replace("/", "")
     (log := work.path / f"{out}.log").touch()
     options = ("-o", out, "-E", execs, "-s", 1, "-t", 5000, "--no-concolic")
-    work.leofuzz("fuzz", *options, "--allow-write", log, *arguments, env={"MODE": mode, "LOG": str(log)})
+    work.leofuzz(
+        "fuzz", *options, "--allow-write", log, *arguments, env={"MODE": mode, "LOG": str(log)}
+    )
     return work.path / out, work.status(out), len(log.read_text())
 
 

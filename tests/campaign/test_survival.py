@@ -27,13 +27,14 @@ from leofuzz._campaign import rounds
 from leofuzz._files import append_row
 
 CAMPAIGNS, KILLS_EACH = 20, 5
+ODDS = 23
 # What is printed before a kill, and the most seconds between the two.
 MOMENTS = [("", 0.4), ("Fuzzing|Resuming", 0.3), *[("triggered p.c", 0.02)] * 2]
 
 
 @pytest.fixture(scope="module")
 def targets(module_work):
-    return build_many_bugs(module_work)
+    return build_many_bugs(module_work, ODDS)
 
 
 class Witness:
@@ -70,7 +71,7 @@ class Witness:
         self.inputs = inputs
         for target in (t for t in status["targets"] if t["input"]):
             data = (self.out / target["input"]).read_bytes()
-            assert self.targets[first_bug_of(data)] == target["target"]
+            assert self.targets[first_bug_of(data, ODDS)] == target["target"]
         for folder in self.out.glob("findings/[0-9]*"):
             assert "ABRT" in (folder / "report.txt").read_text()
             assert os.access(folder / "reproduce.sh", os.X_OK)
@@ -88,7 +89,8 @@ def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets,
     for number in range(CAMPAIGNS):
         witness, log = Witness(tmp_path / f"out-{number}", targets), tmp_path / "log"
         for _ in range(KILLS_EACH):
-            options = ("--until", "never", "-j", chance.choice("1112"))
+            options = ["--until", "never", "-j", chance.choice("1112")]
+            options += ["--no-concolic"] if chance.random() < 0.75 else []
             with log.open("w") as file, started(module_work, witness.out, *options, stdout=file):
                 cue, most_s = chance.choice(MOMENTS if witness.has_open_targets else MOMENTS[:2])
                 wait_for(lambda cue=cue, log=log: re.search(cue, log.read_text()))
