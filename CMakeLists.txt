@@ -13,6 +13,7 @@ set_target_properties(leofuzz_engine PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESE
 target_include_directories(leofuzz_engine PRIVATE afl_core/include)
 target_compile_definitions(leofuzz_engine PRIVATE _GNU_SOURCE)
 target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
+target_link_libraries(leofuzz_engine PRIVATE m)
 
 add_executable(warden afl_core/warden/landlock.c afl_core/warden/warden.c)
 set_target_properties(warden PROPERTIES C_STANDARD 11)

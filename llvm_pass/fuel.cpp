@@ -34,7 +34,7 @@ uint64_t libraryFuel(const BasicBlock &block) {
   for (const Instruction &instruction : block) {
     const auto *call = dyn_cast<CallBase>(&instruction);
     const Function *callee = call ? directCallee(*call) : nullptr;
-    if (callee && callee->isDeclaration() && !callee->isIntrinsic())
+    if (callee && callee->isDeclaration() && !callee->isIntrinsic() && !isWatch(*callee))
       fuel += is_contained(slow, callee->getName()) ? systemCall : libraryCall;
   }
   return fuel;

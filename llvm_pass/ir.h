@@ -15,6 +15,12 @@ namespace leofuzz {
 // On functions that are not worth optimising.
 inline constexpr char dormantAttribute[] = "leofuzz-dormant";
 
+inline constexpr char watchPrefix[] = "leofuzz_watch_";
+
+inline bool isWatch(const llvm::Function &function) {
+  return function.getName().find(watchPrefix) == 0;
+}
+
 inline llvm::PointerType *bytePointerType(llvm::LLVMContext &context) {
 #if LLVM_VERSION_MAJOR < 17
   return llvm::Type::getInt8PtrTy(context);

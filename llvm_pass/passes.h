@@ -4,7 +4,25 @@
 
 #include "program_index.h"
 
+#include <llvm/ADT/SmallPtrSet.h>
+
 namespace leofuzz {
+
+// Marks the values of one target's instructions.
+class Watches {
+public:
+  explicit Watches(unsigned targetProbe) : probe(targetProbe) {}
+  void add(llvm::Instruction &instruction);
+
+private:
+  void mark(llvm::Instruction &before, llvm::StringRef kind, llvm::ArrayRef<llvm::Value *> values);
+  void markNumber(llvm::Instruction &before, llvm::Value *value);
+  void markAccess(llvm::Instruction &access, llvm::Value *address);
+  void markCall(llvm::CallBase &call);
+
+  unsigned probe, slotCount = 0;
+  llvm::SmallPtrSet<llvm::Value *, 8> numbers;
+};
 
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
@@ -21,6 +39,7 @@ void keepFramePointers(llvm::Module &module);
 // After optimisation.
 void insertEdgeCoverage(llvm::Module &module);
 void insertFuel(llvm::Module &module);
+void guardWatches(llvm::Module &module);
 void deferConstructors(llvm::Module &module);
 
 } // namespace leofuzz

@@ -61,6 +61,7 @@ void afterOptimisation(Module &module) {
   if (job == "fuzz") {
     insertEdgeCoverage(module);
     insertFuel(module);
+    guardWatches(module);
   }
   if (job == "fuzz" || job == "compare")
     deferConstructors(module);

@@ -7,6 +7,7 @@
 //   line PROBE BLOCK FILE LINE set it just before the line's first instruction in the block
 //   after PROBE PREVIOUS       set it only if that slot is set; a point's orders run in their order
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
+//   watch PROBE FILE LINE      the line's values are those of the target with this probe
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
 //   end BLOCK                  no target can follow, so the run ends when the block is entered
 #include "passes.h"
@@ -17,6 +18,7 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include <fstream>
+#include <map>
 
 using namespace llvm;
 
@@ -121,6 +123,7 @@ public:
             builder.CreateLoad(builder.getInt8Ty(), mapSlot(builder, map, found->second), true));
       unchecked(builder.CreateStore(value, mapSlot(builder, map, probe), true));
     }
+    watch();
     for (Instruction *instruction : kept)
       keep(*instruction);
     for (Function *function : dormant)
@@ -134,6 +137,17 @@ public:
   }
 
 private:
+  void watch() const {
+    std::map<unsigned, Watches> targets;
+    for (Instruction *instruction : kept) {
+      for (const SourceLine &at : index.linesOf(*instruction)) {
+        const auto found = watchedLines.find({at.file, at.line});
+        if (found != watchedLines.end() && canInstrument(*instruction->getFunction()))
+          targets.try_emplace(found->second, found->second).first->second.add(*instruction);
+      }
+    }
+  }
+
   void read(StringRef order, std::istream &fields) {
     unsigned probe = 0, block = 0, file = 0, line = 0;
     if (order == "count")
@@ -142,6 +156,8 @@ private:
       fields >> previous[probe];
     else if (order == "keep" && fields >> file >> line)
       keptLines.insert({file, line});
+    else if (order == "watch" && fields >> probe >> file >> line)
+      watchedLines[{file, line}] = probe;
     else if (order == "dormant" && fields >> block)
       dormant.push_back(index.blocks.at(block)->getParent());
     else if (order == "end" && fields >> block)
@@ -172,6 +188,7 @@ private:
   std::vector<std::pair<unsigned, Instruction *>> probes;
   DenseMap<unsigned, unsigned> previous;
   DenseSet<std::pair<unsigned, unsigned>> keptLines;
+  DenseMap<std::pair<unsigned, unsigned>, unsigned> watchedLines;
   SetVector<Instruction *> kept;
   std::vector<Function *> dormant;
   std::vector<Instruction *> ends;

@@ -33,6 +33,7 @@ struct lf_settings {
   uint32_t time_limit_ms;
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
+  bool learns_bytes;       // havoc prefers the bytes that have mattered
   uint32_t longest_input_bytes;
   uint64_t exec_budget;
   uint64_t deadline_ns; // on CLOCK_MONOTONIC
@@ -51,6 +52,7 @@ enum lf_fallback {
 
 struct lf_stats {
   uint64_t execs;
+  uint64_t fuel; // that they cost
   uint64_t crashes, cut_short, hangs, out_of_memory; // runs, not distinct ones
   uint64_t mutator_failures; // batches in which a harness's own mutator crashed or hung
   uint32_t edge_count, edges_found, edges_unstable;
@@ -85,7 +87,8 @@ enum lf_origin {
   LF_FROM_COMPARE,
   LF_FROM_SWEEP,
   LF_FROM_TRIM,
-  LF_FROM_SOLVER
+  LF_FROM_SOLVER,
+  LF_FROM_PURSUIT
 };
 
 struct lf_event {
@@ -163,6 +166,12 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
                               const uint32_t *guard_blocks, uint32_t guard_count);
 // Tries the next of them.
 void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
+// A pursuit searches among the inputs that pass one probe. This one is `seed`, or was made from it.
+void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_t *data,
+                          uint32_t length, uint32_t seed);
+// Spends about this much fuel. False if no input that was offered has passed the probe.
+bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
+void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
 void lf_engine_choose_favoured(struct lf_engine *engine);
 // Crashes with this signature are understood, and are reported far less often from now on.
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);

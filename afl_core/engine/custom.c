@@ -29,12 +29,12 @@ static uint32_t add_tokens(struct lf_engine *engine) {
 }
 
 // False if the mutator's run did not take place.
-static bool order_mutants(struct lf_engine *engine, const struct lf_seed *seed, uint32_t count,
+static bool order_mutants(struct lf_engine *engine, struct lf_bytes parent, uint32_t count,
                           uint32_t capacity) {
   struct lf_executor *executor = &engine->fuzzed;
   struct lf_orders *orders = &executor->channel->orders;
   const uint32_t partner = lf_random_below(&engine->random, engine->corpus.count);
-  if (!add(executor, (struct lf_bytes){seed->data, lf_min(seed->length, capacity)}) ||
+  if (!add(executor, (struct lf_bytes){parent.data, lf_min(parent.length, capacity)}) ||
       !add(executor, lf_bytes_of(lf_engine_seed(engine, partner))))
     return false;
   const uint32_t token_count = add_tokens(engine);
@@ -45,16 +45,16 @@ static bool order_mutants(struct lf_engine *engine, const struct lf_seed *seed, 
   return lf_runner_run_aside(engine, executor, INT64_MAX);
 }
 
-uint32_t lf_custom_fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs) {
+uint32_t lf_custom_fill_batch(struct lf_engine *engine, struct lf_bytes parent, uint32_t runs) {
   struct lf_executor *executor = &engine->fuzzed;
   const struct lf_replies *replies = &executor->channel->replies;
   if (!executor->has_mutator &&
       !(executor->has_crossover && lf_random_one_in(&engine->random, CROSSOVER_ODDS)))
     return 0;
-  const uint32_t capacity = lf_min(lf_max(LEAST_CAPACITY, UINT64_C(2) * seed->length),
+  const uint32_t capacity = lf_min(lf_max(LEAST_CAPACITY, UINT64_C(2) * parent.length),
                                    engine->settings.longest_input_bytes);
   const uint32_t wanted = lf_min(lf_min(runs, LF_BATCH_INPUTS), LF_BATCH_BYTES / capacity);
-  const bool has_run = order_mutants(engine, seed, wanted, capacity);
+  const bool has_run = order_mutants(engine, parent, wanted, capacity);
   executor->channel->orders.mutation.count = 0;
   lf_executor_clear(executor);
   const uint32_t made = has_run ? lf_min(replies->mutants.count, wanted) : 0;

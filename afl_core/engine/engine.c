@@ -57,6 +57,9 @@ void lf_engine_free(struct lf_engine *engine) {
   lf_table_free(&engine->tried_replacements);
   lf_table_free(&engine->sweep.tried);
   lf_table_free(&engine->path_runs);
+  for (uint32_t probe = 0; probe < engine->coverage.probe_count; probe++)
+    lf_engine_drop_pursuit(engine, probe);
+  free((void *)engine->pursuits);
   lf_compare_free(engine);
   lf_judge_free(engine);
   lf_retries_free(engine);

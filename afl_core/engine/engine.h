@@ -12,10 +12,21 @@
 // is cut short may be run again with the next allowance; the last is the user's whole time limit.
 enum { LF_USUAL_ALLOWANCE = 0, LF_FULL_ALLOWANCE = 3, LF_WAITING_RETRIES = 32 };
 
+// An input that havoc works on, and how its own run went.
+struct lf_parent {
+  struct lf_bytes input;
+  int32_t seed; // itself, or its nearest ancestor in the queue
+  uint64_t cost, path, values;
+  struct lf_heat *heat;    // or NULL
+  struct lf_bytes partner; // for splicing, beside the queue's seeds; or empty
+};
+
 // Where the inputs in a batch came from, and how they are run.
 struct lf_job {
   enum lf_origin origin;
   int32_t parent;
+  uint64_t parent_cost;            // if not that of the seed `parent`
+  const struct lf_parent *mutated; // by havoc; else NULL
   unsigned allowance;
   bool forked;      // even if the campaign runs in-process
   bool had_news;    // when it was cut short
@@ -65,7 +76,9 @@ struct lf_engine {
   struct lf_compare_stage *compare_stage;      // of the last lf_engine_find_edits
   struct lf_table tried_replacements;
   struct lf_sweep sweep;
-  struct lf_table path_runs; // for the seeds' paths only
+  struct lf_table path_runs;    // for the seeds' paths only
+  struct lf_pursuit **pursuits; // by probe
+  struct lf_pursuit *pursuit;   // whose runs these are, or NULL
 
   struct lf_event *events;
   size_t event_count, events_taken, events_checked;
@@ -90,7 +103,19 @@ bool lf_runner_run_aside(struct lf_engine *engine, struct lf_executor *executor,
 
 // custom.c
 // Adds up to `runs` inputs to the empty batch, and returns how many: 0 if it is ours to fill.
-uint32_t lf_custom_fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs);
+uint32_t lf_custom_fill_batch(struct lf_engine *engine, struct lf_bytes parent, uint32_t runs);
+
+// havoc.c
+// Runs one batch of at most `runs` mutants, and returns how many.
+uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
+                        const struct lf_parent *parent, uint32_t runs);
+void lf_havoc_learn(const struct lf_engine *engine, const struct lf_parent *parent,
+                    struct lf_bytes mutant, const struct lf_result *result);
+struct lf_heat *lf_havoc_heat(struct lf_engine *engine, uint32_t id);
+
+// pursuit.c
+void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
+                      const struct lf_result *result, bool has_feedback);
 
 // judge.c
 // `has_feedback` says whether the maps belong to this run.

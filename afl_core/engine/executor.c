@@ -137,6 +137,7 @@ enum lf_executor_status lf_executor_open(struct lf_executor *executor,
   executor->channel_fd = file;
   executor->channel = channel;
   channel->orders.memory_limit_bytes = settings->memory_limit_bytes;
+  channel->orders.focus.probe = LF_NO_PROBE;
   channel->orders.input_is_stdin = settings->input_is_stdin;
   (void)snprintf(channel->orders.input_name, LF_NAME_BYTES, "%s", settings->input_name);
   const enum lf_executor_status status = start_server(executor);

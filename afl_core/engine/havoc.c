@@ -3,36 +3,80 @@
 
 #include "engine.h"
 
-static uint32_t mutate_into(struct lf_engine *engine, const struct lf_seed *seed, uint8_t *room) {
+static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *parent,
+                            uint8_t *room) {
   const uint32_t capacity = engine->settings.longest_input_bytes;
-  const uint32_t partner = lf_random_below(&engine->random, engine->corpus.count);
+  const uint32_t other = lf_random_below(&engine->random, engine->corpus.count);
   struct lf_mutation mutation = {.data = room,
-                                 .length = lf_min(seed->length, capacity),
+                                 .length = lf_min(parent->input.length, capacity),
                                  .capacity = capacity,
                                  .random = &engine->random,
                                  .dictionaries = engine->dictionaries,
-                                 .partner = lf_bytes_of(lf_engine_seed(engine, partner))};
-  memcpy(room, seed->data, mutation.length);
+                                 .partner = lf_bytes_of(lf_engine_seed(engine, other))};
+  if (parent->partner.data && lf_random_one_in(&engine->random, 2))
+    mutation.partner = parent->partner;
+  if (parent->heat && (parent->partner.data ? KNOB(PHEAT, 1) : KNOB(QHEAT, 1)) && !lf_random_one_in(&engine->random, KNOB(BLIND, 4)))
+    mutation.weights = (struct lf_bytes){parent->heat->weights, parent->heat->length};
+  memcpy(room, parent->input.data, mutation.length);
   lf_mutate(&mutation);
   return mutation.length;
 }
 
-static uint32_t fill_batch(struct lf_engine *engine, const struct lf_seed *seed, uint32_t runs) {
+static uint32_t fill_batch(struct lf_engine *engine, const struct lf_parent *parent,
+                           uint32_t runs) {
   uint32_t added = 0;
   for (uint8_t *room = NULL;
        added < runs && (room = lf_runner_room(engine, engine->settings.longest_input_bytes));
        added++)
-    lf_executor_add(&engine->fuzzed, mutate_into(engine, seed, room));
+    lf_executor_add(&engine->fuzzed, mutate_into(engine, parent, room));
   return added;
+}
+
+uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
+                        const struct lf_parent *parent, uint32_t runs) {
+  const struct lf_job job = {
+      .origin = origin, .parent = parent->seed, .parent_cost = parent->cost, .mutated = parent};
+  const uint32_t custom = lf_custom_fill_batch(engine, parent->input, runs);
+  const uint32_t added = custom ? custom : fill_batch(engine, parent, runs);
+  lf_runner_flush(engine, &job);
+  return added;
+}
+
+void lf_havoc_learn(const struct lf_engine *engine, const struct lf_parent *parent,
+                    struct lf_bytes mutant, const struct lf_result *result) {
+  const bool is_same = result->path == parent->path && lf_full_cost(result) == parent->cost &&
+                       result->values == parent->values;
+  enum lf_lesson lesson = is_same ? LF_SAME_RUN : LF_OTHER_RUN;
+  if (engine->pursuit && !result->passed_focus)
+    lesson = LF_MISSED_TARGET;
+  if (!engine->pursuit && KNOB(QBREAK, 0) && lf_full_cost(result) - 20000 < (parent->cost - 20000) / 2)
+    lesson = LF_MISSED_TARGET;
+  if (parent->heat)
+    lf_heat_learn(parent->heat, parent->input, mutant, lesson);
+}
+
+struct lf_heat *lf_havoc_heat(struct lf_engine *engine, uint32_t id) {
+  struct lf_entry *entry = engine->corpus.entries[id];
+  if (entry->heat.effects && entry->heat.length == entry->seed.length)
+    return &entry->heat;
+  const struct lf_entry *known = entry;
+  while (known->parent >= 0 && (known == entry || !known->heat.effects))
+    known = engine->corpus.entries[known->parent];
+  lf_heat_free(&entry->heat);
+  entry->heat = lf_heat_inherit(lf_bytes_of(&entry->seed), &known->heat, lf_bytes_of(&known->seed));
+  return &entry->heat;
 }
 
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs) {
   const struct lf_seed *seed = lf_engine_seed(engine, id);
-  const struct lf_job job = {.origin = LF_FROM_HAVOC, .parent = (int32_t)id};
+  const struct lf_parent parent = {
+      .input = lf_bytes_of(seed),
+      .seed = (int32_t)id,
+      .cost = seed->cost,
+      .path = seed->path,
+      .heat = engine->settings.learns_bytes ? lf_havoc_heat(engine, id) : NULL};
   while (runs > 0 && !engine->stats.stopped) {
-    const uint32_t custom = lf_custom_fill_batch(engine, seed, runs);
-    runs -= custom ? custom : fill_batch(engine, seed, runs);
-    lf_runner_flush(engine, &job);
+    runs -= lf_havoc_batch(engine, LF_FROM_HAVOC, &parent, runs);
     lf_engine_catch_up(engine);
   }
 }

@@ -18,7 +18,9 @@ enum {
 uint64_t lf_retries_fuel(const struct lf_engine *engine, const struct lf_job *job) {
   if (job->allowance == LF_FULL_ALLOWANCE)
     return INT64_MAX;
-  const uint64_t parent_cost = job->parent < 0 ? 0 : engine->corpus.entries[job->parent]->seed.cost;
+  uint64_t parent_cost = job->parent_cost;
+  if (!parent_cost && job->parent >= 0)
+    parent_cost = engine->corpus.entries[job->parent]->seed.cost;
   return lf_max(engine->usual_fuel, PARENT_COST_FACTOR * parent_cost)
          << (DOUBLINGS_PER_ALLOWANCE * job->allowance);
 }
@@ -37,6 +39,7 @@ void lf_retries_pay(struct lf_engine *engine, const struct lf_job *job,
   const uint64_t cost = result->outcome == LF_OUT_OF_TIME
                             ? FUEL_PER_NS * lf_retries_time_ns(engine, job)
                             : lf_full_cost(result);
+  engine->stats.fuel += cost;
   if (job->allowance == LF_USUAL_ALLOWANCE)
     for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++)
       engine->retries[level].credit += (int64_t)(cost / SHARE_DIVISOR);

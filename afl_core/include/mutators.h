@@ -23,6 +23,7 @@ struct lf_mutation {
   struct lf_random *random;
   const struct lf_dictionary *dictionaries; // LF_DICTIONARIES of them
   struct lf_bytes partner;                  // another seed, for splicing
+  struct lf_bytes weights;                  // how likely each byte is to be changed; or empty
 };
 
 struct lf_mutator {

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "protocol.h"
+
 // Maps are aligned to this, and readable and zero up to the next multiple of it.
 enum { LF_VECTOR_BYTES = 32 };
 
@@ -51,6 +53,18 @@ lf_has_news_avx2(const uint8_t *hits, const uint8_t *seen, size_t count) {
 static inline bool lf_has_news(const uint8_t *hits, const uint8_t *seen, size_t count) {
   return __builtin_cpu_supports("avx2") ? lf_has_news_avx2(hits, seen, count)
                                         : lf_has_news_scalar(hits, seen, count);
+}
+
+static inline void lf_clear_extremes(struct lf_extremes *extremes) {
+  for (unsigned index = 0; index < LF_EXTREMES; index++)
+    extremes->values[index] = INT64_MIN;
+}
+
+static inline bool lf_beats(const struct lf_extremes *run, const struct lf_extremes *records) {
+  for (unsigned index = 0; index < LF_EXTREMES; index++)
+    if (run->values[index] > records->values[index])
+      return true;
+  return false;
 }
 
 #endif

@@ -8,8 +8,9 @@
 //
 //   1. The engine fills `orders`, sets `replies.next` and writes a byte to LF_FD_ORDER.
 //   2. The worker runs inputs from `next` on, recording a result for each.
-//   3. It stops after the last input, or after one with news against `orders.seen`, and writes a
-//      byte to LF_FD_REPLY. The maps then hold the feedback of input `next - 1`.
+//   3. It stops after the last input, or after one with news against `orders.seen` or
+//      `orders.focus`, and writes a byte to LF_FD_REPLY. The maps then hold the feedback of input
+//      `next - 1`.
 //
 // A worker that dies, overstays its time or cannot undo its run is replaced by the server, which
 // records the result and lets the new worker go on with the batch. The fork executor is the case
@@ -42,7 +43,11 @@ enum {
   LF_LOG_ENTRIES = 1 << 14,
   LF_OPERAND_BYTES = 32,
   LF_NAME_BYTES = 256,
+  LF_WATCH_SLOTS = 32, // values of one target; more than that share slots
+  LF_EXTREMES = 2 * LF_WATCH_SLOTS,
 };
+
+#define LF_NO_PROBE UINT32_MAX
 
 enum lf_outcome {
   LF_NO_OUTCOME,
@@ -86,6 +91,20 @@ struct lf_result {
   uint64_t signature; // of a crash: the same for the same place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
+  uint64_t values;    // a hash of its extremes, if it passed the focus
+  uint32_t passed_focus;
+};
+
+// How far a run drove the values on a target's line: see runtime/watch.c. Higher is further.
+struct lf_extremes {
+  int64_t values[LF_EXTREMES];
+};
+
+// The target that is being pursued, and what the runs that passed it have shown.
+struct lf_focus {
+  uint32_t probe; // or LF_NO_PROBE
+  struct lf_extremes records;
+  alignas(LF_PAGE_BYTES) uint8_t seen[LF_MAP_BYTES]; // edges
 };
 
 enum { LF_PROBE_LOOPING = 2 }; // a probe that a run still passed as its whole time ran out; else 1
@@ -142,6 +161,7 @@ struct lf_orders {
   } inputs[LF_BATCH_INPUTS];
   struct lf_mutation_order mutation;
 
+  struct lf_focus focus;
   struct lf_maps seen[LF_ENDINGS]; // a bit for each hit-count bucket
   uint8_t bytes[LF_BATCH_BYTES];
 };
@@ -159,6 +179,7 @@ struct lf_replies {
   char wanted_library[LF_NAME_BYTES]; // the server loads it for all later workers
   char refused_path[LF_NAME_BYTES];   // the first that the program was not allowed to write
 
+  struct lf_extremes extremes; // of the same run as the maps
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_mutants mutants;

@@ -75,6 +75,9 @@ void lf_custom_mutation_run(void);
 // compare_log.c
 void lf_compare_log_reset(void);
 
+// watch.c
+extern uint32_t leofuzz_pursued; // a target's probe, or LF_NO_PROBE
+
 // crash.c
 extern sigset_t lf_crash_signals;
 void lf_crash_init(void);

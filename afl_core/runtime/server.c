@@ -63,13 +63,28 @@ static uint64_t path_hash(void) {
   return hash;
 }
 
+// Whether the run passed the pursued target, and did something new for such a run.
+static bool note_focus(struct lf_result *result) {
+  const struct lf_focus *focus = &lf_channel->orders.focus;
+  const struct lf_extremes *extremes = &lf_channel->replies.extremes;
+  result->passed_focus = focus->probe < leofuzz_probes_count && leofuzz_probes[focus->probe];
+  if (!result->passed_focus)
+    return false;
+  for (unsigned index = 0; index < LF_EXTREMES; index++)
+    result->values = 31 * result->values + (uint64_t)extremes->values[index];
+  return lf_ending_of(result->outcome) != LF_ENDED_EARLY &&
+         (lf_beats(extremes, &focus->records) ||
+          lf_has_news(leofuzz_edges, focus->seen, leofuzz_edges_count));
+}
+
 // Records the pending result, and ends the batch if that run was its last or brought news.
 static void finish_run(void) {
   struct lf_replies *replies = &lf_channel->replies;
   const struct lf_maps *seen = &lf_channel->orders.seen[lf_ending_of(replies->pending.outcome)];
   replies->pending.path = lf_channel->orders.hashes_paths ? path_hash() : 0;
+  const bool is_lead = note_focus(&replies->pending);
   replies->results[replies->next++ % LF_BATCH_INPUTS] = replies->pending;
-  if (replies->next >= lf_channel->orders.count ||
+  if (replies->next >= lf_channel->orders.count || is_lead ||
       lf_has_news(leofuzz_probes, seen->probes, leofuzz_probes_count) ||
       lf_has_news(leofuzz_edges, seen->edges, leofuzz_edges_count)) {
     lf_files_sweep(); // a flood of files must not be left while others need the room
@@ -99,6 +114,9 @@ _Noreturn static void work(void) {
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
     replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
     replies->comparison_count = 0;
+    leofuzz_pursued = orders->focus.probe;
+    if (leofuzz_pursued != LF_NO_PROBE)
+      lf_clear_extremes(&replies->extremes);
     const uint8_t *input = orders->bytes + orders->inputs[index].offset;
     if (!lf_files_prepare(leofuzz_harness_test ? NULL : input, orders->inputs[index].length))
       lf_raw_fail("write the input into the scratch folder");

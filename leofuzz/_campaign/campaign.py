@@ -170,6 +170,7 @@ class Campaign:
             if event.kind is EventKind.SEED:
                 is_users = event.origin == IMPORT and source.seed_name is not None
                 self.search.add_seed(event, self.ledger.own(event.execs), is_users=is_users)
+            self.search.offer(event)
             if event.origin == IMPORT:
                 has_news |= self._act_on(replace(event, origin=source.origin), source)
             else:

@@ -70,7 +70,7 @@ _OBJECTIONS = {
 @dataclass(frozen=True)
 class Event:
     kind: EventKind
-    origin: str  # import, havoc, compare, sweep, trim or solver
+    origin: str  # import, havoc, compare, sweep, trim, solver or pursuit
     parent: int | None
     seed: int
     signature: int
@@ -120,6 +120,7 @@ class EngineSettings:
     random_seed: int = 0
     shorten_time_limit: bool = False
     counts_paths: bool = False
+    learns_bytes: bool = False
     longest_input_bytes: int = 1 << 20
     exec_budget: int | None = None
     deadline_s: float | None = None  # on time.monotonic's clock
@@ -191,6 +192,7 @@ class Engine:
             "time_limit_ms": invocation.time_limit_ms,
             "shorten_time_limit": settings.shorten_time_limit,
             "counts_paths": settings.counts_paths,
+            "learns_bytes": settings.learns_bytes,
             "longest_input_bytes": settings.longest_input_bytes,
             "exec_budget": min(settings.exec_budget or _UNLIMITED, _UNLIMITED),
             "deadline_ns": int(min(deadline_s * 1e9, _UNLIMITED)) if deadline_s else _UNLIMITED,
@@ -220,6 +222,10 @@ class Engine:
     @property
     def execs(self) -> int:
         return int(self._stats.execs)
+
+    @property
+    def fuel(self) -> int:
+        return int(self._stats.fuel)
 
     @property
     def seed_count(self) -> int:
@@ -296,6 +302,15 @@ class Engine:
 
     def try_edits(self, runs: int) -> None:
         self._call(self._c.lf_engine_try_edits, runs)
+
+    def offer_lead(self, probe: int, data: bytes, seed: int) -> None:
+        self._call(self._c.lf_engine_offer_lead, probe, data, len(data), seed)
+
+    def pursue(self, probe: int, fuel: int) -> bool:
+        return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
+
+    def drop_pursuit(self, probe: int) -> None:
+        self._c.lf_engine_drop_pursuit(self._handle, probe)
 
     def choose_favoured(self) -> None:
         self._call(self._c.lf_engine_choose_favoured)

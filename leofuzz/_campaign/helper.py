@@ -81,6 +81,7 @@ class _Helper:
                 is_users = bool(shared and is_shared and shared.is_users)
                 name = shared.name if shared and is_shared else None
                 search.add_seed(event, search.engine.execs, is_users=is_users, name=name)
+            search.offer(event)
             if not is_shared:
                 self._finds.append(Find(event, search.catalogue.name(event.parent)))
         if self._finds or time.monotonic() >= self._report_due_s:

@@ -9,6 +9,7 @@ from leofuzz._campaign.course import Course, Mask
 from leofuzz._campaign.engine import Engine, EngineSettings
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.progress import Progress
+from leofuzz._campaign.pursuits import Pursuits
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.search import Search
 from leofuzz._campaign.seed_book import SeedBook
@@ -58,6 +59,7 @@ def engine_settings(kit: Kit, strategy: Strategy, space: Path, stop_fd: int) -> 
         shorten_time_limit=options.time_limit_ms is None
         and kit.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
         counts_paths=strategy.counts_paths,
+        learns_bytes=strategy.pursuit is not None,
         longest_input_bytes=options.longest_input_bytes,
         stop_fd=stop_fd,
     )
@@ -101,4 +103,5 @@ def open_search(
         solver = stack.enter_context(_solver(traced, kit.invocation, settings.space / "trace"))
         share = SolverShare(strategy.solver)
         solving = Solving(solver, share, engine, scheduler, course, listener, options.compare)
-    return Search(options, course, engine, scheduler, solving)
+    pursuits = Pursuits(strategy.pursuit, engine, book) if strategy.pursuit else None
+    return Search(options, course, engine, scheduler, solving, pursuits)

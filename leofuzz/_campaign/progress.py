@@ -25,6 +25,9 @@ class Progress:
         passed = np.frombuffer(probes, np.uint8)[self._probes] != 0
         return np.maximum.reduceat(passed * self._positions, self._starts).astype(np.uint16)
 
+    def probe_at(self, sequence: int, depth: int) -> int:
+        return int(self._probes[self._starts[sequence] + depth - 1])
+
     def record(self, depths: Depths) -> NDArray[np.bool_]:
         """Which sequences these depths set a record for."""
         raised = depths > self.records

@@ -32,6 +32,7 @@ class Scoreboard:
         self._targets = {target.text: target for target in plan.targets}
         self._progress = Progress(course.sequences)  # of all runs, crashing ones too
         self.is_open = course.usable()
+        self.has_crashed = np.zeros_like(self.is_open)  # in a helper that it calls
         self.reaches: dict[str, Reach] = {}
         self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
@@ -97,6 +98,8 @@ class Scoreboard:
             self._links[link.target].append((link.depth, finding))
             if link.target not in self.reaches:  # it is on the stack, so it ran
                 self._reach(target, finding.found_s, finding.input)
+            if finding.watch is Watch.CRASH and link.depth <= attribution.helper_frames and not target.wanted:
+                self.has_crashed[self.course.index[link.target]] = True
             if link.depth == 0:
                 first = self._triggers.setdefault(link.target, finding)
                 if first.watch is not Watch.CRASH and finding.watch is Watch.CRASH:

@@ -10,6 +10,7 @@ from leofuzz._campaign.catalogue import Catalogue, name_of
 from leofuzz._campaign.course import Course, Mask
 from leofuzz._campaign.engine import Engine, Event
 from leofuzz._campaign.options import Executor, FuzzOptions
+from leofuzz._campaign.pursuits import Pursuits
 from leofuzz._campaign.scheduler import Scheduler, Turn
 from leofuzz._campaign.solving import Solving
 from leofuzz._triage.containment import landlock_version
@@ -38,6 +39,7 @@ class Search:
     engine: Engine
     scheduler: Scheduler
     solving: Solving | None
+    pursuits: Pursuits | None
     catalogue: Catalogue = field(default_factory=Catalogue)
     _warnings_told: set[str] = field(default_factory=set)
 
@@ -47,6 +49,10 @@ class Search:
         self.catalogue.add(name or name_of(event.data), event.parent, is_users=is_users)
         self.scheduler.add(event.seed, event.probes, execs, is_users=is_users)
         self.credit(event)
+
+    def offer(self, event: Event) -> None:
+        if self.pursuits:
+            self.pursuits.note(event)
 
     def credit(self, event: Event) -> None:
         if self.solving:
@@ -101,6 +107,8 @@ class Search:
 
     def _end_slice(self, host: Host) -> None:
         host.act_on_events()
+        while self.pursuits and not host.must_stop() and self.pursuits.take_slice():
+            host.act_on_events()
         host.catch_up()
         if self.solving and not host.must_stop():
             self.solving.take_slice(host.act_on_events)

@@ -139,6 +139,8 @@ def _assemble(
     deadline_s = None if options.time_s is None else started_s + options.time_s
     limited = replace(settings, exec_budget=options.execs, deadline_s=deadline_s)
     search = open_search(kit, strategy, course, scoreboard.is_open, limited, listener, stack)
+    if search.pursuits:
+        search.pursuits.has_crashed = scoreboard.has_crashed
     shrinker = Shrinker(partial(_second_engine, settings, search.engine, stack), triage, scoreboard)
     casework = Casework(options, search.engine, triage, scoreboard, shrinker, interrupts, notes)
     team = Team(crews, search, scoreboard.is_open, listener)

@@ -13,6 +13,7 @@ from leofuzz._campaign.baseline_energy import (
     LollyEnergy,
 )
 from leofuzz._campaign.energy import MesSettings
+from leofuzz._campaign.pursuits import PursuitSettings
 from leofuzz._campaign.solver_share import ShareSettings
 from leofuzz._campaign.stages import CeeSettings
 from leofuzz._errors import InputError
@@ -33,6 +34,7 @@ _RANGES = {
     "highest_rate": (0, 1),
     "least_share": (0, 0.99),
     "most_share": (0, 0.99),
+    "pursuit_share": (0, 0.99),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
@@ -50,6 +52,7 @@ class Strategy:
     counts_paths: bool = False
     distance: Distance | None = None
     prunes: bool = False
+    pursuit: PursuitSettings | None = None
 
     def tuned(self, name: str, value: float) -> Self:
         parts: dict[str, Any] = {
@@ -78,7 +81,7 @@ _PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), stee
 _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
-    "leofuzz": replace(_PAPER, form=Form.ICFG),
+    "leofuzz": replace(_PAPER, form=Form.ICFG, pursuit=PursuitSettings()),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),
     **{

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -52,6 +53,10 @@ def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
+    # Of the targets that share a line, the narrowest comes last and gets it.
+    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
+        for sequence in islice((target.sequences or {}).values(), 1):
+            orders += [f"watch {sequence.probes[-1]} {target.file} {n}" for n in target.crash_lines]
     orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"
 

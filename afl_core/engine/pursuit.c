@@ -1,0 +1,214 @@
+// The pursuit of one target: a small search of its own, among the inputs that reach it.
+//
+// An input becomes a lead if, among those, it takes a new edge, crashes in a new place, or drives
+// a value on the target's line further than any before. Leads are not stored.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+#include "novelty.h"
+
+// Guesses.
+enum { MOST_LEADS = 128, RUNS_PER_PICK = 32, FEWEST_RUNS_PER_PICK = 2 };
+
+struct lead {
+  struct lf_parent parent;
+  struct lf_heat heat;
+  uint64_t spent;    // fuel
+  uint32_t records;  // that it holds
+  bool is_different; // in its edges or its crash
+};
+
+struct lf_pursuit {
+  uint32_t probe;
+  uint8_t *seen;
+  struct lf_extremes records;
+  struct lead *holders[LF_EXTREMES];
+  struct lf_table crashes; // by signature
+  struct lead **leads;
+  uint32_t count;
+  const struct lead *mutated; // NULL while inputs from outside are tried
+};
+
+static void drop(struct lf_pursuit *pursuit, uint32_t index) {
+  struct lead *lead = pursuit->leads[index];
+  free(lead->parent.input.data);
+  lf_heat_free(&lead->heat);
+  free(lead);
+  pursuit->leads[index] = pursuit->leads[--pursuit->count];
+}
+
+void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe) {
+  struct lf_pursuit *pursuit = engine->pursuits ? engine->pursuits[probe] : NULL;
+  if (!pursuit)
+    return;
+  while (pursuit->count)
+    drop(pursuit, 0);
+  free((void *)pursuit->leads);
+  free(pursuit->seen);
+  lf_table_free(&pursuit->crashes);
+  free(pursuit);
+  engine->pursuits[probe] = NULL;
+}
+
+static struct lf_focus *focus_of(struct lf_engine *engine) {
+  return &engine->fuzzed.channel->orders.focus;
+}
+
+static struct lf_pursuit *begin(struct lf_engine *engine, uint32_t probe) {
+  const struct lf_coverage *coverage = &engine->coverage;
+  if (!engine->pursuits)
+    engine->pursuits = (struct lf_pursuit **)lf_zeroed(coverage->probe_count * sizeof(void *));
+  struct lf_pursuit *pursuit = engine->pursuits[probe];
+  if (!pursuit) {
+    pursuit = engine->pursuits[probe] = lf_zeroed(sizeof *pursuit);
+    *pursuit = (struct lf_pursuit){.probe = probe, .seen = lf_zeroed(coverage->edge_count)};
+    lf_clear_extremes(&pursuit->records);
+  }
+  struct lf_focus *focus = focus_of(engine);
+  focus->probe = probe;
+  focus->records = pursuit->records;
+  memcpy(focus->seen, pursuit->seen, coverage->edge_count);
+  return engine->pursuit = pursuit;
+}
+
+static void end(struct lf_engine *engine) {
+  struct lf_focus *focus = focus_of(engine);
+  engine->pursuit->records = focus->records;
+  memcpy(engine->pursuit->seen, focus->seen, engine->coverage.edge_count);
+  focus->probe = LF_NO_PROBE;
+  engine->pursuit = NULL;
+  lf_engine_catch_up(engine);
+}
+
+static bool takes_new_edge(struct lf_engine *engine) {
+  const struct lf_coverage *coverage = &engine->coverage;
+  uint8_t *seen = focus_of(engine)->seen;
+  if (!lf_has_news(coverage->run->edges, seen, coverage->edge_count))
+    return false;
+  const bool is_first = engine->pursuit->count == 0;
+  for (uint32_t edge = lf_coverage_next_hit(coverage, 0); edge < coverage->edge_count;
+       edge = lf_coverage_next_hit(coverage, edge + 1))
+    seen[edge] |= KNOB(BUCKETS, 0) ? lf_bucket(coverage->run->edges[edge]) : UINT8_MAX;
+  return KNOB(EDGES, 1) || is_first;
+}
+
+static void hand_over_records(struct lf_engine *engine, struct lead *lead) {
+  const struct lf_extremes extremes = engine->fuzzed.channel->replies.extremes;
+  struct lf_extremes *records = &focus_of(engine)->records;
+  for (unsigned index = 0; index < LF_EXTREMES; index++) {
+    if (extremes.values[index] <= records->values[index])
+      continue;
+    records->values[index] = extremes.values[index];
+    struct lead **holder = &engine->pursuit->holders[index];
+    if (*holder)
+      (*holder)->records--;
+    *holder = lead;
+    lead->records++;
+  }
+}
+
+static struct lead *new_lead(struct lf_engine *engine, const struct lf_job *job,
+                             struct lf_bytes input, const struct lf_result *result) {
+  struct lead *lead = lf_zeroed(sizeof *lead);
+  const struct lf_parent *from = job->mutated;
+  lead->parent = (struct lf_parent){.input = {lf_duplicate(input.data, input.length), input.length},
+                                    .seed = job->parent,
+                                    .cost = lf_full_cost(result),
+                                    .path = result->path,
+                                    .values = result->values,
+                                    .heat = &lead->heat};
+  if (from) {
+    lead->heat = lf_heat_inherit(input, from->heat, from->input);
+  } else {
+    const struct lf_entry *entry = engine->corpus.entries[job->parent];
+    lead->heat = lf_heat_inherit(input, lf_havoc_heat(engine, entry->id), lf_bytes_of(&entry->seed));
+  }
+  return lead;
+}
+
+void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
+                      const struct lf_result *result, bool has_feedback) {
+  struct lf_pursuit *pursuit = engine->pursuit;
+  if (!result->passed_focus || lf_ending_of(result->outcome) == LF_ENDED_EARLY)
+    return;
+  const struct lf_replies *replies = &engine->fuzzed.channel->replies;
+  bool is_different = has_feedback && takes_new_edge(engine);
+  if (result->outcome == LF_CRASHED)
+    is_different |= (*lf_table_at(&pursuit->crashes, result->signature))++ == 0;
+  const bool is_extreme = has_feedback && lf_beats(&replies->extremes, &focus_of(engine)->records);
+  if (!is_different && !is_extreme)
+    return;
+  struct lead *lead = new_lead(engine, job, input, result);
+  lead->is_different = is_different;
+  if (is_extreme)
+    hand_over_records(engine, lead);
+  if (!KNOB(CRASHES, 1) && result->outcome == LF_CRASHED)
+    lead->spent = 1ULL << 50;
+  // A value may creep up for ever, and must not always be first in line for it.
+  else if (!is_different && pursuit->mutated)
+    lead->spent = pursuit->mutated->spent;
+  LF_APPEND(pursuit->leads, pursuit->count, lead);
+}
+
+// Lower is sooner. Time is shared, with more for the cheap and for those that hold a record.
+static double turn_of(const struct lead *lead) {
+  const double cost = (double)lead->parent.cost;
+  return ((double)lead->spent + RUNS_PER_PICK * cost) * pow(cost, KNOB(COSTPOW, 50) / 100.0) /
+         (lead->records && KNOB(VALUES, 1) ? KNOB(HOLDER, 3) : 1);
+}
+
+static void prune(struct lf_pursuit *pursuit) {
+  for (uint32_t index = pursuit->count; index-- > 0;)
+    if (!pursuit->leads[index]->records && !pursuit->leads[index]->is_different)
+      drop(pursuit, index);
+  while (pursuit->count > MOST_LEADS) {
+    uint32_t last = 0;
+    double latest = 0;
+    for (uint32_t index = 0; index < pursuit->count; index++) {
+      const struct lead *lead = pursuit->leads[index];
+      if (!lead->records && turn_of(lead) > latest) {
+        latest = turn_of(lead);
+        last = index;
+      }
+    }
+    drop(pursuit, last);
+  }
+}
+
+static struct lead *next_lead(const struct lf_pursuit *pursuit) {
+  struct lead *next = pursuit->leads[0];
+  for (uint32_t index = 1; index < pursuit->count; index++)
+    if ((KNOB(VALUES, 1) || pursuit->leads[index]->is_different) && turn_of(pursuit->leads[index]) < turn_of(next))
+      next = pursuit->leads[index];
+  return next;
+}
+
+void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_t *data,
+                          uint32_t length, uint32_t seed) {
+  const struct lf_job job = {.origin = LF_FROM_PURSUIT, .parent = (int32_t)seed};
+  struct lf_pursuit *pursuit = begin(engine, probe);
+  lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
+  prune(pursuit);
+  end(engine);
+}
+
+bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
+  struct lf_pursuit *pursuit = begin(engine, probe);
+  const uint64_t until = engine->stats.fuel + fuel;
+  while (pursuit->count && engine->stats.fuel < until && !engine->stats.stopped) {
+    struct lead *lead = next_lead(pursuit);
+    const uint64_t before = engine->stats.fuel, affordable = (until - before) / lead->parent.cost;
+    const struct lead *partner = pursuit->leads[lf_random_below(&engine->random, pursuit->count)];
+    pursuit->mutated = lead;
+    lead->parent.partner = partner->parent.input;
+    lf_havoc_batch(engine, LF_FROM_PURSUIT, &lead->parent,
+                   lf_clamp(affordable, FEWEST_RUNS_PER_PICK, RUNS_PER_PICK));
+    pursuit->mutated = NULL;
+    lead->spent += engine->stats.fuel - before;
+    prune(pursuit);
+  }
+  end(engine);
+  return pursuit->count > 0;
+}
