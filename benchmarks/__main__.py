@@ -9,6 +9,10 @@ from benchmarks.comparison import load_comparisons
 from benchmarks.errors import BenchmarkError
 from benchmarks.explosion import PAPERS_EXECS, measure_explosion
 from benchmarks.generated import FEDATA, fedata_space
+from benchmarks.headline.bare_loop import measure_bare_loop
+from benchmarks.headline.bug_list import bug_list
+from benchmarks.headline.tables import write_tables
+from benchmarks.headline.trials import SECONDS, TRIALS, headline_trials
 from benchmarks.jobs import measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
 from benchmarks.lasting.soak import measure_soak
@@ -19,7 +23,7 @@ from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS
 from benchmarks.report import report
-from benchmarks.run import FUZZERS, run
+from benchmarks.run import FUZZERS, run, run_trials
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
 from benchmarks.suites import SUITES
@@ -59,6 +63,10 @@ def _dispatch(args: argparse.Namespace) -> str:
     if args.command == "lasting":
         parts = args.part or _LASTING
         return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
+    if args.command == "headline":
+        return _headline(args, work, results / "headline")
+    if args.command == "bare-loop":
+        return measure_bare_loop(bug_list().values(), work, results / "bare-loop", args.jobs)
     if args.command == "report":
         return _write_report(results)
     suite = SUITES[args.suite]
@@ -80,6 +88,15 @@ def _dispatch(args: argparse.Namespace) -> str:
     }
     run(spaces, replace(suite, **given), args.jobs, results, args.ray)
     return _write_report(results)
+
+
+def _headline(args: argparse.Namespace, work: Path, results: Path) -> str:
+    entries = bug_list()
+    use_aflpp(args.aflpp, work)
+    trials = headline_trials(entries.values(), work, args.trials, args.seconds)
+    run_trials(trials, args.jobs, results, None)
+    write_tables(entries, load_comparisons(results), results)
+    return f"The tables are in {results / 'report.md'}, and the plot beside it."
 
 
 def _write_report(results: Path) -> str:
@@ -105,6 +122,10 @@ def _parser() -> argparse.ArgumentParser:
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
     lasting = commands.add_parser("lasting", help="measure long and large campaigns")
+    headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
+    bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
+    headline.add_argument("--trials", type=_positive, default=TRIALS, help=f"default: {TRIALS}")
+    headline.add_argument("--seconds", type=_positive, default=SECONDS, help=f"default: {SECONDS}")
     lasting.add_argument("--part", choices=_LASTING, action="append", help="default: all")
     work = Path(__file__).parent / "work"
     for command in commands.choices.values():
@@ -115,13 +136,13 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling, fedata, jobs, lasting):
+    for command in (running, reporting, scaling, fedata, jobs, lasting, headline, bare):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
-    for command in (preparing, running):
+    for command in (preparing, running, headline):
         command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
-    for command in (running, fedata, jobs):
+    for command in (running, fedata, jobs, headline, bare):
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
     running.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")

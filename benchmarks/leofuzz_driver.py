@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,7 +40,8 @@ def has_crashed_at_all(sites: Sequence[Site], printed: str) -> bool:
             return rf"(?m)[ /]{line}; called from {re.escape(site.caller)}$"
         return rf"\] triggered (\S+, )*{line}[:,] "
 
-    return all(re.search(pattern(site), printed) for site in sites)
+    crashed = {site.target for site in sites if re.search(pattern(site), printed)}
+    return crashed == {site.target for site in sites}
 
 
 def _one_campaign(
@@ -50,8 +52,9 @@ def _one_campaign(
     with memory_folder() as folder:
         command = fuzz_command(space, trial.fuzzer, build, out, limits)
         needs_watching = trial.stops_when_done and any(site.caller for site in sites)
-        has_all = partial(has_crashed_at_all, sites) if needs_watching else None
-        timed = replace(trial, seconds=int(seconds))
+        awaited = sites if needs_watching else trial.awaited
+        has_all = partial(has_crashed_at_all, awaited) if awaited else None
+        timed, launched_s = replace(trial, seconds=int(seconds)), time.time()
         wall_s = time_fuzzer(timed, command, folder, {}, has_all=has_all)
     status = read_status(out)
     confirmed = [finding for finding in status["findings"] if finding["confirmed"]]
@@ -64,7 +67,14 @@ def _one_campaign(
         solver={**status["solver"], "findings": solved} if status["solver"] else {},
     )
     crashes = tuple(SavedInput(out / each["input"], each["found_s"]) for each in confirmed)
-    return Campaign(wall_s, status["execs"], crashes, saved_inputs(out / "default/queue"), details)
+    queue = saved_inputs(out / "default/queue")
+    # The campaign's clock starts once Python has loaded it, and the trial's with the command.
+    late_s = min(saved.path.stat().st_mtime - saved.found_s for saved in queue) - launched_s
+    return Campaign(wall_s, status["execs"], _later(crashes, late_s), _later(queue, late_s), details)
+
+
+def _later(inputs: Sequence[SavedInput], late_s: float) -> tuple[SavedInput, ...]:
+    return tuple(SavedInput(each.path, round(each.found_s + late_s, 3)) for each in inputs)
 
 
 def _replay(space: Workspace, out: Path, finding: dict[str, Any]) -> Replay:

@@ -33,6 +33,22 @@ def plot_bugs_over_time(comparison: Comparison, folder: Path) -> None:
     _save(figure, folder / f"{comparison.program}-{comparison.seconds}s.svg")
 
 
+def plot_times_by_bug(means_s: Mapping[str, Mapping[str, float]], path: Path) -> None:
+    """By bug, then by fuzzer. The first fuzzer gives the order."""
+    fuzzers = list(next(iter(means_s.values())))
+    bugs = sorted(means_s, key=lambda bug: -means_s[bug][fuzzers[0]])
+    figure = Figure(figsize=(6, 1 + len(bugs) / 6))
+    axes = figure.subplots()
+    for marker, fuzzer in zip("o+x", fuzzers, strict=True):
+        axes.semilogx([means_s[bug][fuzzer] for bug in bugs], bugs, marker, label=fuzzer)
+    axes.set(xlabel="mean seconds to trigger; a miss counts as the whole trial")
+    axes.set_ylim(-1, len(bugs))
+    axes.tick_params(axis="y", labelsize=8)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(fuzzers))
+    _save(figure, path)
+
+
 def plot_cycles(series: Mapping[str, Sequence[Sequence[int]]], path: Path) -> None:
     """A series holds (cycles, executions)."""
     figure = Figure(figsize=(6, 3.5))

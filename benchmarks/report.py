@@ -20,10 +20,14 @@ _LEGEND = (
 
 
 def report(comparisons: Sequence[Comparison]) -> str:
-    machines = Counter(result.machine for each in comparisons for result in each.results)
-    set_up = "\n".join(f"- {_describe(machine)} Trials: {n}." for machine, n in machines.items())
     sections = map(_section, comparisons)
-    return "\n\n".join([summary(comparisons), _LEGEND, *sections, "## Set-up", set_up])
+    return "\n\n".join([summary(comparisons), _LEGEND, *sections, set_up(comparisons)])
+
+
+def set_up(comparisons: Sequence[Comparison]) -> str:
+    machines = Counter(result.machine for each in comparisons for result in each.results)
+    lines = (f"- {_describe(machine)} Trials: {n}." for machine, n in machines.items())
+    return "\n".join(["## Set-up", "", *lines])
 
 
 def _section(comparison: Comparison) -> str:

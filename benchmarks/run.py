@@ -1,6 +1,6 @@
 """`run`: every trial that has no result yet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +22,10 @@ def _result_path(results: Path, trial: Trial) -> Path:
     return results / f"{trial.label}.json"
 
 
+def _without_result(trials: Iterable[Trial], results: Path) -> list[Trial]:
+    return [trial for trial in trials if not _result_path(results, trial).exists()]
+
+
 def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> list[Trial]:
     """Fuzzers alternate, so that a drift in the machine's speed falls on all of them alike."""
     trials = (
@@ -31,7 +35,7 @@ def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> 
         for fuzzer in suite.fuzzers
         if build_of(fuzzer) in builds_of(space.program)
     )
-    return [trial for trial in trials if not _result_path(results, trial).exists()]
+    return _without_result(trials, results)
 
 
 def run(
@@ -39,7 +43,11 @@ def run(
 ) -> None:
     if suite.stops_when_done:
         spaces = [replace(s, program=replace(s.program, guarded_lines=())) for s in spaces]
-    if not (trials := pending_trials(spaces, suite, results)):
+    run_trials(pending_trials(spaces, suite, results), jobs, results, ray)
+
+
+def run_trials(wanted: Iterable[Trial], jobs: int, results: Path, ray: str | None) -> None:
+    if not (trials := _without_result(wanted, results)):
         return
 
     def keep(trial: Trial, result: Result) -> None:
@@ -51,5 +59,5 @@ def run(
         run_on_ray(ray, trials, keep)
         return
     bench = Bench(trials, cores := choose_cores(jobs))
-    print(f"{len(bench.trials)} trials of {suite.seconds} s to run, {jobs} at a time", flush=True)
+    print(f"{len(bench.trials)} trials to run, {jobs} at a time", flush=True)
     on_cores(cores, bench.trials, lambda trial: keep(trial, bench.measure(trial)))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, failure, run_logged
 from benchmarks.errors import BenchmarkError
+from benchmarks.recipes import Site
 from benchmarks.results import LeoFuzzDetails
 from benchmarks.workspace import Workspace
 
@@ -28,6 +29,7 @@ class Trial:
     number: int
     seconds: int
     stops_when_done: bool = False  # Its speed is then not measured over the whole time.
+    awaited: tuple[Site, ...] = ()  # LeoFuzz is stopped once each of their targets has crashed.
 
     @property
     def label(self) -> str:
@@ -91,6 +93,7 @@ def time_fuzzer(
     env, limit_s = clean_environment(settings), trial.seconds + _OVERRUN_S
     is_done = (lambda: has_all(log.read_text(errors="replace"))) if has_all else None
     wall_s = run_logged(command, log, cwd, env, limit_s, may_fail=may_fail, is_done=is_done)
-    if wall_s < trial.seconds and not trial.stops_when_done:  # AFL++ exits with 0 after Ctrl-C.
+    may_end_early = trial.stops_when_done or (is_done and is_done())
+    if wall_s < trial.seconds and not may_end_early:  # AFL++ exits with 0 after Ctrl-C.
         raise failure(command, f"ended after {wall_s:.1f} of {trial.seconds} s", log)
     return wall_s

@@ -7,7 +7,7 @@ from benchmarks.commands import Command, own_command
 from benchmarks.trial import MAX_ALLOCATION_MB
 from benchmarks.workspace import Workspace
 
-LEOFUZZ = "leofuzz"
+LEOFUZZ, FORKING, UNDIRECTED = "leofuzz", "leofuzz-fork", "afl"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ VARIANTS = {
     "paper": Variant(_PAPER),
     **BASELINES,
     **ABLATIONS,
-    "afl": Variant(("--strategy", "afl")),
+    UNDIRECTED: Variant(("--strategy", UNDIRECTED)),
+    FORKING: Variant(("--executor", "fork")),
 }
 
 

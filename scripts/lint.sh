@@ -32,7 +32,7 @@ lint_python() {
 }
 
 lint_engine() {
-  local compiler sources=(afl_core/{engine,mutation,warden}/*.c tests/engine/*.c)
+  local compiler sources=(afl_core/{engine,mutation,warden}/*.c {tests/engine,benchmarks/headline}/*.c)
   for compiler in cc clang-19; do
     check "engine, $compiler" compile_each $compiler "${sources[@]}"
   done
@@ -75,7 +75,7 @@ lint_pass >"$scratch/pass.log" & # it takes as long as the rest
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
   afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch] \
-  benchmarks/*.c
+  benchmarks/{,headline/}*.c
 lint_engine
 lint_runtime
 lint_other_c

@@ -1,0 +1,1 @@
+"""`headline`: the time to trigger the harder bugs, beside the peers, and the cost of searching."""
