@@ -8,11 +8,12 @@
 
 namespace leofuzz {
 
-// Marks the values of one target's instructions.
+// Marks the values that are watched for one step.
 class Watches {
 public:
-  explicit Watches(unsigned targetProbe) : probe(targetProbe) {}
-  void add(llvm::Instruction &instruction);
+  explicit Watches(unsigned stepProbe) : probe(stepProbe) {}
+  void add(llvm::Instruction &instruction); // of a target's line
+  void addGuard(llvm::BasicBlock &block);
 
 private:
   void mark(llvm::Instruction &before, llvm::StringRef kind, llvm::ArrayRef<llvm::Value *> values);

@@ -8,6 +8,7 @@
 //   after PROBE PREVIOUS       set it only if that slot is set; a point's orders run in their order
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
 //   watch PROBE FILE LINE      the line's values are those of the target with this probe
+//   guard PROBE BLOCK          its branch decides whether a run gets past the step with this probe
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
 //   end BLOCK                  no target can follow, so the run ends when the block is entered
 #include "passes.h"
@@ -138,14 +139,17 @@ public:
 
 private:
   void watch() const {
-    std::map<unsigned, Watches> targets;
+    std::map<unsigned, Watches> steps;
     for (Instruction *instruction : kept) {
       for (const SourceLine &at : index.linesOf(*instruction)) {
         const auto found = watchedLines.find({at.file, at.line});
         if (found != watchedLines.end() && canInstrument(*instruction->getFunction()))
-          targets.try_emplace(found->second, found->second).first->second.add(*instruction);
+          steps.try_emplace(found->second, found->second).first->second.add(*instruction);
       }
     }
+    for (const auto &[probe, block] : guards)
+      if (canInstrument(*block->getParent()))
+        steps.try_emplace(probe, probe).first->second.addGuard(*block);
   }
 
   void read(StringRef order, std::istream &fields) {
@@ -158,6 +162,8 @@ private:
       keptLines.insert({file, line});
     else if (order == "watch" && fields >> probe >> file >> line)
       watchedLines[{file, line}] = probe;
+    else if (order == "guard" && fields >> probe >> block)
+      guards.emplace_back(probe, index.blocks.at(block));
     else if (order == "dormant" && fields >> block)
       dormant.push_back(index.blocks.at(block)->getParent());
     else if (order == "end" && fields >> block)
@@ -189,6 +195,7 @@ private:
   DenseMap<unsigned, unsigned> previous;
   DenseSet<std::pair<unsigned, unsigned>> keptLines;
   DenseMap<std::pair<unsigned, unsigned>, unsigned> watchedLines;
+  std::vector<std::pair<unsigned, BasicBlock *>> guards;
   SetVector<Instruction *> kept;
   std::vector<Function *> dormant;
   std::vector<Instruction *> ends;

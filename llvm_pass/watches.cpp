@@ -1,4 +1,5 @@
-// Shows the runtime the values that a target's line works with, while that target is pursued.
+// Shows the runtime the values that matter after a step, while that step is pursued: those on a
+// target's line, or those that decide whether a run gets to the next step.
 //
 // A mark is a plain call until the edges have been counted, so that its branch is no edge:
 //
@@ -77,7 +78,23 @@ void Watches::add(Instruction &instruction) {
   } else if (auto *call = dyn_cast<CallBase>(&instruction)) {
     markCall(*call);
   } else if (instruction.isIntDivRem() && isInteger(&instruction)) {
-    mark(instruction, "divisor", {instruction.getOperand(1)});
+    mark(instruction, "gap",
+         {instruction.getOperand(1), Constant::getNullValue(instruction.getType())});
+  }
+}
+
+// A call's result may decide the branch, and then its arguments do.
+void Watches::addGuard(BasicBlock &block) {
+  for (Instruction *instruction : to_vector<32>(make_pointer_range(block))) {
+    auto *call = dyn_cast<CallBase>(instruction);
+    if (auto *choice = dyn_cast<SwitchInst>(instruction)) {
+      markNumber(*choice, choice->getCondition());
+    } else if (isa<ICmpInst>(instruction) && isInteger(instruction->getOperand(0))) {
+      mark(*instruction, "gap", {instruction->getOperand(0), instruction->getOperand(1)});
+    } else if (call && !call->use_empty() && !call->isInlineAsm() && !isa<IntrinsicInst>(call)) {
+      for (Value *argument : call->args())
+        markNumber(*call, argument);
+    }
   }
 }
 

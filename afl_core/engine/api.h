@@ -52,7 +52,7 @@ enum lf_fallback {
 
 struct lf_stats {
   uint64_t execs;
-  uint64_t fuel; // that they cost
+  uint64_t fuel; // that they cost, second tries aside
   uint64_t crashes, cut_short, hangs, out_of_memory; // runs, not distinct ones
   uint64_t mutator_failures; // batches in which a harness's own mutator crashed or hung
   uint32_t edge_count, edges_found, edges_unstable;

@@ -11,8 +11,10 @@ enum {
   SEED_FUEL_FACTOR = 4,
   LEAST_USUAL_TIME_NS = 30000000,
   SEED_TIME_FACTOR = 5,
-  CALIBRATION_RUNS = 3,
 };
+
+// After STEADY_SEEDS in a row without a new unstable edge, only some are calibrated. Guesses.
+enum { CALIBRATION_RUNS = 3, STEADY_SEEDS = 16, SAMPLING_INTERVAL = 8 };
 
 static void publish_stats(struct lf_engine *engine) {
   engine->stats.edges_found = engine->coverage.edges_found;
@@ -124,8 +126,12 @@ static void calibrate(struct lf_engine *engine, uint32_t id) {
 void lf_engine_catch_up(struct lf_engine *engine) {
   lf_retries_run_affordable(engine);
   lf_self_check_if_due(engine);
-  while (engine->calibrated_count < engine->corpus.count)
-    calibrate(engine, engine->calibrated_count++);
+  while (engine->calibrated_count < engine->corpus.count) {
+    const uint32_t id = engine->calibrated_count++, unstable = engine->coverage.edges_unstable;
+    if (engine->steady_seeds < STEADY_SEEDS || id % SAMPLING_INTERVAL == 0)
+      calibrate(engine, id);
+    engine->steady_seeds = unstable == engine->coverage.edges_unstable ? engine->steady_seeds + 1 : 0;
+  }
   publish_stats(engine);
 }
 
@@ -133,7 +139,7 @@ void lf_engine_catch_up(struct lf_engine *engine) {
 // mutants get more in any case.
 static void learn_allowance(struct lf_engine *engine, const struct lf_result *result,
                             uint64_t took_ns) {
-  const uint64_t fuel = lf_max(LEAST_USUAL_FUEL, SEED_FUEL_FACTOR * result->cost);
+  const uint64_t fuel = lf_max(KNOB(FUEL, 1000) * 1000, SEED_FUEL_FACTOR * result->cost);
   engine->usual_fuel = engine->corpus.count <= 1 ? fuel : lf_min(engine->usual_fuel, fuel);
   engine->usual_time_ns = lf_max(engine->usual_time_ns, SEED_TIME_FACTOR * took_ns);
 }

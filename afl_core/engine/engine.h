@@ -70,7 +70,7 @@ struct lf_engine {
 
   uint64_t usual_fuel, usual_time_ns; // from the imported seeds
   struct lf_retries retries[LF_FULL_ALLOWANCE];
-  uint32_t calibrated_count;
+  uint32_t calibrated_count, steady_seeds;
   struct lf_self_check self_check;
   struct lf_table crash_counts, crash_reports; // by signature: how many so far; which to report
   struct lf_compare_stage *compare_stage;      // of the last lf_engine_find_edits

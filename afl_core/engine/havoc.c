@@ -1,10 +1,13 @@
-// The havoc stage: random stacks of mutators, in batches.
+// The havoc stage: random stacks of mutations, a batch at a time.
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine.h"
 
+enum { BLIND_ODDS = 4 }; // that a mutant ignores its parent's heat; a guess
+
 static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *parent,
-                            uint8_t *room) {
+                            struct lf_weights weights, uint8_t *room) {
   const uint32_t capacity = engine->settings.longest_input_bytes;
   const uint32_t other = lf_random_below(&engine->random, engine->corpus.count);
   struct lf_mutation mutation = {.data = room,
@@ -15,8 +18,8 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *pa
                                  .partner = lf_bytes_of(lf_engine_seed(engine, other))};
   if (parent->partner.data && lf_random_one_in(&engine->random, 2))
     mutation.partner = parent->partner;
-  if (parent->heat && (parent->partner.data ? KNOB(PHEAT, 1) : KNOB(QHEAT, 1)) && !lf_random_one_in(&engine->random, KNOB(BLIND, 4)))
-    mutation.weights = (struct lf_bytes){parent->heat->weights, parent->heat->length};
+  if (weights.length && !lf_random_one_in(&engine->random, KNOB(BLIND, BLIND_ODDS)))
+    mutation.weights = weights;
   memcpy(room, parent->input.data, mutation.length);
   lf_mutate(&mutation);
   return mutation.length;
@@ -24,11 +27,14 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *pa
 
 static uint32_t fill_batch(struct lf_engine *engine, const struct lf_parent *parent,
                            uint32_t runs) {
+  const struct lf_weights weights =
+      parent->heat && KNOB(HEAT, 1) ? lf_heat_weights(parent->heat) : (struct lf_weights){0};
   uint32_t added = 0;
   for (uint8_t *room = NULL;
        added < runs && (room = lf_runner_room(engine, engine->settings.longest_input_bytes));
        added++)
-    lf_executor_add(&engine->fuzzed, mutate_into(engine, parent, room));
+    lf_executor_add(&engine->fuzzed, mutate_into(engine, parent, weights, room));
+  free(weights.sums);
   return added;
 }
 
@@ -44,23 +50,22 @@ uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
 
 void lf_havoc_learn(const struct lf_engine *engine, const struct lf_parent *parent,
                     struct lf_bytes mutant, const struct lf_result *result) {
-  const bool is_same = result->path == parent->path && lf_full_cost(result) == parent->cost &&
-                       result->values == parent->values;
-  enum lf_lesson lesson = is_same ? LF_SAME_RUN : LF_OTHER_RUN;
-  if (engine->pursuit && !result->passed_focus)
-    lesson = LF_MISSED_TARGET;
-  if (!engine->pursuit && KNOB(QBREAK, 0) && lf_full_cost(result) - 20000 < (parent->cost - 20000) / 2)
-    lesson = LF_MISSED_TARGET;
+  const bool effects[LF_EFFECTS] = {
+      [LF_ALTERS_RUN] = result->path != parent->path || lf_full_cost(result) != parent->cost,
+      [LF_ALTERS_VALUES] = result->values != parent->values,
+      [LF_SPOILS_RUN] = lf_ending_of(result->outcome) == LF_ENDED_EARLY ||
+                        (engine->pursuit && !result->passed_focus),
+  };
   if (parent->heat)
-    lf_heat_learn(parent->heat, parent->input, mutant, lesson);
+    lf_heat_learn(parent->heat, parent->input, mutant, effects);
 }
 
 struct lf_heat *lf_havoc_heat(struct lf_engine *engine, uint32_t id) {
   struct lf_entry *entry = engine->corpus.entries[id];
-  if (entry->heat.effects && entry->heat.length == entry->seed.length)
+  if (entry->heat.chances && entry->heat.length == entry->seed.length)
     return &entry->heat;
   const struct lf_entry *known = entry;
-  while (known->parent >= 0 && (known == entry || !known->heat.effects))
+  while (known->parent >= 0 && (known == entry || !known->heat.chances))
     known = engine->corpus.entries[known->parent];
   lf_heat_free(&entry->heat);
   entry->heat = lf_heat_inherit(lf_bytes_of(&entry->seed), &known->heat, lf_bytes_of(&known->seed));

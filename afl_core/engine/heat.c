@@ -7,47 +7,19 @@
 
 #include "support.h"
 
-// Guesses; chances are out of UINT8_MAX.
+// Guesses.
 enum {
-  FIRST_EFFECT = 96,
-  FIRST_BREAK = 24,
   LEAST_CHANCE = 2,
+  LEAST_INHERITED = 16,   // of altering the run: new code may read what the parent's run did not
+  NEIGHBOURS_CHANCE = 64, // of altering values, around the change that made an input new
+  NEIGHBOURS_BEFORE = 4,
+  NEIGHBOURS_AFTER = 12,
   LEAST_WEIGHT = 4,
-  INHERITED_EFFECT = 16, // at least: new code may read what the parent's run did not
   MOST_SUSPECTS = 64,
 };
 
-static void weigh(struct lf_heat *heat, uint32_t offset) {
-  const unsigned keeps = UINT8_MAX - heat->breaks[offset];
-  heat->weights[offset] = lf_max(LEAST_WEIGHT, heat->effects[offset] * keeps / UINT8_MAX);
-}
-
-struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *known,
-                               struct lf_bytes parent) {
-  const size_t length = input.length;
-  uint8_t *memory = lf_zeroed(3 * length);
-  struct lf_heat heat = {memory, memory + length, memory + 2 * length, input.length};
-  const uint32_t old_length = known && known->length == parent.length ? parent.length : 0;
-  // Bytes were inserted or removed before the tail that the two have in common.
-  const uint32_t common = lf_min(length, old_length);
-  uint32_t tail = 0;
-  while (tail < common && input.data[length - 1 - tail] == parent.data[old_length - 1 - tail])
-    tail++;
-  for (uint32_t offset = 0; offset < length; offset++) {
-    const uint32_t old = offset >= length - tail ? offset + old_length - length : offset;
-    const bool is_known = old < old_length && (length == old_length ||
-                                               input.data[offset] == parent.data[old]);
-    heat.effects[offset] = is_known ? lf_max(known->effects[old], INHERITED_EFFECT) : FIRST_EFFECT;
-    heat.breaks[offset] = is_known ? known->breaks[old] : FIRST_BREAK;
-    weigh(&heat, offset);
-  }
-  return heat;
-}
-
-void lf_heat_free(struct lf_heat *heat) {
-  free(heat->effects);
-  *heat = (struct lf_heat){0};
-}
+static const uint8_t first_chances[LF_EFFECTS] = {
+    [LF_ALTERS_RUN] = 96, [LF_ALTERS_VALUES] = 16, [LF_SPOILS_RUN] = 24};
 
 static uint32_t next_change(struct lf_bytes parent, struct lf_bytes mutant, uint32_t offset) {
   while (offset + sizeof(uint64_t) <= parent.length &&
@@ -58,39 +30,114 @@ static uint32_t next_change(struct lf_bytes parent, struct lf_bytes mutant, uint
   return offset;
 }
 
-static void clear(uint8_t *chance) { *chance = lf_max(LEAST_CHANCE, *chance / 2); }
+// Of two inputs of one length. Over MOST_SUSPECTS, the count is 0.
+static uint32_t find_suspects(struct lf_bytes parent, struct lf_bytes mutant, uint32_t *suspects) {
+  uint32_t count = 0;
+  for (uint32_t offset = next_change(parent, mutant, 0); offset < parent.length;
+       offset = next_change(parent, mutant, offset + 1)) {
+    if (count == MOST_SUSPECTS)
+      return 0;
+    suspects[count++] = offset;
+  }
+  return count;
+}
 
-static void blame(uint8_t *chances, const uint32_t *suspects, uint32_t count) {
+static void raise_to(uint8_t *chance, uint8_t least) { *chance = lf_max(*chance, least); }
+
+static void warm_neighbours(struct lf_heat *heat, uint32_t offset) {
+  const uint32_t end = lf_min(heat->length, (uint64_t)offset + NEIGHBOURS_AFTER);
+  for (offset -= lf_min(offset, NEIGHBOURS_BEFORE); offset < end; offset++)
+    raise_to(&heat->chances[offset][LF_ALTERS_VALUES], NEIGHBOURS_CHANCE);
+}
+
+struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *known,
+                               struct lf_bytes parent) {
+  const uint32_t length = input.length;
+  struct lf_heat heat = {lf_zeroed((size_t)length * LF_EFFECTS), length};
+  const uint32_t old_length = known->length == parent.length ? parent.length : 0;
+  // Bytes were inserted or removed before the tail that the two have in common.
+  const uint32_t common = lf_min(length, old_length);
+  uint32_t tail = 0;
+  while (tail < common && input.data[length - 1 - tail] == parent.data[old_length - 1 - tail])
+    tail++;
+  for (uint32_t offset = 0; offset < length; offset++) {
+    const uint32_t old = offset >= length - tail ? offset + old_length - length : offset;
+    const bool is_known =
+        old < old_length && (length == old_length || input.data[offset] == parent.data[old]);
+    memcpy(heat.chances[offset], is_known ? known->chances[old] : first_chances, LF_EFFECTS);
+    raise_to(&heat.chances[offset][LF_ALTERS_RUN], LEAST_INHERITED);
+  }
+  uint32_t changes[MOST_SUSPECTS];
+  for (uint32_t left = length == parent.length && KNOB(NEAR, 1) ? find_suspects(parent, input, changes) : 0; left;)
+    warm_neighbours(&heat, changes[--left]);
+  return heat;
+}
+
+void lf_heat_free(struct lf_heat *heat) {
+  free(heat->chances);
+  *heat = (struct lf_heat){0};
+}
+
+static void acquit(uint8_t *chance) { *chance = lf_max(LEAST_CHANCE, *chance / 2); }
+
+// Half of the way that Bayes' rule would go, since a byte's effect depends on its new value too.
+static void blame(struct lf_heat *heat, enum lf_effect effect, const uint32_t *suspects,
+                  uint32_t count) {
   float by_none = 1;
   for (uint32_t index = 0; index < count; index++)
-    by_none *= 1 - (float)chances[suspects[index]] / UINT8_MAX;
+    by_none *= 1 - (float)heat->chances[suspects[index]][effect] / UINT8_MAX;
   for (uint32_t index = 0; index < count; index++) {
-    uint8_t *chance = &chances[suspects[index]];
+    uint8_t *chance = &heat->chances[suspects[index]][effect];
     *chance = lf_min(UINT8_MAX, (uint64_t)((float)*chance * (1 + 1 / (1 - by_none)) / 2));
   }
 }
 
 void lf_heat_learn(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes mutant,
-                   enum lf_lesson lesson) {
+                   const bool effects[LF_EFFECTS]) {
   if (mutant.length != parent.length || heat->length != parent.length)
     return;
-  uint32_t suspects[MOST_SUSPECTS], count = 0;
+  uint32_t suspects[MOST_SUSPECTS];
+  const uint32_t count = find_suspects(parent, mutant, suspects);
+  if (effects[LF_SPOILS_RUN]) { // which hides the other effects
+    blame(heat, LF_SPOILS_RUN, suspects, count);
+    return;
+  }
   for (uint32_t offset = next_change(parent, mutant, 0); offset < parent.length;
-       offset = next_change(parent, mutant, offset + 1)) {
-    if (lesson == LF_SAME_RUN) {
-      clear(&heat->effects[offset]);
-      clear(&heat->breaks[offset]);
-      weigh(heat, offset);
-    } else if (count == MOST_SUSPECTS) {
-      return;
-    } else {
-      suspects[count++] = offset;
-    }
+       offset = next_change(parent, mutant, offset + 1))
+    for (int effect = 0; effect < LF_EFFECTS; effect++)
+      if (!effects[effect])
+        acquit(&heat->chances[offset][effect]);
+  for (int effect = 0; effect < LF_EFFECTS; effect++)
+    if (effects[effect])
+      blame(heat, effect, suspects, count);
+}
+
+static uint32_t unless_spoilt(const uint8_t *chances, uint32_t weight) {
+  return weight * (UINT8_MAX - chances[LF_SPOILS_RUN]) / UINT8_MAX;
+}
+
+static uint32_t weight_for_run(const uint8_t *chances) {
+  return lf_max(LEAST_WEIGHT, unless_spoilt(chances, chances[LF_ALTERS_RUN]));
+}
+
+static uint32_t weight_for_values(const uint8_t *chances) {
+  const uint8_t chance = chances[LF_ALTERS_VALUES];
+  return unless_spoilt(chances, chance - lf_min(chance, first_chances[LF_ALTERS_VALUES]));
+}
+
+// The bytes that seem to alter values get half of all changes, however few they are.
+struct lf_weights lf_heat_weights(const struct lf_heat *heat) {
+  enum { FEWEST_FOR_HALF = UINT8_MAX };
+  uint64_t for_run = 0, for_values = 0, sum = 0;
+  for (uint32_t offset = 0; offset < heat->length; offset++) {
+    for_run += weight_for_run(heat->chances[offset]);
+    for_values += weight_for_values(heat->chances[offset]);
   }
-  blame(lesson == LF_OTHER_RUN ? heat->effects : heat->breaks, suspects, count);
-  for (uint32_t index = 0; index < count; index++) {
-    if (lesson == LF_OTHER_RUN)
-      clear(&heat->breaks[suspects[index]]);
-    weigh(heat, suspects[index]);
+  const uint64_t factor = (for_run << 8) / lf_max(for_values, FEWEST_FOR_HALF) * KNOB(VAL, 100) / 100;
+  struct lf_weights weights = {lf_zeroed(heat->length * sizeof *weights.sums), heat->length};
+  for (uint32_t offset = 0; offset < heat->length; offset++) {
+    const uint8_t *chances = heat->chances[offset];
+    weights.sums[offset] = sum += weight_for_run(chances) + (factor * weight_for_values(chances) >> 8);
   }
+  return weights;
 }

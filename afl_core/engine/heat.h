@@ -4,21 +4,26 @@
 
 #include "mutators.h"
 
-// Chances out of UINT8_MAX, for each byte.
+// What a change may do to a run.
+enum lf_effect {
+  LF_ALTERS_RUN,    // its path or its cost
+  LF_ALTERS_VALUES, // those that are watched for the pursued step
+  LF_SPOILS_RUN,    // it misses that step, or is cut short
+  LF_EFFECTS
+};
+
 struct lf_heat {
-  uint8_t *effects; // that changing it changes the run
-  uint8_t *breaks;  // that the run then misses the pursued target
-  uint8_t *weights; // for lf_mutation
+  uint8_t (*chances)[LF_EFFECTS]; // for each byte, out of UINT8_MAX
   uint32_t length;
 };
 
-enum lf_lesson { LF_SAME_RUN, LF_OTHER_RUN, LF_MISSED_TARGET };
-
-// For `input`, starting from what is known of `parent`. `known` may be NULL or empty.
+// For `input`, starting from what is known of `parent`, which may be nothing.
 struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *known,
                                struct lf_bytes parent);
 void lf_heat_learn(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes mutant,
-                   enum lf_lesson lesson);
+                   const bool effects[LF_EFFECTS]);
+// For the caller to free.
+struct lf_weights lf_heat_weights(const struct lf_heat *heat);
 void lf_heat_free(struct lf_heat *heat);
 
 #endif

@@ -87,11 +87,10 @@ static bool takes_new_edge(struct lf_engine *engine) {
   uint8_t *seen = focus_of(engine)->seen;
   if (!lf_has_news(coverage->run->edges, seen, coverage->edge_count))
     return false;
-  const bool is_first = engine->pursuit->count == 0;
   for (uint32_t edge = lf_coverage_next_hit(coverage, 0); edge < coverage->edge_count;
        edge = lf_coverage_next_hit(coverage, edge + 1))
     seen[edge] |= KNOB(BUCKETS, 0) ? lf_bucket(coverage->run->edges[edge]) : UINT8_MAX;
-  return KNOB(EDGES, 1) || is_first;
+  return true;
 }
 
 static void hand_over_records(struct lf_engine *engine, struct lead *lead) {
@@ -144,10 +143,8 @@ void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct
   lead->is_different = is_different;
   if (is_extreme)
     hand_over_records(engine, lead);
-  if (!KNOB(CRASHES, 1) && result->outcome == LF_CRASHED)
-    lead->spent = 1ULL << 50;
   // A value may creep up for ever, and must not always be first in line for it.
-  else if (!is_different && pursuit->mutated)
+  if (!is_different && pursuit->mutated)
     lead->spent = pursuit->mutated->spent;
   LF_APPEND(pursuit->leads, pursuit->count, lead);
 }
@@ -156,7 +153,7 @@ void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct
 static double turn_of(const struct lead *lead) {
   const double cost = (double)lead->parent.cost;
   return ((double)lead->spent + RUNS_PER_PICK * cost) * pow(cost, KNOB(COSTPOW, 50) / 100.0) /
-         (lead->records && KNOB(VALUES, 1) ? KNOB(HOLDER, 3) : 1);
+         (lead->records ? KNOB(HOLDER, 3) : 1);
 }
 
 static void prune(struct lf_pursuit *pursuit) {
@@ -180,7 +177,7 @@ static void prune(struct lf_pursuit *pursuit) {
 static struct lead *next_lead(const struct lf_pursuit *pursuit) {
   struct lead *next = pursuit->leads[0];
   for (uint32_t index = 1; index < pursuit->count; index++)
-    if ((KNOB(VALUES, 1) || pursuit->leads[index]->is_different) && turn_of(pursuit->leads[index]) < turn_of(next))
+    if (turn_of(pursuit->leads[index]) < turn_of(next))
       next = pursuit->leads[index];
   return next;
 }

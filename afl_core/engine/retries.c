@@ -39,12 +39,13 @@ void lf_retries_pay(struct lf_engine *engine, const struct lf_job *job,
   const uint64_t cost = result->outcome == LF_OUT_OF_TIME
                             ? FUEL_PER_NS * lf_retries_time_ns(engine, job)
                             : lf_full_cost(result);
-  engine->stats.fuel += cost;
-  if (job->allowance == LF_USUAL_ALLOWANCE)
+  if (job->allowance == LF_USUAL_ALLOWANCE) {
+    engine->stats.fuel += cost;
     for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++)
-      engine->retries[level].credit += (int64_t)(cost / SHARE_DIVISOR);
-  else if (job->origin != LF_FROM_IMPORT)
+      engine->retries[level].credit += (int64_t)(cost / SHARE_DIVISOR >> level * KNOB(RSHIFT, 1));
+  } else if (job->origin != LF_FROM_IMPORT) {
     engine->retries[job->allowance - 1].credit -= (int64_t)cost;
+  }
 }
 
 // Runs that showed something new wait in a stack; any other only gets a place that is free now.
@@ -64,7 +65,7 @@ void lf_retries_offer(struct lf_engine *engine, const struct lf_job *job, struct
 void lf_retries_run_affordable(struct lf_engine *engine) {
   for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++) {
     struct lf_retries *retries = &engine->retries[level];
-    while (retries->count > 0 && retries->credit >= 0) {
+    while (retries->count > 0 && retries->credit >= (int64_t)(level ? engine->usual_fuel << (DOUBLINGS_PER_ALLOWANCE * level) : 0) * KNOB(SAVE, 25) / 100) {
       const struct lf_retry retry = retries->waiting[--retries->count];
       lf_runner_run(engine, &retry.job, retry.input);
       free(retry.input.data);

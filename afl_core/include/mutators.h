@@ -17,13 +17,19 @@ struct lf_dictionary {
 enum { LF_USER_TOKENS, LF_PROGRAM_TOKENS, LF_DICTIONARIES };
 
 // An input being changed, and what may go into it.
+// How likely each byte is to be changed, as running sums.
+struct lf_weights {
+  uint64_t *sums;
+  uint32_t length;
+};
+
 struct lf_mutation {
   uint8_t *data;
   uint32_t length, capacity;
   struct lf_random *random;
   const struct lf_dictionary *dictionaries; // LF_DICTIONARIES of them
   struct lf_bytes partner;                  // another seed, for splicing
-  struct lf_bytes weights;                  // how likely each byte is to be changed; or empty
+  struct lf_weights weights;                // or empty
 };
 
 struct lf_mutator {

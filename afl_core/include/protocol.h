@@ -43,7 +43,7 @@ enum {
   LF_LOG_ENTRIES = 1 << 14,
   LF_OPERAND_BYTES = 32,
   LF_NAME_BYTES = 256,
-  LF_WATCH_SLOTS = 32, // values of one target; more than that share slots
+  LF_WATCH_SLOTS = 32, // values of one step; more than that share slots
   LF_EXTREMES = 2 * LF_WATCH_SLOTS,
 };
 
@@ -91,16 +91,16 @@ struct lf_result {
   uint64_t signature; // of a crash: the same for the same place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
-  uint64_t values;    // a hash of its extremes, if it passed the focus
+  uint64_t values;    // a hash of all that was watched
   uint32_t passed_focus;
 };
 
-// How far a run drove the values on a target's line: see runtime/watch.c. Higher is further.
+// How far a run drove the watched values: see runtime/watch.c. Higher is further.
 struct lf_extremes {
   int64_t values[LF_EXTREMES];
 };
 
-// The target that is being pursued, and what the runs that passed it have shown.
+// The step that is being pursued, and what the runs that passed it have shown.
 struct lf_focus {
   uint32_t probe; // or LF_NO_PROBE
   struct lf_extremes records;
@@ -180,6 +180,7 @@ struct lf_replies {
   char refused_path[LF_NAME_BYTES];   // the first that the program was not allowed to write
 
   struct lf_extremes extremes; // of the same run as the maps
+  uint64_t values;
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_mutants mutants;

@@ -26,15 +26,17 @@ static uint32_t place(struct lf_mutation *input, uint32_t length) {
 
 // Likewise, for a block that is to be changed.
 static uint32_t spot(struct lf_mutation *input, uint32_t length) {
-  enum { MOST_DRAWS = 256 };
-  const struct lf_bytes weights = input->weights;
+  const struct lf_weights weights = input->weights;
   if (!weights.length || !input->length)
     return place(input, length);
+  const uint64_t drawn = lf_random_next(input->random) % weights.sums[weights.length - 1];
   uint32_t offset = 0;
-  for (unsigned draws = 0; draws < MOST_DRAWS; draws++) {
-    offset = below(input, input->length);
-    if (offset >= weights.length || below(input, UINT8_MAX) < weights.data[offset])
-      break;
+  for (uint32_t last = weights.length - 1; offset < last;) {
+    const uint32_t middle = offset + (last - offset) / 2;
+    if (weights.sums[middle] > drawn)
+      last = middle;
+    else
+      offset = middle + 1;
   }
   return lf_min(offset - lf_min(offset, below(input, length)), input->length - length);
 }
@@ -363,7 +365,7 @@ void lf_mutate(struct lf_mutation *input) {
   // Up to 4 changes in a tiny input, and up to 64 in one of a few kilobytes.
   const uint32_t doublings = 3 + (input->length > 32) + (input->length > 256) +
                              (input->length > 1024) + (input->length > 2048);
-  const uint32_t changes = 1U << below(input, input->weights.length ? KNOB(DOUBLINGS, 3) : doublings);
+  const uint32_t changes = 1U << below(input, input->weights.length ? (uint32_t)KNOB(DOUBLINGS, 3) : doublings);
   for (uint32_t done = 0, tries = 0; done < changes && tries < 8 * changes; tries++)
     done += pick(input, may_move_bytes)->apply(input);
 }

@@ -76,7 +76,7 @@ void lf_custom_mutation_run(void);
 void lf_compare_log_reset(void);
 
 // watch.c
-extern uint32_t leofuzz_pursued; // a target's probe, or LF_NO_PROBE
+extern uint32_t leofuzz_pursued; // a step's probe, or LF_NO_PROBE
 
 // crash.c
 extern sigset_t lf_crash_signals;

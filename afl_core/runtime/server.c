@@ -63,15 +63,14 @@ static uint64_t path_hash(void) {
   return hash;
 }
 
-// Whether the run passed the pursued target, and did something new for such a run.
+// Whether the run passed the pursued step, and did something new for such a run.
 static bool note_focus(struct lf_result *result) {
   const struct lf_focus *focus = &lf_channel->orders.focus;
   const struct lf_extremes *extremes = &lf_channel->replies.extremes;
   result->passed_focus = focus->probe < leofuzz_probes_count && leofuzz_probes[focus->probe];
   if (!result->passed_focus)
     return false;
-  for (unsigned index = 0; index < LF_EXTREMES; index++)
-    result->values = 31 * result->values + (uint64_t)extremes->values[index];
+  result->values = lf_channel->replies.values;
   return lf_ending_of(result->outcome) != LF_ENDED_EARLY &&
          (lf_beats(extremes, &focus->records) ||
           lf_has_news(leofuzz_edges, focus->seen, leofuzz_edges_count));
@@ -113,7 +112,7 @@ _Noreturn static void work(void) {
     lf_raw_fill(leofuzz_edges, 0, leofuzz_edges_count);
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
     replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
-    replies->comparison_count = 0;
+    replies->comparison_count = replies->values = 0;
     leofuzz_pursued = orders->focus.probe;
     if (leofuzz_pursued != LF_NO_PROBE)
       lf_clear_extremes(&replies->extremes);

@@ -1,4 +1,4 @@
-// Records how far the values on the pursued target's line go; llvm_pass/watches.cpp has the calls.
+// Records how far the values of the pursued step go; llvm_pass/watches.cpp has the calls.
 #include "shadow.h"
 
 enum { FARTHEST_ROOM_BYTES = 16 << 10 }; // more room than this is not measured
@@ -18,7 +18,9 @@ static struct stretch {
 } stretches[LF_WATCH_SLOTS];
 
 static void raise_to(uint32_t slot, unsigned side, int64_t value) {
-  int64_t *extreme = &lf_channel->replies.extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
+  struct lf_replies *replies = &lf_channel->replies;
+  int64_t *extreme = &replies->extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
+  replies->values = 31 * replies->values + (uint64_t)value;
   if (value > *extreme)
     *extreme = value;
 }
@@ -29,9 +31,11 @@ void leofuzz_watch_number(uint32_t probe, uint32_t slot, int64_t value) {
   raise_to(slot, 1, ~value);
 }
 
-void leofuzz_watch_divisor(uint32_t probe, uint32_t slot, int64_t value) {
+// How near the two come, from either side.
+void leofuzz_watch_gap(uint32_t probe, uint32_t slot, int64_t left, int64_t right) {
   (void)probe;
-  raise_to(slot, 0, value < 0 ? value : -value);
+  const int64_t gap = (int64_t)((uint64_t)left - (uint64_t)right);
+  raise_to(slot, gap > 0, gap > 0 ? -gap : gap);
 }
 
 static bool has_shadow(uintptr_t address) {

@@ -25,8 +25,9 @@ class Progress:
         passed = np.frombuffer(probes, np.uint8)[self._probes] != 0
         return np.maximum.reduceat(passed * self._positions, self._starts).astype(np.uint16)
 
-    def probe_at(self, sequence: int, depth: int) -> int:
-        return int(self._probes[self._starts[sequence] + depth - 1])
+    def probes_at(self, depths: Depths, chosen: NDArray[np.bool_]) -> set[int]:
+        """Of the last step passed on each chosen sequence."""
+        return set(self._probes[(self._starts + depths - 1)[chosen & (depths > 0)]].tolist())
 
     def record(self, depths: Depths) -> NDArray[np.bool_]:
         """Which sequences these depths set a record for."""

@@ -1,19 +1,20 @@
-"""Shares time among the targets that runs have reached, and that have yet to crash."""
+"""Shares time among the open targets, each pursued at the furthest step that any run has passed."""
 
 import os
+from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from leofuzz._campaign.engine import Engine, Event, EventKind
-from leofuzz._campaign.progress import Depths
 from leofuzz._campaign.seed_book import SeedBook
 
 def K(n, d): return float(os.environ.get("K_" + n, d))
 # Guesses.
-_SLICE_FUEL = 30_000_000
-_MOST_OFFERS = 16  # in a slice
-_MOST_ARREARS = 8 * _SLICE_FUEL  # that a target which is reached late makes up
+_SLICE_FUEL = 20_000_000
+_MOST_WAITING, _MOST_OFFERS = 64, 16  # inputs for a pursuit: kept, and tried before a slice
+_CRASHED_PATIENCE = 16  # how much longer a target waits once it has crashed in a helper
 
 
 @dataclass(frozen=True)
@@ -21,73 +22,77 @@ class PursuitSettings:
     pursuit_share: float = K("SHARE", 0.5)
 
 
-@dataclass(frozen=True)
-class _Offer:
+class _Offer(NamedTuple):
     seed: int  # the input itself, or its parent
     crash: bytes | None
-    depths: Depths
 
 
 @dataclass
 class _Pursuit:
-    probe: int
-    offered: int = 0
+    due: float
+    slices: float = 0
+    waiting: deque[_Offer] = field(default_factory=lambda: deque(maxlen=_MOST_WAITING))
 
 
-@dataclass
 class Pursuits:
-    settings: PursuitSettings
-    engine: Engine
-    book: SeedBook
-    _offers: list[_Offer] = field(default_factory=list)
-    _pursuits: dict[int, _Pursuit] = field(default_factory=dict)  # by sequence
-    _own_fuel: int = 0
-
-    def __post_init__(self) -> None:
-        self._depths = np.zeros_like(self.book.progress.records)
-        self._spent = np.zeros(len(self._depths))
+    def __init__(self, settings: PursuitSettings, engine: Engine, book: SeedBook) -> None:
+        self._share, self._engine, self._book = settings.pursuit_share, engine, book
+        self._depths = np.zeros_like(book.progress.records)  # crashing runs count too
+        self._pursuits: dict[int, _Pursuit] = {}  # by probe
+        self._clock = 0.0
+        self._own_fuel = 0.0
         self.has_crashed = np.zeros(len(self._depths), np.bool_)
 
     def note(self, event: Event) -> None:
+        book = self._book
         if event.kind is EventKind.SEED:
-            offer = _Offer(event.seed, None, self.book.depths[event.seed])
-        elif event.kind is EventKind.CRASH and event.probes and self.book.depths and K("CRASHES", 1):
-            offer = _Offer(event.parent or 0, event.data, self.book.progress.depths(event.probes))
+            offer, depths = _Offer(event.seed, None), book.depths[event.seed]
+        elif event.kind is EventKind.CRASH and event.probes and book.depths:
+            offer, depths = _Offer(event.parent or 0, event.data), book.progress.depths(event.probes)
         else:
             return
-        self._offers.append(offer)
-        self._depths = np.maximum(self._depths, offer.depths)
+        self._depths = np.maximum(self._depths, depths)
+        leads_to = book.is_open & (depths == self._depths)
+        if not K("UNREACHED", 1): leads_to &= depths == book.progress.lengths
+        for probe in book.progress.probes_at(depths, leads_to):
+            self._pursuits.setdefault(probe, _Pursuit(self._clock)).waiting.append(offer)
 
     def take_slice(self) -> bool:
         """False if none was due."""
-        book, engine, before = self.book, self.engine, self.engine.fuel
-        if self._own_fuel >= self.settings.pursuit_share * before:
+        engine, book, before = self._engine, self._book, self._engine.fuel
+        if self._own_fuel >= self._share * before:
             return False
-        needed = 1 if K("UNREACHED", 0) else book.progress.lengths
-        wanted = np.flatnonzero(book.is_open & book.share & (self._depths >= needed))
-        if not len(wanted):
-            self._own_fuel = int(self.settings.pursuit_share * before)
+        self._drop_outdated()
+        own = book.progress.probes_at(self._depths, book.is_open & book.share) & set(self._pursuits)
+        if not own:
+            self._own_fuel = self._share * before
             return False
-        index = int(wanted[np.argmin(self._spent[wanted])])
-        self._pursue(index)
+        probe = min(own, key=lambda each: (self._pursuits[each].due, each))
+        self._pursue(probe)
         fuel = max(engine.fuel - before, _SLICE_FUEL)
         self._own_fuel += fuel
-        floor = self._spent[wanted].max() - _MOST_ARREARS * K("ARREARS", 1000)
-        self._spent[index] = max(self._spent[index], floor) + fuel * (16 if self.has_crashed[index] else 1)
+        self._charge(probe, fuel / _SLICE_FUEL)
         return True
 
-    def _pursue(self, index: int) -> None:
-        depth, engine = self._depths[index], self.engine
-        probe = self.book.progress.probe_at(index, depth)
-        pursuit = self._pursuits.get(index)
-        if pursuit is None or pursuit.probe != probe:
-            if pursuit:
-                engine.drop_pursuit(pursuit.probe)
-            pursuit = self._pursuits[index] = _Pursuit(probe)
-        offers = [each for each in self._offers[pursuit.offered :] if each.depths[index] == depth]
-        offers.sort(key=lambda each: (each.crash is None, not engine.is_favoured(each.seed)))
-        pursuit.offered = len(self._offers)
-        for offer in offers[:_MOST_OFFERS]:
-            data = engine.content(offer.seed) if offer.crash is None else offer.crash
-            engine.offer_lead(probe, data, offer.seed)
+    def _drop_outdated(self) -> None:
+        wanted = self._book.progress.probes_at(self._depths, self._book.is_open)
+        for probe in self._pursuits.keys() - wanted:
+            self._engine.drop_pursuit(probe)
+            del self._pursuits[probe]
+
+    def _pursue(self, probe: int) -> None:
+        """Crashes are offered first, and then the cheapest seeds."""
+        engine, waiting = self._engine, self._pursuits[probe].waiting
+        offers = sorted(waiting, key=lambda each: 0 if each.crash else engine.facts(each.seed).cost)
+        waiting.clear()
+        for seed, crash in offers[:_MOST_OFFERS]:
+            engine.offer_lead(probe, engine.content(seed) if crash is None else crash, seed)
         engine.pursue(probe, _SLICE_FUEL)
+
+    def _charge(self, probe: int, slices: float) -> None:
+        """A pursuit's share falls with the time that it has had: a new one leads, and none starves."""
+        book, pursuit = self._book, self._pursuits[probe]
+        is_wanted = probe in book.progress.probes_at(self._depths, book.is_open & ~self.has_crashed)
+        self._clock = pursuit.due
+        pursuit.slices += slices
+        pursuit.due += slices * pursuit.slices * (1 if is_wanted else _CRASHED_PATIENCE**2)

@@ -1,5 +1,6 @@
 """A queue of seeds, gone through in cycles that spend most turns on the favoured ones."""
 
+import heapq
 import random
 from collections import deque
 from collections.abc import Callable
@@ -33,6 +34,8 @@ class SeedQueue:
         self._seeds: list[int] = []
         self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
         self._cursor = 0
+        self.cost = None
+        self._cheap = []
         self.cycles = 0
 
     def __len__(self) -> int:
@@ -47,7 +50,10 @@ class SeedQueue:
 
     def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)
-        self._newcomers[level].append(seed)
+        if self.cost and level is Level.LAST:
+            heapq.heappush(self._cheap, (self.cost(seed), seed))
+        else:
+            self._newcomers[level].append(seed)
 
     def next(self) -> int:
         for level, waiting in self._newcomers.items():
@@ -55,6 +61,10 @@ class SeedQueue:
                 seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
                 if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
                     return seed
+        while self._cheap:
+            _, seed = heapq.heappop(self._cheap)
+            if seed not in self._visited and self._is_favoured(seed):
+                return seed
         while True:
             seed = self._seeds[self._cursor]
             self._cursor = (self._cursor + 1) % len(self._seeds)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from leofuzz._campaign import stages
 from leofuzz._campaign.energy import MesSettings, at_least_fewest, mes_factor
+from leofuzz._campaign.pursuits import K
 from leofuzz._campaign.queues import Level, SeedQueue
 from leofuzz._campaign.rounds import Rounds, pack_counts, unpack_counts
 from leofuzz._campaign.seed_book import SeedBook, SeedView
@@ -39,6 +40,8 @@ class Scheduler:
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
+        if strategy.pursuit and K("CHEAP", 1):
+            self.directed_queue.cost = self.coverage_queue.cost = lambda seed: book.seeds.facts(seed).cost
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
@@ -123,7 +126,7 @@ class Scheduler:
         book, seed = self._book, (queues[0] or queues[1]).next()
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
-        share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
+        share = min(1, (K("COSTLY", 3) if self._strategy.pursuit else COSTLY_FACTOR) * book.usual_cost() / book.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))
         book.turns[seed] += 1
         if runs or is_first:

@@ -6,11 +6,11 @@ a BUILD from an older release gets new executables, and new targets rebuild only
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,12 +19,13 @@ from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import Ruler
-from leofuzz._static.plan import OBJECT_FOLDER, Plan
+from leofuzz._static.plan import Form, OBJECT_FOLDER, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 
 FOLDER = "bin"
 _SANITISE = "-fsanitize=address"
+_WATCHED_GUARDS = 8  # of a step; with more, every byte would seem to matter. A guess.
 _RUNTIME_SOURCES = ("runtime", "mutation")
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.
@@ -37,6 +38,18 @@ class Executables:
     compare: Path  # logs comparisons; never sanitised
     confirm: Path  # an ordinary sanitised program at -O0, so every line is kept
     trace: Path | None  # for the solver; None if it cannot be built
+
+
+def _watch_orders(plan: Plan) -> Iterator[str]:
+    links: set[tuple[int, int]] = set()
+    # Of the targets that share a line, the narrowest comes last and gets it.
+    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
+        if target.sequences:
+            probes = target.sequences[Form.ICFG].probes
+            yield from (f"watch {probes[-1]} {target.file} {line}" for line in target.crash_lines)
+            links.update(pairwise(probes), pairwise(target.route.probes if target.route else ()))
+    guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
+    yield from (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 
 def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
@@ -53,10 +66,7 @@ def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
-    # Of the targets that share a line, the narrowest comes last and gets it.
-    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
-        for sequence in islice((target.sequences or {}).values(), 1):
-            orders += [f"watch {sequence.probes[-1]} {target.file} {n}" for n in target.crash_lines]
+    orders += _watch_orders(plan)
     orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"
 
