@@ -4,10 +4,18 @@
 
 #include "engine.h"
 
-enum { BLIND_ODDS = 4 }; // that a mutant ignores its parent's heat; a guess
+// Guesses.
+enum {
+  BLIND_ODDS = 4,  // that a mutant ignores its parent's heat
+  VALUES_ODDS = 2, // that one which does not goes for the watched values
+};
+
+struct aim {
+  struct lf_weights run, values;
+};
 
 static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *parent,
-                            struct lf_weights weights, uint8_t *room) {
+                            const struct aim *aim, uint8_t *room) {
   const uint32_t capacity = engine->settings.longest_input_bytes;
   const uint32_t other = lf_random_below(&engine->random, engine->corpus.count);
   struct lf_mutation mutation = {.data = room,
@@ -18,23 +26,32 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *pa
                                  .partner = lf_bytes_of(lf_engine_seed(engine, other))};
   if (parent->partner.data && lf_random_one_in(&engine->random, 2))
     mutation.partner = parent->partner;
-  if (weights.length && !lf_random_one_in(&engine->random, KNOB(BLIND, BLIND_ODDS)))
-    mutation.weights = weights;
   memcpy(room, parent->input.data, mutation.length);
-  lf_mutate(&mutation);
+  if (aim->run.length && !lf_random_one_in(&engine->random, KNOB(BLIND, BLIND_ODDS)))
+    mutation.weights = aim->run;
+  if (mutation.weights.length && aim->values.length &&
+      lf_random_one_in(&engine->random, KNOB(VAL, VALUES_ODDS))) {
+    mutation.weights = aim->values;
+    lf_mutate_values(&mutation);
+  } else {
+    lf_mutate(&mutation);
+  }
   return mutation.length;
 }
 
 static uint32_t fill_batch(struct lf_engine *engine, const struct lf_parent *parent,
                            uint32_t runs) {
-  const struct lf_weights weights =
-      parent->heat && KNOB(HEAT, 1) ? lf_heat_weights(parent->heat) : (struct lf_weights){0};
+  struct aim aim = {0};
+  if (parent->heat && KNOB(HEAT, 1))
+    aim = (struct aim){lf_heat_weights(parent->heat, LF_ALTERS_RUN),
+                       lf_heat_weights(parent->heat, LF_ALTERS_VALUES)};
   uint32_t added = 0;
   for (uint8_t *room = NULL;
        added < runs && (room = lf_runner_room(engine, engine->settings.longest_input_bytes));
        added++)
-    lf_executor_add(&engine->fuzzed, mutate_into(engine, parent, weights, room));
-  free(weights.sums);
+    lf_executor_add(&engine->fuzzed, mutate_into(engine, parent, &aim, room));
+  free(aim.run.sums);
+  free(aim.values.sums);
   return added;
 }
 

@@ -112,32 +112,16 @@ void lf_heat_learn(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes
       blame(heat, effect, suspects, count);
 }
 
-static uint32_t unless_spoilt(const uint8_t *chances, uint32_t weight) {
-  return weight * (UINT8_MAX - chances[LF_SPOILS_RUN]) / UINT8_MAX;
+static uint32_t weight_of(const uint8_t *chances, enum lf_effect wanted) {
+  const uint32_t spares = UINT8_MAX - chances[LF_SPOILS_RUN], chance = chances[wanted];
+  if (wanted == LF_ALTERS_RUN)
+    return lf_max(LEAST_WEIGHT, chance * spares / UINT8_MAX);
+  return (chance - lf_min(chance, first_chances[wanted])) * spares / UINT8_MAX;
 }
 
-static uint32_t weight_for_run(const uint8_t *chances) {
-  return lf_max(LEAST_WEIGHT, unless_spoilt(chances, chances[LF_ALTERS_RUN]));
-}
-
-static uint32_t weight_for_values(const uint8_t *chances) {
-  const uint8_t chance = chances[LF_ALTERS_VALUES];
-  return unless_spoilt(chances, chance - lf_min(chance, first_chances[LF_ALTERS_VALUES]));
-}
-
-// The bytes that seem to alter values get half of all changes, however few they are.
-struct lf_weights lf_heat_weights(const struct lf_heat *heat) {
-  enum { FEWEST_FOR_HALF = UINT8_MAX };
-  uint64_t for_run = 0, for_values = 0, sum = 0;
-  for (uint32_t offset = 0; offset < heat->length; offset++) {
-    for_run += weight_for_run(heat->chances[offset]);
-    for_values += weight_for_values(heat->chances[offset]);
-  }
-  const uint64_t factor = (for_run << 8) / lf_max(for_values, FEWEST_FOR_HALF) * KNOB(VAL, 100) / 100;
-  struct lf_weights weights = {lf_zeroed(heat->length * sizeof *weights.sums), heat->length};
-  for (uint32_t offset = 0; offset < heat->length; offset++) {
-    const uint8_t *chances = heat->chances[offset];
-    weights.sums[offset] = sum += weight_for_run(chances) + (factor * weight_for_values(chances) >> 8);
-  }
-  return weights;
+struct lf_weights lf_heat_weights(const struct lf_heat *heat, enum lf_effect wanted) {
+  uint64_t *sums = lf_zeroed(heat->length * sizeof *sums), sum = 0;
+  for (uint32_t offset = 0; offset < heat->length; offset++)
+    sums[offset] = sum += weight_of(heat->chances[offset], wanted);
+  return (struct lf_weights){sums, sum ? heat->length : 0};
 }

@@ -22,8 +22,9 @@ struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *know
                                struct lf_bytes parent);
 void lf_heat_learn(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes mutant,
                    const bool effects[LF_EFFECTS]);
-// For the caller to free.
-struct lf_weights lf_heat_weights(const struct lf_heat *heat);
+// For changes that have one of the first two effects and not the last. The caller frees the sums.
+// Empty if no byte is likely to alter values.
+struct lf_weights lf_heat_weights(const struct lf_heat *heat, enum lf_effect wanted);
 void lf_heat_free(struct lf_heat *heat);
 
 #endif

@@ -44,6 +44,8 @@ extern const size_t lf_mutator_count;
 
 // Applies a random stack of mutators.
 void lf_mutate(struct lf_mutation *mutation);
+// Changes a few bytes or integers, in place.
+void lf_mutate_values(struct lf_mutation *mutation);
 
 // Replaces `old_length` bytes at `offset`; `bytes` may be NULL to leave the new ones unset.
 // False if the result would not fit.

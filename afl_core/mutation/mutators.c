@@ -369,3 +369,12 @@ void lf_mutate(struct lf_mutation *input) {
   for (uint32_t done = 0, tries = 0; done < changes && tries < 8 * changes; tries++)
     done += pick(input, may_move_bytes)->apply(input);
 }
+
+void lf_mutate_values(struct lf_mutation *input) {
+  static bool (*const changes[])(struct lf_mutation *) = {
+      random_byte,    random_byte,      random_byte,      flip_bit,
+      add_to_integer, boundary_integer, boundary_integer, scale_integer};
+  do
+    changes[below(input, LF_COUNT(changes))](input);
+  while (one_in(input, 3));
+}

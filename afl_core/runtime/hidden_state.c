@@ -1,6 +1,7 @@
 // C library functions that would leave a pointer into the heap where the snapshot does not reach:
 // in the thread's control block, the dynamic linker or the sanitizer.
 #include <execinfo.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -15,6 +16,11 @@ void lf_hidden_state_init(void) {
   open_wide_stream = (__typeof__(open_wide_stream))lf_raw_function("open_wmemstream");
   void *frame = NULL;
   backtrace(&frame, 1); // its first call loads the unwinder
+}
+
+// The C library keeps what it has loaded, so a run that asks for the user's locale opens no files.
+void lf_hidden_state_load_locale(void) {
+  (void)newlocale(LC_ALL_MASK, "", (locale_t)0);
 }
 
 // The sanitizer's interceptors would enter the stream in a table.

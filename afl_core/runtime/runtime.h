@@ -95,6 +95,7 @@ bool lf_snapshot_restore(void); // false if a new worker would be faster
 
 // hidden_state.c
 void lf_hidden_state_init(void);
+void lf_hidden_state_load_locale(void);
 
 // libraries.c
 void lf_libraries_init(void);

@@ -239,6 +239,7 @@ int __wrap_main(int argc, char **argv) {
   lf_fake_stack_init();
   lf_run_init(argc, argv);
   lf_hidden_state_init();
+  lf_hidden_state_load_locale();
   save_state();
 
   sigset_t signals, previous;

@@ -36,6 +36,7 @@ class Scheduler:
         self._book = book
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
+        self.leaders = set()
         self._claimed: set[int] = set()
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
@@ -47,6 +48,7 @@ class Scheduler:
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
         raises_record = self._book.add(seed, probes)
+        if raises_record or is_users: self.leaders.add(seed)
         directed = raises_record or bool(self._book.records_held(seed).any())
         level = Level.FIRST if raises_record else Level.LAST
         if self.state and directed:

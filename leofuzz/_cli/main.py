@@ -1,5 +1,6 @@
 """The `leofuzz` command. Each subcommand imports its own work, so that all of them start fast."""
 
+import gc
 import io
 import os
 import signal
@@ -25,6 +26,7 @@ from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)
 _DEFAULTS = FuzzOptions()
+_OBJECTS_PER_COLLECTION = 100_000  # with Python's 700, collecting is a tenth of the start-up
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -150,6 +152,7 @@ def _unwind(signal_number: int, _frame: object) -> NoReturn:
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # users' text goes into paths and files as UTF-8
         os.execv(sys.executable, [sys.executable, "-X", "utf8=1", *sys.orig_argv[1:]])
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` leaves it ignored
     # Like Ctrl-C, these let a command end the processes that it has started.
     for number in (signal.SIGTERM, signal.SIGHUP):

@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from leofuzz._listener import Listener
 from leofuzz._static.dead_ends import dead_ends
-from leofuzz._static.distances import Distances
 from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Form, Plan
 from leofuzz._static.program import Program, export
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
+
+if TYPE_CHECKING:
+    from leofuzz._static.distances import Distances
 
 
 class Distance(Enum):
@@ -25,7 +28,7 @@ class Distance(Enum):
 class Ruler:
     """Each block that has a distance gets a probe, after those of the plan's steps."""
 
-    distances: Distances
+    distances: "Distances"
     kind: Distance
     first_probe: int
     ends: tuple[int, ...]  # the blocks at which a run is ended
@@ -53,6 +56,8 @@ def _target_blocks(program: Program, plan: Plan) -> set[int]:
 def make_ruler(
     folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, kind: Distance, prunes: bool
 ) -> Ruler:
+    from leofuzz._static.distances import Distances  # networkx takes 0.2 s to load
+
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Measuring the distances to the targets"):
         program = export(folder / plan.bitcode_name, toolchain, plugin, plan.wanted_symbols)
