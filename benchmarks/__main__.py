@@ -11,8 +11,8 @@ from benchmarks.explosion import PAPERS_EXECS, measure_explosion
 from benchmarks.generated import FEDATA, fedata_space
 from benchmarks.headline.bare_loop import measure_bare_loop
 from benchmarks.headline.bug_list import bug_list
-from benchmarks.headline.tables import write_tables
-from benchmarks.headline.trials import SECONDS, TRIALS, headline_trials
+from benchmarks.headline.tables import Measured, write_headline, write_ideas
+from benchmarks.headline.trials import headline_trials, idea_trials
 from benchmarks.jobs import measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
 from benchmarks.lasting.soak import measure_soak
@@ -31,6 +31,10 @@ from benchmarks.tracer import measure_tracer
 from benchmarks.workspace import Workspace
 
 _PROGRAM_NAMES = (*PROGRAMS, *FEDATA)
+_ON_HARDER_BUGS = {
+    "headline": (headline_trials, write_headline),
+    "ideas": (idea_trials, write_ideas),
+}
 _LASTING = {
     "queue": measure_long_queues,
     "traffic": measure_traffic,
@@ -63,8 +67,8 @@ def _dispatch(args: argparse.Namespace) -> str:
     if args.command == "lasting":
         parts = args.part or _LASTING
         return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
-    if args.command == "headline":
-        return _headline(args, work, results / "headline")
+    if args.command in _ON_HARDER_BUGS:
+        return _on_harder_bugs(args, work, results / args.command)
     if args.command == "bare-loop":
         return measure_bare_loop(bug_list().values(), work, results / "bare-loop", args.jobs)
     if args.command == "report":
@@ -90,13 +94,13 @@ def _dispatch(args: argparse.Namespace) -> str:
     return _write_report(results)
 
 
-def _headline(args: argparse.Namespace, work: Path, results: Path) -> str:
-    entries = bug_list()
+def _on_harder_bugs(args: argparse.Namespace, work: Path, results: Path) -> str:
+    entries, (trials, write) = bug_list(), _ON_HARDER_BUGS[args.command]
     use_aflpp(args.aflpp, work)
-    trials = headline_trials(entries.values(), work, args.trials, args.seconds)
-    run_trials(trials, args.jobs, results, None)
-    write_tables(entries, load_comparisons(results), results)
-    return f"The tables are in {results / 'report.md'}, and the plot beside it."
+    run_trials(trials(entries.values(), work, args.trials, args.seconds), args.jobs, results, None)
+    comparisons = (each for each in load_comparisons(results) if each.seconds == args.seconds)
+    write([Measured(entries[each.program], each) for each in comparisons], results)
+    return f"The tables are in {results / 'report.md'}."
 
 
 def _write_report(results: Path) -> str:
@@ -111,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks", description="Measure LeoFuzz beside its peers and baselines."
     )
-    parser.set_defaults(results=None, suite="peers", ray=None)
+    parser.set_defaults(results=None, suite="peers", ray=None, aflpp=None)
     commands = parser.add_subparsers(dest="command", required=True)
     running = commands.add_parser("run", help="prepare, run the missing trials, and report")
     preparing = commands.add_parser("prepare", help="only get the programs and build them")
@@ -124,8 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     lasting = commands.add_parser("lasting", help="measure long and large campaigns")
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
-    headline.add_argument("--trials", type=_positive, default=TRIALS, help=f"default: {TRIALS}")
-    headline.add_argument("--seconds", type=_positive, default=SECONDS, help=f"default: {SECONDS}")
+    ideas = commands.add_parser("ideas", help="time the harder bugs without each of our ideas")
     lasting.add_argument("--part", choices=_LASTING, action="append", help="default: all")
     work = Path(__file__).parent / "work"
     for command in commands.choices.values():
@@ -136,21 +139,24 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling, fedata, jobs, lasting, headline, bare):
+    for command in (running, reporting, scaling, fedata, jobs, lasting, headline, bare, ideas):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
         )
     for command in (preparing, running, headline):
         command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
-    for command in (running, fedata, jobs, headline, bare):
+    for command in (running, fedata, jobs, headline, bare, ideas):
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
     running.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
     running.add_argument("--trials", type=_positive, help="default: the suite's")
     running.add_argument("--seconds", type=_positive, help="of a trial; default: the suite's")
-    scaling.add_argument("--trials", type=_positive, default=10, help="default: 10")
-    scaling.add_argument("--seconds", type=_positive, default=60, help="of a trial; default: 60")
+    for command, seconds in ((scaling, 60), (headline, 300), (ideas, 30)):
+        command.add_argument("--trials", type=_positive, default=10, help="default: 10")
+        command.add_argument(
+            "--seconds", type=_positive, default=seconds, help=f"of a trial; default: {seconds}"
+        )
     fedata.add_argument(
         "--execs", type=_positive, default=PAPERS_EXECS, help=f"default: {PAPERS_EXECS}"
     )

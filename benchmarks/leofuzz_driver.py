@@ -70,7 +70,9 @@ def _one_campaign(
     queue = saved_inputs(out / "default/queue")
     # The campaign's clock starts once Python has loaded it, and the trial's with the command.
     late_s = min(saved.path.stat().st_mtime - saved.found_s for saved in queue) - launched_s
-    return Campaign(wall_s, status["execs"], _later(crashes, late_s), _later(queue, late_s), details)
+    return Campaign(
+        wall_s, status["execs"], _later(crashes, late_s), _later(queue, late_s), details
+    )
 
 
 def _later(inputs: Sequence[SavedInput], late_s: float) -> tuple[SavedInput, ...]:

@@ -34,6 +34,14 @@ ABLATIONS = {
     },
     "paper-single": Variant(_PAPER, target_by_target=True),
 }
+WITHOUT_IDEAS = {
+    f"no-{idea}": Variant(("--set", f"{setting}=0"))
+    for idea, setting in {
+        "pursuit": "pursuit_share",
+        "heat": "heat_share",
+        "thrift": "thrift",
+    }.items()
+}
 VARIANTS = {
     LEOFUZZ: Variant(),
     "paper": Variant(_PAPER),
@@ -41,6 +49,7 @@ VARIANTS = {
     **ABLATIONS,
     UNDIRECTED: Variant(("--strategy", UNDIRECTED)),
     FORKING: Variant(("--executor", "fork")),
+    **WITHOUT_IDEAS,
 }
 
 

@@ -33,7 +33,7 @@ struct lf_settings {
   uint32_t time_limit_ms;
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
-  bool learns_bytes;       // havoc prefers the bytes that have mattered
+  uint32_t heat_percent;   // of havoc's mutants change the bytes that have mattered
   uint32_t longest_input_bytes;
   uint64_t exec_budget;
   uint64_t deadline_ns; // on CLOCK_MONOTONIC
@@ -52,7 +52,7 @@ enum lf_fallback {
 
 struct lf_stats {
   uint64_t execs;
-  uint64_t fuel; // that they cost, second tries aside
+  uint64_t fuel;                                     // that they cost, second tries aside
   uint64_t crashes, cut_short, hangs, out_of_memory; // runs, not distinct ones
   uint64_t mutator_failures; // batches in which a harness's own mutator crashed or hung
   uint32_t edge_count, edges_found, edges_unstable;

@@ -130,7 +130,8 @@ void lf_engine_catch_up(struct lf_engine *engine) {
     const uint32_t id = engine->calibrated_count++, unstable = engine->coverage.edges_unstable;
     if (engine->steady_seeds < STEADY_SEEDS || id % SAMPLING_INTERVAL == 0)
       calibrate(engine, id);
-    engine->steady_seeds = unstable == engine->coverage.edges_unstable ? engine->steady_seeds + 1 : 0;
+    engine->steady_seeds =
+        unstable == engine->coverage.edges_unstable ? engine->steady_seeds + 1 : 0;
   }
   publish_stats(engine);
 }
@@ -139,7 +140,7 @@ void lf_engine_catch_up(struct lf_engine *engine) {
 // mutants get more in any case.
 static void learn_allowance(struct lf_engine *engine, const struct lf_result *result,
                             uint64_t took_ns) {
-  const uint64_t fuel = lf_max(KNOB(FUEL, 1000) * 1000, SEED_FUEL_FACTOR * result->cost);
+  const uint64_t fuel = lf_max(LEAST_USUAL_FUEL, SEED_FUEL_FACTOR * result->cost);
   engine->usual_fuel = engine->corpus.count <= 1 ? fuel : lf_min(engine->usual_fuel, fuel);
   engine->usual_time_ns = lf_max(engine->usual_time_ns, SEED_TIME_FACTOR * took_ns);
 }

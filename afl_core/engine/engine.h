@@ -79,6 +79,7 @@ struct lf_engine {
   struct lf_table path_runs;    // for the seeds' paths only
   struct lf_pursuit **pursuits; // by probe
   struct lf_pursuit *pursuit;   // whose runs these are, or NULL
+  uint32_t pursuit_count;
 
   struct lf_event *events;
   size_t event_count, events_taken, events_checked;

@@ -4,11 +4,7 @@
 
 #include "engine.h"
 
-// Guesses.
-enum {
-  BLIND_ODDS = 4,  // that a mutant ignores its parent's heat
-  VALUES_ODDS = 2, // that one which does not goes for the watched values
-};
+enum { VALUES_ODDS = 2 }; // that a mutant which follows heat goes for the watched values; a guess
 
 struct aim {
   struct lf_weights run, values;
@@ -27,10 +23,10 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *pa
   if (parent->partner.data && lf_random_one_in(&engine->random, 2))
     mutation.partner = parent->partner;
   memcpy(room, parent->input.data, mutation.length);
-  if (aim->run.length && !lf_random_one_in(&engine->random, KNOB(BLIND, BLIND_ODDS)))
+  if (aim->run.length && lf_random_below(&engine->random, 100) < engine->settings.heat_percent)
     mutation.weights = aim->run;
   if (mutation.weights.length && aim->values.length &&
-      lf_random_one_in(&engine->random, KNOB(VAL, VALUES_ODDS))) {
+      lf_random_one_in(&engine->random, VALUES_ODDS)) {
     mutation.weights = aim->values;
     lf_mutate_values(&mutation);
   } else {
@@ -42,7 +38,7 @@ static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *pa
 static uint32_t fill_batch(struct lf_engine *engine, const struct lf_parent *parent,
                            uint32_t runs) {
   struct aim aim = {0};
-  if (parent->heat && KNOB(HEAT, 1))
+  if (parent->heat)
     aim = (struct aim){lf_heat_weights(parent->heat, LF_ALTERS_RUN),
                        lf_heat_weights(parent->heat, LF_ALTERS_VALUES)};
   uint32_t added = 0;
@@ -91,12 +87,12 @@ struct lf_heat *lf_havoc_heat(struct lf_engine *engine, uint32_t id) {
 
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs) {
   const struct lf_seed *seed = lf_engine_seed(engine, id);
-  const struct lf_parent parent = {
-      .input = lf_bytes_of(seed),
-      .seed = (int32_t)id,
-      .cost = seed->cost,
-      .path = seed->path,
-      .heat = engine->settings.learns_bytes ? lf_havoc_heat(engine, id) : NULL};
+  const struct lf_parent parent = {.input = lf_bytes_of(seed),
+                                   .seed = (int32_t)id,
+                                   .cost = seed->cost,
+                                   .path = seed->path,
+                                   .heat = engine->settings.heat_percent ? lf_havoc_heat(engine, id)
+                                                                         : NULL};
   while (runs > 0 && !engine->stats.stopped) {
     runs -= lf_havoc_batch(engine, LF_FROM_HAVOC, &parent, runs);
     lf_engine_catch_up(engine);

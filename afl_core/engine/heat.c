@@ -68,8 +68,9 @@ struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *know
     raise_to(&heat.chances[offset][LF_ALTERS_RUN], LEAST_INHERITED);
   }
   uint32_t changes[MOST_SUSPECTS];
-  for (uint32_t left = length == parent.length && KNOB(NEAR, 1) ? find_suspects(parent, input, changes) : 0; left;)
-    warm_neighbours(&heat, changes[--left]);
+  const uint32_t count = length == parent.length ? find_suspects(parent, input, changes) : 0;
+  for (uint32_t index = 0; index < count; index++)
+    warm_neighbours(&heat, changes[index]);
   return heat;
 }
 

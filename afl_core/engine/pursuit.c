@@ -1,7 +1,7 @@
-// The pursuit of one target: a small search of its own, among the inputs that reach it.
+// The pursuit of one step: a small search of its own, among the inputs that pass it.
 //
 // An input becomes a lead if, among those, it takes a new edge, crashes in a new place, or drives
-// a value on the target's line further than any before. Leads are not stored.
+// one of the step's watched values further than any before. Leads are not stored.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,13 @@
 #include "novelty.h"
 
 // Guesses.
-enum { MOST_LEADS = 128, RUNS_PER_PICK = 32, FEWEST_RUNS_PER_PICK = 2 };
+enum {
+  MOST_LEADS = 128,
+  ALL_LEADS_BYTES = 64 << 20, // of their inputs, shared equally among the pursuits
+  RUNS_PER_PICK = 32,
+  FEWEST_RUNS_PER_PICK = 2,
+  HOLDERS_FACTOR = 3,
+};
 
 struct lead {
   struct lf_parent parent;
@@ -28,11 +34,16 @@ struct lf_pursuit {
   struct lf_table crashes; // by signature
   struct lead **leads;
   uint32_t count;
+  uint64_t bytes;
   const struct lead *mutated; // NULL while inputs from outside are tried
 };
 
 static void drop(struct lf_pursuit *pursuit, uint32_t index) {
   struct lead *lead = pursuit->leads[index];
+  for (unsigned record = 0; lead->records && record < LF_EXTREMES; record++)
+    if (pursuit->holders[record] == lead)
+      pursuit->holders[record] = NULL;
+  pursuit->bytes -= lead->parent.input.length;
   free(lead->parent.input.data);
   lf_heat_free(&lead->heat);
   free(lead);
@@ -50,6 +61,7 @@ void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe) {
   lf_table_free(&pursuit->crashes);
   free(pursuit);
   engine->pursuits[probe] = NULL;
+  engine->pursuit_count--;
 }
 
 static struct lf_focus *focus_of(struct lf_engine *engine) {
@@ -65,6 +77,7 @@ static struct lf_pursuit *begin(struct lf_engine *engine, uint32_t probe) {
     pursuit = engine->pursuits[probe] = lf_zeroed(sizeof *pursuit);
     *pursuit = (struct lf_pursuit){.probe = probe, .seen = lf_zeroed(coverage->edge_count)};
     lf_clear_extremes(&pursuit->records);
+    engine->pursuit_count++;
   }
   struct lf_focus *focus = focus_of(engine);
   focus->probe = probe;
@@ -89,7 +102,7 @@ static bool takes_new_edge(struct lf_engine *engine) {
     return false;
   for (uint32_t edge = lf_coverage_next_hit(coverage, 0); edge < coverage->edge_count;
        edge = lf_coverage_next_hit(coverage, edge + 1))
-    seen[edge] |= KNOB(BUCKETS, 0) ? lf_bucket(coverage->run->edges[edge]) : UINT8_MAX;
+    seen[edge] = UINT8_MAX; // how often it is taken is no news here
   return true;
 }
 
@@ -116,13 +129,16 @@ static struct lead *new_lead(struct lf_engine *engine, const struct lf_job *job,
                                     .seed = job->parent,
                                     .cost = lf_full_cost(result),
                                     .path = result->path,
-                                    .values = result->values,
-                                    .heat = &lead->heat};
+                                    .values = result->values};
+  if (!engine->settings.heat_percent)
+    return lead;
+  lead->parent.heat = &lead->heat;
   if (from) {
     lead->heat = lf_heat_inherit(input, from->heat, from->input);
   } else {
     const struct lf_entry *entry = engine->corpus.entries[job->parent];
-    lead->heat = lf_heat_inherit(input, lf_havoc_heat(engine, entry->id), lf_bytes_of(&entry->seed));
+    lead->heat =
+        lf_heat_inherit(input, lf_havoc_heat(engine, entry->id), lf_bytes_of(&entry->seed));
   }
   return lead;
 }
@@ -147,30 +163,32 @@ void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct
   if (!is_different && pursuit->mutated)
     lead->spent = pursuit->mutated->spent;
   LF_APPEND(pursuit->leads, pursuit->count, lead);
+  pursuit->bytes += input.length;
 }
 
 // Lower is sooner. Time is shared, with more for the cheap and for those that hold a record.
 static double turn_of(const struct lead *lead) {
   const double cost = (double)lead->parent.cost;
-  return ((double)lead->spent + RUNS_PER_PICK * cost) * pow(cost, KNOB(COSTPOW, 50) / 100.0) /
-         (lead->records ? KNOB(HOLDER, 3) : 1);
+  return ((double)lead->spent + RUNS_PER_PICK * cost) * sqrt(cost) /
+         (lead->records ? HOLDERS_FACTOR : 1);
 }
 
-static void prune(struct lf_pursuit *pursuit) {
+static bool is_worth_less(const struct lead *lead, const struct lead *other) {
+  return !lead->records != !other->records ? !lead->records : turn_of(lead) > turn_of(other);
+}
+
+static void prune(struct lf_engine *engine) {
+  struct lf_pursuit *pursuit = engine->pursuit;
   for (uint32_t index = pursuit->count; index-- > 0;)
     if (!pursuit->leads[index]->records && !pursuit->leads[index]->is_different)
       drop(pursuit, index);
-  while (pursuit->count > MOST_LEADS) {
-    uint32_t last = 0;
-    double latest = 0;
-    for (uint32_t index = 0; index < pursuit->count; index++) {
-      const struct lead *lead = pursuit->leads[index];
-      if (!lead->records && turn_of(lead) > latest) {
-        latest = turn_of(lead);
-        last = index;
-      }
-    }
-    drop(pursuit, last);
+  while (pursuit->count > MOST_LEADS ||
+         (pursuit->count > 1 && pursuit->bytes * engine->pursuit_count > ALL_LEADS_BYTES)) {
+    uint32_t least = 0;
+    for (uint32_t index = 1; index < pursuit->count; index++)
+      if (is_worth_less(pursuit->leads[index], pursuit->leads[least]))
+        least = index;
+    drop(pursuit, least);
   }
 }
 
@@ -185,9 +203,9 @@ static struct lead *next_lead(const struct lf_pursuit *pursuit) {
 void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_t *data,
                           uint32_t length, uint32_t seed) {
   const struct lf_job job = {.origin = LF_FROM_PURSUIT, .parent = (int32_t)seed};
-  struct lf_pursuit *pursuit = begin(engine, probe);
+  begin(engine, probe);
   lf_runner_run(engine, &job, (struct lf_bytes){(uint8_t *)data, length});
-  prune(pursuit);
+  prune(engine);
   end(engine);
 }
 
@@ -204,7 +222,7 @@ bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
                    lf_clamp(affordable, FEWEST_RUNS_PER_PICK, RUNS_PER_PICK));
     pursuit->mutated = NULL;
     lead->spent += engine->stats.fuel - before;
-    prune(pursuit);
+    prune(engine);
   }
   end(engine);
   return pursuit->count > 0;

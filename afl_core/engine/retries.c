@@ -1,7 +1,7 @@
 // Allowances of fuel and time, and second tries for the runs that they cut short.
 //
-// Each larger allowance may spend a fixed share of what the usual runs cost, so a bug behind a long
-// loop is still found while a program that often spins stays fast.
+// Each larger allowance may spend a fixed share of what the usual runs cost, half that of the one
+// before, so a bug behind a long loop is still found while a program that often spins stays fast.
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +12,7 @@ enum {
   PARENT_COST_FACTOR = 3,
   DOUBLINGS_PER_ALLOWANCE = 4,
   SHARE_DIVISOR = 25,
+  DEPOSIT_DIVISOR = 4,
   FUEL_PER_NS = 2,
 };
 
@@ -42,7 +43,7 @@ void lf_retries_pay(struct lf_engine *engine, const struct lf_job *job,
   if (job->allowance == LF_USUAL_ALLOWANCE) {
     engine->stats.fuel += cost;
     for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++)
-      engine->retries[level].credit += (int64_t)(cost / SHARE_DIVISOR >> level * KNOB(RSHIFT, 1));
+      engine->retries[level].credit += (int64_t)((cost / SHARE_DIVISOR) >> level);
   } else if (job->origin != LF_FROM_IMPORT) {
     engine->retries[job->allowance - 1].credit -= (int64_t)cost;
   }
@@ -62,10 +63,16 @@ void lf_retries_offer(struct lf_engine *engine, const struct lf_job *job, struct
   retries->waiting[retries->count++] = retry;
 }
 
+// What a level must have saved. Else one endless run would be the start of every campaign.
+static int64_t deposit(const struct lf_engine *engine, unsigned level) {
+  const uint64_t spent_before = engine->usual_fuel << (DOUBLINGS_PER_ALLOWANCE * level);
+  return level ? (int64_t)(spent_before / DEPOSIT_DIVISOR) : 0;
+}
+
 void lf_retries_run_affordable(struct lf_engine *engine) {
   for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++) {
     struct lf_retries *retries = &engine->retries[level];
-    while (retries->count > 0 && retries->credit >= (int64_t)(level ? engine->usual_fuel << (DOUBLINGS_PER_ALLOWANCE * level) : 0) * KNOB(SAVE, 25) / 100) {
+    while (retries->count > 0 && retries->credit >= deposit(engine, level)) {
       const struct lf_retry retry = retries->waiting[--retries->count];
       lf_runner_run(engine, &retry.job, retry.input);
       free(retry.input.data);

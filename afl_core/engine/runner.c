@@ -3,9 +3,6 @@
 
 #include "engine.h"
 
-#include <stdio.h> //TMP
-static uint64_t TMP[10][8]; //TMP
-__attribute__((destructor)) static void dump(void) { static const char *N[] = {"import","havoc","compare","sweep","trim","solver","pursuit","look","retry","forked"}; for (int i = 0; i < 10; i++) if (TMP[i][1] > 9 && getenv("K_DUMP")) fprintf(stderr, "@ %-8s %6.2fs runs %7lu  us/run %6.0f fuel/run %8lu fuel/ns %5.2f cut %4.1f%% (%4.1f%% fuel) crash %4.1f%% pass %4.1f%% timeouts %lu\n", N[i], TMP[i][0]/1e9, TMP[i][1], TMP[i][0]/1e3/TMP[i][1], TMP[i][2]/TMP[i][1], 1.0*TMP[i][2]/TMP[i][0], 100.*TMP[i][3]/TMP[i][1], 100.*TMP[i][4]/TMP[i][2], 100.*TMP[i][5]/TMP[i][1], 100.*TMP[i][6]/TMP[i][1], TMP[i][7]); } //TMP
 bool lf_runner_ok(struct lf_engine *engine, const struct lf_executor *executor,
                   enum lf_executor_status status) {
   if (status == LF_EXECUTOR_FAILED)
@@ -25,11 +22,10 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
   struct lf_executor *executor = &engine->fuzzed;
   struct lf_orders *orders = &executor->channel->orders;
   orders->in_process = engine->stats.in_process && !job->forked;
-  orders->hashes_paths = engine->settings.counts_paths || engine->settings.learns_bytes;
+  orders->hashes_paths = engine->settings.counts_paths || engine->settings.heat_percent > 0;
   orders->fuel = lf_retries_fuel(engine, job);
   orders->time_limit_ns = lf_retries_time_ns(engine, job);
   struct lf_result result = {.outcome = LF_NO_OUTCOME};
-  uint64_t *T = TMP[job->forked ? 9 : job->allowance ? 8 : job->only_look ? 7 : job->origin]; T[0] -= lf_now_ns(); //TMP
   for (uint32_t done = 0, next = 0; next < orders->count;) {
     if (!lf_runner_ok(engine, executor, lf_executor_run(executor, &next))) {
       result.outcome = LF_NO_OUTCOME;
@@ -42,7 +38,6 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
       result.cost = lf_min(result.cost, orders->fuel);
       engine->stats.execs += !job->always_keep;
       lf_retries_pay(engine, job, &result);
-      T[1]++; T[2] += lf_full_cost(&result); if (lf_ending_of(result.outcome) == LF_ENDED_EARLY) { T[3]++; T[4] += lf_full_cost(&result); } T[5] += result.outcome == LF_CRASHED; T[6] += result.passed_focus; T[7] += result.outcome == LF_OUT_OF_TIME; //TMP
       if (orders->in_process)
         lf_self_check_note(engine, &result);
       if (!job->only_look)
@@ -53,7 +48,6 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
         lf_pursuit_judge(engine, job, input, &result, done + 1 == next);
     }
   }
-  T[0] += lf_now_ns(); //TMP
   lf_executor_clear(executor);
   engine->stats.stopped |= engine->stats.execs >= engine->settings.exec_budget;
   return result;

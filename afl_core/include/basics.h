@@ -7,8 +7,6 @@
 #include <stdint.h>
 #include <time.h>
 
-#include <stdlib.h>
-#define KNOB(name, usual) ({ static int v = -1; if (v < 0) v = getenv("K_" #name) ? atoi(getenv("K_" #name)) : (usual); v; })
 #define LF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline uint64_t lf_min(uint64_t a, uint64_t b) { return a < b ? a : b; }

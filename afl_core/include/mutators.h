@@ -16,13 +16,13 @@ struct lf_dictionary {
 
 enum { LF_USER_TOKENS, LF_PROGRAM_TOKENS, LF_DICTIONARIES };
 
-// An input being changed, and what may go into it.
 // How likely each byte is to be changed, as running sums.
 struct lf_weights {
   uint64_t *sums;
   uint32_t length;
 };
 
+// An input being changed, and what may go into it.
 struct lf_mutation {
   uint8_t *data;
   uint32_t length, capacity;

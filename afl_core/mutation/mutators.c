@@ -229,9 +229,7 @@ static bool insert_new_at(struct lf_mutation *input, uint32_t offset) {
   return true;
 }
 
-static bool insert_block(struct lf_mutation *input) {
-  return insert_new_at(input, spot(input, 0));
-}
+static bool insert_block(struct lf_mutation *input) { return insert_new_at(input, spot(input, 0)); }
 
 static bool extend_tail(struct lf_mutation *input) { return insert_new_at(input, input->length); }
 
@@ -362,10 +360,10 @@ static const struct lf_mutator *pick(struct lf_mutation *input, bool may_move_by
 void lf_mutate(struct lf_mutation *input) {
   // Moving bytes breaks formats that hold offsets or lengths, so half the stacks leave it out.
   const bool may_move_bytes = !input->length || one_in(input, 2);
-  // Up to 4 changes in a tiny input, and up to 64 in one of a few kilobytes.
-  const uint32_t doublings = 3 + (input->length > 32) + (input->length > 256) +
-                             (input->length > 1024) + (input->length > 2048);
-  const uint32_t changes = 1U << below(input, input->weights.length ? (uint32_t)KNOB(DOUBLINGS, 3) : doublings);
+  // Up to 4 changes where few bytes matter, and up to 64 anywhere in a few kilobytes.
+  const uint32_t field = input->weights.length ? 0 : input->length;
+  const uint32_t doublings = 3 + (field > 32) + (field > 256) + (field > 1024) + (field > 2048);
+  const uint32_t changes = 1U << below(input, doublings);
   for (uint32_t done = 0, tries = 0; done < changes && tries < 8 * changes; tries++)
     done += pick(input, may_move_bytes)->apply(input);
 }

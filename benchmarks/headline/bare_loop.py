@@ -76,7 +76,10 @@ def measure_bare_loop(entries: Iterable[Entry], work: Path, results: Path, jobs:
     rows = (
         (
             space.program.name,
-            *(spread([r["runs"] / r[key] for r in each], ",.0f") for key in ("campaign_s", "bare_s")),
+            *(
+                spread([r["runs"] / r[key] for r in each], ",.0f")
+                for key in ("campaign_s", "bare_s")
+            ),
             spread([r["bare_s"] / r["campaign_s"] for r in each], ".0%"),
         )
         for space, each in races.items()

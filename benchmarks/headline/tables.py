@@ -1,6 +1,7 @@
 """The headline's tables and plot, from the raw results."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
 from benchmarks.markdown import spread, table
 from benchmarks.plots import plot_times_by_bug
 from benchmarks.report import set_up
-from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED
+from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
 
 
 class Measured(NamedTuple):
@@ -29,6 +30,13 @@ class Measured(NamedTuple):
         return min(self.entry.rivals, key=lambda name: typical_s([self.pair(name, name).ours]))
 
     @property
+    def on_peers_bugs(self) -> Pair:
+        """Many of the listed bugs are known only from LeoFuzz's own finds."""
+        peers = [trial for rival in self.entry.rivals for trial in self.comparison.trials[rival]]
+        found = [bug for bug in self.entry.bugs if times_of(peers, bug).found_s]
+        return self.pair(LEOFUZZ, self.best_rival, found)
+
+    @property
     def against_undirected(self) -> Pair:
         slow = [bug for bug in self.entry.bugs if self.mean_s(UNDIRECTED, bug) > EASY_S]
         return self.pair(LEOFUZZ, UNDIRECTED, slow)
@@ -44,8 +52,13 @@ def _row(title: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, ...]]:
         spread([len(side) for pair in pairs for side in pair], ".0f"),
         f"{found.ours_s:.1f}",
         f"{found.theirs_s:.1f}",
-        f"{found.theirs_s / found.ours_s:.1f} ({found.low:.1f} to {found.high:.1f})",
+        f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})",
     )
+
+
+def _ratios(groups: Mapping[str, Sequence[Pair]]) -> str:
+    header = ("against", "bugs", "trials", "LeoFuzz, s", "the other, s", "times sooner (95%)")
+    return table(header, (row for title, pairs in groups.items() for row in _row(title, pairs)))
 
 
 def _goals(programs: Sequence[Measured]) -> str:
@@ -54,7 +67,9 @@ def _goals(programs: Sequence[Measured]) -> str:
     forked = [each for each in commands if FORKING in each.comparison.trials]
     groups = {
         "AFL++, on command-line programs": [m.pair(LEOFUZZ, m.best_rival) for m in commands],
+        "AFL++, on the bugs that it triggered": [each.on_peers_bugs for each in commands],
         "the better peer, on harnesses": [m.pair(LEOFUZZ, m.best_rival) for m in harnesses],
+        "the better peer, on the bugs that one triggered": [m.on_peers_bugs for m in harnesses],
         f"`--strategy {UNDIRECTED}`": [each.against_undirected for each in programs],
         "AFL++, with `--executor fork`": [m.pair(FORKING, m.best_rival) for m in forked],
     }
@@ -62,8 +77,7 @@ def _goals(programs: Sequence[Measured]) -> str:
         for rival in each.entry.rivals:
             groups[f"{each.comparison.program}: {rival}"] = [each.pair(LEOFUZZ, rival)]
         groups[f"{each.comparison.program}: {UNDIRECTED}"] = [each.against_undirected]
-    header = ("against", "bugs", "trials", "LeoFuzz, s", "the other, s", "times sooner (95%)")
-    return table(header, (row for title, pairs in groups.items() for row in _row(title, pairs)))
+    return _ratios(groups)
 
 
 def _bugs(measured: Measured) -> str:
@@ -78,13 +92,21 @@ def _bugs(measured: Measured) -> str:
     return table((measured.comparison.program, *trials), [*rows, ("executions/s", *rates)])
 
 
-def write_tables(
-    entries: Mapping[str, Entry], comparisons: Sequence[Comparison], folder: Path
-) -> None:
-    programs = [Measured(entries[each.program], each) for each in comparisons]
+def _write(summary: str, programs: Sequence[Measured], folder: Path) -> None:
     legend = "Below, the restricted mean in seconds, and the trials that triggered the bug."
-    blocks = (_goals(programs), legend, *map(_bugs, programs), set_up(comparisons))
+    blocks = (summary, legend, *map(_bugs, programs), set_up([m.comparison for m in programs]))
     (folder / "report.md").write_text("\n\n".join(blocks) + "\n")
+
+
+def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
+    groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in WITHOUT_IDEAS}
+    for name, each in product(WITHOUT_IDEAS, programs):
+        groups[f"{each.comparison.program}: {name}"] = [each.pair(LEOFUZZ, name)]
+    _write(_ratios(groups), programs, folder)
+
+
+def write_headline(programs: Sequence[Measured], folder: Path) -> None:
+    _write(_goals(programs), programs, folder)
     means_s = {
         f"{each.comparison.program}, {bug}": {
             "LeoFuzz": each.mean_s(LEOFUZZ, bug),

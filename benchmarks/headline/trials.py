@@ -5,10 +5,9 @@ from pathlib import Path
 
 from benchmarks.headline.bug_list import Entry
 from benchmarks.trial import Trial
-from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED
+from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
 from benchmarks.workspace import Workspace
 
-TRIALS, SECONDS = 10, 300
 _FORKING_TRIALS = 3  # It serves no goal, and its trials seldom end early.
 
 
@@ -24,3 +23,11 @@ def headline_trials(
                 yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)
             for rival in entry.rivals:
                 yield Trial(space, rival, number, seconds)
+
+
+def idea_trials(entries: Iterable[Entry], work: Path, trials: int, seconds: int) -> Iterator[Trial]:
+    spaces = [(Workspace(work, entry.program), entry) for entry in entries]
+    for number in range(1, trials + 1):
+        for space, entry in spaces:
+            for fuzzer in (LEOFUZZ, *WITHOUT_IDEAS):
+                yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)

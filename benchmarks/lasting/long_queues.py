@@ -43,7 +43,8 @@ def _decision_us(subject: Subject, out: Path) -> float:
     course = Course(kit.plan, strategy.form)
     with ExitStack() as stack:
         settings = engine_settings(kit, strategy, stack.enter_context(scratch_space()), -1)
-        search = open_search(kit, strategy, course, course.usable(), settings, Silence(), stack)
+        needs = course.first_needs()
+        search = open_search(kit, strategy, course, needs, settings, Silence(), stack)
         for path in sorted(out.glob("default/queue/id:*")):
             search.engine.import_input(path.read_bytes(), Door.READ_BACK)
             for event in search.engine.events():

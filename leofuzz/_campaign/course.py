@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,20 @@ from leofuzz._triage.attribution import first_line
 from leofuzz._triage.symbolizer import Frame
 
 Mask = NDArray[np.bool_]  # a flag for each sequence
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Which sequences still want time. The flags change in place, so a search sees them at once."""
+
+    is_open: Mask
+    has_crashed: Mask  # at least in a helper that its line calls
+
+    def packed(self) -> bytes:
+        return self.is_open.tobytes() + self.has_crashed.tobytes()
+
+    def unpack(self, packed: bytes) -> None:
+        self.is_open[:], self.has_crashed[:] = np.frombuffer(packed, np.bool_).reshape(2, -1)
 
 
 class Course:
@@ -32,8 +47,9 @@ class Course:
         self.last_probes = np.array([sequence.probes[-1] for sequence in owners])
         self._places = np.array([self.index[same[0].text] for same in self.owners])
 
-    def usable(self) -> Mask:
-        return np.array([same[0].is_usable for same in self.owners])
+    def first_needs(self) -> Needs:
+        is_usable = np.array([same[0].is_usable for same in self.owners])
+        return Needs(is_usable, np.zeros_like(is_usable))
 
     def share(self, is_open: Mask, rank: int, workers: int) -> Mask:
         """One worker's part of the open targets, with their routes. Few targets are each shared."""

@@ -9,11 +9,9 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from leofuzz._campaign.catalogue import name_of
 from leofuzz._campaign.core_choice import on_a_free_core
-from leofuzz._campaign.course import Course, Mask
+from leofuzz._campaign.course import Course, Needs
 from leofuzz._campaign.engine import IMPORT, Door, EventKind
 from leofuzz._campaign.interrupts import Interrupts, catching_interrupts
 from leofuzz._campaign.kit import Kit, engine_settings, open_search, strategy_of
@@ -40,7 +38,7 @@ class _Warnings(Silence):
 class _Helper:
     number: int
     search: Search
-    is_open: Mask
+    needs: Needs
     channel: Channel
     interrupts: Interrupts
     warnings: _Warnings
@@ -102,9 +100,9 @@ class _Helper:
     def _obey(self, orders: Orders) -> None:
         search, catalogue = self.search, self.search.catalogue
         if division := orders.division:
-            self.is_open[:] = np.frombuffer(division.is_open, np.bool_)
+            self.needs.unpack(division.needs)
             if self.number in division.workers:
-                search.divide(self.is_open, self.number, division.workers)
+                search.divide(self.needs.is_open, self.number, division.workers)
         door = Door.SHARED if self._is_welcomed else Door.READ_BACK
         for seed in orders.seeds:
             is_known = catalogue.find(seed.name or name_of(seed.data)) is not None
@@ -138,9 +136,9 @@ def serve(channel: Channel, number: int, life: int) -> None:
         settings = engine_settings(
             kit, strategy, stack.enter_context(scratch_space()), interrupts.fd
         )
-        is_open = course.usable()
-        search = open_search(kit, strategy, course, is_open, settings, warnings, stack)
-        _Helper(number, search, is_open, channel, interrupts, warnings).run()
+        needs = course.first_needs()
+        search = open_search(kit, strategy, course, needs, settings, warnings, stack)
+        _Helper(number, search, needs, channel, interrupts, warnings).run()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from leofuzz._campaign.course import Course, Mask
+from leofuzz._campaign.course import Course, Needs
 from leofuzz._campaign.engine import Engine, EngineSettings
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.progress import Progress
@@ -59,7 +59,7 @@ def engine_settings(kit: Kit, strategy: Strategy, space: Path, stop_fd: int) -> 
         shorten_time_limit=options.time_limit_ms is None
         and kit.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
         counts_paths=strategy.counts_paths,
-        learns_bytes=strategy.pursuit is not None,
+        heat_share=strategy.extras.heat_share if strategy.extras else 0,
         longest_input_bytes=options.longest_input_bytes,
         stop_fd=stop_fd,
     )
@@ -85,23 +85,25 @@ def open_search(
     kit: Kit,
     strategy: Strategy,
     course: Course,
-    is_open: Mask,
+    needs: Needs,
     settings: EngineSettings,
     listener: Listener,
     stack: ExitStack,
 ) -> Search:
-    """The caller keeps `is_open` up to date."""
+    """The caller keeps `needs` up to date."""
     options, engine = kit.options, stack.enter_context(closing(Engine(settings)))
     for token in kit.tokens:
         engine.add_token(token, from_user=True)
     for constant in kit.plan.tokens if options.program_tokens else ():
         engine.add_token(bytes.fromhex(constant), from_user=False)
     measure = kit.ruler.measure if kit.ruler else None
-    book = SeedBook(Progress(course.sequences), is_open, engine, measure)
+    book = SeedBook(Progress(course.sequences), needs.is_open, engine, measure)
     scheduler, solving = Scheduler(strategy, book, kit.random_seed), None
     if options.concolic and strategy.solver and (traced := kit.executables.trace):
         solver = stack.enter_context(_solver(traced, kit.invocation, settings.space / "trace"))
         share = SolverShare(strategy.solver)
         solving = Solving(solver, share, engine, scheduler, course, listener, options.compare)
-    pursuits = Pursuits(strategy.pursuit, engine, book) if strategy.pursuit else None
+    pursuits = None
+    if strategy.extras and strategy.extras.pursuit_share:
+        pursuits = Pursuits(strategy.extras.pursuit_share, engine, book, needs.has_crashed)
     return Search(options, course, engine, scheduler, solving, pursuits)

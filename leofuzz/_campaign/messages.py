@@ -30,7 +30,7 @@ class SharedSeed:
 
 @dataclass(frozen=True)
 class Division:
-    is_open: bytes  # for each sequence
+    needs: bytes
     workers: tuple[int, ...]
 
 

@@ -1,25 +1,19 @@
 """Shares time among the open targets, each pursued at the furthest step that any run has passed."""
 
-import os
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from leofuzz._campaign.course import Mask
 from leofuzz._campaign.engine import Engine, Event, EventKind
 from leofuzz._campaign.seed_book import SeedBook
 
-def K(n, d): return float(os.environ.get("K_" + n, d))
 # Guesses.
 _SLICE_FUEL = 20_000_000
 _MOST_WAITING, _MOST_OFFERS = 64, 16  # inputs for a pursuit: kept, and tried before a slice
-_CRASHED_PATIENCE = 16  # how much longer a target waits once it has crashed in a helper
-
-
-@dataclass(frozen=True)
-class PursuitSettings:
-    pursuit_share: float = K("SHARE", 0.5)
+_CRASHED_PATIENCE = 16  # a target that has crashed in a helper gets this many times less
 
 
 class _Offer(NamedTuple):
@@ -35,25 +29,25 @@ class _Pursuit:
 
 
 class Pursuits:
-    def __init__(self, settings: PursuitSettings, engine: Engine, book: SeedBook) -> None:
-        self._share, self._engine, self._book = settings.pursuit_share, engine, book
+    def __init__(self, share: float, engine: Engine, book: SeedBook, has_crashed: Mask) -> None:
+        self._share, self._engine, self._book = share, engine, book
+        self._has_crashed = has_crashed
         self._depths = np.zeros_like(book.progress.records)  # crashing runs count too
         self._pursuits: dict[int, _Pursuit] = {}  # by probe
         self._clock = 0.0
         self._own_fuel = 0.0
-        self.has_crashed = np.zeros(len(self._depths), np.bool_)
 
     def note(self, event: Event) -> None:
         book = self._book
         if event.kind is EventKind.SEED:
             offer, depths = _Offer(event.seed, None), book.depths[event.seed]
         elif event.kind is EventKind.CRASH and event.probes and book.depths:
-            offer, depths = _Offer(event.parent or 0, event.data), book.progress.depths(event.probes)
+            offer = _Offer(event.parent or 0, event.data)
+            depths = book.progress.depths(event.probes)
         else:
             return
         self._depths = np.maximum(self._depths, depths)
         leads_to = book.is_open & (depths == self._depths)
-        if not K("UNREACHED", 1): leads_to &= depths == book.progress.lengths
         for probe in book.progress.probes_at(depths, leads_to):
             self._pursuits.setdefault(probe, _Pursuit(self._clock)).waiting.append(offer)
 
@@ -90,9 +84,9 @@ class Pursuits:
         engine.pursue(probe, _SLICE_FUEL)
 
     def _charge(self, probe: int, slices: float) -> None:
-        """A pursuit's share falls with the time that it has had: a new one leads, and none starves."""
+        """Its share falls with the time that it has had: a new one leads, and none starves."""
         book, pursuit = self._book, self._pursuits[probe]
-        is_wanted = probe in book.progress.probes_at(self._depths, book.is_open & ~self.has_crashed)
+        urgent = book.progress.probes_at(self._depths, book.is_open & ~self._has_crashed)
         self._clock = pursuit.due
         pursuit.slices += slices
-        pursuit.due += slices * pursuit.slices * (1 if is_wanted else _CRASHED_PATIENCE**2)
+        pursuit.due += slices * pursuit.slices * (1 if probe in urgent else _CRASHED_PATIENCE**2)

@@ -2,7 +2,6 @@
 
 import heapq
 import random
-from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
@@ -18,7 +17,7 @@ class Level(IntEnum):
 
     FIRST = 0  # the newest first
     SECOND = 1
-    LAST = 2  # only if it is favoured
+    LAST = 2  # only if it is favoured; the cheapest first
 
 
 class SeedQueue:
@@ -32,10 +31,8 @@ class SeedQueue:
         self._visited = visited
         self._chance = chance
         self._seeds: list[int] = []
-        self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
+        self._newcomers: list[tuple[Level, int, int]] = []  # a heap; the last is the seed
         self._cursor = 0
-        self.cost = None
-        self._cheap = []
         self.cycles = 0
 
     def __len__(self) -> int:
@@ -48,22 +45,15 @@ class SeedQueue:
     def go_to(self, place: Place) -> None:
         self._cursor, self.cycles = place.cursor % max(len(self._seeds), 1), place.cycles
 
-    def add(self, seed: int, level: Level) -> None:
+    def add(self, seed: int, level: Level, cost: int = 0) -> None:
         self._seeds.append(seed)
-        if self.cost and level is Level.LAST:
-            heapq.heappush(self._cheap, (self.cost(seed), seed))
-        else:
-            self._newcomers[level].append(seed)
+        rank = {Level.FIRST: -seed, Level.SECOND: seed, Level.LAST: cost}[level]
+        heapq.heappush(self._newcomers, (level, rank, seed))
 
     def next(self) -> int:
-        for level, waiting in self._newcomers.items():
-            while waiting:
-                seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
-                if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
-                    return seed
-        while self._cheap:
-            _, seed = heapq.heappop(self._cheap)
-            if seed not in self._visited and self._is_favoured(seed):
+        while self._newcomers:
+            level, _, seed = heapq.heappop(self._newcomers)
+            if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
                 return seed
         while True:
             seed = self._seeds[self._cursor]

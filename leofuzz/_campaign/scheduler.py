@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from leofuzz._campaign import stages
 from leofuzz._campaign.energy import MesSettings, at_least_fewest, mes_factor
-from leofuzz._campaign.pursuits import K
 from leofuzz._campaign.queues import Level, SeedQueue
 from leofuzz._campaign.rounds import Rounds, pack_counts, unpack_counts
 from leofuzz._campaign.seed_book import SeedBook, SeedView
@@ -19,6 +18,7 @@ from leofuzz._campaign.strategies import Strategy
 # AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
+THRIFTY_FACTOR = 3  # in its place; a guess
 EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
 
 
@@ -36,29 +36,27 @@ class Scheduler:
         self._book = book
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
-        self.leaders = set()
         self._claimed: set[int] = set()
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
-        if strategy.pursuit and K("CHEAP", 1):
-            self.directed_queue.cost = self.coverage_queue.cost = lambda seed: book.seeds.facts(seed).cost
+        self._is_thrifty = bool(strategy.extras and strategy.extras.thrift)
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
         raises_record = self._book.add(seed, probes)
-        if raises_record or is_users: self.leaders.add(seed)
         directed = raises_record or bool(self._book.records_held(seed).any())
         level = Level.FIRST if raises_record else Level.LAST
+        cost = self._book.seeds.facts(seed).cost if self._is_thrifty else 0
         if self.state and directed:
-            self.directed_queue.add(seed, level)
+            self.directed_queue.add(seed, level, cost)
         if is_users:
             self.coverage_queue.add(seed, Level.FIRST)
         elif self._strategy.has_levels and directed:
             self.coverage_queue.add(seed, min(level, Level.SECOND))
         elif not (self.state and directed):
-            self.coverage_queue.add(seed, Level.LAST)
+            self.coverage_queue.add(seed, Level.LAST, cost)
         if self.state and not is_users:
             self.state = stages.note_seed(self.state, execs, directed=directed)
 
@@ -128,7 +126,8 @@ class Scheduler:
         book, seed = self._book, (queues[0] or queues[1]).next()
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
-        share = min(1, (K("COSTLY", 3) if self._strategy.pursuit else COSTLY_FACTOR) * book.usual_cost() / book.seeds.facts(seed).cost)
+        factor = THRIFTY_FACTOR if self._is_thrifty else COSTLY_FACTOR
+        share = min(1, factor * book.usual_cost() / book.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))
         book.turns[seed] += 1
         if runs or is_first:

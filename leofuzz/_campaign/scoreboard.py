@@ -31,8 +31,7 @@ class Scoreboard:
         self._listener = listener
         self._targets = {target.text: target for target in plan.targets}
         self._progress = Progress(course.sequences)  # of all runs, crashing ones too
-        self.is_open = course.usable()
-        self.has_crashed = np.zeros_like(self.is_open)  # in a helper that it calls
+        self.needs = course.first_needs()
         self.reaches: dict[str, Reach] = {}
         self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
@@ -98,8 +97,9 @@ class Scoreboard:
             self._links[link.target].append((link.depth, finding))
             if link.target not in self.reaches:  # it is on the stack, so it ran
                 self._reach(target, finding.found_s, finding.input)
-            if finding.watch is Watch.CRASH and link.depth <= attribution.helper_frames and not target.wanted:
-                self.has_crashed[self.course.index[link.target]] = True
+            is_near = link.depth <= attribution.helper_frames and not target.wanted
+            if is_near and finding.watch is Watch.CRASH:
+                self.needs.has_crashed[self.course.index[link.target]] = True
             if link.depth == 0:
                 first = self._triggers.setdefault(link.target, finding)
                 if first.watch is not Watch.CRASH and finding.watch is Watch.CRASH:
@@ -110,9 +110,9 @@ class Scoreboard:
         if self._has_its_answer(target):
             self._unsettled.discard(target.text)
         if (route := self.course.route_index.get(target.text)) is not None:
-            self.is_open[route] = self._draws(target)
+            self.needs.is_open[route] = self._draws(target)
         index = self.course.index[target.text]
-        self.is_open[index] = any(map(self._draws, self.course.owners[index]))
+        self.needs.is_open[index] = any(map(self._draws, self.course.owners[index]))
 
     def _has_its_answer(self, target: Target) -> bool:
         if target.wanted is None:

@@ -10,7 +10,7 @@ from leofuzz._campaign.catalogue import Catalogue, name_of
 from leofuzz._campaign.course import Course, Mask
 from leofuzz._campaign.engine import Engine, Event
 from leofuzz._campaign.options import Executor, FuzzOptions
-from leofuzz._campaign.pursuits import K, Pursuits
+from leofuzz._campaign.pursuits import Pursuits
 from leofuzz._campaign.scheduler import Scheduler, Turn
 from leofuzz._campaign.solving import Solving
 from leofuzz._triage.containment import landlock_version
@@ -79,8 +79,7 @@ class Search:
                 host.note_trim(seed, trimmed)
             if self.options.compare:
                 guards = self.course.guards(self.scheduler.frontier(seed))
-                guards_new = seed in self.scheduler.leaders
-                edits = engine.find_edits(seed, int(turn.share * (K("CMP", 1024) if self.pursuits and not guards_new else _COMPARE_RUNS)), guards)
+                edits = engine.find_edits(seed, int(turn.share * _COMPARE_RUNS), guards)
                 self._in_slices(seed, edits, engine.try_edits, host)
             if self.options.deterministic:
                 self._sweep(seed, host)

@@ -138,12 +138,10 @@ def _assemble(
     settings = engine_settings(kit, strategy, space, interrupts.fd)
     deadline_s = None if options.time_s is None else started_s + options.time_s
     limited = replace(settings, exec_budget=options.execs, deadline_s=deadline_s)
-    search = open_search(kit, strategy, course, scoreboard.is_open, limited, listener, stack)
-    if search.pursuits:
-        search.pursuits.has_crashed = scoreboard.has_crashed
+    search = open_search(kit, strategy, course, scoreboard.needs, limited, listener, stack)
     shrinker = Shrinker(partial(_second_engine, settings, search.engine, stack), triage, scoreboard)
     casework = Casework(options, search.engine, triage, scoreboard, shrinker, interrupts, notes)
-    team = Team(crews, search, scoreboard.is_open, listener)
+    team = Team(crews, search, scoreboard.needs, listener)
     parts = (search, team, scoreboard, casework, WorkerFolders(options.out, kit.invocation))
     ledger = Ledger(options.out, opening, started_s, *parts, notes, has_spent_reserve, show)
     neighbours = Neighbours(options.out, options.corpora, options.longest_input_bytes, listener)

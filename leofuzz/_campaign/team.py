@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from leofuzz._campaign.course import Mask
+from leofuzz._campaign.course import Needs
 from leofuzz._campaign.messages import (
     LEADER,
     Crew,
@@ -25,7 +25,7 @@ from leofuzz._listener import Listener
 class Team:
     crews: Sequence[Crew]  # none, if the leader works alone
     search: Search
-    is_open: Mask
+    needs: Needs
     listener: Listener
     workers: set[int] = field(default_factory=lambda: {LEADER})  # that are there now
     counts: Counter[str] = field(default_factory=Counter)  # of all helpers, as Search.counts
@@ -70,10 +70,10 @@ class Team:
         """Tells the helpers what has changed, and the newcomers everything."""
         if not self.crews:
             return
-        division = Division(self.is_open.tobytes(), tuple(sorted(self.workers)))
+        division = Division(self.needs.packed(), tuple(sorted(self.workers)))
         if is_new := division != self._division:
             self._division = division
-            self.search.divide(self.is_open, LEADER, division.workers)
+            self.search.divide(self.needs.is_open, LEADER, division.workers)
         names = self.search.catalogue.names
         has_hearers = len(self.workers.difference(self._newcomers)) > 1
         if has_hearers and (is_new or self._claims or self._seeds_told < len(names)):

@@ -19,7 +19,7 @@ from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import Ruler
-from leofuzz._static.plan import Form, OBJECT_FOLDER, Plan
+from leofuzz._static.plan import OBJECT_FOLDER, Form, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 

@@ -3,7 +3,7 @@
 //   driver FUZZ COMPARE SCRATCH MODE INPUT... -- ARGV...
 //
 // MODE `in-process` or `fork` prints each input's outcome, signature, cost and path. `campaign`
-// fuzzes from the inputs, and prints how many seeds and crashes came of it.
+// fuzzes from the inputs, and prints how many seeds, crashes and pursuits came of it.
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static void show_run(struct lf_engine *engine, char *input) {
 }
 
 static void campaign(struct lf_engine *engine) {
-  unsigned crashes = 0;
+  unsigned crashes = 0, pursuits = 0;
   lf_engine_add_token(engine, (const uint8_t *)"token", 5, true);
   lf_engine_add_token(engine, (const uint8_t *)"\x12\x34", 2, false);
   lf_engine_check_executor(engine);
@@ -36,10 +36,17 @@ static void campaign(struct lf_engine *engine) {
     if (lf_engine_path_runs(engine, id) > 0 && turn % 8 == 7)
       lf_engine_sweep(engine, 1500);
     lf_engine_havoc(engine, id, 300);
+    const struct lf_seed *seed = lf_engine_seed(engine, id);
+    const uint32_t probe = turn % engine->coverage.probe_count;
+    lf_engine_offer_lead(engine, probe, seed->data, seed->length, id);
+    pursuits += lf_engine_pursue(engine, probe, 200 * seed->cost);
+    if (turn % 5 == 4)
+      lf_engine_drop_pursuit(engine, probe);
     for (const struct lf_event *event; (event = lf_engine_take_event(engine));)
       crashes += event->kind == LF_EVENT_CRASH;
   }
-  printf("%" PRIu32 " %u %" PRIu64 "\n", engine->stats.seed_count, crashes, engine->stats.execs);
+  printf("%" PRIu32 " %u %u %" PRIu64 "\n", engine->stats.seed_count, crashes, pursuits,
+         engine->stats.execs);
 }
 
 int main(int argc, char **argv) {
@@ -58,6 +65,7 @@ int main(int argc, char **argv) {
       .memory_limit_bytes = 1 << 30,
       .time_limit_ms = 20000,
       .counts_paths = true,
+      .heat_percent = 75,
       .longest_input_bytes = 300,
       .exec_budget = CAMPAIGN_EXECS,
       .deadline_ns = UINT64_MAX,

@@ -75,7 +75,8 @@ def binaries(module_work):
     module_work.tool("clang", *C_FLAGS, *SANITIZERS, "-c", *sources)
     objects = [f"{source.stem}.o" for source in sources]
     for name in ("units", "driver"):
-        module_work.tool("clang", *C_FLAGS, *SANITIZERS, HERE / f"{name}.c", *objects, "-o", name)
+        inputs = (HERE / f"{name}.c", *objects, "-lm")
+        module_work.tool("clang", *C_FLAGS, *SANITIZERS, *inputs, "-o", name)
     return module_work.path
 
 
@@ -185,7 +186,8 @@ def test_each_fault_has_a_signature_of_its_own(subject):
 
 
 def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
-    [(seeds, crashes, execs)], _ = subject("puzzles.c").drive("campaign", ["", "x" * 200])
+    [(seeds, crashes, pursuits, execs)], _ = subject("puzzles.c").drive("campaign", ["", "x" * 200])
     assert seeds > 2
+    assert pursuits > 2
     assert crashes >= 8  # every puzzle but the one that needs a number to start from
     assert execs == 40000
