@@ -35,12 +35,8 @@ ABLATIONS = {
     "paper-single": Variant(_PAPER, target_by_target=True),
 }
 WITHOUT_IDEAS = {
-    f"no-{idea}": Variant(("--set", f"{setting}=0"))
-    for idea, setting in {
-        "pursuit": "pursuit_share",
-        "heat": "heat_share",
-        "thrift": "thrift",
-    }.items()
+    f"no-{setting.removesuffix('_share')}": Variant(("--set", f"{setting}=0"))
+    for setting in ("pursuit_share", "heat_share", "thrift")
 }
 VARIANTS = {
     LEOFUZZ: Variant(),

@@ -1,0 +1,146 @@
+"""Bugs that coverage cannot lead to, and how the pursuits share their time."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from leofuzz._campaign.course import Needs
+from leofuzz._campaign.engine import Event, EventKind, SeedFacts
+from leofuzz._campaign.progress import Progress
+from leofuzz._campaign.pursuits import Pursuits
+from leofuzz._campaign.seed_book import SeedBook
+from leofuzz._static.plan import TargetSequence
+
+# The sum is high only if each of 24 bytes is near a value of its own, and no branch says so.
+SCORING = """
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+  unsigned char in[24] = {0};
+  fread(in, 1, sizeof in, stdin);
+  int sum = 0;
+  for (int at = 0; at < 24; at++) sum += in[at] ^ (at * 37 + 11) %% 256;
+  volatile char *table = malloc(5700);
+  %s
+}
+"""
+BUGS = {
+    "an index": "table[sum] = 1; // bug",
+    "a divisor": "return 9 / (sum / 400); // bug",
+    "a guard": "if (sum > 5700)\n    abort(); // bug",
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_watched_values_lead_where_coverage_does_not(work, bug):
+    work.build("p.c", SCORING % BUGS[bug], "// bug")
+    work.write("seeds/a", b"x" * 24)
+    [finding] = work.fuzz("-i", "seeds", execs=30_000)["findings"]
+    assert (finding["origin"], finding["confirmed"]) == ("pursuit", True)
+    without = work.fuzz("-i", "seeds", "--set", "pursuit_share=0", execs=30_000, out="without")
+    assert without["findings"] == []
+
+
+def test_heat_finds_the_few_bytes_that_matter_in_a_long_input(work):
+    chain = " && ".join(f"in[{9000 + n}] >> 5 == {n % 4 + 4}" for n in range(16))
+    code = f"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        static unsigned char in[16000];
+        int main(void) {{
+          if (fread(in, 1, sizeof in, stdin) == sizeof in && {chain})
+            abort(); // bug
+        }}
+    """
+    work.build("p.c", code, "// bug")
+    work.write("seeds/a", b"x" * 16000)
+
+    options = ("-i", "seeds", "--no-compare", "--no-minimise")
+    assert work.fuzz(*options, execs=140_000)["findings"]
+    assert not work.fuzz(*options, "--set", "heat_share=0", execs=140_000, out="cold")["findings"]
+
+
+class Chase:
+    """Pursuits along two sequences of three steps, on an engine that only keeps accounts."""
+
+    def __init__(self, share=0.5):
+        self.fuel, self.spent, self.offers, self.dropped = 0, Counter(), [], []
+        self.needs = Needs(np.ones(2, bool), np.zeros(2, bool))
+        sequences = [TargetSequence((0, 1, 2), 0), TargetSequence((3, 4, 5), 0)]
+        self.book = SeedBook(Progress(sequences), self.needs.is_open, self, None)
+        self.pursuits = Pursuits(share, self, self.book, self.needs.has_crashed)
+
+    def facts(self, seed):
+        return SeedFacts(cost=100, edge_count=10, depth=0)
+
+    def content(self, seed):
+        return b"%d" % seed
+
+    def offer_lead(self, probe, data, seed):
+        self.offers.append((probe, data))
+
+    def pursue(self, probe, fuel):
+        self.fuel += fuel
+        self.spent[probe] += fuel
+
+    def drop_pursuit(self, probe):
+        self.dropped.append(probe)
+
+    def find(self, *depths, kind=EventKind.SEED):
+        probes, seed = b"".join((b"\1" * n).ljust(3, b"\0") for n in depths), len(self.book.depths)
+        if kind is EventKind.SEED:
+            self.book.add(seed, probes)
+        fields = dict.fromkeys(Event.__annotations__, 0)
+        self.pursuits.note(Event(**fields | dict(kind=kind, seed=seed, probes=probes, data=b"!")))
+
+    def go_on(self, fuel=10**10):
+        self.spent.clear()
+        self.fuel += fuel
+        while self.pursuits.take_slice():
+            pass
+        return self.spent
+
+
+def test_pursuits_take_their_share_and_split_it_evenly():
+    chase = Chase(share=0.2)
+    chase.find(3, 1)
+    spent = chase.go_on()
+    assert spent.total() == pytest.approx(0.2 * chase.fuel, rel=0.02)
+    assert spent[2] == pytest.approx(spent[3], rel=0.05)
+
+
+def test_a_new_pursuit_leads_but_starves_no_other():
+    chase = Chase()
+    chase.find(3, 1)
+    chase.go_on()
+    chase.find(0, 2)
+    spent = chase.go_on()
+    # Of 500 slices, with 250 had before: (250 + 167)² − 250² = 333².
+    assert spent[4] == pytest.approx(2 * spent[2], rel=0.02)
+    assert (chase.dropped, spent[3]) == ([3], 0)
+
+
+def test_a_target_that_has_crashed_gets_less_and_then_nothing():
+    chase = Chase()
+    chase.find(3, 3)
+    chase.needs.has_crashed[0] = True
+    spent = chase.go_on()
+    assert spent[5] > 10 * spent[2] > 0
+    chase.needs.is_open[0] = False
+    assert (set(chase.go_on()), chase.dropped) == ({5}, [2])
+
+
+def test_an_input_that_crashes_elsewhere_is_a_lead_too():
+    chase = Chase()
+    chase.find(1, 0)
+    chase.find(3, 0, kind=EventKind.CRASH)
+    assert set(chase.go_on()) == {2}
+    assert chase.offers == [(2, b"!")]
+
+
+def test_a_helper_learns_what_the_leader_needs():
+    leaders = Needs(np.array([True, False, True]), np.array([False, True, True]))
+    helpers = Needs(is_open := np.ones(3, bool), has_crashed := np.zeros(3, bool))
+    helpers.unpack(leaders.packed())
+    assert (is_open.tolist(), has_crashed.tolist()) == ([True, False, True], [False, True, True])

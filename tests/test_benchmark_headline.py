@@ -1,0 +1,45 @@
+"""The arithmetic of the headline, and its list of bugs."""
+
+import numpy as np
+import pytest
+
+from benchmarks.headline.bug_list import bug_list
+from benchmarks.headline.ratios import Pair, ratio, typical_s
+
+
+def test_the_list_of_bugs_stays_as_it_was_fixed():
+    counts = {name: len(entry.bugs) for name, entry in bug_list().items()}
+    assert counts == {
+        "xls2csv": 15,
+        "sfconvert": 14,
+        "tiffcrop": 6,
+        "gif2rgb": 1,
+        "stb_vorbis": 4,
+        "stb_image": 3,
+    }
+
+
+def test_trials_are_averaged_first_and_each_bug_counts_once():
+    two_bugs, one_bug = np.array([[1.0, 2], [3, 6]]), np.array([[8.0]])
+    assert typical_s([two_bugs, one_bug]) == pytest.approx((2 * 4 * 8) ** (1 / 3))
+
+
+def test_the_interval_holds_the_true_ratio_about_as_often_as_it_says():
+    chance = np.random.default_rng(1)
+
+    def interval():
+        programs = [Pair(*(chance.exponential(s, (10, 3)) for s in (1, 4))) for _ in range(3)]
+        return ratio(programs)
+
+    assert (
+        0.85 <= np.mean([each.low < 4 < each.high for each in (interval() for _ in range(200))]) < 1
+    )
+
+
+def test_bugs_that_fall_together_do_not_narrow_the_interval():
+    ours, theirs = np.random.default_rng(2).exponential(1, (2, 10, 1))
+    once, copied = (
+        ratio([Pair(ours, theirs)]),
+        ratio([Pair(ours.repeat(9, 1), theirs.repeat(9, 1))]),
+    )
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
