@@ -30,7 +30,7 @@ static uint32_t next_change(struct lf_bytes parent, struct lf_bytes mutant, uint
   return offset;
 }
 
-// Of two inputs of one length. Over MOST_SUSPECTS, the count is 0.
+// The mutant is no shorter. Over MOST_SUSPECTS, the count is 0.
 static uint32_t find_suspects(struct lf_bytes parent, struct lf_bytes mutant, uint32_t *suspects) {
   uint32_t count = 0;
   for (uint32_t offset = next_change(parent, mutant, 0); offset < parent.length;
@@ -50,6 +50,15 @@ static void warm_neighbours(struct lf_heat *heat, uint32_t offset) {
     raise_to(&heat->chances[offset][LF_ALTERS_VALUES], NEIGHBOURS_CHANCE);
 }
 
+// Where there are too many, bytes have moved, and the first change shows where from.
+static void warm_changes(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes input) {
+  uint32_t changes[MOST_SUSPECTS] = {next_change(parent, input, 0)};
+  uint32_t count =
+      changes[0] < parent.length ? lf_max(1, find_suspects(parent, input, changes)) : 0;
+  while (count)
+    warm_neighbours(heat, changes[--count]);
+}
+
 struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *known,
                                struct lf_bytes parent) {
   const uint32_t length = input.length;
@@ -67,10 +76,7 @@ struct lf_heat lf_heat_inherit(struct lf_bytes input, const struct lf_heat *know
     memcpy(heat.chances[offset], is_known ? known->chances[old] : first_chances, LF_EFFECTS);
     raise_to(&heat.chances[offset][LF_ALTERS_RUN], LEAST_INHERITED);
   }
-  uint32_t changes[MOST_SUSPECTS];
-  const uint32_t count = length == parent.length ? find_suspects(parent, input, changes) : 0;
-  for (uint32_t index = 0; index < count; index++)
-    warm_neighbours(&heat, changes[index]);
+  warm_changes(&heat, (struct lf_bytes){parent.data, lf_min(length, parent.length)}, input);
   return heat;
 }
 
@@ -79,7 +85,11 @@ void lf_heat_free(struct lf_heat *heat) {
   *heat = (struct lf_heat){0};
 }
 
-static void acquit(uint8_t *chance) { *chance = lf_max(LEAST_CHANCE, *chance / 2); }
+// Slowly for values: a byte that falls under its first chance is no longer aimed at.
+static void acquit(uint8_t *chances, enum lf_effect effect) {
+  const unsigned eighths = effect == LF_ALTERS_VALUES ? 7 : 4;
+  chances[effect] = lf_max(LEAST_CHANCE, chances[effect] * eighths / 8);
+}
 
 // Half of the way that Bayes' rule would go, since a byte's effect depends on its new value too.
 static void blame(struct lf_heat *heat, enum lf_effect effect, const uint32_t *suspects,
@@ -107,7 +117,7 @@ void lf_heat_learn(struct lf_heat *heat, struct lf_bytes parent, struct lf_bytes
        offset = next_change(parent, mutant, offset + 1))
     for (int effect = 0; effect < LF_EFFECTS; effect++)
       if (!effects[effect])
-        acquit(&heat->chances[offset][effect]);
+        acquit(heat->chances[offset], effect);
   for (int effect = 0; effect < LF_EFFECTS; effect++)
     if (effects[effect])
       blame(heat, effect, suspects, count);

@@ -209,21 +209,30 @@ void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_
   end(engine);
 }
 
+static void mutate_next_lead(struct lf_engine *engine, uint64_t fuel) {
+  struct lf_pursuit *pursuit = engine->pursuit;
+  struct lead *lead = next_lead(pursuit);
+  const struct lead *partner = pursuit->leads[lf_random_below(&engine->random, pursuit->count)];
+  const uint64_t before = engine->stats.fuel;
+  pursuit->mutated = lead;
+  lead->parent.partner = partner->parent.input;
+  lf_havoc_batch(engine, LF_FROM_PURSUIT, &lead->parent,
+                 lf_clamp(fuel / lead->parent.cost, FEWEST_RUNS_PER_PICK, RUNS_PER_PICK));
+  pursuit->mutated = NULL;
+  lead->spent += engine->stats.fuel - before;
+}
+
+// It pauses after each batch, so that second tries and the executor's checks are not put off.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
-  struct lf_pursuit *pursuit = begin(engine, probe);
+  const struct lf_pursuit *pursuit = engine->pursuits ? engine->pursuits[probe] : NULL;
+  if (!pursuit || !pursuit->count)
+    return false;
   const uint64_t until = engine->stats.fuel + fuel;
-  while (pursuit->count && engine->stats.fuel < until && !engine->stats.stopped) {
-    struct lead *lead = next_lead(pursuit);
-    const uint64_t before = engine->stats.fuel, affordable = (until - before) / lead->parent.cost;
-    const struct lead *partner = pursuit->leads[lf_random_below(&engine->random, pursuit->count)];
-    pursuit->mutated = lead;
-    lead->parent.partner = partner->parent.input;
-    lf_havoc_batch(engine, LF_FROM_PURSUIT, &lead->parent,
-                   lf_clamp(affordable, FEWEST_RUNS_PER_PICK, RUNS_PER_PICK));
-    pursuit->mutated = NULL;
-    lead->spent += engine->stats.fuel - before;
+  while (engine->stats.fuel < until && !engine->stats.stopped) {
+    begin(engine, probe);
+    mutate_next_lead(engine, until - engine->stats.fuel);
     prune(engine);
+    end(engine);
   }
-  end(engine);
-  return pursuit->count > 0;
+  return true;
 }

@@ -19,7 +19,10 @@ void lf_hidden_state_init(void) {
 }
 
 // The C library keeps what it has loaded, so a run that asks for the user's locale opens no files.
-void lf_hidden_state_load_locale(void) { (void)newlocale(LC_ALL_MASK, "", (locale_t)0); }
+void lf_hidden_state_load_locale(void) {
+  // NOLINTNEXTLINE(bugprone-unused-return-value): freeing it would unload it
+  (void)newlocale(LC_ALL_MASK, "", (locale_t)0);
+}
 
 // The sanitizer's interceptors would enter the stream in a table.
 LF_REPLACEABLE FILE *open_memstream(char **buffer, size_t *size) {

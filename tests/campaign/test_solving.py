@@ -20,6 +20,7 @@ PUZZLES = ["// chain", *ARITHMETIC]
 BUDGET = 60_000
 # The solver's slices are times. With this share, the budget leaves it many times what it needs.
 GENEROUS = ("--set", "most_share=0.95", "--set", "least_share=0.95")
+NO_PURSUIT = ("--set", "pursuit_share=0")  # it can close in on the length without any solver
 
 
 @pytest.fixture(scope="module", params=["c", "cpp"])
@@ -34,7 +35,8 @@ def guarded(request, module_work):
 def test_every_puzzle_falls(guarded, route):
     work, build = guarded
     out = f"{build}-{len(route)}"
-    status = work.fuzz(build, "-i", "seeds", *GENEROUS, *route, execs=BUDGET, out=out, solver=True)
+    options = ("-i", "seeds", *GENEROUS, *NO_PURSUIT, *route)
+    status = work.fuzz(build, *options, execs=BUDGET, out=out, solver=True)
     assert status["stop_reason"] == "all targets triggered"
     origins = {finding["targets"][0]: finding["origin"] for finding in status["findings"]}
     assert {origins[target["target"]] for target in status["targets"][1:]} == {"solver"}
@@ -45,7 +47,7 @@ def test_every_puzzle_falls(guarded, route):
 
 def test_the_arithmetic_puzzles_stand_without_the_solver(guarded):
     work, build = guarded
-    status = work.fuzz(build, "-i", "seeds", execs=BUDGET, out=f"{build}-alone")
+    status = work.fuzz(build, "-i", "seeds", *NO_PURSUIT, execs=BUDGET, out=f"{build}-alone")
     assert status["solver"] is None
     assert [target["state"] == "triggered" for target in status["targets"]] == [
         puzzle not in ARITHMETIC for puzzle in PUZZLES

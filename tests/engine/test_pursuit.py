@@ -1,6 +1,7 @@
 """Bugs that coverage cannot lead to, and how the pursuits share their time."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,8 +92,8 @@ class Chase:
         probes, seed = b"".join((b"\1" * n).ljust(3, b"\0") for n in depths), len(self.book.depths)
         if kind is EventKind.SEED:
             self.book.add(seed, probes)
-        fields = dict.fromkeys(Event.__annotations__, 0)
-        self.pursuits.note(Event(**fields | dict(kind=kind, seed=seed, probes=probes, data=b"!")))
+        blank = Event(**dict.fromkeys(Event.__annotations__, 0))
+        self.pursuits.note(replace(blank, kind=kind, seed=seed, probes=probes, data=b"!"))
 
     def go_on(self, fuel=10**10):
         self.spent.clear()
@@ -116,7 +117,7 @@ def test_a_new_pursuit_leads_but_starves_no_other():
     chase.go_on()
     chase.find(0, 2)
     spent = chase.go_on()
-    # Of 500 slices, with 250 had before: (250 + 167)² − 250² = 333².
+    # Of 500 slices, with 250 had before: (250 + 167)² - 250² = 333².
     assert spent[4] == pytest.approx(2 * spent[2], rel=0.02)
     assert (chase.dropped, spent[3]) == ([3], 0)
 
