@@ -34,10 +34,7 @@ ABLATIONS = {
     },
     "paper-single": Variant(_PAPER, target_by_target=True),
 }
-WITHOUT_IDEAS = {
-    f"no-{setting.removesuffix('_share')}": Variant(("--set", f"{setting}=0"))
-    for setting in ("pursuit_share", "heat_share", "thrift")
-}
+WITHOUT_IDEAS = {"no-pursuit": Variant(("--set", "pursuit_share=0"))}
 VARIANTS = {
     LEOFUZZ: Variant(),
     "paper": Variant(_PAPER),

@@ -33,7 +33,6 @@ struct lf_settings {
   uint32_t time_limit_ms;
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
-  uint32_t heat_percent;   // of havoc's mutants change the bytes that have mattered
   uint32_t longest_input_bytes;
   uint64_t exec_budget;
   uint64_t deadline_ns; // on CLOCK_MONOTONIC

@@ -35,11 +35,10 @@ void lf_corpus_rate(struct lf_corpus *corpus, struct lf_entry *entry,
   drop_edges_if_unused(entry);
 }
 
-void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed, int32_t parent,
+void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed,
                    const struct lf_coverage *coverage) {
   struct lf_entry *entry = lf_zeroed(sizeof *entry);
   entry->id = corpus->count;
-  entry->parent = parent;
   entry->seed = *seed;
   entry->seed.data = lf_duplicate(seed->data, seed->length);
   LF_APPEND(corpus->entries, corpus->count, entry);
@@ -74,7 +73,6 @@ void lf_corpus_free(struct lf_corpus *corpus) {
   for (uint32_t id = 0; id < corpus->count; id++) {
     free(corpus->entries[id]->seed.data);
     free(corpus->entries[id]->edges);
-    lf_heat_free(&corpus->entries[id]->heat);
     free(corpus->entries[id]);
   }
   free((void *)corpus->entries);

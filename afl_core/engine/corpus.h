@@ -4,14 +4,11 @@
 
 #include "api.h"
 #include "coverage.h"
-#include "heat.h"
 
 struct lf_entry {
   struct lf_seed seed;
   uint32_t *edges; // NULL while it is the best seed for none
   uint32_t id, best_for;
-  int32_t parent;      // or -1
-  struct lf_heat heat; // empty until it is needed
 };
 
 struct lf_corpus {
@@ -24,7 +21,7 @@ struct lf_corpus {
 };
 
 // Adds an input with the coverage of the last run, or with none if `coverage` is NULL.
-void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed, int32_t parent,
+void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed,
                    const struct lf_coverage *coverage);
 // Lets a seed that has become cheaper, and whose run was the last, compete for its edges again.
 void lf_corpus_rate(struct lf_corpus *corpus, struct lf_entry *entry,

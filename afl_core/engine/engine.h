@@ -12,12 +12,11 @@
 // is cut short may be run again with the next allowance; the last is the user's whole time limit.
 enum { LF_USUAL_ALLOWANCE = 0, LF_FULL_ALLOWANCE = 3, LF_WAITING_RETRIES = 32 };
 
-// An input that havoc works on, and how its own run went.
+// An input that havoc works on.
 struct lf_parent {
   struct lf_bytes input;
   int32_t seed; // itself, or its nearest ancestor in the queue
-  uint64_t cost, path, values;
-  struct lf_heat *heat;    // or NULL
+  uint64_t cost;
   struct lf_bytes partner; // for splicing, beside the queue's seeds; or empty
 };
 
@@ -25,8 +24,7 @@ struct lf_parent {
 struct lf_job {
   enum lf_origin origin;
   int32_t parent;
-  uint64_t parent_cost;            // if not that of the seed `parent`
-  const struct lf_parent *mutated; // by havoc; else NULL
+  uint64_t parent_cost; // if not that of the seed `parent`
   unsigned allowance;
   bool forked;      // even if the campaign runs in-process
   bool had_news;    // when it was cut short
@@ -110,9 +108,6 @@ uint32_t lf_custom_fill_batch(struct lf_engine *engine, struct lf_bytes parent, 
 // Runs one batch of at most `runs` mutants, and returns how many.
 uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
                         const struct lf_parent *parent, uint32_t runs);
-void lf_havoc_learn(const struct lf_engine *engine, const struct lf_parent *parent,
-                    struct lf_bytes mutant, const struct lf_result *result);
-struct lf_heat *lf_havoc_heat(struct lf_engine *engine, uint32_t id);
 
 // pursuit.c
 void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,

@@ -38,7 +38,7 @@ static void keep(struct lf_engine *engine, const struct lf_job *job, struct lf_b
   if (engine->settings.counts_paths)
     lf_table_at(&engine->path_runs, seed.path);
   report(engine, LF_EVENT_SEED, job, input, ran_well)->seed = corpus->count;
-  lf_corpus_add(corpus, &seed, job->parent, ran_well ? &engine->coverage : NULL);
+  lf_corpus_add(corpus, &seed, ran_well ? &engine->coverage : NULL);
 }
 
 static bool is_due(struct lf_engine *engine, uint64_t signature) {
@@ -63,7 +63,6 @@ static void judge_unfinished(struct lf_engine *engine, const struct lf_job *job,
                              struct lf_bytes input, const struct lf_result *result,
                              struct lf_news news) {
   struct lf_job again = *job;
-  again.mutated = NULL;
   again.had_news |= news.edges || news.probes;
   if (result->outcome == LF_OUT_OF_MEMORY) {
     engine->stats.out_of_memory++;

@@ -20,7 +20,6 @@ enum {
 
 struct lead {
   struct lf_parent parent;
-  struct lf_heat heat;
   uint64_t spent;    // fuel
   uint32_t records;  // that it holds
   bool is_different; // in its edges or its crash
@@ -45,7 +44,6 @@ static void drop(struct lf_pursuit *pursuit, uint32_t index) {
       pursuit->holders[record] = NULL;
   pursuit->bytes -= lead->parent.input.length;
   free(lead->parent.input.data);
-  lf_heat_free(&lead->heat);
   free(lead);
   pursuit->leads[index] = pursuit->leads[--pursuit->count];
 }
@@ -121,28 +119,6 @@ static void hand_over_records(struct lf_engine *engine, struct lead *lead) {
   }
 }
 
-static struct lead *new_lead(struct lf_engine *engine, const struct lf_job *job,
-                             struct lf_bytes input, const struct lf_result *result) {
-  struct lead *lead = lf_zeroed(sizeof *lead);
-  const struct lf_parent *from = job->mutated;
-  lead->parent = (struct lf_parent){.input = {lf_duplicate(input.data, input.length), input.length},
-                                    .seed = job->parent,
-                                    .cost = lf_full_cost(result),
-                                    .path = result->path,
-                                    .values = result->values};
-  if (!engine->settings.heat_percent)
-    return lead;
-  lead->parent.heat = &lead->heat;
-  if (from) {
-    lead->heat = lf_heat_inherit(input, from->heat, from->input);
-  } else {
-    const struct lf_entry *entry = engine->corpus.entries[job->parent];
-    lead->heat =
-        lf_heat_inherit(input, lf_havoc_heat(engine, entry->id), lf_bytes_of(&entry->seed));
-  }
-  return lead;
-}
-
 void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_bytes input,
                       const struct lf_result *result, bool has_feedback) {
   struct lf_pursuit *pursuit = engine->pursuit;
@@ -155,7 +131,10 @@ void lf_pursuit_judge(struct lf_engine *engine, const struct lf_job *job, struct
   const bool is_extreme = has_feedback && lf_beats(&replies->extremes, &focus_of(engine)->records);
   if (!is_different && !is_extreme)
     return;
-  struct lead *lead = new_lead(engine, job, input, result);
+  struct lead *lead = lf_zeroed(sizeof *lead);
+  lead->parent = (struct lf_parent){.input = {lf_duplicate(input.data, input.length), input.length},
+                                    .seed = job->parent,
+                                    .cost = lf_full_cost(result)};
   lead->is_different = is_different;
   if (is_extreme)
     hand_over_records(engine, lead);

@@ -22,7 +22,7 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
   struct lf_executor *executor = &engine->fuzzed;
   struct lf_orders *orders = &executor->channel->orders;
   orders->in_process = engine->stats.in_process && !job->forked;
-  orders->hashes_paths = engine->settings.counts_paths || engine->settings.heat_percent > 0;
+  orders->hashes_paths = engine->settings.counts_paths;
   orders->fuel = lf_retries_fuel(engine, job);
   orders->time_limit_ns = lf_retries_time_ns(engine, job);
   struct lf_result result = {.outcome = LF_NO_OUTCOME};
@@ -42,8 +42,6 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
         lf_self_check_note(engine, &result);
       if (!job->only_look)
         lf_judge(engine, job, input, &result, done + 1 == next);
-      if (job->mutated)
-        lf_havoc_learn(engine, job->mutated, input, &result);
       if (engine->pursuit)
         lf_pursuit_judge(engine, job, input, &result, done + 1 == next);
     }

@@ -16,12 +16,6 @@ struct lf_dictionary {
 
 enum { LF_USER_TOKENS, LF_PROGRAM_TOKENS, LF_DICTIONARIES };
 
-// How likely each byte is to be changed, as running sums.
-struct lf_weights {
-  uint64_t *sums;
-  uint32_t length;
-};
-
 // An input being changed, and what may go into it.
 struct lf_mutation {
   uint8_t *data;
@@ -29,7 +23,6 @@ struct lf_mutation {
   struct lf_random *random;
   const struct lf_dictionary *dictionaries; // LF_DICTIONARIES of them
   struct lf_bytes partner;                  // another seed, for splicing
-  struct lf_weights weights;                // or empty
 };
 
 struct lf_mutator {
@@ -44,8 +37,6 @@ extern const size_t lf_mutator_count;
 
 // Applies a random stack of mutators.
 void lf_mutate(struct lf_mutation *mutation);
-// Changes a few bytes or integers, in place.
-void lf_mutate_values(struct lf_mutation *mutation);
 
 // Replaces `old_length` bytes at `offset`; `bytes` may be NULL to leave the new ones unset.
 // False if the result would not fit.

@@ -91,7 +91,6 @@ struct lf_result {
   uint64_t signature; // of a crash: the same for the same place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
-  uint64_t values;    // a hash of all that was watched
   uint32_t passed_focus;
 };
 
@@ -180,7 +179,6 @@ struct lf_replies {
   char refused_path[LF_NAME_BYTES];   // the first that the program was not allowed to write
 
   struct lf_extremes extremes; // of the same run as the maps
-  uint64_t values;
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_mutants mutants;

@@ -24,23 +24,6 @@ static uint32_t place(struct lf_mutation *input, uint32_t length) {
   return below(input, input->length - length + 1);
 }
 
-// Likewise, for a block that is to be changed.
-static uint32_t spot(struct lf_mutation *input, uint32_t length) {
-  const struct lf_weights weights = input->weights;
-  if (!weights.length || !input->length)
-    return place(input, length);
-  const uint64_t drawn = lf_random_next(input->random) % weights.sums[weights.length - 1];
-  uint32_t offset = 0;
-  for (uint32_t last = weights.length - 1; offset < last;) {
-    const uint32_t middle = offset + (last - offset) / 2;
-    if (weights.sums[middle] > drawn)
-      last = middle;
-    else
-      offset = middle + 1;
-  }
-  return lf_min(offset - lf_min(offset, below(input, length)), input->length - length);
-}
-
 bool lf_replace(struct lf_mutation *input, uint32_t offset, uint32_t old_length,
                 const uint8_t *bytes, uint32_t length) {
   if (length > input->capacity - (input->length - old_length))
@@ -55,13 +38,13 @@ bool lf_replace(struct lf_mutation *input, uint32_t offset, uint32_t old_length,
 }
 
 static bool insert(struct lf_mutation *input, const uint8_t *bytes, uint32_t length) {
-  return lf_replace(input, spot(input, 0), 0, bytes, length);
+  return lf_replace(input, place(input, 0), 0, bytes, length);
 }
 
 static bool overwrite(struct lf_mutation *input, const uint8_t *bytes, uint32_t length) {
   if (length > input->length)
     return false;
-  memmove(input->data + spot(input, length), bytes, length);
+  memmove(input->data + place(input, length), bytes, length);
   return true;
 }
 
@@ -69,13 +52,13 @@ static bool overwrite(struct lf_mutation *input, const uint8_t *bytes, uint32_t 
 
 static bool flip_bit(struct lf_mutation *input) {
   if (input->length)
-    input->data[spot(input, 1)] ^= 1U << below(input, 8);
+    input->data[place(input, 1)] ^= 1U << below(input, 8);
   return input->length;
 }
 
 static bool random_byte(struct lf_mutation *input) {
   if (input->length)
-    input->data[spot(input, 1)] ^= 1 + below(input, UINT8_MAX);
+    input->data[place(input, 1)] ^= 1 + below(input, UINT8_MAX);
   return input->length;
 }
 
@@ -88,7 +71,7 @@ static bool change_integer(struct lf_mutation *input, integer_change change) {
   const unsigned width = widths[below(input, LF_COUNT(widths))];
   if (width > input->length)
     return false;
-  uint32_t offset = spot(input, width);
+  uint32_t offset = place(input, width);
   if (one_in(input, 2)) // fields are often aligned
     offset -= offset % lf_min(width, 4);
   const bool big_endian = one_in(input, 2);
@@ -166,7 +149,7 @@ static bool fill_block(struct lf_mutation *input) {
     return false;
   const uint32_t length = block_length(input, input->length);
   const uint8_t byte = filler(input);
-  memset(input->data + spot(input, length), byte, length);
+  memset(input->data + place(input, length), byte, length);
   return true;
 }
 
@@ -187,7 +170,7 @@ static bool swap_blocks(struct lf_mutation *input) {
   if (input->length < 2)
     return false;
   const uint32_t length = block_length(input, input->length / 2);
-  uint8_t *left = input->data + spot(input, length);
+  uint8_t *left = input->data + place(input, length);
   uint8_t *right = input->data + place(input, length);
   for (uint32_t index = 0; index < length; index++)
     swap_bytes(left + index, right + index);
@@ -198,7 +181,7 @@ static bool shuffle_block(struct lf_mutation *input) {
   if (input->length < 2)
     return false;
   const uint32_t length = 2 + below(input, lf_min(input->length - 1, 7));
-  uint8_t *block = input->data + spot(input, length);
+  uint8_t *block = input->data + place(input, length);
   for (uint32_t left = length; left > 1; left--)
     swap_bytes(block + left - 1, block + below(input, left));
   return true;
@@ -208,7 +191,7 @@ static bool delete_block(struct lf_mutation *input) {
   if (input->length < 2)
     return false;
   const uint32_t length = block_length(input, input->length - 1);
-  return lf_replace(input, spot(input, length), length, NULL, 0);
+  return lf_replace(input, place(input, length), length, NULL, 0);
 }
 
 static bool cut_tail(struct lf_mutation *input) {
@@ -229,7 +212,9 @@ static bool insert_new_at(struct lf_mutation *input, uint32_t offset) {
   return true;
 }
 
-static bool insert_block(struct lf_mutation *input) { return insert_new_at(input, spot(input, 0)); }
+static bool insert_block(struct lf_mutation *input) {
+  return insert_new_at(input, place(input, 0));
+}
 
 static bool extend_tail(struct lf_mutation *input) { return insert_new_at(input, input->length); }
 
@@ -245,7 +230,7 @@ static bool repeat_block(struct lf_mutation *input) {
   if (!input->length)
     return false;
   const uint32_t length = block_length(input, lf_min(input->length, LONGEST_BLOCK / 2));
-  const uint32_t offset = spot(input, length);
+  const uint32_t offset = place(input, length);
   const uint32_t added = length * block_length(input, lf_min(LONGEST_BLOCK / length, 256));
   if (!lf_replace(input, offset + length, 0, NULL, added))
     return false;
@@ -360,19 +345,10 @@ static const struct lf_mutator *pick(struct lf_mutation *input, bool may_move_by
 void lf_mutate(struct lf_mutation *input) {
   // Moving bytes breaks formats that hold offsets or lengths, so half the stacks leave it out.
   const bool may_move_bytes = !input->length || one_in(input, 2);
-  // Up to 4 changes where few bytes matter, and up to 64 anywhere in a few kilobytes.
-  const uint32_t field = input->weights.length ? 0 : input->length;
-  const uint32_t doublings = 3 + (field > 32) + (field > 256) + (field > 1024) + (field > 2048);
+  // Up to 4 changes in a tiny input, and up to 64 in one of a few kilobytes.
+  const uint32_t doublings = 3 + (input->length > 32) + (input->length > 256) +
+                             (input->length > 1024) + (input->length > 2048);
   const uint32_t changes = 1U << below(input, doublings);
   for (uint32_t done = 0, tries = 0; done < changes && tries < 8 * changes; tries++)
     done += pick(input, may_move_bytes)->apply(input);
-}
-
-void lf_mutate_values(struct lf_mutation *input) {
-  static bool (*const changes[])(struct lf_mutation *) = {
-      random_byte,    random_byte,      random_byte,      flip_bit,
-      add_to_integer, boundary_integer, boundary_integer, scale_integer};
-  do
-    changes[below(input, LF_COUNT(changes))](input);
-  while (one_in(input, 3));
 }

@@ -68,10 +68,7 @@ static bool note_focus(struct lf_result *result) {
   const struct lf_focus *focus = &lf_channel->orders.focus;
   const struct lf_extremes *extremes = &lf_channel->replies.extremes;
   result->passed_focus = focus->probe < leofuzz_probes_count && leofuzz_probes[focus->probe];
-  if (!result->passed_focus)
-    return false;
-  result->values = lf_channel->replies.values;
-  return lf_ending_of(result->outcome) != LF_ENDED_EARLY &&
+  return result->passed_focus && lf_ending_of(result->outcome) != LF_ENDED_EARLY &&
          (lf_beats(extremes, &focus->records) ||
           lf_has_news(leofuzz_edges, focus->seen, leofuzz_edges_count));
 }
@@ -112,7 +109,7 @@ _Noreturn static void work(void) {
     lf_raw_fill(leofuzz_edges, 0, leofuzz_edges_count);
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
     replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
-    replies->comparison_count = replies->values = 0;
+    replies->comparison_count = 0;
     leofuzz_pursued = orders->focus.probe;
     if (leofuzz_pursued != LF_NO_PROBE)
       lf_clear_extremes(&replies->extremes);

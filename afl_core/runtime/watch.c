@@ -18,9 +18,7 @@ static struct stretch {
 } stretches[LF_WATCH_SLOTS];
 
 static void raise_to(uint32_t slot, unsigned side, int64_t value) {
-  struct lf_replies *replies = &lf_channel->replies;
-  int64_t *extreme = &replies->extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
-  replies->values = 31 * replies->values + (uint64_t)value;
+  int64_t *extreme = &lf_channel->replies.extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
   if (value > *extreme)
     *extreme = value;
 }

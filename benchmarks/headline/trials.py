@@ -29,5 +29,6 @@ def idea_trials(entries: Iterable[Entry], work: Path, trials: int, seconds: int)
     spaces = [(Workspace(work, entry.program), entry) for entry in entries]
     for number in range(1, trials + 1):
         for space, entry in spaces:
-            for fuzzer in (LEOFUZZ, *WITHOUT_IDEAS):
+            # The first of a program shares the machine with the judging of the one before.
+            for fuzzer in (LEOFUZZ, *WITHOUT_IDEAS)[:: 1 if number % 2 else -1]:
                 yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)

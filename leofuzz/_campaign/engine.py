@@ -120,7 +120,6 @@ class EngineSettings:
     random_seed: int = 0
     shorten_time_limit: bool = False
     counts_paths: bool = False
-    heat_share: float = 0
     longest_input_bytes: int = 1 << 20
     exec_budget: int | None = None
     deadline_s: float | None = None  # on time.monotonic's clock
@@ -192,7 +191,6 @@ class Engine:
             "time_limit_ms": invocation.time_limit_ms,
             "shorten_time_limit": settings.shorten_time_limit,
             "counts_paths": settings.counts_paths,
-            "heat_percent": round(100 * settings.heat_share),
             "longest_input_bytes": settings.longest_input_bytes,
             "exec_budget": min(settings.exec_budget or _UNLIMITED, _UNLIMITED),
             "deadline_ns": int(min(deadline_s * 1e9, _UNLIMITED)) if deadline_s else _UNLIMITED,

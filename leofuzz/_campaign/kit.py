@@ -59,7 +59,6 @@ def engine_settings(kit: Kit, strategy: Strategy, space: Path, stop_fd: int) -> 
         shorten_time_limit=options.time_limit_ms is None
         and kit.invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS,
         counts_paths=strategy.counts_paths,
-        heat_share=strategy.extras.heat_share if strategy.extras else 0,
         longest_input_bytes=options.longest_input_bytes,
         stop_fd=stop_fd,
     )
@@ -104,6 +103,6 @@ def open_search(
         share = SolverShare(strategy.solver)
         solving = Solving(solver, share, engine, scheduler, course, listener, options.compare)
     pursuits = None
-    if strategy.extras and strategy.extras.pursuit_share:
-        pursuits = Pursuits(strategy.extras.pursuit_share, engine, book, needs.has_crashed)
+    if strategy.pursuit and strategy.pursuit.pursuit_share:
+        pursuits = Pursuits(strategy.pursuit.pursuit_share, engine, book, needs.has_crashed)
     return Search(options, course, engine, scheduler, solving, pursuits)

@@ -16,6 +16,11 @@ _MOST_WAITING, _MOST_OFFERS = 64, 16  # inputs for a pursuit: kept, and tried be
 _CRASHED_PATIENCE = 16  # a target that has crashed in a helper gets this many times less
 
 
+@dataclass(frozen=True)
+class PursuitSettings:
+    pursuit_share: float = 0.5  # of the fuel; a guess
+
+
 class _Offer(NamedTuple):
     seed: int  # the input itself, or its parent
     crash: bytes | None

@@ -1,7 +1,7 @@
 """A queue of seeds, gone through in cycles that spend most turns on the favoured ones."""
 
-import heapq
 import random
+from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
@@ -17,7 +17,7 @@ class Level(IntEnum):
 
     FIRST = 0  # the newest first
     SECOND = 1
-    LAST = 2  # only if it is favoured; the cheapest first
+    LAST = 2  # only if it is favoured
 
 
 class SeedQueue:
@@ -31,7 +31,7 @@ class SeedQueue:
         self._visited = visited
         self._chance = chance
         self._seeds: list[int] = []
-        self._newcomers: list[tuple[Level, int, int]] = []  # a heap; the last is the seed
+        self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
         self._cursor = 0
         self.cycles = 0
 
@@ -45,16 +45,16 @@ class SeedQueue:
     def go_to(self, place: Place) -> None:
         self._cursor, self.cycles = place.cursor % max(len(self._seeds), 1), place.cycles
 
-    def add(self, seed: int, level: Level, cost: int = 0) -> None:
+    def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)
-        rank = {Level.FIRST: -seed, Level.SECOND: seed, Level.LAST: cost}[level]
-        heapq.heappush(self._newcomers, (level, rank, seed))
+        self._newcomers[level].append(seed)
 
     def next(self) -> int:
-        while self._newcomers:
-            level, _, seed = heapq.heappop(self._newcomers)
-            if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
-                return seed
+        for level, waiting in self._newcomers.items():
+            while waiting:
+                seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
+                if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
+                    return seed
         while True:
             seed = self._seeds[self._cursor]
             self._cursor = (self._cursor + 1) % len(self._seeds)

@@ -18,7 +18,6 @@ from leofuzz._campaign.strategies import Strategy
 # AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
-THRIFTY_FACTOR = 3  # in its place; a guess
 EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
 
 
@@ -40,7 +39,6 @@ class Scheduler:
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
-        self._is_thrifty = bool(strategy.extras and strategy.extras.thrift)
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
@@ -48,15 +46,14 @@ class Scheduler:
         raises_record = self._book.add(seed, probes)
         directed = raises_record or bool(self._book.records_held(seed).any())
         level = Level.FIRST if raises_record else Level.LAST
-        cost = self._book.seeds.facts(seed).cost if self._is_thrifty else 0
         if self.state and directed:
-            self.directed_queue.add(seed, level, cost)
+            self.directed_queue.add(seed, level)
         if is_users:
             self.coverage_queue.add(seed, Level.FIRST)
         elif self._strategy.has_levels and directed:
             self.coverage_queue.add(seed, min(level, Level.SECOND))
         elif not (self.state and directed):
-            self.coverage_queue.add(seed, Level.LAST, cost)
+            self.coverage_queue.add(seed, Level.LAST)
         if self.state and not is_users:
             self.state = stages.note_seed(self.state, execs, directed=directed)
 
@@ -126,8 +123,7 @@ class Scheduler:
         book, seed = self._book, (queues[0] or queues[1]).next()
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
-        factor = THRIFTY_FACTOR if self._is_thrifty else COSTLY_FACTOR
-        share = min(1, factor * book.usual_cost() / book.seeds.facts(seed).cost)
+        share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))
         book.turns[seed] += 1
         if runs or is_first:

@@ -13,6 +13,7 @@ from leofuzz._campaign.baseline_energy import (
     LollyEnergy,
 )
 from leofuzz._campaign.energy import MesSettings
+from leofuzz._campaign.pursuits import PursuitSettings
 from leofuzz._campaign.solver_share import ShareSettings
 from leofuzz._campaign.stages import CeeSettings
 from leofuzz._errors import InputError
@@ -34,21 +35,10 @@ _RANGES = {
     "least_share": (0, 0.99),
     "most_share": (0, 0.99),
     "pursuit_share": (0, 0.99),
-    "heat_share": (0, 1),
-    "thrift": (0, 1),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
 }
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What `leofuzz` adds to the paper. 0 turns each off."""
-
-    pursuit_share: float = 0.5  # of the fuel
-    heat_share: float = 0.75  # of the mutants
-    thrift: float = 1
 
 
 @dataclass(frozen=True)
@@ -62,7 +52,7 @@ class Strategy:
     counts_paths: bool = False
     distance: Distance | None = None
     prunes: bool = False
-    extras: Extras | None = None
+    pursuit: PursuitSettings | None = None
 
     def tuned(self, name: str, value: float) -> Self:
         parts: dict[str, Any] = {
@@ -91,7 +81,7 @@ _PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), stee
 _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
-    "leofuzz": replace(_PAPER, form=Form.ICFG, extras=Extras()),
+    "leofuzz": replace(_PAPER, form=Form.ICFG, pursuit=PursuitSettings()),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),
     **{

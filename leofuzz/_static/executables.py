@@ -25,7 +25,7 @@ from leofuzz._toolchain.llvm import Toolchain
 
 FOLDER = "bin"
 _SANITISE = "-fsanitize=address"
-_WATCHED_GUARDS = 8  # of a step; with more, every byte would seem to matter. A guess.
+_WATCHED_GUARDS = 8  # of a step, the last ones; a guess
 _RUNTIME_SOURCES = ("runtime", "mutation")
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.

@@ -262,21 +262,3 @@ def test_settings_take_effect_and_must_agree():
         find_strategy("paper", [("lowest_rate", 0.95)])
     with pytest.raises(InputError, match="no setting th0"):
         find_strategy("afl", [("th0", 100)])
-
-
-class CostlyEngine(FakeEngine):
-    def facts(self, seed):
-        return SeedFacts(cost=(100, 8000, 10, 1250)[seed], edge_count=10, depth=0)
-
-
-@pytest.mark.parametrize(
-    ("strategy", "order", "factor"), [("leofuzz", [2, 0, 3, 1], 3), ("paper", [0, 1, 2, 3], 10)]
-)
-def test_thrift_takes_cheap_seeds_first_and_gives_costly_ones_less(strategy, order, factor):
-    bench = Bench(1, strategy, CostlyEngine())
-    for _ in order:
-        bench.add(0)
-    turns = [bench.scheduler.next_turn(0) for _ in order]
-    assert [turn.seed for turn in turns] == order
-    usual = (100 * 8000 * 10 * 1250) ** 0.25
-    assert min(turn.share for turn in turns) == pytest.approx(factor * usual / 8000)

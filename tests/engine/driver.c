@@ -65,7 +65,6 @@ int main(int argc, char **argv) {
       .memory_limit_bytes = 1 << 30,
       .time_limit_ms = 20000,
       .counts_paths = true,
-      .heat_percent = 75,
       .longest_input_bytes = 300,
       .exec_budget = CAMPAIGN_EXECS,
       .deadline_ns = UINT64_MAX,

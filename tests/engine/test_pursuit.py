@@ -43,25 +43,6 @@ def test_watched_values_lead_where_coverage_does_not(work, bug):
     assert without["findings"] == []
 
 
-def test_heat_finds_the_few_bytes_that_matter_in_a_long_input(work):
-    chain = " && ".join(f"in[{9000 + n}] >> 5 == {n % 4 + 4}" for n in range(16))
-    code = f"""
-        #include <stdio.h>
-        #include <stdlib.h>
-        static unsigned char in[16000];
-        int main(void) {{
-          if (fread(in, 1, sizeof in, stdin) == sizeof in && {chain})
-            abort(); // bug
-        }}
-    """
-    work.build("p.c", code, "// bug")
-    work.write("seeds/a", b"x" * 16000)
-
-    options = ("-i", "seeds", "--no-compare", "--no-minimise")
-    assert work.fuzz(*options, execs=140_000)["findings"]
-    assert not work.fuzz(*options, "--set", "heat_share=0", execs=140_000, out="cold")["findings"]
-
-
 class Chase:
     """Pursuits along two sequences of three steps, on an engine that only keeps accounts."""
 

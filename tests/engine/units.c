@@ -71,8 +71,7 @@ static void test_coverage(void) {
 static void add_seed(struct lf_corpus *corpus, const char *edges, uint64_t cost) {
   for (unsigned edge = 0; edges[edge]; edge++)
     run.edges[edge] = edges[edge] == '1';
-  lf_corpus_add(corpus, &(struct lf_seed){.data = unstable, .length = 1, .cost = cost}, -1,
-                &coverage);
+  lf_corpus_add(corpus, &(struct lf_seed){.data = unstable, .length = 1, .cost = cost}, &coverage);
   lf_corpus_choose_favoured(corpus, coverage.edge_count);
 }
 
@@ -231,72 +230,6 @@ static void test_garbage_in_the_log_is_harmless(void) {
   free(input);
 }
 
-enum { HEATED_BYTES = 200, STEERING = 10, WATCHED = 77, MAGIC = 150 };
-
-// Of a program that reads three bytes of its input.
-static struct lf_heat learnt_heat(struct lf_bytes input) {
-  struct lf_heat heat = lf_heat_inherit(input, &(struct lf_heat){0}, (struct lf_bytes){0});
-  for (unsigned trial = 0; trial < 4000; trial++) {
-    uint8_t mutant[HEATED_BYTES];
-    memcpy(mutant, input.data, sizeof mutant);
-    for (unsigned change = 0; change < 4; change++)
-      mutant[lf_random_below(&random_source, sizeof mutant)]++;
-    const bool effects[LF_EFFECTS] = {[LF_ALTERS_RUN] = mutant[STEERING] != input.data[STEERING],
-                                      [LF_ALTERS_VALUES] = mutant[WATCHED] != input.data[WATCHED],
-                                      [LF_SPOILS_RUN] = mutant[MAGIC] != input.data[MAGIC]};
-    lf_heat_learn(&heat, input, (struct lf_bytes){mutant, sizeof mutant}, effects);
-  }
-  return heat;
-}
-
-static uint32_t hottest(const struct lf_heat *heat, enum lf_effect effect) {
-  const struct lf_weights weights = lf_heat_weights(heat, effect);
-  uint32_t best = 0;
-  uint64_t most = weights.sums[0];
-  for (uint32_t offset = 1; offset < weights.length; offset++)
-    if (weights.sums[offset] - weights.sums[offset - 1] > most) {
-      most = weights.sums[offset] - weights.sums[offset - 1];
-      best = offset;
-    }
-  free(weights.sums);
-  return best;
-}
-
-static void test_heat_finds_the_bytes_that_matter_and_follows_an_insertion(void) {
-  uint8_t data[HEATED_BYTES], longer[HEATED_BYTES + 5] = {0};
-  for (unsigned offset = 0; offset < sizeof data; offset++)
-    data[offset] = longer[offset < 50 ? offset : offset + 5] = offset + 1;
-  const struct lf_bytes input = {data, sizeof data};
-  struct lf_heat heat = learnt_heat(input);
-  CHECK(hottest(&heat, LF_ALTERS_RUN) == STEERING && hottest(&heat, LF_ALTERS_VALUES) == WATCHED);
-  CHECK(heat.chances[MAGIC][LF_SPOILS_RUN] > 200 && heat.chances[MAGIC + 1][LF_SPOILS_RUN] < 24);
-  struct lf_heat child = lf_heat_inherit((struct lf_bytes){longer, sizeof longer}, &heat, input);
-  CHECK(hottest(&child, LF_ALTERS_RUN) == STEERING);
-  CHECK(hottest(&child, LF_ALTERS_VALUES) == WATCHED + 5);
-  lf_heat_free(&heat);
-  lf_heat_free(&child);
-}
-
-static void test_heat_passes_between_inputs_of_any_lengths(void) {
-  for (unsigned trial = 0; trial < 3000; trial++) {
-    struct lf_mutation old = random_input(trial % 30, trial % 30), next = random_input(0, 40);
-    const struct lf_bytes parent = {old.data, old.length};
-    struct lf_heat known = lf_heat_inherit(parent, &(struct lf_heat){0}, (struct lf_bytes){0});
-    lf_replace(&next, 0, 0, old.data, old.length);
-    next.weights = lf_heat_weights(&known, LF_ALTERS_RUN);
-    (trial % 2 ? lf_mutate : lf_mutate_values)(&next);
-    const struct lf_bytes mutant = {next.data, next.length};
-    lf_heat_learn(&known, parent, mutant, (bool[LF_EFFECTS]){trial % 3, trial % 5, trial % 7 == 0});
-    struct lf_heat heat = lf_heat_inherit(mutant, &known, parent);
-    CHECK(heat.length == next.length && (trial % 2 || next.length == old.length));
-    lf_heat_free(&heat);
-    lf_heat_free(&known);
-    free(next.weights.sums);
-    free(next.data);
-    free(old.data);
-  }
-}
-
 #define TEST(name) {#name, test_##name}
 
 int main(int argc, char **argv) {
@@ -314,8 +247,6 @@ int main(int argc, char **argv) {
       TEST(replacements),
       TEST(colouring_narrows_the_places),
       TEST(garbage_in_the_log_is_harmless),
-      TEST(heat_finds_the_bytes_that_matter_and_follows_an_insertion),
-      TEST(heat_passes_between_inputs_of_any_lengths),
   };
   for (size_t index = 0; index < LF_COUNT(tests); index++)
     if (argc == 2 && strcmp(argv[1], tests[index].name) == 0) {
