@@ -31,6 +31,7 @@ def run_libfuzzer(trial: Trial) -> Campaign:
     command: Command = (
         trial.space.root / trial.fuzzer,
         *("-fork=1", f"-ignore_crashes={int(not trial.stops_when_done)}", "-timeout=1"),
+        "-entropic_scale_per_exec_time=1",  # Without it, slow inputs take most of its time.
         *("-detect_leaks=0", f"-max_total_time={trial.seconds}"),
         *(f"-artifact_prefix={crashes}/", corpus),
     )
