@@ -9,18 +9,24 @@
 enum lf_executor_status __real_lf_executor_run(struct lf_executor *executor, uint32_t *next);
 void __real_lf_executor_close(struct lf_executor *executor);
 
+enum { SECONDS = 60 }; // of a campaign; five minutes of inputs would not fit in memory
+
 static const struct lf_executor *fuzzed; // the first to run anything
 static struct run {
   struct lf_bytes input;
   uint64_t fuel, time_limit_ns;
 } *runs;
 static size_t run_count;
-static uint64_t keeping_ns;
+static uint64_t first_run_ns, keeping_ns;
 
 enum lf_executor_status __wrap_lf_executor_run(struct lf_executor *executor, uint32_t *next) {
   const struct lf_orders *orders = &executor->channel->orders;
   fuzzed = fuzzed ? fuzzed : executor;
   const uint64_t started_ns = lf_now_ns();
+  first_run_ns = first_run_ns ? first_run_ns : started_ns;
+  // A deadline would stop the campaign in the middle of a batch, and the bare loop too.
+  if (started_ns - first_run_ns > SECONDS * UINT64_C(1000000000))
+    ((struct lf_settings *)executor->settings)->exec_budget = 0;
   for (uint32_t index = 0; executor == fuzzed && *next == 0 && index < orders->count; index++) {
     const uint32_t length = orders->inputs[index].length;
     uint8_t *data = lf_duplicate(orders->bytes + orders->inputs[index].offset, length);

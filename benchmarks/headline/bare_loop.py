@@ -21,7 +21,7 @@ from benchmarks.variants import LEOFUZZ, fuzz_command
 from benchmarks.workspace import Workspace
 from leofuzz._resources import native_folder
 
-_TRIALS, _EXECS = 3, 300_000
+_TRIALS = 3
 _CORE = Path(__file__).resolve().parents[2] / "afl_core"
 _WITH_THIS_ENGINE = (
     "import pathlib, sys; from leofuzz._threads import load_numpy_without_threads as load; load(); "
@@ -44,12 +44,12 @@ def build_recording_engine(folder: Path) -> None:
     run_logged(command, folder / "build.log", folder)
 
 
-def race(space: Workspace, build: Path, engine: Path, execs: int, number: int) -> dict[str, float]:
+def race(space: Workspace, build: Path, engine: Path, number: int) -> dict[str, float]:
     """The campaign's time runs from the command's start, less what keeping the inputs took."""
-    log, limits = space.log(f"bare-loop-{number}"), ("-E", str(execs), "-s", str(number))
+    log, limits = space.log(f"bare-loop-{number}"), ("-s", str(number), "--until=never")
     log.unlink(missing_ok=True)
     with memory_folder() as folder:
-        _, *words = fuzz_command(space, LEOFUZZ, build, folder / "out", (*limits, "--until=never"))
+        _, *words = fuzz_command(space, LEOFUZZ, build, folder / "out", limits)
         command = (sys.executable, "-c", _WITH_THIS_ENGINE, engine, *words)
         started_ns = time.monotonic_ns()
         run_logged(command, log, folder, clean_environment({}))
@@ -69,7 +69,7 @@ def measure_bare_loop(entries: Iterable[Entry], work: Path, results: Path, jobs:
 
     def measure(piece: tuple[Workspace, int]) -> None:
         space, number = piece
-        once = partial(race, space, builds[space], engine, _EXECS, number)
+        once = partial(race, space, builds[space], engine, number)
         races[space].append(kept(results / f"{space.program.name}-{number}.json", once))
 
     on_cores(choose_cores(jobs), [(s, n + 1) for n in range(_TRIALS) for s in spaces], measure)

@@ -1,6 +1,6 @@
 """Which trials the headline needs, in the order in which they run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.headline.bug_list import Entry
@@ -11,6 +11,11 @@ from benchmarks.workspace import Workspace
 _FORKING_TRIALS = 3  # It serves no goal, and its trials seldom end early.
 
 
+def _in_turn(fuzzers: Sequence[str], number: int) -> Sequence[str]:
+    """None is always first, since the first shares the machine with the last program's judging."""
+    return fuzzers if number % 2 else fuzzers[::-1]
+
+
 def headline_trials(
     entries: Iterable[Entry], work: Path, trials: int, seconds: int
 ) -> Iterator[Trial]:
@@ -19,16 +24,14 @@ def headline_trials(
     for number in range(1, trials + 1):
         for space, entry in spaces:
             is_forked = number <= _FORKING_TRIALS and not entry.program.recipe.harness
-            for fuzzer in (LEOFUZZ, UNDIRECTED, *[FORKING] * is_forked):
-                yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)
-            for rival in entry.rivals:
-                yield Trial(space, rival, number, seconds)
+            own = (LEOFUZZ, UNDIRECTED, *[FORKING] * is_forked)
+            for fuzzer in _in_turn((*own, *entry.rivals), number):
+                yield Trial(space, fuzzer, number, seconds, awaited=entry.sites * (fuzzer in own))
 
 
 def idea_trials(entries: Iterable[Entry], work: Path, trials: int, seconds: int) -> Iterator[Trial]:
     spaces = [(Workspace(work, entry.program), entry) for entry in entries]
     for number in range(1, trials + 1):
         for space, entry in spaces:
-            # The first of a program shares the machine with the judging of the one before.
-            for fuzzer in (LEOFUZZ, *WITHOUT_IDEAS)[:: 1 if number % 2 else -1]:
+            for fuzzer in _in_turn((LEOFUZZ, *WITHOUT_IDEAS), number):
                 yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)
