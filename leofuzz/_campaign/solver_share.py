@@ -9,6 +9,7 @@ class ShareSettings:
 
     least_share: float = 0.02  # so that the solver can show that it has begun to pay
     most_share: float = 0.5
+    barren_factor: float = 1  # what is left of its share after a long time without a find
 
 
 # Guesses. With neither side finding anything, the solver gets a tenth: the engine also finds bugs
@@ -16,6 +17,7 @@ class ShareSettings:
 _HALF_LIFE_S = 2.0  # of a side's own time
 _ENGINES_HOPE, _SOLVERS_HOPE = 0.9, 0.1  # finds that each is always credited with
 _SOLVERS_TRIAL = 3.0  # finds that it is credited with at the start
+_BARREN_HALF_LIFE_S = 1.0  # of its own time
 _MOST_CREDIT_S = 0.5  # an idle solver does not save up
 
 
@@ -40,11 +42,13 @@ class SolverShare:
         self._settings = settings
         self._engine = _Yield(_ENGINES_HOPE)
         self._solver = _Yield(_SOLVERS_HOPE, _SOLVERS_TRIAL)
+        self._barren_s = 0.0
         self.credit_s = 0.0  # the time that the solver may take now
 
     @property
     def share(self) -> float:
         earned = self._solver.rate / (self._solver.rate + self._engine.rate)
+        earned *= max(0.5 ** (self._barren_s / _BARREN_HALF_LIFE_S), self._settings.barren_factor)
         return min(max(earned, self._settings.least_share), self._settings.most_share)
 
     def note_engine(self, seconds: float, finds: int) -> None:
@@ -54,4 +58,5 @@ class SolverShare:
 
     def note_solver(self, seconds: float, finds: int) -> None:
         self._solver.note(seconds, finds)
+        self._barren_s = 0 if finds else self._barren_s + seconds
         self.credit_s -= seconds

@@ -34,6 +34,7 @@ _RANGES = {
     "highest_rate": (0, 1),
     "least_share": (0, 0.99),
     "most_share": (0, 0.99),
+    "barren_factor": (0, 1),
     "pursuit_share": (0, 0.99),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
@@ -81,7 +82,9 @@ _PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), stee
 _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
-    "leofuzz": replace(_PAPER, form=Form.ICFG, pursuit=PursuitSettings()),
+    "leofuzz": replace(
+        _PAPER, form=Form.ICFG, solver=ShareSettings(barren_factor=0.25), pursuit=PursuitSettings()
+    ),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),
     **{

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from leofuzz._campaign.solver_agenda import SolverAgenda
 from leofuzz._campaign.solver_share import ShareSettings, SolverShare
+from leofuzz._campaign.strategies import find_strategy
 
 GUARDS = (Path(__file__).parents[1] / "programs/guards.c").read_text()
 ARITHMETIC = ["// product", "// checksum", "// string", "// length", "// divisor"]
@@ -144,9 +145,9 @@ def test_the_afl_strategy_has_no_solver(guarded):
     assert status["solver"] is None
 
 
-def share_taken(engine_finds_per_s, solver_finds_per_s):
+def share_taken(engine_finds_per_s, solver_finds_per_s, strategy="paper"):
     """In the second half of a simulated campaign, where the solver always has work."""
-    share, solver_s = SolverShare(ShareSettings()), 0.0
+    share, solver_s = SolverShare(find_strategy(strategy).solver), 0.0
     for tick in range(40_000):
         if share.credit_s > 0:
             share.note_solver(0.01, 0.01 * solver_finds_per_s)
@@ -162,6 +163,15 @@ def share_taken(engine_finds_per_s, solver_finds_per_s):
 )
 def test_the_share_follows_the_yield(engine, solver, expected):
     assert share_taken(engine, solver) == pytest.approx(expected, abs=0.005)
+
+
+def test_leofuzz_gives_a_barren_solver_less_until_it_finds_something():
+    assert share_taken(0, 0, "leofuzz") == pytest.approx(0.025, abs=0.002)
+    assert share_taken(0, 10, "leofuzz") == pytest.approx(0.5, abs=0.005)
+    share = SolverShare(find_strategy("leofuzz").solver)
+    share.note_solver(60, 0)
+    share.note_solver(0.1, 1)
+    assert share.share > 0.1
 
 
 def test_an_idle_solver_does_not_save_up():
