@@ -166,10 +166,11 @@ def test_the_share_follows_the_yield(engine, solver, expected):
 
 
 def test_leofuzz_gives_a_barren_solver_less_until_it_finds_something():
-    assert share_taken(0, 0, "leofuzz") == pytest.approx(0.025, abs=0.002)
     assert share_taken(0, 10, "leofuzz") == pytest.approx(0.5, abs=0.005)
     share = SolverShare(find_strategy("leofuzz").solver)
+    share.note_engine(60, 0)
     share.note_solver(60, 0)
+    assert share.share == pytest.approx(0.1 / 4)
     share.note_solver(0.1, 1)
     assert share.share > 0.1
 
