@@ -172,7 +172,7 @@ def test_leofuzz_gives_a_barren_solver_less_until_it_finds_something():
     share.note_solver(60, 0)
     assert share.share == pytest.approx(0.1 / 4)
     share.note_solver(0.1, 1)
-    assert share.share > 0.1
+    assert share.share == 0.5
 
 
 def test_an_idle_solver_does_not_save_up():
