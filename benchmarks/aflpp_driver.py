@@ -47,6 +47,9 @@ def _command(trial: Trial) -> Command:
     # and at level 3 in 4 of 4.
     cmplog: Command = ("-c", binary, "-l", "3") if trial.fuzzer == AFLPP_CMPLOG.product else ()
     options: Command = ("-i", program.seeds, "-o", trial.out, "-V", str(trial.seconds), *cmplog)
+    dictionary = trial.space.dictionary(trial.fuzzer)
+    if dictionary.exists() and dictionary.stat().st_size:
+        options = (*options, "-x", dictionary)
     args = () if program.recipe.harness else program.args  # Persistent, through shared memory.
     return (require("afl-fuzz", "afl++"), *options, "--", binary, *args)
 

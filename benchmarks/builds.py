@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
@@ -15,6 +15,7 @@ OLD_C = "-std=gnu99 -Wno-implicit-int -Wno-implicit-function-declaration"
 OLD_CXX = "-std=gnu++14"
 
 _HARNESSES = Path(__file__).resolve().parent / "harnesses"
+_CONSTANTS = "compared-constants.txt"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Build:
     package: str
     flags: str
     env: tuple[tuple[str, str], ...] = ()
+    has_dictionary: bool = False  # Of the program's compared constants, as LeoFuzz makes its own.
 
 
 # The project's own optimisation stays: a user changes only the compiler's name.
@@ -33,16 +35,15 @@ JUDGE = Build(
     "judge", "clang-19", "clang++-19", "clang-19 libclang-rt-19-dev", "-g -O0 -fsanitize=address"
 )
 AFLPP = Build(
-    "aflpp", "afl-clang-fast", "afl-clang-fast++", "afl++", "-g -O1", (("AFL_USE_ASAN", "1"),)
+    "aflpp",
+    "afl-clang-fast",
+    "afl-clang-fast++",
+    "afl++",
+    "-g -O2",
+    (("AFL_USE_ASAN", "1"),),
+    has_dictionary=True,
 )
-AFLPP_CMPLOG = Build(
-    "aflpp-cmplog",
-    AFLPP.cc,
-    AFLPP.cxx,
-    AFLPP.package,
-    AFLPP.flags,
-    (*AFLPP.env, ("AFL_LLVM_CMPLOG", "1")),
-)
+AFLPP_CMPLOG = replace(AFLPP, product="aflpp-cmplog", env=(*AFLPP.env, ("AFL_LLVM_CMPLOG", "1")))
 LIBFUZZER = Build(
     "libfuzzer", JUDGE.cc, JUDGE.cxx, JUDGE.package, "-g -O2 -fsanitize=address,fuzzer-no-link"
 )
@@ -62,6 +63,9 @@ def make_product(space: Workspace, build: Build) -> None:
     made = tree / (space.program.recipe.executable + product.suffix)
     if not made.exists():
         raise BenchmarkError(f"the build left no {made}. See {log} for the cause.")
+    if (constants := tree / _CONSTANTS).exists():
+        words = set(constants.read_bytes().splitlines(keepends=True))
+        space.dictionary(build.product).write_bytes(b"".join(sorted(words)))
     shutil.copy(made, partial)
     partial.rename(product)
 
@@ -96,6 +100,8 @@ def compile_tree(space: Workspace, build: Build) -> list[float]:
     shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.
     if recipe.configure is not None:
         run_logged(["./configure", f"--prefix={space.prefix}", *recipe.configure], log, tree, env)
+    if build.has_dictionary:  # Only now, or it would hold the constants of configure's probes.
+        env["AFL_LLVM_DICT2FILE"] = str(tree / _CONSTANTS)
     make = require("make", "make")
     times_s = [run_logged([make, *arguments], log, tree, env) for arguments in recipe.makes]
     if recipe.harness:

@@ -56,6 +56,7 @@ def prove(trials: Iterable[Trial], work: Path) -> None:
         if proof.exists():
             continue
         prepare([space], [JUDGE, peer.build])
+        space.dictionary(name).unlink(missing_ok=True)  # It would give the answer away.
         trial.clear()
         campaign = peer.run(trial)
         crashes = first_crashes(judge_inputs(space, campaign.crashes))

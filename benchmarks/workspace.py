@@ -37,6 +37,9 @@ class Workspace:
         """The copy of the source in which `product` is built, and which its debug info names."""
         return self.root / "trees" / product.stem
 
+    def dictionary(self, product: str) -> Path:
+        return self.root / f"{product}.dict"
+
     def log(self, step: str) -> Path:
         return self.root / "logs" / f"{step}.log"
 

@@ -43,3 +43,8 @@ def test_bugs_that_fall_together_do_not_narrow_the_interval():
         ratio([Pair(ours.repeat(9, 1), theirs.repeat(9, 1))]),
     )
     assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+
+
+def test_each_program_meets_the_set_up_that_was_better_on_its_listed_bugs():
+    with_logging = {name for name, entry in bug_list().items() if "aflpp-cmplog" in entry.rivals}
+    assert with_logging == {"gif2rgb", "stb_image", "tiffcrop"}

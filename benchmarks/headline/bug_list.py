@@ -54,10 +54,11 @@ def entry_of(first: Comparison) -> Entry:
     found = sorted(set(map(bug_of, sites)))
     bugs = tuple(bug for bug in found if not _is_easy(first, bug))
 
-    def mean_s(name: str) -> float:
-        return geometric_mean(times_of(first.trials[name], b).restricted_mean_s() for b in found)
+    def mean_s(name: str, among: Sequence[str]) -> float:
+        return geometric_mean(times_of(first.trials[name], b).restricted_mean_s() for b in among)
 
-    rivals = (min(AFLPP_SET_UPS, key=mean_s), *[LIBFUZZER.product] * bool(program.recipe.harness))
+    better = min(AFLPP_SET_UPS, key=lambda name: (mean_s(name, bugs or found), mean_s(name, found)))
+    rivals = (better, *[LIBFUZZER.product] * bool(program.recipe.harness))
     added = (bug for bug in found if bug not in program.targets)
     return Entry(replace(program, guarded_lines=(*program.guarded_lines, *added)), bugs, rivals)
 

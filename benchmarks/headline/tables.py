@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.comparison import Comparison
-from benchmarks.headline.bug_list import EASY_S, Entry, times_of
+from benchmarks.headline.bug_list import EASY_S, Entry, bug_of, times_of
 from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
 from benchmarks.markdown import spread, table
 from benchmarks.plots import plot_times_by_bug
 from benchmarks.report import set_up
+from benchmarks.results import Result
 from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
 
 
@@ -37,6 +38,14 @@ class Measured(NamedTuple):
         return self.pair(LEOFUZZ, self.best_rival, found)
 
     @property
+    def peers_only(self) -> list[str]:
+        def found(fuzzers: Sequence[str]) -> set[str]:
+            trials = (trial for name in fuzzers for trial in self.comparison.trials[name])
+            return {bug_of(s) for t in trials for s in t.first_crash_s if t.found_s(s) is not None}
+
+        return sorted(found(self.entry.rivals) - found([LEOFUZZ]))
+
+    @property
     def against_undirected(self) -> Pair:
         slow = [bug for bug in self.entry.bugs if self.mean_s(UNDIRECTED, bug) > EASY_S]
         return self.pair(LEOFUZZ, UNDIRECTED, slow)
@@ -49,7 +58,7 @@ def _row(title: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, ...]]:
     yield (
         title,
         str(sum(pair.ours.shape[1] for pair in pairs)),
-        spread([len(side) for pair in pairs for side in pair], ".0f"),
+        ", ".join(map(str, sorted({len(side) for pair in pairs for side in pair}))),
         f"{found.ours_s:.1f}",
         f"{found.theirs_s:.1f}",
         f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})",
@@ -88,8 +97,19 @@ def _bugs(measured: Measured) -> str:
         return f"{measured.mean_s(fuzzer, bug):.1f} ({found}/{len(trials[fuzzer])})"
 
     rows = [(bug, *(cell(fuzzer, bug) for fuzzer in trials)) for bug in measured.entry.bugs]
-    rates = (spread([t.execs_per_s for t in each], ",.0f") for each in trials.values())
-    return table((measured.comparison.program, *trials), [*rows, ("executions/s", *rates)])
+    rows.append(("executions/s", *map(_rate, trials.values())))
+    return table((measured.comparison.program, *trials), rows)
+
+
+def _rate(trials: Sequence[Result]) -> str:
+    rates = [trial.execs_per_s for trial in trials if trial.wall_s > EASY_S]
+    return spread(rates, ",.0f") if rates else "ended too soon"
+
+
+def _peers_only(programs: Sequence[Measured]) -> str:
+    """LeoFuzz's trials end once they have the listed bugs, so it may have had less time."""
+    bugs = [f"{each.comparison.program}, {bug}" for each in programs for bug in each.peers_only]
+    return f"Triggered by a peer, listed or not, and never by LeoFuzz: {'; '.join(bugs) or 'none'}."
 
 
 def _write(summary: str, programs: Sequence[Measured], folder: Path) -> None:
@@ -106,7 +126,7 @@ def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
 
 
 def write_headline(programs: Sequence[Measured], folder: Path) -> None:
-    _write(_goals(programs), programs, folder)
+    _write(f"{_goals(programs)}\n\n{_peers_only(programs)}", programs, folder)
     means_s = {
         f"{each.comparison.program}, {bug}": {
             "LeoFuzz": each.mean_s(LEOFUZZ, bug),
