@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from benchmarks.comparison import load_comparisons
@@ -18,11 +18,13 @@ from benchmarks.lasting.long_queues import measure_long_queues
 from benchmarks.lasting.soak import measure_soak
 from benchmarks.lasting.traffic import measure_traffic
 from benchmarks.lasting.workers import measure_workers
+from benchmarks.machine import describe_machine
 from benchmarks.peers import use_aflpp
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS
 from benchmarks.report import report
+from benchmarks.results import kept
 from benchmarks.run import FUZZERS, run, run_trials
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
@@ -66,6 +68,7 @@ def _dispatch(args: argparse.Namespace) -> str:
         return measure_jobs(work, results, args.jobs)
     if args.command == "lasting":
         parts = args.part or _LASTING
+        kept(results / "lasting/machine.json", lambda: asdict(describe_machine(2)))
         return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
     if args.command in _ON_HARDER_BUGS:
         return _on_harder_bugs(args, work, results / args.command)

@@ -1,5 +1,6 @@
-"""What a scheduling decision and a resume cost, with 10,000 and with 100,000 seeds."""
+"""What a scheduling decision and a resume cost, as the queue grows."""
 
+import itertools
 import random
 import time
 from contextlib import ExitStack
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.commands import clean_environment, run_logged
+from benchmarks.errors import BenchmarkError
 from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.markdown import spread, table
 from benchmarks.programs import TIFFCROP
@@ -16,11 +18,13 @@ from leofuzz._campaign.engine import Door, EventKind
 from leofuzz._campaign.intake import read_inputs
 from leofuzz._campaign.kit import engine_settings, open_search
 from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign.rounds import pack_ids
+from leofuzz._campaign.search import Search
 from leofuzz._listener import Silence
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.scratch import scratch_space
 
-_SIZES, _TRIALS = (10_000, 100_000), 3
+_SIZES, _TRIALS = (1000, 10_000, 100_000), 3
 _DECISIONS, _RUNS_A_TURN = 20_000, 256
 
 
@@ -36,7 +40,7 @@ def _grown(subject: Subject, size: int, number: int) -> Path:
     return out
 
 
-def _decision_us(subject: Subject, out: Path) -> float:
+def _scheduling(subject: Subject, out: Path, size: int) -> dict[str, float]:
     options = FuzzOptions(build=subject.build, out=out, concolic=False)
     inputs = read_inputs(options, read_plan(subject.build), Silence())
     kit, strategy = inputs.kit, inputs.strategy
@@ -50,18 +54,37 @@ def _decision_us(subject: Subject, out: Path) -> float:
             for event in search.engine.events():
                 if event.kind is EventKind.SEED:
                     search.add_seed(event, 0, is_users=False)
-        started_s = time.process_time()
-        for execs in range(0, _DECISIONS * _RUNS_A_TURN, _RUNS_A_TURN):
-            search.scheduler.switch_stage(execs)
+        if search.engine.seed_count < size:
+            raise BenchmarkError(f"only {search.engine.seed_count} seeds of {out} were read back.")
+        return _costs(search)
+
+
+def _costs(search: Search) -> dict[str, float]:
+    """With every seed visited and the queues gone round, each size is in the same state."""
+    scheduler = search.scheduler
+    scheduler.visited.update(range(search.engine.seed_count))
+    clock = itertools.count(step=_RUNS_A_TURN)
+
+    def decide(times: int) -> None:
+        for execs in itertools.islice(clock, times):
+            scheduler.switch_stage(execs)
             search.next_turn(execs)
-        return 1e6 * (time.process_time() - started_s) / _DECISIONS
+
+    decide(max(_DECISIONS, search.engine.seed_count))
+    started_s = time.process_time()
+    decide(_DECISIONS)
+    decided_s = time.process_time()
+    pack_ids(scheduler.visited)
+    scheduler.rounds()
+    packing_ms = 1000 * (time.process_time() - decided_s)
+    return {"decision_us": 1e6 * (decided_s - started_s) / _DECISIONS, "packing_ms": packing_ms}
 
 
 def _trial(subject: Subject, size: int, number: int) -> dict[str, float]:
     out, space = _grown(subject, size, number), subject.space
     resume = subject.command(out, "-E", "100")
     resume_s = run_logged(resume, space.log("queue"), space.root, clean_environment({}))
-    return {"resume_s": resume_s, "decision_us": _decision_us(subject, out)}
+    return {"resume_s": resume_s, **_scheduling(subject, out, size)}
 
 
 def measure_long_queues(work: Path, results: Path) -> str:
@@ -73,4 +96,5 @@ def measure_long_queues(work: Path, results: Path) -> str:
         ]
         cells = (spread([each[key] for each in trials], ".1f") for key in trials[0])
         rows.append((f"{size:,}", *cells))
-    return table(("seeds", "a resume, s", "a scheduling decision, µs"), rows)
+    header = ("seeds", "a resume, s", "a scheduling decision, µs", "packing its state, ms a second")
+    return table(header, rows)

@@ -17,7 +17,7 @@ from benchmarks.variants import LEOFUZZ
 
 _SECONDS, _INTERVAL_S, _PERIOD_S = 1800, 10, 300
 _FIGURES = {
-    "controller_mb": "the controller's memory, MB",
+    "leader_mb": "the leader's memory, MB",
     "all_mb": "all processes' memory, MB",
     "descriptors": "descriptors",
     "processes": "processes",
@@ -49,10 +49,10 @@ def _sample(pid: int, out: Path) -> dict[str, float]:
 
 
 def _soak(work: Path) -> dict[str, object]:
-    """With the defaults, so findings are minimised and hangs are examined."""
+    """With two workers and the defaults, so findings are minimised and hangs are examined."""
     subject = subject_of(work, TIFFCROP)
     out, log, samples = subject.new_out("soak"), subject.space.log("soak"), []
-    limits = ("-V", str(_SECONDS), "--until", "never", "-m", "256")
+    limits = ("-V", str(_SECONDS), "--until", "never", "-m", "256", "-j", "2")
     options: Command = (subject.build, "-i", TIFFCROP.seeds, "-o", out, *limits)
     command: Command = (own_command(LEOFUZZ), "fuzz", *options, "--", *TIFFCROP.args)
     with log.open("w") as file:

@@ -11,8 +11,8 @@ from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
 from benchmarks.results import kept
 from leofuzz._campaign.crew import LocalCrew
 from leofuzz._campaign.kit import Kit
-from leofuzz._campaign.messages import News, Orders
-from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign.messages import News, Orders, Report
+from leofuzz._campaign.options import FuzzOptions, Until
 from leofuzz._campaign.parcel import pack
 from leofuzz._campaign.start import fuzz
 from leofuzz._listener import Silence
@@ -33,7 +33,9 @@ def _traffic(subject: Subject) -> dict[str, int]:
 
         def collect(self) -> list[News]:
             news = super().collect()
-            sizes["up"] += sum(len(pickle.dumps(each)) for each in news)
+            for report in (each for each in news if isinstance(each, Report)):
+                sizes["finds" if report.finds else "counts"] += len(pickle.dumps(report))
+                sizes["reports"] += 1
             return news
 
     program = subject.space.program
@@ -45,10 +47,12 @@ def _traffic(subject: Subject) -> dict[str, int]:
         time_s=_SECONDS,
         memory_limit_mb=256,
         minimise=False,
+        until=Until.NEVER,
         jobs=2,
     )
     with patch("leofuzz._campaign.start.LocalCrew", CountingCrew):
         status = fuzz(options, Silence(), lambda _: None).status
+    sizes["seeds"] = len(list(options.out.glob("default/queue/id:*")))
     return {**sizes, "seconds": round(status.elapsed_s)}
 
 
@@ -56,9 +60,13 @@ def measure_traffic(work: Path, results: Path) -> str:
     def row(subject: Subject) -> tuple[str, ...]:
         name = subject.space.program.name
         sizes = kept(results / f"{name}-traffic.json", lambda: _traffic(subject))
-        rates = (f"{sizes[way] / sizes['seconds'] / 1000:.1f}" for way in ("down", "up"))
-        return name, f"{sizes['parcel'] / 1e6:.1f}", *rates
+        down = (f"{sizes['parcel'] / 1e6:.1f}", f"{sizes['down'] / 1e6:.1f}", f"{sizes['seeds']:,}")
+        up = (f"{sizes[kind] / sizes['seconds'] / 1000:.1f}" for kind in ("finds", "counts"))
+        return name, *down, *up, f"{sizes['reports'] / sizes['seconds']:.0f}"
 
     subjects = [subject_of(work, program) for program in (XLS2CSV, SFCONVERT, TIFFCROP)]
-    header = ("program", "the build, MB", "to the helper, kB/s", "from it, kB/s")
+    header = (
+        *("program", "the build, MB", "all orders, MB", "seeds"),
+        *("reports with finds, kB/s", "others, kB/s", "reports a second"),
+    )
     return table(header, map(row, subjects))

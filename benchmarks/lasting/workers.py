@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
-from scipy import stats
+import numpy as np
 
 from benchmarks.commands import clean_environment, run_logged
 from benchmarks.cores import choose_cores
@@ -19,7 +19,9 @@ from benchmarks.results import kept
 from benchmarks.trial import SavedInput
 
 _TRIALS, _SECONDS = 8, 30
-_MODES = {"-j 1": (1,), "-j 2": (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
+_RESAMPLES = 10_000
+_TEAM = "-j 2"
+_MODES = {"-j 1": (1,), _TEAM: (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
 
 
 def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, float]:
@@ -45,6 +47,14 @@ def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, f
     }
 
 
+def _times(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    """The ratio of the means, with a bootstrap's 95% interval."""
+    chance = np.random.default_rng(0)
+    drawn = [chance.choice(each, (_RESAMPLES, len(each))).mean(1) for each in (ours, theirs)]
+    low, high = np.percentile(drawn[0] / drawn[1], [2.5, 97.5])
+    return f"{fmean(ours) / fmean(theirs):.2f} ({low:.2f} to {high:.2f})"
+
+
 def _rows(subject: Subject, results: Path) -> list[tuple[str, ...]]:
     name = subject.space.program.name
     trials: dict[str, list[dict[str, float]]] = {mode: [] for mode in _MODES}
@@ -61,9 +71,9 @@ def _rows(subject: Subject, results: Path) -> list[tuple[str, ...]]:
             name,
             mode,
             spread([count / _SECONDS for count in execs[mode]], ",.0f"),
-            f"{median(execs[mode]) / median(execs['-j 1']):.2f}",
+            "" if mode == _TEAM else _times(execs[_TEAM], execs[mode]),
             f"{fmean(times_s[mode]):.1f}",
-            f"{stats.mannwhitneyu(times_s[mode], times_s['-j 1']).pvalue:.2g}",
+            "" if mode == _TEAM else _times(times_s[mode], times_s[_TEAM]),
         )
         for mode in _MODES
     ]
@@ -72,5 +82,8 @@ def _rows(subject: Subject, results: Path) -> list[tuple[str, ...]]:
 def measure_workers(work: Path, results: Path) -> str:
     choose_cores(2)
     subjects = [subject_of(work, program) for program in (SFCONVERT, TIFFCROP)]
-    header = ("program", "", "executions/s", "times -j 1", "time to trigger, s", "p against -j 1")
+    header = (
+        *("program", "", "executions a second", f"{_TEAM} has this many times"),
+        *(f"time to trigger, s; a miss is {_SECONDS}", f"{_TEAM} is this many times sooner"),
+    )
     return table(header, (row for subject in subjects for row in _rows(subject, results)))
