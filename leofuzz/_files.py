@@ -103,6 +103,10 @@ def with_reserve(path: Path, write: Callable[[], None]) -> None:
         write()
 
 
+def make_folder(path: Path) -> None:
+    with_reserve(path, lambda: path.mkdir(parents=True, exist_ok=True))
+
+
 def write_file(path: Path, content: bytes | str) -> None:
     def write() -> None:
         with replacing(path) as draft:

@@ -1,6 +1,7 @@
 """Records over a socket between two of our own processes, each pickled after its length."""
 
 import pickle
+import select
 import socket
 import struct
 from contextlib import suppress
@@ -34,6 +35,13 @@ class Channel:
             pass
         except ConnectionError:
             self._outgoing.clear()  # `receive` notices, after it has read what is left
+
+    def wait(self, timeout_s: float) -> None:
+        """Until there is something to receive, or room for what is unsent."""
+        events = select.poll()
+        events.register(self.socket, select.POLLIN | select.POLLOUT * self.has_unsent)
+        events.poll(1000 * timeout_s)
+        self.flush()
 
     def receive(self) -> object | None:
         """None if no whole record has come, or the other end is closed."""

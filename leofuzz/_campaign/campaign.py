@@ -199,8 +199,8 @@ class Campaign:
         return True
 
     def _shelve(self, shelf: str, event: Event, source: _Source) -> None:
-        """The leader's folder gets everything, and a helper's also what that helper found."""
+        """The leader's folder gets everything, and a helper's also the seeds that it found."""
         time_s, execs = self.ledger.elapsed_s(event.time_s), self.ledger.total(event.execs)
-        for worker in sorted({LEADER, source.worker}):
+        for worker in sorted({LEADER, source.worker}) if shelf == "queue" else [LEADER]:
             own = event if worker == LEADER else replace(event, parent=None)
             self.folders.of(worker).shelves[shelf].add(own, time_s, execs, source.seed_name)

@@ -70,6 +70,8 @@ class Casework:
             if not self.options.crashes_only:
                 self._greedy.append(suspect(Watch.MEMORY))
         elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
+            if self.interrupts.signal_number:
+                return False
             hang = suspect(Watch.HANG, event.probes, looping=True)
             known = (f.scene.passed for f in self.triage.findings if f.watch is Watch.HANG)
             if self.scoreboard.course.passed_lines(event.probes) and not (

@@ -2,13 +2,12 @@
 
 import logging
 import os
-import signal
 import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -19,7 +18,6 @@ from leofuzz._campaign.kit import Kit
 from leofuzz._campaign.messages import Gone, News, Orders, Trouble
 from leofuzz._campaign.parcel import Parcel, pack, release_digest, unpack
 from leofuzz._errors import InputError
-from leofuzz._listener import Listener
 from leofuzz._triage.containment import standing_in
 from leofuzz._triage.scratch import scratch_space
 
@@ -28,6 +26,7 @@ _CPUS_PER_ACTOR = 8  # more would wait longer for room on a busy node, and fewer
 _EXCHANGE_INTERVAL_S = 0.25
 _SURVEY_INTERVAL_S = 2.0
 _ANSWER_S = 5.0
+CLOSING_S = 3 * _ANSWER_S
 _PATIENCE_S = 30.0
 _MOST_FAILURES = 3  # on one node
 _ADVICE = "Give the address that `ray start --head` printed, or `auto` on one of its nodes."
@@ -55,21 +54,14 @@ def _check_address(address: str) -> None:
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
-    """A script's own connection is used, and left as it is."""
     if address != "auto":
         _check_address(address)
     ray = _ray()
-    if ray.is_initialized():
-        yield
-        return
-    on_termination = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}\n{_ADVICE}") from None
     try:
-        with suppress(ValueError):  # only the main thread has handlers
-            signal.signal(signal.SIGTERM, on_termination)
         yield
     finally:
         ray.shutdown()
@@ -110,10 +102,9 @@ class _Link:
 
 
 class ClusterCrew:
-    def __init__(self, kit: Kit, first_number: int, listener: Listener) -> None:
+    def __init__(self, kit: Kit, first_number: int) -> None:
         self._ray = _ray()
-        with listener.busy("Shipping the build"):
-            self._parcel = self._ray.put(pack(kit))
+        self._parcel = self._ray.put(pack(kit))
         self._digest, self._most = release_digest(), kit.options.ray_workers
         self._first_number = first_number
         self._links: list[_Link] = []
@@ -124,9 +115,12 @@ class ClusterCrew:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
+    @property
+    def is_working(self) -> bool:
+        return self._thread.is_alive()
+
     def send(self, orders: Orders) -> None:
-        if self._thread.is_alive():
-            self._orders.append(orders)
+        self._orders.append(orders)
 
     def collect(self) -> list[News]:
         return drained(self._news)
@@ -134,7 +128,7 @@ class ClusterCrew:
     def close(self) -> None:
         if not self._is_closing.is_set():
             self._is_closing.set()
-            self._thread.join(3 * _ANSWER_S)  # a call to a dead head node may never return
+            self._thread.join(CLOSING_S)  # a call to a dead head node may never return
 
     def _serve(self) -> None:
         survey_due_s, hope_s = 0.0, time.monotonic() + _PATIENCE_S
@@ -150,8 +144,7 @@ class ClusterCrew:
                 if self._is_closing.wait(_EXCHANGE_INTERVAL_S):
                     return self._dismiss()
         except Exception as error:  # the campaign goes on without the cluster
-            workers = tuple(number for link in self._links for number in link.workers)
-            self._news.append(Gone(workers, f"the cluster failed: {_last_line(error)}"))
+            self._news.append(Trouble(f"the cluster failed: {_last_line(error)}"))
 
     def _survey(self) -> None:
         """Fills the nodes, so that one which joins later gets workers too."""
@@ -200,7 +193,9 @@ class ClusterCrew:
                 self._news.append(Gone(link.workers, f"on {link.host}, {_last_line(error)}"))
 
     def _dismiss(self) -> None:
-        self._hear(_EXCHANGE_INTERVAL_S)
+        for link in self._links:
+            link.call = link.call if link.has_answered else None
+        self._hear(_ANSWER_S)
         for link in self._links:
             link.call = link.actor.close.remote() if link.has_answered else None
         self._hear(_ANSWER_S)

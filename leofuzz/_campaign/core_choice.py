@@ -12,6 +12,8 @@ from pathlib import Path
 from leofuzz._errors import InputError
 from leofuzz._files import locked
 
+_CORE_FOLDERS = Path("/sys/devices/system/cpu")
+
 
 def _pinned_cores() -> set[int]:
     """Those that other programs, such as afl-fuzz, have made their own."""
@@ -32,7 +34,7 @@ def on_a_free_core() -> Iterator[None]:
         for core in sorted(allowed - _pinned_cores(), reverse=True):
             with suppress(InputError, OSError):
                 # Campaigns that start together tell each other through a lock on the core's folder.
-                stack.enter_context(locked(Path(f"/sys/devices/system/cpu/cpu{core}"), refusal="-"))
+                stack.enter_context(locked(_CORE_FOLDERS / f"cpu{core}", refusal="-"))
                 os.sched_setaffinity(0, {core})
                 stack.callback(os.sched_setaffinity, 0, allowed)
                 break

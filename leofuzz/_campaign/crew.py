@@ -3,33 +3,22 @@
 import os
 import select
 import signal
-import socket
-import subprocess
-import sys
-import tempfile
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
+from leofuzz._campaign.child import Child
 from leofuzz._campaign.engine import EventKind
 from leofuzz._campaign.kit import Kit
 from leofuzz._campaign.messages import Gone, Joined, News, Orders, Report, SharedSeed
-from leofuzz._triage.warden import Bounds, Ward
-from qsym_bridge.channel import Channel
+from leofuzz._errors import ToolError
 
 # Guesses.
 _MOST_EARLY_DEATHS, _EARLY_S = 3, 60  # in a row; then a helper is not replaced
 _LAST_REPORT_S = 3
-
-# numpy would start a spinning thread on every core. The program must get the user's environment.
-_START = (
-    "from leofuzz._threads import load_numpy_without_threads as load; load(); import runpy; "
-    "runpy.run_module('leofuzz._campaign.helper', run_name='__main__')"
-)
 
 Item = TypeVar("Item")
 
@@ -37,31 +26,6 @@ Item = TypeVar("Item")
 def drained(items: deque[Item]) -> list[Item]:
     """Safe while another thread appends."""
     return [items.popleft() for _ in range(len(items))]
-
-
-class _Member:
-    """One life of a helper's process."""
-
-    def __init__(self, kit: Kit, number: int, life: int, env: Mapping[str, str] | None) -> None:
-        self.life, self.started_s = life, time.monotonic()
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (`end` closes it)
-        ours, theirs = socket.socketpair()
-        command = [sys.executable, "-P", "-X", "utf8", "-c", _START, str(number), str(life)]
-        with theirs:
-            streams = (theirs.fileno(), subprocess.DEVNULL, self._errors)
-            self.ward = Ward(Bounds(), Path(sys.executable), command, streams=streams, env=env)
-        ours.setblocking(False)
-        self.channel = Channel(ours)
-        self.channel.send(kit)
-
-    def end(self) -> str:
-        """Returns how it ended."""
-        status = self.ward.end()
-        self.channel.socket.close()
-        with self._errors:
-            self._errors.seek(0)
-            last_words = self._errors.read().decode(errors="replace").strip().splitlines()[-1:]
-        return last_words[0] if last_words and status > 0 else f"it ended with status {status}"
 
 
 class LocalCrew:
@@ -73,7 +37,8 @@ class LocalCrew:
         env: Mapping[str, str] | None = None,
     ) -> None:
         self._kit, self._workers, self._env = kit, tuple(workers), env
-        self._members: dict[int, _Member] = {}
+        self._members: dict[int, Child] = {}
+        self._lives: Counter[int] = Counter()
         self._early_deaths = dict.fromkeys(workers, 0)
         self._orders: deque[Orders] = deque()
         self._news: deque[News] = deque()
@@ -100,9 +65,7 @@ class LocalCrew:
     def _serve(self, cores: Collection[int]) -> None:
         try:
             os.sched_setaffinity(0, cores)  # this thread's, which the helpers inherit
-            for number in self._workers:
-                self._members[number] = _Member(self._kit, number, 0, self._env)
-            self._news.append(Joined(self._workers))
+            self._hire(self._workers)
             while self._end_s is None:
                 self._pump(None)
             for member in self._members.values():
@@ -114,6 +77,20 @@ class LocalCrew:
         finally:
             for member in self._members.values():
                 member.end()
+
+    def _hire(self, workers: Sequence[int]) -> None:
+        for number in workers:
+            try:
+                life = self._lives[number]
+                member = Child("leofuzz._campaign.helper", number, life, env=self._env)
+            except (OSError, ToolError) as error:
+                self._news.append(Gone((number,), f"it cannot be started: {error}"))
+                continue
+            member.channel.send(self._kit)
+            self._members[number] = member
+            self._lives[number] += 1
+        if hired := tuple(number for number in workers if number in self._members):
+            self._news.append(Joined(hired))
 
     def _pump(self, timeout_ms: float | None) -> None:
         events = select.poll()
@@ -149,9 +126,10 @@ class LocalCrew:
         reason = member.end()
         if self._end_s is not None:
             return
-        self._news.append(Gone((number,), reason))
         is_early = time.monotonic() - member.started_s < _EARLY_S
         self._early_deaths[number] = self._early_deaths[number] + 1 if is_early else 0
         if self._early_deaths[number] < _MOST_EARLY_DEATHS:
-            self._members[number] = _Member(self._kit, number, member.life + 1, self._env)
-            self._news.append(Joined((number,)))
+            self._news.append(Gone((number,), reason))
+            self._hire([number])
+        else:
+            self._news.append(Gone((number,), f"{reason.rstrip('.')}. It is not replaced again"))

@@ -54,6 +54,10 @@ def is_worker_folder(name: str) -> bool:
     return re.fullmatch(rf"{WORKER_FOLDER}(-\d+)?", name) is not None
 
 
+def running_in(out: Path) -> str:
+    return f"a campaign is running in {out}. Stop it, or choose another folder with -o."
+
+
 def read_campaign(out: Path) -> CampaignRecord:
     if not (out / RECORD_NAME).is_file():
         raise InputError(

@@ -1,15 +1,12 @@
 """A helper's process. Its standard input is a socket to its crew; see messages.py."""
 
-import select
-import signal
-import socket
-import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from leofuzz._campaign.catalogue import name_of
+from leofuzz._campaign.child import serve_parent
 from leofuzz._campaign.core_choice import on_a_free_core
 from leofuzz._campaign.course import Course, Needs
 from leofuzz._campaign.engine import IMPORT, Door, EventKind
@@ -17,13 +14,12 @@ from leofuzz._campaign.interrupts import Interrupts, catching_interrupts
 from leofuzz._campaign.kit import Kit, engine_settings, open_search, strategy_of
 from leofuzz._campaign.messages import Find, Orders, Report, SharedSeed
 from leofuzz._campaign.search import Search
-from leofuzz._errors import LeoFuzzError
 from leofuzz._listener import Silence
 from leofuzz._triage.scratch import scratch_space
 from qsym_bridge.channel import Channel
 
 _REPORT_INTERVAL_S = 0.1  # of one that has only counts
-_IDLE_MS = 100
+_IDLE_S = 0.1
 
 
 class _Warnings(Silence):
@@ -52,7 +48,8 @@ class _Helper:
         search, scheduler = self.search, self.search.scheduler
         while not self.must_stop():
             if not search.catalogue.names or scheduler.has_exploded:
-                self._wait_for_orders()
+                self.channel.wait(_IDLE_S)
+                self.catch_up()
                 continue
             scheduler.switch_stage(search.engine.execs)
             turn = search.next_turn(search.engine.execs)
@@ -90,12 +87,6 @@ class _Helper:
         while isinstance(orders := self.channel.receive(), Orders):
             if orders.welcomes or self._is_welcomed:
                 self._obey(orders)
-
-    def _wait_for_orders(self) -> None:
-        events = select.poll()
-        events.register(self.channel.socket, select.POLLIN)
-        events.poll(_IDLE_MS)
-        self.catch_up()
 
     def _obey(self, orders: Orders) -> None:
         search, catalogue = self.search, self.search.catalogue
@@ -142,8 +133,4 @@ def serve(channel: Channel, number: int, life: int) -> None:
 
 
 if __name__ == "__main__":
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
-    try:
-        serve(Channel(socket.socket(fileno=sys.stdin.fileno())), *map(int, sys.argv[1:]))
-    except LeoFuzzError as error:
-        sys.exit(" ".join(str(error).split()))  # the crew tells the last line
+    serve_parent(serve)

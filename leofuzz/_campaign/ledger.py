@@ -17,7 +17,14 @@ from leofuzz._campaign.scheduler import Turn
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.search import Search
 from leofuzz._campaign.stages import Stage
-from leofuzz._campaign.status import FindingStatus, RunCounts, SolverStatus, Status, WorkerStatus
+from leofuzz._campaign.status import (
+    FindingStatus,
+    RunCounts,
+    SolverStatus,
+    Status,
+    TargetStatus,
+    WorkerStatus,
+)
 from leofuzz._campaign.team import Team
 from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolders
 from leofuzz._listener import HeldNotes
@@ -31,6 +38,10 @@ Counts = TypeVar("Counts", RunCounts, SolverStatus)
 
 def _plus(before: Counts, counts: Counter[str]) -> Counts:
     return replace(before, **{key: round(n + counts[key], 3) for key, n in vars(before).items()})
+
+
+def _deeds(target: TargetStatus) -> tuple[bool, bool]:
+    return target.triggered_s is not None, target.reached_s is not None
 
 
 @dataclass
@@ -59,6 +70,8 @@ class Ledger:
     def __post_init__(self) -> None:
         self.engine, self.scheduler = self.search.engine, self.search.scheduler
         self.worker = self.folders.of(LEADER)
+        before = self.opening.status
+        self._own_execs_before = before.execs - sum(each.execs for each in before.workers[1:])
 
     @property
     def is_disk_full(self) -> bool:
@@ -83,10 +96,10 @@ class Ledger:
 
     def own(self, engine_execs: int) -> int:
         """The scheduler's clock, which other workers' runs do not advance."""
-        return self.opening.status.execs + engine_execs
+        return self._own_execs_before + engine_execs
 
     def total(self, engine_execs: int) -> int:
-        return self.own(engine_execs) + self.team.counts["execs"]
+        return self.opening.status.execs + engine_execs + self.team.counts["execs"]
 
     def elapsed_s(self, at_s: float | None = None) -> float:
         return round(self.opening.status.elapsed_s + (at_s or time.monotonic()) - self.started_s, 3)
@@ -130,14 +143,18 @@ class Ledger:
             self.worker.log_cycles(self.elapsed_s(), self.execs, self._cycles())
             return self._write(self._status(stop_reason))
         earlier = {target.target: target for target in self.opening.status.targets}
-        targets = tuple(earlier.get(target.target, target) for target in self.scoreboard.statuses())
+        targets = tuple(
+            max(earlier.get(target.target, target), target, key=_deeds)
+            for target in self.scoreboard.statuses()
+        )
         status = replace(
             self.opening.status,
             stop_reason=stop_reason,
             targets=targets,
             findings=tuple(self._findings()),
         )
-        write_campaign(self.out, replace(self.opening, status=status))
+        reaches = self.scoreboard.reaches | self.opening.reaches
+        write_campaign(self.out, replace(self.opening, status=status, reaches=reaches))
         self.notes.release()
         return status
 

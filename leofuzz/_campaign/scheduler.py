@@ -25,7 +25,8 @@ EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
 class Turn:
     seed: int
     runs: int
-    is_first: bool
+    is_first: bool  # by any worker
+    is_first_here: bool
     share: float  # of the usual runs that this seed gets in any stage; less than 1 if it is costly
 
 
@@ -125,7 +126,8 @@ class Scheduler:
         self.visited.add(seed)
         share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))
+        is_first_here = is_first or not book.turns[seed]
         book.turns[seed] += 1
         if runs or is_first:
             self._cycles_at_last_run = self._all_cycles()
-        return Turn(seed, runs, is_first, share)
+        return Turn(seed, runs, is_first, is_first_here, share)

@@ -12,7 +12,7 @@ from leofuzz._campaign.folder import REACHED_FOLDER, Reach
 from leofuzz._campaign.options import Until
 from leofuzz._campaign.progress import Progress
 from leofuzz._campaign.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
-from leofuzz._files import write_file
+from leofuzz._files import make_folder, write_file
 from leofuzz._listener import Listener
 from leofuzz._static.plan import Target
 from leofuzz._targets.faults import LEAK
@@ -65,7 +65,7 @@ class Scoreboard:
     def _saved(self, target: Target, data: bytes) -> str:
         """A target keeps its file across resumes, which holds an input for the present build."""
         folder = self._out / REACHED_FOLDER
-        folder.mkdir(exist_ok=True)
+        make_folder(folder)
         earlier = self.earlier_reaches.get(target.text)
         if earlier and Path(earlier.input).parent == Path(REACHED_FOLDER):
             name = Path(earlier.input).name

@@ -1,5 +1,6 @@
 """One worker's search: it gives seeds their turns. What becomes of its finds is for its host."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from leofuzz._triage.containment import landlock_version
 _COMPARE_RUNS = 1024
 _SLICE_FUEL = 100_000_000
 _FEWEST_SLICE_RUNS = 8
+_LONGEST_SHARED_SLICE_S = 0.25
 
 
 class Host(Protocol):
@@ -42,6 +44,7 @@ class Search:
     pursuits: Pursuits | None
     catalogue: Catalogue = field(default_factory=Catalogue)
     _warnings_told: set[str] = field(default_factory=set)
+    _started_s: float = field(default_factory=time.monotonic)
 
     def add_seed(
         self, event: Event, execs: int, *, is_users: bool, name: bytes | None = None
@@ -74,9 +77,9 @@ class Search:
 
     def take(self, turn: Turn, host: Host) -> None:
         engine, seed = self.engine, turn.seed
+        if turn.is_first_here and turn.share == 1 and (trimmed := engine.trim(seed)) is not None:
+            host.note_trim(seed, trimmed)
         if turn.is_first:
-            if turn.share == 1 and (trimmed := engine.trim(seed)) is not None:
-                host.note_trim(seed, trimmed)
             if self.options.compare:
                 guards = self.course.guards(self.scheduler.frontier(seed))
                 edits = engine.find_edits(seed, int(turn.share * _COMPARE_RUNS), guards)
@@ -88,7 +91,12 @@ class Search:
         self._in_slices(seed, turn.runs, partial(engine.havoc, seed), host)
 
     def _slice_runs(self, seed: int) -> int:
-        return max(_FEWEST_SLICE_RUNS, _SLICE_FUEL // self.engine.facts(seed).cost)
+        """Waiting burns no fuel. The clock is not asked where a campaign must be repeatable."""
+        runs = _SLICE_FUEL // self.engine.facts(seed).cost
+        if self.options.jobs > 1 or self.options.ray:
+            execs_per_s = self.engine.execs / (time.monotonic() - self._started_s)
+            runs = min(runs, int(_LONGEST_SHARED_SLICE_S * execs_per_s))
+        return max(_FEWEST_SLICE_RUNS, runs)
 
     def _sweep(self, seed: int, host: Host) -> None:
         self.engine.start_sweep(seed)

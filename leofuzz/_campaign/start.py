@@ -11,11 +11,11 @@ from pathlib import Path
 from leofuzz._campaign import folder
 from leofuzz._campaign.campaign import Campaign
 from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.cluster import ClusterCrew, connected
 from leofuzz._campaign.core_choice import on_a_free_core
 from leofuzz._campaign.course import Course
 from leofuzz._campaign.crew import LocalCrew
 from leofuzz._campaign.engine import Engine, EngineSettings
+from leofuzz._campaign.envoy import Envoy
 from leofuzz._campaign.health import check_program
 from leofuzz._campaign.intake import Inputs, check_options, read_inputs
 from leofuzz._campaign.interrupts import catching_interrupts
@@ -93,7 +93,7 @@ def _open_triage(inputs: Inputs, space: Path, stack: ExitStack, *, is_new: bool)
 
 
 def _lock(out: Path, stack: ExitStack) -> None:
-    refusal = f"a campaign is running in {out}. Stop it, or choose another folder with -o."
+    refusal = folder.running_in(out)
     with suppress(InputError):
         return stack.enter_context(locked(out, refusal=refusal))
     time.sleep(_GLANCE_S)
@@ -106,9 +106,14 @@ def _hire(kit: Kit, cores: set[int], listener: Listener, stack: ExitStack) -> li
         listener.warn(f"-j {options.jobs} is more than the {len(cores)} cores that there are.")
     if helpers := range(LEADER + 1, LEADER + options.jobs):
         crews.append(stack.enter_context(closing(LocalCrew(kit, helpers, cores))))
-    if options.ray:
-        crews.append(stack.enter_context(closing(ClusterCrew(kit, helpers.stop, listener))))
     return crews
+
+
+def _join_cluster(kit: Kit, listener: Listener, stack: ExitStack) -> Crew:
+    envoy = stack.enter_context(closing(Envoy(kit, LEADER + kit.options.jobs)))
+    with listener.busy("Shipping the build"):
+        envoy.wait_until_shipped()
+    return envoy
 
 
 def _assemble(
@@ -122,6 +127,7 @@ def _assemble(
 ) -> Campaign:
     kit, strategy, opening = inputs.kit, inputs.strategy, inputs.opening
     options, plan, cores = kit.options, kit.plan, os.sched_getaffinity(0)
+    crews = [_join_cluster(kit, listener, stack)] if options.ray else []
     stack.enter_context(on_a_free_core())
     space = stack.enter_context(scratch_space())
     for path in stack.enter_context(standing_in(kit.invocation)):
@@ -129,7 +135,7 @@ def _assemble(
     triage = _open_triage(inputs, space, stack, is_new=is_new)
     has_spent_reserve = stack.enter_context(reserving(options.out))
     interrupts = stack.enter_context(catching_interrupts())
-    crews = _hire(kit, cores, listener, stack)
+    crews += _hire(kit, cores, listener, stack)
 
     course, notes = Course(plan, plan.form or strategy.form), HeldNotes(listener)
     program = digest_of(plan.bitcode_digest, kit.invocation.arguments)
@@ -161,8 +167,6 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         if not is_new:
             _lock(options.out, stack)
         inputs = read_inputs(options, plan, listener)
-        if options.ray:
-            stack.enter_context(connected(options.ray))
         campaign = _assemble(inputs, started_s, listener, show, stack, is_new=is_new)
         verb = "Resuming" if inputs.opening.status.execs else "Fuzzing"
         listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options)}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from leofuzz._campaign.course import Needs
+from leofuzz._campaign.engine import Event, EventKind
 from leofuzz._campaign.messages import (
     LEADER,
     Crew,
@@ -34,6 +35,7 @@ class Team:
     _claims: list[bytes] = field(default_factory=list)
     _division: Division | None = None
     _newcomers: list[int] = field(default_factory=list)
+    _first_finders: dict[int, int] = field(default_factory=dict)  # of each kind of hang or excess
 
     def claim(self, seed: int) -> None:
         """The leader is about to take this seed's first turn."""
@@ -58,9 +60,16 @@ class Team:
                     self.counts.update(counts)
                     self.execs[worker] += counts["execs"]
                     self._warn(self.search.untold(warnings))
-                    yield from ((worker, find) for find in finds)
+                    yield from ((worker, f) for f in finds if not self._is_repeat(worker, f.event))
                     self.search.note_claims(claims)
                     self._claims += claims
+
+    def _is_repeat(self, worker: int, event: Event) -> bool:
+        """Every helper meets the same hangs and greedy runs, and each costs a fresh process."""
+        if event.kind not in (EventKind.HANG, EventKind.EXCESS):
+            return False
+        kind = hash((event.kind, event.signature, event.probes))
+        return self._first_finders.setdefault(kind, worker) != worker
 
     def _warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:

@@ -14,7 +14,7 @@ from leofuzz._campaign.folder import worker_name
 from leofuzz._campaign.progress_log import Sample
 from leofuzz._campaign.stages import StageState
 from leofuzz._campaign.status import Status
-from leofuzz._files import append_row, remove_drafts, write_file
+from leofuzz._files import append_row, make_folder, remove_drafts, write_file
 from leofuzz._triage.invocation import Invocation
 
 _PLOT_HEADER = (
@@ -62,7 +62,7 @@ class Shelf:
     """A folder of inputs whose ids run from 0 without gaps."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         remove_drafts(folder)
         self._folder = folder
         numbered = {

@@ -10,7 +10,7 @@ from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._campaign.status import Status, unfuzzed_status
 from leofuzz._campaign.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._errors import InputError
-from leofuzz._files import file_digest
+from leofuzz._files import file_digest, is_locked
 from leofuzz._jobs import blame, repro, verify
 from leofuzz._jobs.before import Comparison, Version
 from leofuzz._jobs.changes import Changes
@@ -117,6 +117,8 @@ class JobRunner:
         """First refuses what the campaign would refuse only after the slow build."""
         options = self._fuzzing
         folder.earlier_campaign(options.out)
+        if options.out.is_dir() and is_locked(options.out):
+            raise InputError(folder.running_in(options.out))
         intake.check_options(options)
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY

@@ -76,13 +76,14 @@ def _link_failure(message: str) -> InputError:
     names = list(dict.fromkeys(gnu or lld for gnu, lld in symbols))
     if not names:
         return InputError(
-            f"the program does not link:\n{message[-2000:].strip()}\nCheck the flags after `--`."
+            f"the program does not link:\n{message[-2000:].strip()}\n"
+            "Check the flags after `--`, or a job's --link."
         )
     more = f" and {len(names) - 20} more" if len(names) > 20 else ""
     return InputError(
         f"the program has undefined symbols: {', '.join(names[:20])}{more}. Pass their library "
-        "after `--`, as in `leofuzz static P.bc --targets FILE -- -lz`, or join their bitcode to "
-        "the program with `llvm-link`. If only dead code uses them, pass "
+        "after `--`, as in `leofuzz static P.bc --targets FILE -- -lz`, or with a job's --link. Or "
+        "join their bitcode to the program with `llvm-link`. If only dead code uses them, pass "
         "-Wl,--unresolved-symbols=ignore-all."
     )
 

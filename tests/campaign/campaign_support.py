@@ -35,6 +35,26 @@ for bug in BUGS:
 MANY_BUGS += "    }\n"
 
 
+# A strategy under which the leader all but sleeps, so that only helpers can find the bugs.
+IDLE_LEADER = """
+import sys, time
+from leofuzz.strategy import Strategy
+
+def energy(seed):
+    if "fuzz" not in sys.argv:
+        return seed.afl_energy
+    time.sleep(0.05)
+    return 1
+
+strategy = Strategy(energy=energy, like="paper")
+"""
+
+
+def idle_leader(folder):
+    (folder / "idle.py").write_text(IDLE_LEADER)
+    return "--strategy", folder / "idle.py"
+
+
 def build_many_bugs(work, odds=251):
     """`odds` are those against a bug's second byte."""
     return work.build(

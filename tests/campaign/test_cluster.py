@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +11,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from campaign_support import build_many_bugs, record, started, states, wait_for, worker_execs
+from campaign_support import (
+    build_many_bugs,
+    helpers_of,
+    idle_leader,
+    processes_of,
+    record,
+    started,
+    states,
+    wait_for,
+    worker_execs,
+)
 
 from leofuzz._campaign import parcel
 from leofuzz._campaign.intake import read_inputs
@@ -34,7 +45,10 @@ try:
     nodes = [cluster.add_node(num_cpus=1, **options) for _ in range(2)]
     print(json.dumps(cluster.address), flush=True)
     for line in sys.stdin:
-        cluster.remove_node(nodes[int(line)], allow_graceful=False)
+        if line.strip() == "head":
+            cluster.head_node.kill_gcs_server()
+        else:
+            cluster.remove_node(nodes[int(line)], allow_graceful=False)
 finally:
     cluster.shutdown()
 """
@@ -61,15 +75,26 @@ def cluster(tmp_path_factory):
     """Its programs find no bug until the file `gate` exists."""
     gate = tmp_path_factory.mktemp("cluster") / "gate"
     env = {**os.environ, **ON_LOOPBACK, "GATE": str(gate)}
+    env_of_nodes = {**env, "STARTED_FOR": str(gate)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", CLUSTER], env=env, **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], env=env_of_nodes, **pipes) as process:
         address = json.loads(process.stdout.readline())
         kill_node = partial(print, file=process.stdin, flush=True)
         yield SimpleNamespace(address=address, env=env, gate=gate, kill_node=kill_node)
 
 
+# These tests share the cluster, and in this order take it apart.
+def test_a_killed_campaign_leaves_no_process_on_the_nodes(built, cluster, tmp_path):
+    out, options = tmp_path / "out", ("--ray", cluster.address, "--ray-workers", "1")
+    with started(built, out, *options, env=cluster.env):
+        wait_for(lambda: worker_execs(out).get("default-2"))
+        assert helpers_of(cluster.gate).keys() == {2}
+    wait_for(lambda: not helpers_of(cluster.gate) and not processes_of(out))
+
+
 def test_a_campaign_outlives_a_node_and_triggers_every_target(built, cluster, tmp_path):
-    out, log, options = tmp_path / "out", tmp_path / "log", ("--ray", cluster.address)
+    out, log = tmp_path / "out", tmp_path / "log"
+    options = ("--ray", cluster.address, *idle_leader(tmp_path))
     with log.open("w") as file, started(built, out, *options, env=cluster.env, stdout=file) as run:
         wait_for(lambda: sum(map(bool, worker_execs(out).values())) == 3)
         cluster.kill_node(0)
@@ -80,6 +105,7 @@ def test_a_campaign_outlives_a_node_and_triggers_every_target(built, cluster, tm
         assert run.wait() == 0
     assert "lost worker" in log.read_text()
     assert set(states(record(out)["status"])) == {"triggered"}
+    assert list(out.glob("default-[23]/queue/id:*"))
 
 
 def test_the_benchmarks_trials_run_on_the_cluster(cluster, tmp_path):
@@ -90,6 +116,23 @@ def test_the_benchmarks_trials_run_on_the_cluster(cluster, tmp_path):
     assert sorted(result["trial"] for result in results) == [1, 2]
     assert all("overflow.c:100" in result["first_crash_s"] for result in results)
     assert not (tmp_path / "puzzle/campaigns").exists()
+
+
+def test_a_campaign_outlives_the_whole_cluster(built, cluster, tmp_path):
+    out, log, options = tmp_path / "out", tmp_path / "log", ("--ray", cluster.address)
+    env = {**cluster.env, "RAY_gcs_rpc_server_reconnect_timeout_s": "1"}
+    with (
+        log.open("w") as file,
+        started(built, out, *options, "--until", "never", env=env, stdout=file) as run,
+    ):
+        wait_for(lambda: worker_execs(out).get("default-2"))
+        cluster.kill_node("head")
+        wait_for(lambda: "the Ray cluster is lost" in log.read_text())
+        before = worker_execs(out)["default"]
+        wait_for(lambda: worker_execs(out)["default"] > before + 10_000)
+        assert worker_execs(out).keys() == {"default"}
+        run.send_signal(signal.SIGINT)
+        assert run.wait() == 130
 
 
 def test_a_cluster_that_does_not_answer_is_refused(built, tmp_path):

@@ -380,6 +380,35 @@ def test_a_hanging_seed_is_reported_and_kept_once(built, out):
         assert [path.read_bytes() for path in shelf(out, "hangs")].count(b"wait") == 1
 
 
+def test_a_resume_goes_on_past_seeds_that_now_crash_or_hang(built, first, out):
+    shutil.copytree(first, out)
+    queue = shelf(out)
+    queue[1].write_bytes(b"AB")
+    queue[2].write_bytes(b"wait")
+    built.write("deadly-too/boom", b"AB!")
+    printed, status = fuzz(built, out, "-i", "deadly-too", "-t", 300, "--until=never", execs=2000)
+    assert "the seed boom crashes the program" in printed
+    assert status["stop_reason"] == "execution limit"
+    assert shelf(out)[: len(queue)] == queue
+
+
+def test_a_stop_while_reading_back_keeps_what_was_told(built, out):
+    _, before = fuzz(built, out, execs=20)
+    easy = built.line("p.c", "// easy")
+    shelf(out)[0].write_bytes(b"A")
+    (out / f"default/queue/id:{len(shelf(out)):06}").write_bytes(b"wait")
+    log = out.with_suffix(".log")
+    with log.open("w") as file, started(built, out, stdout=file) as process:
+        wait_for(lambda: b"A" in [path.read_bytes() for path in out.glob("reached/0*")])
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+    status = record(out)["status"]
+    assert f"reached {easy}" in log.read_text()
+    assert status["execs"] == before["execs"]  # the queue was not all read
+    assert [t["state"] for t in status["targets"] if t["target"] == easy] == ["reached"]
+    assert easy in record(out)["reaches"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "env", "messages"),
     [

@@ -37,6 +37,11 @@ def targets(module_work):
     return build_many_bugs(module_work, ODDS)
 
 
+def is_trimmed(data, before):
+    rest = iter(before)
+    return bool(data) and all(byte in rest for byte in data)
+
+
 class Witness:
     """Remembers all that a campaign has ever shown, and holds its folder to that."""
 
@@ -65,9 +70,12 @@ class Witness:
         assert status["execs"] >= self.execs
         self.execs = status["execs"]
 
-        inputs = {p: p.read_bytes() for n in ("queue", "crashes") for p in shelf(self.out, n)}
-        for path, before in self.inputs.items():  # trimming may shorten a seed
-            assert inputs[path] == before or 0 < len(inputs[path]) < len(before)
+        queue, crashes = shelf(self.out), shelf(self.out, "crashes")
+        inputs = {path: path.read_bytes() for path in (*queue, *crashes)}
+        for path, before in self.inputs.items():
+            assert inputs[path] == before or (path in queue and is_trimmed(inputs[path], before))
+        assert all(first_bug_of(inputs[path], ODDS) is not None for path in crashes)
+        assert len(queue) >= max(status["directed_seeds"], status["coverage_seeds"])
         self.inputs = inputs
         for target in (t for t in status["targets"] if t["input"]):
             data = (self.out / target["input"]).read_bytes()
@@ -84,6 +92,15 @@ class Witness:
         assert not [p for p in self.out.rglob(".*") if "default-" not in str(p) and p.is_file()]
 
 
+def wait_until_a_helper_works(out):
+    def execs():
+        return sum(worker["execs"] for worker in record(out)["status"]["workers"][1:])
+
+    wait_for((out / "campaign.json").exists)
+    before = execs()
+    wait_for(lambda: execs() > before)
+
+
 def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets, tmp_path):
     chance, reports = random.Random(8), 0
     for number in range(CAMPAIGNS):
@@ -94,6 +111,8 @@ def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets,
             with log.open("w") as file, started(module_work, witness.out, *options, stdout=file):
                 cue, most_s = chance.choice(MOMENTS if witness.has_open_targets else MOMENTS[:2])
                 wait_for(lambda cue=cue, log=log: re.search(cue, log.read_text()))
+                if "2" in options and chance.random() < 0.5:
+                    wait_until_a_helper_works(witness.out)
                 time.sleep(chance.uniform(0, most_s))
             wait_for(lambda out=witness.out: not processes_of(out))
             witness.check(printed := log.read_text())
@@ -101,6 +120,8 @@ def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets,
             reports += printed.count("triggered p.c")
         if number % 5 == 0:
             witness.check_the_end(module_work)
+        else:
+            witness.check(fuzz(module_work, witness.out, execs=500)[0])
     assert reports >= CAMPAIGNS  # or the kills came too early to show anything
 
 

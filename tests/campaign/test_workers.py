@@ -21,10 +21,11 @@ from campaign_support import (
 )
 
 from leofuzz._campaign.catalogue import name_of
+from leofuzz._campaign.child import Child
 from leofuzz._campaign.course import Course
 from leofuzz._campaign.crew import LocalCrew
 from leofuzz._campaign.intake import read_inputs
-from leofuzz._campaign.messages import Joined, Orders, Report, SharedSeed
+from leofuzz._campaign.messages import Gone, Joined, Orders, Report, SharedSeed
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._listener import Silence
 from leofuzz._static.plan import Form, read_plan
@@ -93,8 +94,6 @@ def test_a_helper_that_dies_is_replaced(built, tmp_path):
         started(built, out, "-j", "2", "--until", "never", stdout=file) as process,
     ):
         wait_for(lambda: worker_execs(out).get("default-2"))
-        if len(os.sched_getaffinity(0)) > 1 and len(os.sched_getaffinity(helpers_of(out)[2])) == 1:
-            assert os.sched_getaffinity(helpers_of(out)[2]) != os.sched_getaffinity(process.pid)
         os.kill(first := helpers_of(out)[2], signal.SIGKILL)
         wait_for(lambda: "lost worker 2" in log.read_text())
         before = record(out)["status"]["workers"][1]["execs"]
@@ -103,6 +102,37 @@ def test_a_helper_that_dies_is_replaced(built, tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert processes_of(out) == []
+
+
+def test_a_helper_that_cannot_be_started_costs_no_other(built, tmp_path, monkeypatch):
+    def child(module, number, life, env):
+        if number == 3:
+            raise OSError("no room")
+        return Child(module, number, life, env=env)
+
+    monkeypatch.setattr("leofuzz._campaign.crew.Child", child)
+    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
+    kit, news = read_inputs(options, read_plan(options.build), Silence()).kit, []
+    with closing(LocalCrew(kit, (2, 3), os.sched_getaffinity(0))) as crew:
+        wait_for(lambda: news.extend(crew.collect()) or len(news) == 2)
+    assert news == [Gone((3,), "it cannot be started: no room"), Joined((2,))]
+
+
+def test_each_worker_takes_a_core_of_its_own(built, tmp_path):
+    """The workers are shown cores that no other test's campaign has taken."""
+    if len(cores := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip("there is one core")
+    for core in cores:
+        (tmp_path / f"cpu{core}").mkdir()
+    (tmp_path / "sitecustomize.py").write_text(
+        "from leofuzz._campaign import core_choice as c\n"
+        f"c._pinned_cores, c._CORE_FOLDERS = set, c.Path({str(tmp_path)!r})\n"
+    )
+    out, env = tmp_path / "out", {"PYTHONPATH": str(tmp_path)}
+    with started(built, out, "-j", "2", "--until", "never", env=env) as process:
+        wait_for(lambda: worker_execs(out).get("default-2"))
+        taken = [os.sched_getaffinity(pid) for pid in (process.pid, helpers_of(out)[2])]
+    assert taken == [{cores[-1]}, {cores[-2]}]
 
 
 @pytest.mark.parametrize("workers", [1, 2, 4, 9])

@@ -9,6 +9,7 @@ import pytest
 from jobs_support import PROGRAMS, REPEATABLE, options
 
 from leofuzz import api
+from leofuzz._files import locked
 
 CODE = """\
 #include <stdio.h>
@@ -134,6 +135,13 @@ def test_a_diff_with_no_code_passes_at_once(built):
 def test_mistakes_are_refused(built, arguments, cause):
     command = ("patch", "fixed.bc", "--diff", "fixed.diff", "-o", "refused", *arguments)
     assert cause in built.leofuzz(*command, status=2).stderr
+
+
+def test_a_folder_in_use_is_refused_untouched(built, tmp_path):
+    command = ("patch", "fixed.bc", "--diff", "fixed.diff", "--before", "half.bc", "-o", tmp_path)
+    with locked(tmp_path):
+        assert "a campaign is running" in built.leofuzz(*command, status=2).stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_example_job_fails_a_bad_commit(work):
