@@ -34,7 +34,7 @@ def _section(comparison: Comparison) -> str:
     blocks = [
         f"## {comparison.program}, {comparison.seconds} s a trial",
         _overview(comparison),
-        _leofuzz_table(comparison),
+        leofuzz_table(comparison),
         _time_table(comparison, "to trigger", list(comparison.kinds), comparison.to_trigger),
     ]
     if any(result.first_reach_s is not None for result in comparison.results):
@@ -66,7 +66,7 @@ def _overview(comparison: Comparison) -> str:
     return table(header, (row(*each) for each in comparison.trials.items()))
 
 
-def _leofuzz_table(comparison: Comparison) -> str:
+def leofuzz_table(comparison: Comparison) -> str:
     trials = comparison.trials.get(LEOFUZZ, ())
     details = [trial.leofuzz for trial in trials if trial.leofuzz]
     if not details:

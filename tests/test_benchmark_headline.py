@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.headline.bug_list import bug_list
+from benchmarks.comparison import load_comparisons
+from benchmarks.headline.bug_list import FIRST, bug_list
 from benchmarks.headline.ratios import Pair, ratio, typical_s
+from benchmarks.headline.tables import Measured, write_headline
 
 
 def test_the_list_of_bugs_stays_as_it_was_fixed():
@@ -48,3 +50,10 @@ def test_bugs_that_fall_together_do_not_narrow_the_interval():
 def test_each_program_meets_the_set_up_that_was_better_on_its_listed_bugs():
     with_logging = {name for name, entry in bug_list().items() if "aflpp-cmplog" in entry.rivals}
     assert with_logging == {"gif2rgb", "stb_image", "tiffcrop"}
+
+
+def test_the_published_tables_follow_from_the_raw_trials(tmp_path):
+    published, entries = FIRST.with_name("headline"), bug_list()
+    programs = [Measured(entries[each.program], each) for each in load_comparisons(published)]
+    write_headline(programs, tmp_path)
+    assert (tmp_path / "report.md").read_text() == (published / "report.md").read_text()

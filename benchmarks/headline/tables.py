@@ -1,6 +1,6 @@
 """The headline's tables and plot, from the raw results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from benchmarks.headline.bug_list import EASY_S, Entry, bug_of, times_of
 from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
 from benchmarks.markdown import spread, table
 from benchmarks.plots import plot_times_by_bug
-from benchmarks.report import set_up
+from benchmarks.report import leofuzz_table, set_up
 from benchmarks.results import Result
 from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
 
@@ -112,21 +112,22 @@ def _peers_only(programs: Sequence[Measured]) -> str:
     return f"Triggered by a peer, listed or not, and never by LeoFuzz: {'; '.join(bugs) or 'none'}."
 
 
-def _write(summary: str, programs: Sequence[Measured], folder: Path) -> None:
+def _write(summary: str, sections: Iterable[str], programs: Sequence[Measured], to: Path) -> None:
     legend = "Below, the restricted mean in seconds, and the trials that triggered the bug."
-    blocks = (summary, legend, *map(_bugs, programs), set_up([m.comparison for m in programs]))
-    (folder / "report.md").write_text("\n\n".join(blocks) + "\n")
+    blocks = (summary, legend, *sections, set_up([each.comparison for each in programs]))
+    (to / "report.md").write_text("\n\n".join(blocks) + "\n")
 
 
 def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
     groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in WITHOUT_IDEAS}
     for name, each in product(WITHOUT_IDEAS, programs):
         groups[f"{each.comparison.program}: {name}"] = [each.pair(LEOFUZZ, name)]
-    _write(_ratios(groups), programs, folder)
+    _write(_ratios(groups), map(_bugs, programs), programs, folder)
 
 
 def write_headline(programs: Sequence[Measured], folder: Path) -> None:
-    _write(f"{_goals(programs)}\n\n{_peers_only(programs)}", programs, folder)
+    sections = (f"{_bugs(each)}\n\n{leofuzz_table(each.comparison)}" for each in programs)
+    _write(f"{_goals(programs)}\n\n{_peers_only(programs)}", sections, programs, folder)
     means_s = {
         f"{each.comparison.program}, {bug}": {
             "LeoFuzz": each.mean_s(LEOFUZZ, bug),
