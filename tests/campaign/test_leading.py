@@ -46,6 +46,9 @@ class Script:
 
 @pytest.fixture
 def lead(built, tmp_path, monkeypatch):
+    """In a team the clock cuts slices short, and what the leader finds would vary with the load."""
+    monkeypatch.setattr("leofuzz._campaign.search._LONGEST_SHARED_SLICE_S", 10**6)
+
     def run(crew, execs=1000):
         monkeypatch.setattr(start, "LocalCrew", lambda *_: crew)
         limits = {"execs": execs, "random_seed": 1, "time_limit_ms": 60_000}
