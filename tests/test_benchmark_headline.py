@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.comparison import load_comparisons
 from benchmarks.headline.bug_list import FIRST, bug_list
-from benchmarks.headline.ratios import Pair, ratio, typical_s
+from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
 from benchmarks.headline.tables import Measured, write_headline
 
 
@@ -50,6 +50,16 @@ def test_bugs_that_fall_together_do_not_narrow_the_interval():
 def test_each_program_meets_the_set_up_that_was_better_on_its_listed_bugs():
     with_logging = {name for name, entry in bug_list().items() if "aflpp-cmplog" in entry.rivals}
     assert with_logging == {"gif2rgb", "stb_image", "tiffcrop"}
+
+
+def test_a_fuzzer_with_fewer_trials_meets_only_the_same_rounds():
+    comparison = next(iter(load_comparisons(FIRST.with_name("headline"))))
+    entry, trials = bug_list()[comparison.program], comparison.trials
+    trials["afl"] = [each for each in trials["afl"] if each.trial in (2, 5)]
+    same_rounds = [each for each in trials["leofuzz"] if each.trial in (2, 5)]
+    ours, theirs = Measured(entry, comparison).pair("leofuzz", "afl")
+    assert len(ours) == len(theirs) == 2
+    assert (ours == restricted(same_rounds, entry.bugs)).all()
 
 
 def test_the_published_tables_follow_from_the_raw_trials(tmp_path):

@@ -20,8 +20,11 @@ class Measured(NamedTuple):
     comparison: Comparison
 
     def pair(self, ours: str, theirs: str, bugs: Sequence[str] | None = None) -> Pair:
-        trials, bugs = self.comparison.trials, self.entry.bugs if bugs is None else bugs
-        return Pair(restricted(trials[ours], bugs), restricted(trials[theirs], bugs))
+        """Of the rounds that both ran, since a machine's speed differs between rounds."""
+        sides = [self.comparison.trials[fuzzer] for fuzzer in (ours, theirs)]
+        rounds = set.intersection(*({each.trial for each in side} for side in sides))
+        sides = [[each for each in side if each.trial in rounds] for side in sides]
+        return Pair(*(restricted(s, self.entry.bugs if bugs is None else bugs) for s in sides))
 
     def mean_s(self, fuzzer: str, bug: str) -> float:
         return times_of(self.comparison.trials[fuzzer], bug).restricted_mean_s()
@@ -80,7 +83,9 @@ def _goals(programs: Sequence[Measured]) -> str:
         "the better peer, on harnesses": [m.pair(LEOFUZZ, m.best_rival) for m in harnesses],
         "the better peer, on the bugs that one triggered": [m.on_peers_bugs for m in harnesses],
         f"`--strategy {UNDIRECTED}`": [each.against_undirected for each in programs],
+        f"`--strategy {UNDIRECTED}`, on all bugs": [m.pair(LEOFUZZ, UNDIRECTED) for m in programs],
         "AFL++, with `--executor fork`": [m.pair(FORKING, m.best_rival) for m in forked],
+        "`--executor fork`": [each.pair(LEOFUZZ, FORKING) for each in forked],
     }
     for each in programs:
         for rival in each.entry.rivals:
