@@ -12,8 +12,7 @@ enum {
   MOST_COLOURING_RUNS = 128,
   MOST_CANDIDATES = 1 << 16,
   MOST_SEARCHED_BYTES = 1 << 26, // the input's length times the comparisons looked for in it
-  MOST_REMEMBERED = 1 << 22,
-  RETRY_ODDS = 8, // that a replacement tried in an earlier seed is tried again
+  RETRY_ODDS = 8,                // that a replacement tried in an earlier seed is tried again
   VAGUE_PLACES = 8,
 };
 
@@ -100,7 +99,7 @@ static void add_candidate(void *context, const struct lf_replacement *replacemen
   if (stage->candidate_count == MOST_CANDIDATES || (*lf_table_at(&stage->proposed, edit))++)
     return;
   const uint64_t key = lf_mix(edit, stage->site);
-  const bool was_tried = *lf_table_at(&engine->tried_replacements, key);
+  const bool was_tried = lf_memo_has(&engine->tried_replacements, key);
   if (was_tried && !stage->is_guard && !lf_random_one_in(&engine->random, RETRY_ODDS))
     return;
   const bool is_vague = replacement->places > VAGUE_PLACES;
@@ -184,8 +183,6 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
   if (runs < FEWEST_RUNS || seed->length > engine->settings.longest_input_bytes ||
       !lf_ran_to_end(lf_runner_run(engine, &job, lf_bytes_of(seed)).outcome))
     return 0;
-  if (engine->tried_replacements.used > MOST_REMEMBERED)
-    lf_table_free(&engine->tried_replacements);
   const uint64_t path = lf_coverage_path(&engine->coverage);
   struct lf_compare_stage *stage = engine->compare_stage = lf_zeroed(sizeof *stage);
   *stage = (struct lf_compare_stage){.engine = engine, .job = job, .seed_length = seed->length};
@@ -208,7 +205,7 @@ static void add_to_batch(struct lf_compare_stage *stage, const struct candidate 
                               .length = lf_max(stage->seed_length, edit->offset + edit->old_length),
                               .capacity = engine->settings.longest_input_bytes};
   memcpy(room, stage->input.data, input.length);
-  *lf_table_at(&engine->tried_replacements, candidate->key) = 1;
+  lf_memo_add(&engine->tried_replacements, candidate->key);
   if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
     lf_executor_add(&engine->fuzzed, input.length);
 }

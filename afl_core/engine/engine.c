@@ -56,7 +56,7 @@ void lf_engine_free(struct lf_engine *engine) {
   }
   lf_table_free(&engine->crash_counts);
   lf_table_free(&engine->crash_reports);
-  lf_table_free(&engine->tried_replacements);
+  free(engine->tried_replacements.marks);
   lf_table_free(&engine->sweep.tried);
   lf_table_free(&engine->path_runs);
   for (uint32_t probe = 0; probe < engine->coverage.probe_count; probe++)

@@ -72,7 +72,7 @@ struct lf_engine {
   struct lf_self_check self_check;
   struct lf_table crash_counts, crash_reports; // by signature: how many so far; which to report
   struct lf_compare_stage *compare_stage;      // of the last lf_engine_find_edits
-  struct lf_table tried_replacements;
+  struct lf_memo tried_replacements;
   struct lf_sweep sweep;
   struct lf_table path_runs;    // for the seeds' paths only
   struct lf_pursuit **pursuits; // by probe

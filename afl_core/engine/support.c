@@ -72,3 +72,16 @@ void lf_table_free(struct lf_table *table) {
   free(table->entries);
   *table = (struct lf_table){0};
 }
+
+// Never 0, which marks a free slot.
+static uint16_t mark_of(uint64_t hash) { return 1 + hash / LF_MEMO_SLOTS % UINT16_MAX; }
+
+void lf_memo_add(struct lf_memo *memo, uint64_t hash) {
+  if (!memo->marks)
+    memo->marks = lf_zeroed(LF_MEMO_SLOTS * sizeof *memo->marks);
+  memo->marks[hash % LF_MEMO_SLOTS] = mark_of(hash);
+}
+
+bool lf_memo_has(const struct lf_memo *memo, uint64_t hash) {
+  return memo->marks && memo->marks[hash % LF_MEMO_SLOTS] == mark_of(hash);
+}

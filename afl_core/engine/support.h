@@ -1,4 +1,4 @@
-// Memory, growing lists and counting tables.
+// Memory, growing lists, counting tables and forgetful sets.
 #ifndef LEOFUZZ_SUPPORT_H
 #define LEOFUZZ_SUPPORT_H
 
@@ -28,5 +28,15 @@ struct lf_table {
 uint64_t *lf_table_at(struct lf_table *table, uint64_t key);         // valid until the next call
 uint64_t *lf_table_find(const struct lf_table *table, uint64_t key); // NULL if it is absent
 void lf_table_free(struct lf_table *table);                          // leaves it empty
+
+// A set of hashes in a fixed room: a new one may push an old one out. An absent one seems present
+// about once in 65,535 times, or less while there is room.
+enum { LF_MEMO_SLOTS = 1 << 22 };
+struct lf_memo {
+  uint16_t *marks;
+};
+
+void lf_memo_add(struct lf_memo *memo, uint64_t hash);
+bool lf_memo_has(const struct lf_memo *memo, uint64_t hash);
 
 #endif

@@ -98,6 +98,25 @@ static void test_table(void) {
   lf_table_free(&table);
 }
 
+static unsigned remembered(const struct lf_memo *memo, uint64_t first) {
+  unsigned count = 0;
+  for (uint64_t key = first; key < first + 10000; key++)
+    count += lf_memo_has(memo, lf_mix(0, key));
+  return count;
+}
+
+static void test_a_memo_keeps_recent_hashes_and_forgets_old_ones(void) {
+  const uint64_t end = 4ULL * LF_MEMO_SLOTS;
+  struct lf_memo memo = {0};
+  CHECK(remembered(&memo, 0) == 0);
+  for (uint64_t key = 0; key < end; key++)
+    lf_memo_add(&memo, lf_mix(0, key));
+  CHECK(remembered(&memo, end - 10000) > 9950);
+  CHECK(remembered(&memo, 0) < 300);
+  CHECK(remembered(&memo, end) < 3);
+  free(memo.marks);
+}
+
 static struct lf_bytes token = {(uint8_t *)"TOKEN", 5};
 static const struct lf_dictionary dictionaries[LF_DICTIONARIES] = {{&token, 1}, {&token, 1}};
 
@@ -242,6 +261,7 @@ int main(int argc, char **argv) {
       TEST(coverage),
       TEST(favoured),
       TEST(table),
+      TEST(a_memo_keeps_recent_hashes_and_forgets_old_ones),
       TEST(each_mutator_changes_inputs_within_bounds),
       TEST(havoc_reaches_every_value_and_grows_an_empty_input),
       TEST(replacements),
