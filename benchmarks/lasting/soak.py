@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,8 +19,9 @@ from benchmarks.variants import LEOFUZZ
 
 _SECONDS, _INTERVAL_S, _PERIOD_S = 1800, 10, 300
 _FIGURES = {
-    "leader_mb": "the leader's memory, MB",
-    "all_mb": "all processes' memory, MB",
+    "workers_mb": "the two workers, MB",
+    "solvers_mb": "their solvers, MB",
+    "others_mb": "the program and all else, MB",
     "descriptors": "descriptors",
     "processes": "processes",
     "queue": "seeds",
@@ -33,19 +36,23 @@ def _family(pid: int) -> Iterator[int]:
                 yield from _family(int(child))
 
 
-def _usage(pid: int) -> tuple[float, int]:
-    """Its proportional set size in MB, and its descriptors."""
+def _usage(pid: int) -> Counter[str]:
+    """Memory is the proportional set size."""
+    folder = Path(f"/proc/{pid}")
     with suppress(OSError, IndexError):  # It has ended.
-        size_kb = re.findall(r"Pss: *(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]
-        return int(size_kb) / 1024, len(list(Path(f"/proc/{pid}/fd").iterdir()))
-    return 0, 0
+        size_kb = re.findall(r"Pss: *(\d+)", (folder / "smaps_rollup").read_text())[0]
+        kind = "others_mb"
+        if (folder / "exe").samefile(sys.executable):
+            is_solver = b"qsym_bridge" in (folder / "cmdline").read_bytes()
+            kind = "solvers_mb" if is_solver else "workers_mb"
+        descriptors = len(list((folder / "fd").iterdir()))
+        return Counter({kind: round(int(size_kb) / 1024)}, descriptors=descriptors, processes=1)
+    return Counter()
 
 
-def _sample(pid: int, out: Path) -> dict[str, float]:
-    sizes_mb, descriptors = zip(*map(_usage, _family(pid)), strict=True)
-    seeds = len(list(out.glob("default/queue/id:*")))
-    figures = (round(sizes_mb[0]), round(sum(sizes_mb)), sum(descriptors), len(sizes_mb), seeds)
-    return dict(zip(_FIGURES, figures, strict=True))
+def _sample(pid: int, out: Path) -> dict[str, int]:
+    usage = sum(map(_usage, _family(pid)), Counter(queue=len(list(out.glob("default/queue/id:*")))))
+    return {key: usage[key] for key in _FIGURES}
 
 
 def _soak(work: Path) -> dict[str, object]:

@@ -1,30 +1,36 @@
 """`-j 2` against `-j 1`, and against two campaigns that know nothing of each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from benchmarks.commands import clean_environment, run_logged
 from benchmarks.cores import choose_cores
+from benchmarks.headline.bug_list import Entry, bug_list, bug_of
+from benchmarks.headline.ratios import Pair, Seconds, ratio
 from benchmarks.judge import first_crashes, judge_inputs
 from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.leofuzz_driver import read_status
-from benchmarks.markdown import spread, table
-from benchmarks.programs import SFCONVERT, TIFFCROP
+from benchmarks.markdown import table
+from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
 from benchmarks.results import kept
 from benchmarks.trial import SavedInput
 
-_TRIALS, _SECONDS = 8, 30
+_TRIALS, _SECONDS = 8, 20
 _RESAMPLES = 10_000
 _TEAM = "-j 2"
 _MODES = {"-j 1": (1,), _TEAM: (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
+_OTHERS = [mode for mode in _MODES if mode != _TEAM]
+
+Trials = dict[str, list[dict[str, Any]]]  # By mode.
 
 
-def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, float]:
+def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, Any]:
     space, outs = subject.space, [subject.new_out(f"workers-{n}") for n in range(len(workers))]
 
     def campaign(n: int) -> None:
@@ -40,50 +46,62 @@ def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, f
         for out, status in statuses.items()
         for finding in status["findings"]
     )
-    first_s = first_crashes(judge_inputs(space, crashes))
     return {
         "execs": sum(status["execs"] for status in statuses.values()),
-        "mean_s": fmean(min(first_s.get(s.name, _SECONDS), _SECONDS) for s in space.program.sites),
+        "first_crash_s": first_crashes(judge_inputs(space, crashes)),
     }
 
 
-def _times(ours: Sequence[float], theirs: Sequence[float]) -> str:
+def _trials(subject: Subject, results: Path) -> Trials:
+    name = subject.space.program.name
+    trials: Trials = {mode: [] for mode in _MODES}
+    for number in range(1, _TRIALS + 1):
+        for mode, workers in _MODES.items():
+            path = results / f"{name}-workers-{'+'.join(map(str, workers))}-{number}.json"
+            trials[mode].append(kept(path, partial(_trial, subject, workers, number)))
+    return trials
+
+
+def _more_execs(trials: Trials, other: str) -> str:
     """The ratio of the means, with a bootstrap's 95% interval."""
     chance = np.random.default_rng(0)
+    ours, theirs = ([trial["execs"] for trial in trials[mode]] for mode in (_TEAM, other))
     drawn = [chance.choice(each, (_RESAMPLES, len(each))).mean(1) for each in (ours, theirs)]
     low, high = np.percentile(drawn[0] / drawn[1], [2.5, 97.5])
     return f"{fmean(ours) / fmean(theirs):.2f} ({low:.2f} to {high:.2f})"
 
 
-def _rows(subject: Subject, results: Path) -> list[tuple[str, ...]]:
-    name = subject.space.program.name
-    trials: dict[str, list[dict[str, float]]] = {mode: [] for mode in _MODES}
-    for number in range(1, _TRIALS + 1):
-        for mode, workers in _MODES.items():
-            path = results / f"{name}-workers-{'+'.join(map(str, workers))}-{number}.json"
-            trials[mode].append(kept(path, partial(_trial, subject, workers, number)))
-    execs, times_s = (
-        {mode: [trial[key] for trial in each] for mode, each in trials.items()}
-        for key in ("execs", "mean_s")
-    )
-    return [
-        (
-            name,
-            mode,
-            spread([count / _SECONDS for count in execs[mode]], ",.0f"),
-            "" if mode == _TEAM else _times(execs[_TEAM], execs[mode]),
-            f"{fmean(times_s[mode]):.1f}",
-            "" if mode == _TEAM else _times(times_s[mode], times_s[_TEAM]),
-        )
-        for mode in _MODES
-    ]
+def _times_s(trials: Sequence[dict[str, Any]], bugs: Sequence[str]) -> Seconds:
+    """A miss counts as the trial's whole time."""
+
+    def first_s(trial: dict[str, Any], bug: str) -> float:
+        crashes_s: dict[str, float] = trial["first_crash_s"]
+        return min([_SECONDS, *(s for site, s in crashes_s.items() if bug_of(site) == bug)])
+
+    return np.array([[first_s(trial, bug) for bug in bugs] for trial in trials], float)
+
+
+def _sooner(programs: Sequence[tuple[Trials, Sequence[str]]], other: str) -> str:
+    found = ratio([Pair(_times_s(t[_TEAM], b), _times_s(t[other], b)) for t, b in programs])
+    return f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})"
+
+
+def _rows(measured: Sequence[tuple[Entry, Trials]]) -> Iterator[tuple[str, ...]]:
+    bugs = [(trials, entry.bugs) for entry, trials in measured]
+    core = [(t, [bug_of(s.name) for s in e.program.sites if s.core]) for e, t in measured]
+    for other in _OTHERS:
+        for at, (entry, trials) in enumerate(measured):
+            sooner = (_sooner([each[at]], other) for each in (bugs, core))
+            yield other, entry.program.name, _more_execs(trials, other), *sooner
+        yield other, "all", "", _sooner(bugs, other), _sooner(core, other)
 
 
 def measure_workers(work: Path, results: Path) -> str:
     choose_cores(2)
-    subjects = [subject_of(work, program) for program in (SFCONVERT, TIFFCROP)]
+    entries = [bug_list()[program.name] for program in (XLS2CSV, SFCONVERT, TIFFCROP)]
+    measured = [(entry, _trials(subject_of(work, entry.program), results)) for entry in entries]
     header = (
-        *("program", "", "executions a second", f"{_TEAM} has this many times"),
-        *(f"time to trigger, s; a miss is {_SECONDS}", f"{_TEAM} is this many times sooner"),
+        *(f"{_TEAM} against", "program", "times the executions"),
+        *("times sooner to the bugs", "to the core sites"),
     )
-    return table(header, (row for subject in subjects for row in _rows(subject, results)))
+    return table(header, _rows(measured))
