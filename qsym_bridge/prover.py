@@ -14,6 +14,7 @@ from qsym_bridge.records import Counters, Limits
 
 _WATCH_INTERVAL_S = 0.1
 _MOST_REMEMBERED = 200_000
+_MOST_HELD_BYTES = 24 << 20  # by z3 between queries; a guess, and a new context has 16 MB
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ class Prover:
             if "(error" in str(error) and "cancel" not in str(error):
                 raise  # from the parser, so the fault is ours
             verdict = Verdict(None, is_unknown=True)
-        if time.process_time() > start_s + self._limits.query_cpu_s:
-            self._context = z3.Context()  # an interrupted one may stay so
+        # An interrupted context may stay so, and any holds on to what its hardest query needed.
+        is_late = time.process_time() > start_s + self._limits.query_cpu_s
+        if is_late or z3.Z3_get_estimated_alloc_size() > _MOST_HELD_BYTES:
+            self._context = z3.Context()
         self.queries += 1
         is_sat = verdict.values is not None
         self._count(

@@ -1,5 +1,6 @@
 """The solver's process. Its standard input is the socket; client.py describes the protocol."""
 
+import ctypes
 import socket
 import sys
 
@@ -17,6 +18,7 @@ def serve(channel: Channel) -> None:
     explorer = Explorer(Tracer(program, limits, end_children), limits, channel.send)
     while isinstance(request := channel.receive(), Request):
         explorer.serve(request)
+        ctypes.CDLL(None).malloc_trim(0)  # glibc would keep the peak of the largest request
 
 
 if __name__ == "__main__":
