@@ -68,7 +68,8 @@ def _dispatch(args: argparse.Namespace) -> str:
         return measure_jobs(work, results, args.jobs)
     if args.command == "lasting":
         parts = args.part or _LASTING
-        kept(results / "lasting/machine.json", lambda: asdict(describe_machine(2)))
+        for part in parts:
+            kept(results / f"lasting/{part}-machine.json", lambda: asdict(describe_machine(2)))
         return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
     if args.command in _ON_HARDER_BUGS:
         return _on_harder_bugs(args, work, results / args.command)

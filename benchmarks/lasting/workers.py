@@ -21,7 +21,7 @@ from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
 from benchmarks.results import kept
 from benchmarks.trial import SavedInput
 
-_TRIALS, _SECONDS = 8, 20
+_TRIALS, _SECONDS = 5, 20
 _RESAMPLES = 10_000
 _TEAM = "-j 2"
 _MODES = {"-j 1": (1,), _TEAM: (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
