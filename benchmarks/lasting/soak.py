@@ -45,8 +45,8 @@ def _usage(pid: int) -> Counter[str]:
         if (folder / "exe").samefile(sys.executable):
             is_solver = b"qsym_bridge" in (folder / "cmdline").read_bytes()
             kind = "solvers_mb" if is_solver else "workers_mb"
-        descriptors = len(list((folder / "fd").iterdir()))
-        return Counter({kind: round(int(size_kb) / 1024)}, descriptors=descriptors, processes=1)
+        size_mb, descriptors = round(int(size_kb) / 1024), len(list((folder / "fd").iterdir()))
+        return Counter({kind: size_mb, "descriptors": descriptors, "processes": 1})
     return Counter()
 
 
