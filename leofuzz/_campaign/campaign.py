@@ -1,6 +1,6 @@
 """The leader's main loop: search, and keep what any worker or neighbour finds."""
 
-import time
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -35,6 +35,10 @@ class _Source:
     origin: str = IMPORT
     worker: int = LEADER
     seed_name: str | None = None  # if it is the user's
+    found_s: float = math.inf  # by a helper, on time.monotonic's clock
+
+    def as_found(self, event: Event) -> Event:
+        return replace(event, origin=self.origin, time_s=min(event.time_s, self.found_s))
 
 
 _OWN, _NEIGHBOUR = _Source(), _Source("sync")
@@ -144,13 +148,12 @@ class Campaign:
 
     def _hear_helpers(self) -> None:
         for worker, find in self.team.finds():
-            self._adopt(find, _Source(find.event.origin, worker))
+            self._adopt(find, _Source(find.event.origin, worker, found_s=find.event.time_s))
 
     def _adopt(self, find: Find, source: _Source) -> None:
         """Our engine judges seeds and crashes again, since many workers may find the same."""
         catalogue, kind, data = self.search.catalogue, find.event.kind, find.event.data
-        event = replace(find.event, time_s=time.monotonic(), execs=self._engine.execs)  # our clocks
-        event = replace(event, parent=catalogue.find(find.parent))
+        event = replace(find.event, execs=self._engine.execs, parent=catalogue.find(find.parent))
         verdict = Verdict.NOT_RUN
         if kind is EventKind.SEED and data in catalogue:
             return
@@ -170,9 +173,10 @@ class Campaign:
             if event.kind is EventKind.SEED:
                 is_users = event.origin == IMPORT and source.seed_name is not None
                 self.search.add_seed(event, self.ledger.own(event.execs), is_users=is_users)
-            self.search.offer(event)
+            if self.search.offer(event) and event.kind is EventKind.CRASH:
+                self.team.share_crash(event)
             if event.origin == IMPORT:
-                has_news |= self._act_on(replace(event, origin=source.origin), source)
+                has_news |= self._act_on(source.as_found(event), source)
             else:
                 has_news |= self._act_on(event, _OWN)
         for warning in self.search.new_warnings():
@@ -194,6 +198,7 @@ class Campaign:
             return has_news
         if event.kind is EventKind.CRASH:
             self._shelve("crashes", event, source)
+            self.team.share_crash(event)
         if source is _OWN:
             self.search.credit(event)
         return True

@@ -8,14 +8,14 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 from leofuzz._campaign.crew import LocalCrew, drained
 from leofuzz._campaign.kit import Kit
-from leofuzz._campaign.messages import Gone, News, Orders, Trouble
+from leofuzz._campaign.messages import Gone, News, Orders, Report, Trouble
 from leofuzz._campaign.parcel import Parcel, pack, release_digest, unpack
 from leofuzz._errors import InputError
 from leofuzz._triage.containment import standing_in
@@ -185,7 +185,7 @@ class ClusterCrew:
         )
         for link in map(links.__getitem__, ready[0]):
             try:
-                self._news.extend(self._ray.get(link.call))
+                self._news.extend(map(_on_our_clock, self._ray.get(link.call)))
                 link.call, link.has_answered = None, True
             except self._ray.exceptions.RayError as error:
                 self._links.remove(link)
@@ -201,6 +201,15 @@ class ClusterCrew:
         self._hear(_ANSWER_S)
         for link in self._links:
             self._ray.kill(link.actor)
+
+
+def _on_our_clock(news: News) -> News:
+    """Another machine's times mean nothing here, so its finds count from their arrival."""
+    if not isinstance(news, Report):
+        return news
+    now_s = time.monotonic()
+    finds = (replace(find, event=replace(find.event, time_s=now_s)) for find in news.finds)
+    return replace(news, finds=tuple(finds))
 
 
 def _last_line(error: Exception) -> str:

@@ -14,6 +14,7 @@ from leofuzz._campaign.interrupts import Interrupts, catching_interrupts
 from leofuzz._campaign.kit import Kit, engine_settings, open_search, strategy_of
 from leofuzz._campaign.messages import Find, Orders, Report, SharedSeed
 from leofuzz._campaign.search import Search
+from leofuzz._campaign.stages import Stage
 from leofuzz._listener import Silence
 from leofuzz._triage.scratch import scratch_space
 from qsym_bridge.channel import Channel
@@ -100,7 +101,10 @@ class _Helper:
             if not is_known and not self.must_stop():
                 search.engine.import_input(seed.data, door, catalogue.find(seed.parent))
                 self.act_on_events(seed)
-        search.note_claims(orders.claims)
+        for crash in orders.crashes:
+            search.engine.import_input(crash.data, Door.SHARED, catalogue.find(crash.parent))
+            self.act_on_events(crash)
+        search.note_claims(orders.claims, are_fresh=not orders.welcomes)
         if not self._is_welcomed:
             self._is_welcomed = True
             search.engine.check_executor()
@@ -129,6 +133,8 @@ def serve(channel: Channel, number: int, life: int) -> None:
         )
         needs = course.first_needs()
         search = open_search(kit, strategy, course, needs, settings, warnings, stack)
+        if number % 2 == 0:  # the leader begins by exploring, and a young queue is soon explored
+            search.scheduler.begin_with(Stage.EXPLOITATION)
         _Helper(number, search, needs, channel, interrupts, warnings).run()
 
 

@@ -7,8 +7,9 @@ The leader is worker 1. It searches like the others, and alone confirms crashes 
 helper holds nothing but its latest finds, and can die at any time.
 
 When helpers have `Joined`, the leader sends them the whole queue. From then on they get each seed
-that it keeps, and report what they find. A crew also passes seeds and claims straight to its other
-helpers, so that those do not wait while the leader confirms a crash.
+that it keeps and each crash that may lead on to a target, and report what they find. A crew also
+passes seeds and claims straight to its other helpers, so that those do not wait while the leader
+confirms a crash.
 """
 
 from collections import Counter
@@ -40,6 +41,7 @@ class Orders:
     claims: tuple[bytes, ...] = ()  # names of the seeds whose first turn someone has taken
     division: Division | None = None
     welcomes: tuple[int, ...] = ()  # if any: the orders are for these alone, and hold the queue
+    crashes: tuple[SharedSeed, ...] = ()  # new findings, and those that got further than any run
 
 
 @dataclass(frozen=True)

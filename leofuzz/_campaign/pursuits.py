@@ -42,7 +42,8 @@ class Pursuits:
         self._clock = 0.0
         self._own_fuel = 0.0
 
-    def note(self, event: Event) -> None:
+    def note(self, event: Event) -> bool:
+        """True if it moves a pursuit on."""
         book = self._book
         if event.kind is EventKind.SEED:
             offer, depths = _Offer(event.seed, None), book.depths[event.seed]
@@ -50,11 +51,13 @@ class Pursuits:
             offer = _Offer(event.parent or 0, event.data)
             depths = book.progress.depths(event.probes)
         else:
-            return
+            return False
+        is_further = bool((book.is_open & (depths > self._depths)).any())
         self._depths = np.maximum(self._depths, depths)
         leads_to = book.is_open & (depths == self._depths)
         for probe in book.progress.probes_at(depths, leads_to):
             self._pursuits.setdefault(probe, _Pursuit(self._clock)).waiting.append(offer)
+        return is_further
 
     def take_slice(self) -> bool:
         """False if none was due."""

@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from leofuzz._campaign.strategies import Strategy
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
 EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
+_MOST_SHARERS = 16  # of a stage's patience: with more, a stage would be shorter than a usual turn
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Scheduler:
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
+        self.workers = 1  # that search now. Each hears the finds of all, so patience is divided
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
@@ -65,16 +67,13 @@ class Scheduler:
         held = np.flatnonzero(self._book.records_held(seed))
         return [(int(index), int(self._book.depths[seed][index])) for index in held]
 
-    def own_frontier(self, seed: int) -> list[tuple[int, int]]:
-        return [place for place in self.frontier(seed) if self._book.share[place[0]]]
-
     def aim_at(self, share: NDArray[np.bool_]) -> None:
         self._book.share = share
 
     def note_claim(self, seed: int) -> None:
         """Another worker takes its first turn. It keeps its place if it leads the way for us."""
-        lengths = self._book.progress.lengths
-        if any(passed < lengths[index] for index, passed in self.own_frontier(seed)):
+        lengths, share = self._book.progress.lengths, self._book.share
+        if any(share[index] and passed < lengths[index] for index, passed in self.frontier(seed)):
             self._claimed.add(seed)
         else:
             self.visited.add(seed)
@@ -89,11 +88,17 @@ class Scheduler:
         self._book.turns.update(unpack_counts(rounds.turns))
         self._cycles_at_last_run = self._all_cycles()
 
+    def begin_with(self, stage: Stage) -> None:
+        if self.state:
+            self.state = replace(self.state, stage=stage)
+
     def switch_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
         if self.state is None or self._strategy.cee is None:
             return None
-        change = stages.switch(self.state, execs, len(self.directed_queue), self._strategy.cee)
+        th0 = self._strategy.cee.th0 / min(self.workers, _MOST_SHARERS)
+        cee = replace(self._strategy.cee, th0=th0)
+        change = stages.switch(self.state, execs, len(self.directed_queue), cee)
         if change is None:
             return None
         self.state, reason = change

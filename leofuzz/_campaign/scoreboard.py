@@ -97,6 +97,8 @@ class Scoreboard:
             self._links[link.target].append((link.depth, finding))
             if link.target not in self.reaches:  # it is on the stack, so it ran
                 self._reach(target, finding.found_s, finding.input)
+            if finding.found_s < (reach := self.reaches[link.target]).time_s:  # it was heard late
+                self.reaches[link.target] = replace(reach, time_s=finding.found_s)
             is_near = link.depth <= attribution.helper_frames and not target.wanted
             if is_near and finding.watch is Watch.CRASH:
                 self.needs.has_crashed[self.course.index[link.target]] = True

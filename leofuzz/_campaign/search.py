@@ -43,6 +43,9 @@ class Search:
     solving: Solving | None
     pursuits: Pursuits | None
     catalogue: Catalogue = field(default_factory=Catalogue)
+    _left_to_others: set[int] = field(default_factory=set)  # seeds, to their solvers
+    _workers: frozenset[int] = frozenset()
+    _open: frozenset[int] = frozenset()  # sequences
     _warnings_told: set[str] = field(default_factory=set)
     _started_s: float = field(default_factory=time.monotonic)
 
@@ -53,23 +56,29 @@ class Search:
         self.scheduler.add(event.seed, event.probes, execs, is_users=is_users)
         self.credit(event)
 
-    def offer(self, event: Event) -> None:
-        if self.pursuits:
-            self.pursuits.note(event)
+    def offer(self, event: Event) -> bool:
+        """True if the run got further along an open sequence than any that was offered before."""
+        return self.pursuits is not None and self.pursuits.note(event)
 
     def credit(self, event: Event) -> None:
         if self.solving:
             self.solving.note_find(event)
 
-    def note_claims(self, names: Iterable[bytes]) -> None:
+    def note_claims(self, names: Iterable[bytes], *, are_fresh: bool = True) -> None:
+        """Who takes a seed's first turn also solves it, but an old claim's maker may be gone."""
         for name in names:
             if (seed := self.catalogue.find(name)) is not None:
                 self.scheduler.note_claim(seed)
+                if are_fresh:
+                    self._left_to_others.add(seed)
 
     def divide(self, is_open: Mask, worker: int, workers: Sequence[int]) -> None:
         self.scheduler.aim_at(self.course.share(is_open, workers.index(worker), len(workers)))
-        if self.solving:
-            self.solving.reconsider()
+        self.scheduler.workers = len(workers)
+        now_open = frozenset(is_open.nonzero()[0].tolist())
+        if self._workers.difference(workers) or now_open - self._open:
+            self._left_to_others.clear()
+        self._workers, self._open = frozenset(workers), now_open
 
     def next_turn(self, execs: int) -> Turn:
         self.engine.choose_favoured()
@@ -86,7 +95,7 @@ class Search:
                 self._in_slices(seed, edits, engine.try_edits, host)
             if self.options.deterministic:
                 self._sweep(seed, host)
-        if self.solving:
+        if self.solving and (turn.is_first or seed not in self._left_to_others):
             self.solving.offer(seed)
         self._in_slices(seed, turn.runs, partial(engine.havoc, seed), host)
 

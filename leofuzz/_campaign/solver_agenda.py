@@ -31,7 +31,6 @@ class SolverAgenda:
     def __init__(self, frontier_of: Callable[[int], Frontier]) -> None:
         self._frontier_of = frontier_of
         self._offered: set[int] = set()
-        self._lined_up: set[int] = set()
         self._taken: set[int] = set()  # as directed, which includes coverage
         self._directed: dict[tuple[int, int], _Line] = {}
         self._coverage = _Line()
@@ -42,13 +41,7 @@ class SolverAgenda:
         if seed not in self._offered:
             self._offered.add(seed)
             self._coverage.seeds.append(seed)
-        if seed not in self._lined_up:
-            self._lined_up.add(seed)
             self._line_up(seed)
-
-    def reconsider(self) -> None:
-        """The worker's targets have changed, so a seed that is offered again may now lead."""
-        self._lined_up.clear()
 
     def _line_up(self, seed: int) -> None:
         for place in self._frontier_of(seed):

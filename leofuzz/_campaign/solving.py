@@ -55,13 +55,10 @@ class Solving:
     _requests: Counter[int] = field(default_factory=Counter)  # by seed
 
     def __post_init__(self) -> None:
-        self._agenda = SolverAgenda(self.scheduler.own_frontier)
+        self._agenda = SolverAgenda(self.scheduler.frontier)
 
     def offer(self, seed: int) -> None:
         self._agenda.offer(seed)
-
-    def reconsider(self) -> None:
-        self._agenda.reconsider()
 
     def note_find(self, event: Event) -> None:
         """A new seed or finding, whoever made it."""
@@ -105,7 +102,7 @@ class Solving:
 
     def _request(self, seed: int, is_directed: bool) -> Request:
         """A target that the seed reaches needs a bad value, and none of its guards flipped."""
-        frontier = self.scheduler.own_frontier(seed) if is_directed else []
+        frontier = self.scheduler.frontier(seed) if is_directed else []
         sequences = self.course.sequences
         reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
         is_quick = self._requests[seed] == 1

@@ -32,7 +32,9 @@ class Team:
     counts: Counter[str] = field(default_factory=Counter)  # of all helpers, as Search.counts
     execs: Counter[int] = field(default_factory=Counter)  # by helper
     _seeds_told: int = 0
+    _crashes_told: int = 0
     _claims: list[bytes] = field(default_factory=list)
+    _crashes: list[SharedSeed] = field(default_factory=list)
     _division: Division | None = None
     _newcomers: list[int] = field(default_factory=list)
     _first_finders: dict[int, int] = field(default_factory=dict)  # of each kind of hang or excess
@@ -42,6 +44,11 @@ class Team:
         if self.crews:
             self._claims.append(self.search.catalogue.names[seed])
             self.inform()
+
+    def share_crash(self, event: Event) -> None:
+        crash = SharedSeed(event.data, self.search.catalogue.name(event.parent))
+        if self.crews and crash not in self._crashes:
+            self._crashes.append(crash)
 
     def finds(self) -> Iterator[tuple[int, Find]]:
         """Each with its helper's number."""
@@ -85,14 +92,15 @@ class Team:
             self.search.divide(self.needs.is_open, LEADER, division.workers)
         names = self.search.catalogue.names
         has_hearers = len(self.workers.difference(self._newcomers)) > 1
-        if has_hearers and (is_new or self._claims or self._seeds_told < len(names)):
-            seeds = self._seeds(self._seeds_told)
-            self._send(Orders(seeds, tuple(self._claims), division if is_new else None))
-        self._seeds_told, self._claims = len(names), []
+        crashes = tuple(self._crashes[self._crashes_told :])
+        if has_hearers and (is_new or crashes or self._claims or self._seeds_told < len(names)):
+            seeds, news = self._seeds(self._seeds_told), division if is_new else None
+            self._send(Orders(seeds, tuple(self._claims), news, crashes=crashes))
+        self._seeds_told, self._crashes_told, self._claims = len(names), len(self._crashes), []
         if self._newcomers:
             claims = tuple(names[seed] for seed in self.search.scheduler.visited)
-            self._send(Orders(self._seeds(0), claims, division, tuple(self._newcomers)))
-            self._newcomers = []
+            welcomes, self._newcomers = tuple(self._newcomers), []
+            self._send(Orders(self._seeds(0), claims, division, welcomes, tuple(self._crashes)))
 
     def _seeds(self, first: int) -> tuple[SharedSeed, ...]:
         catalogue, content = self.search.catalogue, self.search.engine.content

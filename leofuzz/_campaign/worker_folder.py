@@ -49,8 +49,9 @@ def _plain(text: str) -> str:
 
 def last_find(folder: Path) -> tuple[float, int]:
     """The time and executions at which a worker last saved an input, going by the files' names."""
-    stamps = (re.search(r",time:(\d+),execs:(\d+),", path.name) for path in folder.glob("*/id:*"))
-    return max(((int(stamp[1]) / 1000, int(stamp[2])) for stamp in stamps if stamp), default=(0, 0))
+    found = (re.search(r",time:(\d+),execs:(\d+),", path.name) for path in folder.glob("*/id:*"))
+    stamps = [(0, 0), *((int(stamp[1]), int(stamp[2])) for stamp in found if stamp)]
+    return max(ms for ms, _ in stamps) / 1000, max(execs for _, execs in stamps)
 
 
 def parent_of(path: Path) -> int | None:

@@ -6,9 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from collections import Counter
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from campaign_support import (
@@ -23,8 +27,11 @@ from campaign_support import (
     worker_execs,
 )
 
+from leofuzz._campaign import cluster as ray_crew
 from leofuzz._campaign import parcel
+from leofuzz._campaign.engine import Event, EventKind
 from leofuzz._campaign.intake import read_inputs
+from leofuzz._campaign.messages import Find, Report
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._errors import InputError
 from leofuzz._listener import Silence
@@ -172,3 +179,21 @@ def test_too_much_to_ship_is_refused(built, tmp_path):
         file.truncate((parcel.MOST_ARGUMENT_MB << 20) + 1)
     with pytest.raises(InputError, match="that --ray ships"):
         parcel.pack(kit_for(built, tmp_path / "out", str(tmp_path / "huge")))
+
+
+def test_a_find_is_dated_by_our_clock_and_not_by_its_nodes(monkeypatch):
+    event = Event(EventKind.CRASH, "havoc", None, 0, 0, 0, -1.0, b"input", None)
+    ray = Mock(wait=lambda calls, **_: [calls])
+    ray.nodes.return_value = [
+        {"NodeID": "a", "Alive": True, "Resources": {"CPU": 1}, "NodeManagerAddress": "a"}
+    ]
+    ray.get.return_value = [Report(2, (Find(event, None),), (), Counter(), ())]
+    monkeypatch.setattr(ray_crew, "_ray", lambda: ray)
+    monkeypatch.setattr(ray_crew, "pack", Mock())
+    monkeypatch.setattr(ray_crew.ClusterCrew, "_start", Mock())
+    before_s, news = time.monotonic(), []
+    with closing(ray_crew.ClusterCrew(SimpleNamespace(options=FuzzOptions()), 2)) as crew:
+        wait_for(lambda: news.extend(crew.collect()) or news)
+    [find] = news[0].finds
+    assert before_s <= find.event.time_s <= time.monotonic()
+    assert find.event.data == b"input"

@@ -180,13 +180,21 @@ def test_a_seed_earns_less_once_its_record_is_beaten():
     assert before > bench.energy(hard) == runs((0.4 / 0.8 + 0 + 1 - 0.8) / 3)
 
 
-def test_a_worker_pays_and_solves_for_its_own_targets():
+def test_a_worker_pays_for_its_own_targets():
     bench = Bench(2)
     first, second = bench.add(6, 1), bench.add(1, 6)
     assert bench.energy(first) == bench.energy(second)
     bench.scheduler.aim_at(np.array([False, True]))
     assert bench.energy(first) < bench.energy(second)
-    assert [bench.scheduler.own_frontier(seed) for seed in (first, second)] == [[], [(1, 6)]]
+
+
+@pytest.mark.parametrize(("workers", "execs"), [(1, 5000), (4, 1250), (1000, 313)])
+def test_workers_divide_a_barren_stage_down_to_about_a_turn(workers, execs):
+    bench = Bench(1)
+    bench.add(5)
+    bench.scheduler.workers = workers
+    assert bench.scheduler.switch_stage(execs - 1) is None
+    assert bench.scheduler.switch_stage(execs) == "no new coverage seed"
 
 
 def test_a_claimed_seed_gets_no_second_first_turn_but_leads_for_its_owner():

@@ -1,20 +1,28 @@
 """The leader's side of a team, with a crew that follows a script."""
 
+import time
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from campaign_support import build_many_bugs, record, shelf, states
 
 from leofuzz._campaign import start
-from leofuzz._campaign.engine import Event, EventKind
+from leofuzz._campaign.engine import Door, Engine, Event, EventKind
 from leofuzz._campaign.messages import Find, Joined, Report
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.scheduler import Turn
+from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.search import Search
+from leofuzz._campaign.worker_folder import last_find
 from leofuzz._listener import Silence
 
 CRASH = bytes(10) + bytes([205, 2])  # bug 5
+OTHER_CRASH = bytes(4) + bytes([202, 1])  # bug 2
+FURTHER = bytes([200]) + CRASH[1:]  # passes the first guard of bug 0
 SEED = bytes(12) + bytes([167, 7]) * 40
 
 
@@ -32,13 +40,21 @@ def report(worker, kind, data, execs=0):
 class Script:
     def __init__(self, *news, last=()):
         self.news, self.last = [Joined((2, 3)), *news], list(last)
-        self.orders = []
+        self.orders, self.found_s = [], None
 
     def send(self, orders):
         self.orders.append(orders)
 
     def collect(self):
-        return [self.news.pop(0)] if self.news else []
+        return [self.dated(self.news.pop(0))] if self.news else []
+
+    def dated(self, news):
+        """Every find was made when the first news was collected."""
+        self.found_s = self.found_s or time.monotonic()
+        if not isinstance(news, Report):
+            return news
+        finds = (replace(f, event=replace(f.event, time_s=self.found_s)) for f in news.finds)
+        return replace(news, finds=tuple(finds))
 
     def close(self):
         self.news, self.last = self.news + self.last, []
@@ -46,8 +62,14 @@ class Script:
 
 @pytest.fixture
 def lead(built, tmp_path, monkeypatch):
-    """In a team the clock cuts slices short, and what the leader finds would vary with the load."""
-    monkeypatch.setattr("leofuzz._campaign.search._LONGEST_SHARED_SLICE_S", 10**6)
+    """The leader only repeats its seeds, so that every find is the script's."""
+
+    def repeat(engine, seed, runs):
+        for _ in range(runs):
+            engine.import_input(engine.content(seed), Door.SHARED)
+
+    monkeypatch.setattr(Engine, "havoc", repeat)
+    monkeypatch.setattr(Engine, "pursue", lambda *_: None)
 
     def run(crew, execs=1000):
         monkeypatch.setattr(start, "LocalCrew", lambda *_: crew)
@@ -77,6 +99,33 @@ def test_a_helpers_finds_are_kept_and_the_helpers_are_told(lead):
     assert SEED in [seed.data for orders in later for seed in orders.seeds]
     [after_the_crash] = [orders.division for orders in later if orders.division]
     assert after_the_crash.needs != welcome.division.needs
+
+
+def test_a_finding_goes_to_the_helpers_once_and_to_any_newcomer(lead):
+    crew = Script(report(2, EventKind.CRASH, CRASH), Joined((4,)))
+    lead(crew, execs=5000)
+    told = [(orders.welcomes, crash.data) for orders in crew.orders for crash in orders.crashes]
+    assert told == [((), CRASH), ((4,), CRASH)]
+
+
+def test_a_helpers_finding_counts_from_when_it_was_found(lead):
+    first, later = (report(2, EventKind.CRASH, data) for data in (CRASH, OTHER_CRASH))
+    status = record(lead(Script(first, later), execs=5000))["status"]
+    [first_s, later_s] = [finding["found_s"] for finding in status["findings"]]
+    assert 0 < first_s == later_s
+
+
+def test_a_target_is_reached_no_later_than_a_finding_that_was_heard_late(lead, monkeypatch):
+    note_run = Scoreboard.note_run
+    monkeypatch.setattr(Scoreboard, "note_run", lambda *given: note_run(*given[:-1], 1000.0))
+    target = record(lead(Script(report(2, EventKind.CRASH, CRASH))))["status"]["targets"][5]
+    assert target["reached_s"] == target["triggered_s"] < 1000
+
+
+def test_a_crash_that_gets_further_goes_to_the_helpers_though_its_bug_is_known(lead):
+    crew = Script(*(report(2, EventKind.CRASH, data) for data in (CRASH, FURTHER)))
+    assert len(record(lead(crew, execs=5000))["status"]["findings"]) == 1
+    assert [crash.data for orders in crew.orders for crash in orders.crashes] == [CRASH, FURTHER]
 
 
 def test_the_leader_aims_at_its_own_part(lead, monkeypatch):
@@ -111,9 +160,9 @@ def test_a_resume_does_not_count_the_helpers_runs_on_the_schedulers_clock(lead, 
     assert 1000 <= clock[0] <= clock[-1] <= 2000
 
 
-def searching(jobs, execs):
+def searching(jobs, execs, *, is_first=False, before=bool):
     """With a program that costs next to no fuel."""
-    done = SimpleNamespace(slices=[], trims=[])
+    done = SimpleNamespace(slices=[], trims=[], offers=[])
     engine = SimpleNamespace(
         execs=execs,
         facts=lambda _: SimpleNamespace(cost=1),
@@ -121,9 +170,12 @@ def searching(jobs, execs):
         trim=done.trims.append,
     )
     host = SimpleNamespace(must_stop=bool, act_on_events=bool, catch_up=bool)
-    search = Search(FuzzOptions(jobs=jobs), None, engine, None, None, None)
+    solving = SimpleNamespace(offer=done.offers.append, take_slice=bool)
+    search = Search(FuzzOptions(jobs=jobs, compare=False), Mock(), engine, Mock(), solving, None)
+    search.catalogue = SimpleNamespace(find={b"name": 7}.get)
+    before(search)
     search._started_s -= 1000
-    search.take(Turn(7, 1000, is_first=False, is_first_here=True, share=1), host)
+    search.take(Turn(7, 1000, is_first, is_first_here=True, share=1), host)
     return done
 
 
@@ -134,3 +186,32 @@ def test_a_program_that_waits_gets_short_slices_only_in_a_team():
 
 def test_a_worker_trims_a_seed_that_another_has_claimed():
     assert searching(jobs=2, execs=1).trims == [7]
+
+
+@pytest.mark.parametrize(
+    ("is_first", "are_fresh", "workers", "is_open", "offers"),
+    [
+        (False, True, (1, 2, 3), [True, False], []),
+        (True, True, (1, 2), [True, False], [7]),
+        (False, False, (1, 2), [True, False], [7]),
+        (False, True, (1, 3), [True, False], [7]),
+        (False, True, (1, 2), [True, True], [7]),
+    ],
+    ids=["left", "own claim", "old claim", "worker lost", "target opened"],
+)
+def test_who_solves_a_claimed_seed(is_first, are_fresh, workers, is_open, offers):
+    def hear(search):
+        search.divide(np.array([True, False]), 1, (1, 2))
+        search.note_claims([b"name"], are_fresh=are_fresh)
+        search.divide(np.array(is_open), 1, workers)
+        assert search.scheduler.workers == len(workers)
+
+    assert searching(jobs=2, execs=1, is_first=is_first, before=hear).offers == offers
+
+
+def test_a_resume_goes_on_from_the_latest_time_and_the_most_executions(tmp_path):
+    """A helper's find is saved later than it was made."""
+    (tmp_path / "queue").mkdir()
+    for name in ("id:0,time:2000,execs:10,op:havoc", "id:1,time:1500,execs:20,op:havoc"):
+        (tmp_path / "queue" / name).touch()
+    assert last_find(tmp_path) == (2.0, 20)

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 from collections import Counter
 from contextlib import closing
 
@@ -24,11 +25,17 @@ from leofuzz._campaign.catalogue import name_of
 from leofuzz._campaign.child import Child
 from leofuzz._campaign.course import Course
 from leofuzz._campaign.crew import LocalCrew
+from leofuzz._campaign.engine import EventKind
+from leofuzz._campaign.helper import serve
 from leofuzz._campaign.intake import read_inputs
 from leofuzz._campaign.messages import Gone, Joined, Orders, Report, SharedSeed
 from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign.pursuits import Pursuits
+from leofuzz._campaign.search import Search
+from leofuzz._campaign.stages import Stage
 from leofuzz._listener import Silence
 from leofuzz._static.plan import Form, read_plan
+from qsym_bridge.channel import Channel
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +92,31 @@ def test_a_crew_passes_finds_between_its_helpers_without_the_leader(built, tmp_p
         crew.send(Orders((SharedSeed(b"a seed of some length", None),), welcomes=(2, 3)))
         wait_for(has_grown_from_the_others_seed)
     assert {worker for worker, _ in finds} == {2, 3}
+
+
+@pytest.mark.parametrize(("number", "stage"), [(2, Stage.EXPLOITATION), (3, Stage.EXPLORATION)])
+def test_how_a_helper_begins(built, tmp_path, monkeypatch, number, stage):
+    """It has the others' crashes to pursue, reports none of them, and every second one exploits."""
+    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
+    crash, offers, stages = bytes(10) + bytes([205, 2]), [], []
+    ours, theirs = map(Channel, socket.socketpair())
+
+    def take(search, turn, helper):
+        stages.append(search.scheduler.state.stage)
+        theirs.is_closed = True
+
+    monkeypatch.setattr(Search, "take", take)
+    monkeypatch.setattr(Pursuits, "note", lambda _, event: offers.append((event.kind, event.data)))
+    with ours.socket, theirs.socket:
+        ours.send(read_inputs(options, read_plan(options.build), Silence()).kit)
+        seeds, crashes = (SharedSeed(bytes(12), None),), (SharedSeed(crash, None),)
+        ours.send(Orders(seeds, welcomes=(number,), crashes=crashes))
+        serve(theirs, number, 0)
+        theirs.socket.close()
+        reported = [find.event.data for news in iter(ours.receive, None) for find in news.finds]
+    assert stages == [stage]
+    assert (EventKind.CRASH, crash) in offers
+    assert crash not in reported
 
 
 def test_a_helper_that_dies_is_replaced(built, tmp_path):
