@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from benchmarks.commands import clean_environment, run_logged
 from benchmarks.cores import choose_cores
 from benchmarks.headline.bug_list import Entry, bug_list, bug_of
-from benchmarks.headline.ratios import Pair, Seconds, ratio
+from benchmarks.headline.ratios import Pair, Ratio, Seconds, ratio
 from benchmarks.judge import first_crashes, judge_inputs
 from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.leofuzz_driver import read_status
@@ -21,8 +20,7 @@ from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
 from benchmarks.results import kept
 from benchmarks.trial import SavedInput
 
-_TRIALS, _SECONDS = 5, 20
-_RESAMPLES = 10_000
+_TRIALS, _SECONDS = 15, 20
 _TEAM = "-j 2"
 _MODES = {"-j 1": (1,), _TEAM: (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
 _OTHERS = [mode for mode in _MODES if mode != _TEAM]
@@ -62,13 +60,14 @@ def _trials(subject: Subject, results: Path) -> Trials:
     return trials
 
 
+def _with_interval(found: Ratio) -> str:
+    return f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})"
+
+
 def _more_execs(trials: Trials, other: str) -> str:
-    """The ratio of the means, with a bootstrap's 95% interval."""
-    chance = np.random.default_rng(0)
-    ours, theirs = ([trial["execs"] for trial in trials[mode]] for mode in (_TEAM, other))
-    drawn = [chance.choice(each, (_RESAMPLES, len(each))).mean(1) for each in (ours, theirs)]
-    low, high = np.percentile(drawn[0] / drawn[1], [2.5, 97.5])
-    return f"{fmean(ours) / fmean(theirs):.2f} ({low:.2f} to {high:.2f})"
+    """More executions are better, so the team takes the place of the longer time."""
+    execs = (np.array([[trial["execs"]] for trial in trials[mode]]) for mode in (other, _TEAM))
+    return _with_interval(ratio([Pair(*execs)]))
 
 
 def _times_s(trials: Sequence[dict[str, Any]], bugs: Sequence[str]) -> Seconds:
@@ -82,8 +81,8 @@ def _times_s(trials: Sequence[dict[str, Any]], bugs: Sequence[str]) -> Seconds:
 
 
 def _sooner(programs: Sequence[tuple[Trials, Sequence[str]]], other: str) -> str:
-    found = ratio([Pair(_times_s(t[_TEAM], b), _times_s(t[other], b)) for t, b in programs])
-    return f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})"
+    pairs = [Pair(_times_s(t[_TEAM], b), _times_s(t[other], b)) for t, b in programs]
+    return _with_interval(ratio(pairs))
 
 
 def _rows(measured: Sequence[tuple[Entry, Trials]]) -> Iterator[tuple[str, ...]]:
