@@ -56,23 +56,27 @@ def byte_name(offset: int) -> str:
 class Terms:
     def __init__(self, trace: Trace) -> None:
         self._records = records = trace.records
-        self._ops: list[int] = records["op"].tolist()
-        self._bits: list[int] = records["bits"].tolist()
-        self._details: list[int] = records["detail"].tolist()
-        self._operands: list[tuple[int, int, int]] = records[["a", "b", "c"]].tolist()
+        # Views: lists would take several times the trace's memory, and Python gives little back.
+        self._ops, self._bits, self._details, self._a, self._b, self._c = (
+            records[field].data for field in ("op", "bits", "detail", "a", "b", "c")
+        )
         self._byte_sets = [0]  # of the terms so far
+        self._distinct_sets: dict[int, int] = {}
         self._ranks: dict[int, int] = {}  # of the offsets, by first use
 
     def bytes_of(self, term: int) -> int:
         sets, ranks = self._byte_sets, self._ranks
         for index in range(len(sets), term + 1):
-            a, b, c = self._operands[index]
+            a, b, c = self._a[index], self._b[index], self._c[index]
             if self._ops[index] == _INPUT:
                 sets.append(1 << ranks.setdefault(self._details[index], len(ranks)) % _SET_BITS)
             elif not self._bits[index] or not a:  # an event or a constant
                 sets.append(0)
+            elif sets[b] or c:
+                union = sets[a] | sets[b] | sets[c]
+                sets.append(self._distinct_sets.setdefault(union, union))
             else:
-                sets.append(sets[a] | sets[b] | sets[c] if sets[b] or c else sets[a])
+                sets.append(sets[a])
         return sets[term]
 
     def offsets_of(self, byte_set: int) -> list[int]:
@@ -91,7 +95,7 @@ class Terms:
             return bool(sets[side] & taboo), is_heavy, sets[side].bit_count()
 
         best = min(
-            (side for side in self._operands[condition] if sets[side]), key=effort, default=0
+            (side for side in self._operands(condition) if sets[side]), key=effort, default=0
         )
         return self.last_field(sets[best] & ~taboo)
 
@@ -108,12 +112,12 @@ class Terms:
 
     def is_fixing(self, condition: int) -> bool:
         """Whether it says that a term equals a constant."""
-        _, right, _ = self._operands[condition]
+        _, right, _ = self._operands(condition)
         return self._ops[condition] == OPS["EQ"] and self._ops[right] == _CONSTANT
 
     def is_plain(self, condition: int) -> bool:
         """Whether it compares a constant with input bytes that were only copied."""
-        left, right, _ = self._operands[condition]
+        left, right, _ = self._operands(condition)
         if self._ops[condition] not in _COMPARISONS:
             return False
         if _CONSTANT not in (self._ops[left], self._ops[right]):
@@ -122,7 +126,7 @@ class Terms:
         for part in parts:  # grows
             if self._ops[part] not in _COPIES or len(parts) > _MOST_PLAIN_TERMS:
                 return False
-            parts += filter(None, self._operands[part])
+            parts += filter(None, self._operands(part))
         return True
 
     def number_in(self, condition: int, offsets: range, value: int, most_terms: int) -> int | None:
@@ -177,7 +181,7 @@ class Terms:
 
     def equation(self, condition: int) -> tuple[int, int] | None:
         """The term and the constant, if it says that a computed term equals one."""
-        left, right, _ = self._operands[condition]
+        left, right, _ = self._operands(condition)
         is_equation = self.is_fixing(condition) and not self.is_plain(condition)
         return (left, self._value(right)) if is_equation else None
 
@@ -188,11 +192,14 @@ class Terms:
         return [
             Step(
                 *(term, self._ops[term], self._bits[term], self._details[term]),
-                operands=tuple(filter(None, self._operands[term])),
+                operands=tuple(filter(None, self._operands(term))),
                 value=None if self._byte_sets[term] & free else self._value(term),
             )
             for term in sorted(needed)
         ]
+
+    def _operands(self, term: int) -> tuple[int, int, int]:
+        return self._a[term], self._b[term], self._c[term]
 
     def _needed(
         self, conditions: Sequence[int], free: int, most_terms: int, leaves: Container[int] = ()
@@ -202,7 +209,7 @@ class Terms:
         while pending:
             if self._byte_sets[term := pending.pop()] & free and term not in leaves:
                 size += self._weight(term, free)
-                for operand in self._operands[term]:
+                for operand in self._operands(term):
                     if operand and operand not in needed:
                         needed.add(operand)
                         pending.append(operand)
@@ -212,7 +219,7 @@ class Terms:
 
     def _weight(self, term: int, free: int) -> int:
         """z3 builds a product from an adder for each bit, which its own count underrates."""
-        op, (a, b, _), bits = self._ops[term], self._operands[term], self._bits[term]
+        op, (a, b, _), bits = self._ops[term], self._operands(term), self._bits[term]
         if op in _QUOTIENTS and self._byte_sets[b] & free:
             return 8 * bits
         if op in _PRODUCTS and self._byte_sets[a] & free and self._byte_sets[b] & free:
@@ -227,7 +234,7 @@ class Terms:
         return f"(_ bv{self._value(term)} {self._bits[term]})"
 
     def _expression(self, term: int, names: dict[int, str]) -> str:
-        (a, b, c), bits, detail = self._operands[term], self._bits[term], self._details[term]
+        (a, b, c), bits, detail = self._operands(term), self._bits[term], self._details[term]
         return _FORM_OF[self._ops[term]].format(
             a=names[a],
             b=names[b],

@@ -69,7 +69,7 @@ class Trace:
     @staticmethod
     def read(data: bytes, raw: bytes) -> "Trace":
         """Keeps all that comes before the first damaged record."""
-        whole = raw[RECORD.itemsize : len(raw) - len(raw) % RECORD.itemsize]
+        whole = memoryview(raw)[RECORD.itemsize : len(raw) - len(raw) % RECORD.itemsize]
         records = np.frombuffer(bytes(RECORD.itemsize) + whole, RECORD)
         return Trace(data, records[: _sound_prefix(records, len(data))])
 
