@@ -171,7 +171,8 @@ void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_
 // Spends about this much fuel. False if no input that was offered has passed the probe.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
-void lf_engine_choose_favoured(struct lf_engine *engine);
+// False if the last choice stands.
+bool lf_engine_choose_favoured(struct lf_engine *engine);
 // Crashes with this signature are understood, and are reported far less often from now on.
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
 // The next crash with this signature is reported.

@@ -47,9 +47,9 @@ void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed,
 }
 
 // Greedy: the best seed of each edge that those chosen so far leave uncovered.
-void lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count) {
+bool lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count) {
   if (!corpus->favoured_are_stale)
-    return;
+    return false;
   corpus->favoured_are_stale = false;
   for (uint32_t index = 0; index < corpus->favoured_count; index++)
     corpus->entries[corpus->favoured[index]]->seed.favoured = false;
@@ -67,6 +67,7 @@ void lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count) {
       covered[entry->edges[index]] = true;
   }
   free(covered);
+  return true;
 }
 
 void lf_corpus_free(struct lf_corpus *corpus) {

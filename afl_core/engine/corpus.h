@@ -26,7 +26,8 @@ void lf_corpus_add(struct lf_corpus *corpus, const struct lf_seed *seed,
 // Lets a seed that has become cheaper, and whose run was the last, compete for its edges again.
 void lf_corpus_rate(struct lf_corpus *corpus, struct lf_entry *entry,
                     const struct lf_coverage *coverage);
-void lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count);
+// False if the last choice stands.
+bool lf_corpus_choose_favoured(struct lf_corpus *corpus, uint32_t edge_count);
 void lf_corpus_free(struct lf_corpus *corpus);
 
 #endif

@@ -99,9 +99,10 @@ void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_
   LF_APPEND(into->tokens, into->count, ((struct lf_bytes){lf_duplicate(bytes, length), length}));
 }
 
-void lf_engine_choose_favoured(struct lf_engine *engine) {
-  lf_corpus_choose_favoured(&engine->corpus, engine->coverage.edge_count);
+bool lf_engine_choose_favoured(struct lf_engine *engine) {
+  bool is_new = lf_corpus_choose_favoured(&engine->corpus, engine->coverage.edge_count);
   publish_stats(engine);
+  return is_new;
 }
 
 // Finds the edges that vary between runs of one input, which would otherwise flood the queue.

@@ -145,6 +145,7 @@ class Engine:
         self._log = settings.space / "start.log"
         self._path = self._ffi.new("char[]", _PATH_BYTES)
         self.core_cpu_s = 0.0
+        self._favoured = frozenset[int]()
         self._handle = self._c.lf_engine_new(self._c_settings(settings))
         self._stats = self._c.lf_engine_stats(self._handle)
         try:
@@ -311,14 +312,15 @@ class Engine:
         self._c.lf_engine_drop_pursuit(self._handle, probe)
 
     def choose_favoured(self) -> None:
-        self._call(self._c.lf_engine_choose_favoured)
+        if self._call(self._c.lf_engine_choose_favoured):
+            ids, count = self._c.lf_engine_favoured(self._handle), self._stats.favoured_count
+            self._favoured = frozenset(self._ffi.unpack(ids, count) if count else ())
 
     def is_favoured(self, seed: int) -> bool:
-        return bool(self._c.lf_engine_seed(self._handle, seed).favoured)
+        return seed in self._favoured
 
     def favoured(self) -> list[int]:
-        ids, count = self._c.lf_engine_favoured(self._handle), self._stats.favoured_count
-        return sorted(self._ffi.unpack(ids, count)) if count else []
+        return sorted(self._favoured)
 
     def facts(self, seed: int) -> SeedFacts:
         entry = self._c.lf_engine_seed(self._handle, seed)

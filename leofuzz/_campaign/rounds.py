@@ -3,8 +3,10 @@
 import base64
 import zlib
 from array import array
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,10 @@ class Rounds:
 
 def pack_ids(ids: Collection[int]) -> str:
     """In hex, a bit for each."""
-    bits = bytearray(max(ids, default=0) // 8 + 1)
-    for seed in ids:
-        bits[seed >> 3] |= 1 << (seed & 7)
-    return bits.hex()
+    seeds = np.fromiter(ids, np.intp, len(ids))
+    bits = np.zeros(seeds.max(initial=0) + 1, bool)
+    bits[seeds] = True
+    return np.packbits(bits, bitorder="little").tobytes().hex()
 
 
 def unpack_ids(packed: str) -> set[int]:
@@ -38,16 +40,12 @@ def unpack_ids(packed: str) -> set[int]:
     return {8 * at + bit for at, octet in octets for bit in range(8) if octet >> bit & 1}
 
 
-def pack_counts(counts: Mapping[int, int]) -> str:
-    row = array("I", [0]) * (max(counts, default=-1) + 1)
-    for seed, count in counts.items():
-        row[seed] = count
-    return base64.b64encode(zlib.compress(row, 1)).decode()
+def pack_counts(counts: Sequence[int]) -> str:
+    return base64.b64encode(zlib.compress(array("I", counts), 1)).decode()
 
 
-def unpack_counts(packed: str) -> dict[int, int]:
+def unpack_counts(packed: str) -> Sequence[int]:
     try:
-        row = array("I", zlib.decompress(base64.b64decode(packed)))
+        return array("I", zlib.decompress(base64.b64decode(packed)))
     except zlib.error as error:
         raise ValueError(error) from None
-    return {seed: count for seed, count in enumerate(row) if count}

@@ -42,7 +42,7 @@ class Scheduler:
         self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
         self.state = StageState(strategy.cee.rate) if strategy.cee else None
-        self.workers = 1  # that search now. Each hears the finds of all, so patience is divided
+        self._cee = strategy.cee
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
@@ -70,6 +70,11 @@ class Scheduler:
     def aim_at(self, share: NDArray[np.bool_]) -> None:
         self._book.share = share
 
+    def divide_patience(self, workers: int) -> None:
+        """Each of those that search now hears the finds of all."""
+        if cee := self._strategy.cee:
+            self._cee = replace(cee, th0=cee.th0 / min(workers, _MOST_SHARERS))
+
     def note_claim(self, seed: int) -> None:
         """Another worker takes its first turn. It keeps its place if it leads the way for us."""
         lengths, share = self._book.progress.lengths, self._book.share
@@ -85,7 +90,8 @@ class Scheduler:
     def go_on_from(self, rounds: Rounds) -> None:
         self.coverage_queue.go_to(rounds.coverage)
         self.directed_queue.go_to(rounds.directed)
-        self._book.turns.update(unpack_counts(rounds.turns))
+        for seed, count in enumerate(unpack_counts(rounds.turns)[: len(self._book.turns)]):
+            self._book.turns[seed] = count
         self._cycles_at_last_run = self._all_cycles()
 
     def begin_with(self, stage: Stage) -> None:
@@ -94,11 +100,9 @@ class Scheduler:
 
     def switch_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
-        if self.state is None or self._strategy.cee is None:
+        if self.state is None or self._cee is None:
             return None
-        th0 = self._strategy.cee.th0 / min(self.workers, _MOST_SHARERS)
-        cee = replace(self._strategy.cee, th0=th0)
-        change = stages.switch(self.state, execs, len(self.directed_queue), cee)
+        change = stages.switch(self.state, execs, len(self.directed_queue), self._cee)
         if change is None:
             return None
         self.state, reason = change

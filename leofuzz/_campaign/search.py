@@ -74,7 +74,7 @@ class Search:
 
     def divide(self, is_open: Mask, worker: int, workers: Sequence[int]) -> None:
         self.scheduler.aim_at(self.course.share(is_open, workers.index(worker), len(workers)))
-        self.scheduler.workers = len(workers)
+        self.scheduler.divide_patience(len(workers))
         now_open = frozenset(is_open.nonzero()[0].tolist())
         if self._workers.difference(workers) or now_open - self._open:
             self._left_to_others.clear()

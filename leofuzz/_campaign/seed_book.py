@@ -1,7 +1,7 @@
 """What is known of each queued seed, and the view of one that a strategy's energy gets."""
 
 import math
-from collections import Counter
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -35,19 +35,22 @@ class SeedBook:
         self.share = np.ones_like(is_open)  # the sequences that are this worker's to pursue
         self.seeds = seeds
         self.depths: list[Depths] = []
-        self.turns: Counter[int] = Counter()
+        self.turns = array("I")
         self.is_reachable = is_open.copy()
         self._measure = measure
+        self._distinct_depths: dict[bytes, Depths] = {}  # which most seeds share with others
         self._distances: dict[int, float] = {}
         self._nearest, self._farthest = math.inf, -math.inf
         self._total_log_cost = self._total_edges = 0.0
-        self._capabilities: dict[int, float] = {}
+        self._capabilities: dict[bytes, float] = {}  # by depths
         self._capabilities_basis = b""
 
     def add(self, seed: int, probes: bytes | None) -> bool:
         """Seeds come in the order of their ids. True if this one raises a record."""
         progress, facts = self.progress, self.seeds.facts(seed)
-        self.depths.append(progress.depths(probes) if probes else np.zeros_like(progress.records))
+        depths = progress.depths(probes) if probes else np.zeros_like(progress.records)
+        self.depths.append(self._distinct_depths.setdefault(depths.tobytes(), depths))
+        self.turns.append(0)
         self.is_reachable |= self.is_open
         self._total_log_cost += math.log(facts.cost)
         self._total_edges += facts.edge_count
@@ -55,7 +58,7 @@ class SeedBook:
             self._distances[seed] = distance
             self._nearest = min(self._nearest, distance)
             self._farthest = max(self._farthest, distance)
-        return bool(progress.record(self.depths[seed]).any())
+        return bool(progress.record(depths).any())
 
     def records_held(self, seed: int) -> NDArray[np.bool_]:
         depths = self.depths[seed]
@@ -81,13 +84,13 @@ class SeedBook:
         basis = progress.records.tobytes() + self.is_open.tobytes() + self.share.tobytes()
         if basis != self._capabilities_basis:
             self._capabilities, self._capabilities_basis = {}, basis
-        if seed not in self._capabilities:
+        if (key := self.depths[seed].tobytes()) not in self._capabilities:
             seq_cov, g_max_cov = map(progress.coverage, (self.depths[seed], progress.records))
             own = self.is_open & self.share
             aims = own if own.any() else self.is_open
             cf = capability(seq_cov, g_max_cov, progress.priorities, aims, mes)
-            self._capabilities[seed] = cf
-        return self._capabilities[seed]
+            self._capabilities[key] = cf
+        return self._capabilities[key]
 
 
 @dataclass(frozen=True)

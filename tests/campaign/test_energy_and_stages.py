@@ -192,7 +192,7 @@ def test_a_worker_pays_for_its_own_targets():
 def test_workers_divide_a_barren_stage_down_to_about_a_turn(workers, execs):
     bench = Bench(1)
     bench.add(5)
-    bench.scheduler.workers = workers
+    bench.scheduler.divide_patience(workers)
     assert bench.scheduler.switch_stage(execs - 1) is None
     assert bench.scheduler.switch_stage(execs) == "no new coverage seed"
 

@@ -204,7 +204,7 @@ def test_who_solves_a_claimed_seed(is_first, are_fresh, workers, is_open, offers
         search.divide(np.array([True, False]), 1, (1, 2))
         search.note_claims([b"name"], are_fresh=are_fresh)
         search.divide(np.array(is_open), 1, workers)
-        assert search.scheduler.workers == len(workers)
+        search.scheduler.divide_patience.assert_called_with(len(workers))
 
     assert searching(jobs=2, execs=1, is_first=is_first, before=hear).offers == offers
 

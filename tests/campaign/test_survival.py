@@ -185,7 +185,12 @@ def test_a_row_that_was_cut_short_is_dropped(tmp_path):
         assert path.read_text() == after
 
 
-@given(st.dictionaries(st.integers(0, 5000), st.integers(1, 2**32 - 1)))
-def test_the_schedulers_state_survives_packing(turns):
-    assert rounds.unpack_counts(rounds.pack_counts(turns)) == turns
-    assert rounds.unpack_ids(rounds.pack_ids(set(turns))) == set(turns)
+@given(st.sets(st.integers(0, 5000)), st.lists(st.integers(0, 2**32 - 1)))
+def test_the_schedulers_state_survives_packing(visited, turns):
+    assert list(rounds.unpack_counts(rounds.pack_counts(turns))) == turns
+    assert rounds.unpack_ids(rounds.pack_ids(visited)) == visited
+
+
+def test_visited_seeds_are_stored_lowest_bit_first():
+    assert rounds.pack_ids({0, 9, 23}) == "010280"
+    assert rounds.pack_ids(set()) == "00"

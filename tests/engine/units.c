@@ -85,6 +85,9 @@ static void test_favoured(void) {
   add_seed(&corpus, "0100", 5);  // cheapest, but on an edge that is covered anyway
   for (unsigned id = 0; id < 5; id++)
     CHECK(corpus.entries[id]->seed.favoured == (id == 2 || id == 3));
+  CHECK(!lf_corpus_choose_favoured(&corpus, coverage.edge_count));
+  lf_corpus_add(&corpus, &(struct lf_seed){.data = unstable, .length = 1, .cost = 1}, &coverage);
+  CHECK(lf_corpus_choose_favoured(&corpus, coverage.edge_count));
   lf_corpus_free(&corpus);
 }
 
