@@ -24,7 +24,7 @@ from leofuzz._listener import Silence
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.scratch import scratch_space
 
-_SIZES, _TRIALS = (1000, 10_000, 100_000), 3
+_SIZES, _TRIALS = (1000, 10_000, 100_000), 5
 _DECISIONS, _RUNS_A_TURN = 20_000, 256
 
 
@@ -88,12 +88,13 @@ def _trial(subject: Subject, size: int, number: int) -> dict[str, float]:
 
 
 def measure_long_queues(work: Path, results: Path) -> str:
+    """The sizes take turns, so that a drift in the machine's speed falls on all alike."""
     subject, rows = subject_of(work, TIFFCROP), []
-    for size in _SIZES:
-        trials = [
-            kept(results / f"queue-{size}-{number}.json", partial(_trial, subject, size, number))
-            for number in range(1, _TRIALS + 1)
-        ]
+    by_size: dict[int, list[dict[str, float]]] = {size: [] for size in _SIZES}
+    for number, size in itertools.product(range(1, _TRIALS + 1), _SIZES):
+        path = results / f"queue-{size}-{number}.json"
+        by_size[size].append(kept(path, partial(_trial, subject, size, number)))
+    for size, trials in by_size.items():
         cells = (spread([each[key] for each in trials], ".1f") for key in trials[0])
         rows.append((f"{size:,}", *cells))
     header = ("seeds", "a resume, s", "a scheduling decision, µs", "packing its state, ms a second")
