@@ -94,7 +94,7 @@ class _Helper:
         if division := orders.division:
             self.needs.unpack(division.needs)
             if self.number in division.workers:
-                search.divide(self.needs.is_open, self.number, division.workers)
+                search.divide(self.needs.is_open, self.number, division)
         door = Door.SHARED if self._is_welcomed else Door.READ_BACK
         for seed in orders.seeds:
             is_known = catalogue.find(seed.name or name_of(seed.data)) is not None
@@ -113,7 +113,8 @@ class _Helper:
         counts = self.search.counts()
         warnings = (*self.warnings.unsent, *self.search.new_warnings())
         finds, claims = tuple(self._finds), tuple(self._claims)
-        self.channel.send(Report(self.number, finds, claims, counts - self._counted, warnings))
+        news = finds, claims, counts - self._counted, warnings
+        self.channel.send(Report(self.number, *news, self.search.has_lost_solver))
         self._finds, self._claims, self.warnings.unsent, self._counted = [], [], [], counts
         self._report_due_s = time.monotonic() + _REPORT_INTERVAL_S
 

@@ -33,6 +33,7 @@ class SharedSeed:
 class Division:
     needs: bytes
     workers: tuple[int, ...]
+    lacks_a_solver: bool = False  # then a claim does not say that its seed will be solved
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Report:
     claims: tuple[bytes, ...]
     counts: Counter[str]  # since its last report
     warnings: tuple[str, ...]
+    has_lost_solver: bool = False
 
 
 @dataclass(frozen=True)

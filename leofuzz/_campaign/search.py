@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
@@ -10,6 +10,7 @@ from typing import Protocol
 from leofuzz._campaign.catalogue import Catalogue, name_of
 from leofuzz._campaign.course import Course, Mask
 from leofuzz._campaign.engine import Engine, Event
+from leofuzz._campaign.messages import Division
 from leofuzz._campaign.options import Executor, FuzzOptions
 from leofuzz._campaign.pursuits import Pursuits
 from leofuzz._campaign.scheduler import Scheduler, Turn
@@ -44,6 +45,7 @@ class Search:
     pursuits: Pursuits | None
     catalogue: Catalogue = field(default_factory=Catalogue)
     _left_to_others: set[int] = field(default_factory=set)  # seeds, to their solvers
+    _lacks_a_solver: bool = False  # the team
     _workers: frozenset[int] = frozenset()
     _open: frozenset[int] = frozenset()  # sequences
     _warnings_told: set[str] = field(default_factory=set)
@@ -72,7 +74,12 @@ class Search:
                 if are_fresh:
                     self._left_to_others.add(seed)
 
-    def divide(self, is_open: Mask, worker: int, workers: Sequence[int]) -> None:
+    @property
+    def has_lost_solver(self) -> bool:
+        return self.solving is not None and self.solving.has_given_up
+
+    def divide(self, is_open: Mask, worker: int, division: Division) -> None:
+        workers, self._lacks_a_solver = division.workers, division.lacks_a_solver
         self.scheduler.aim_at(self.course.share(is_open, workers.index(worker), len(workers)))
         self.scheduler.divide_patience(len(workers))
         now_open = frozenset(is_open.nonzero()[0].tolist())
@@ -95,7 +102,8 @@ class Search:
                 self._in_slices(seed, edits, engine.try_edits, host)
             if self.options.deterministic:
                 self._sweep(seed, host)
-        if self.solving and (turn.is_first or seed not in self._left_to_others):
+        is_left = seed in self._left_to_others and not self._lacks_a_solver
+        if self.solving and (turn.is_first or not is_left):
             self.solving.offer(seed)
         self._in_slices(seed, turn.runs, partial(engine.havoc, seed), host)
 

@@ -57,6 +57,10 @@ class Solving:
     def __post_init__(self) -> None:
         self._agenda = SolverAgenda(self.scheduler.frontier)
 
+    @property
+    def has_given_up(self) -> bool:
+        return self._failures >= _MOST_FAILURES
+
     def offer(self, seed: int) -> None:
         self._agenda.offer(seed)
 
@@ -86,7 +90,7 @@ class Solving:
     def _has_work(self) -> bool:
         if self.solver.pending:
             return True
-        if self._failures >= _MOST_FAILURES or (task := self._agenda.take()) is None:
+        if self.has_given_up or (task := self._agenda.take()) is None:
             return False
         self._task = task
         if self.solver.pid is None:
@@ -142,7 +146,7 @@ class Solving:
 
     def _note_failure(self, reason: str) -> None:
         self._failures += 1
-        if self._failures < _MOST_FAILURES:
+        if not self.has_given_up:
             self._restarts += 1
             if self._task.seed not in self._failed_seeds:  # twice, and the seed is the cause
                 self._failed_seeds.add(self._task.seed)

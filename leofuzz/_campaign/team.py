@@ -36,6 +36,7 @@ class Team:
     _claims: list[bytes] = field(default_factory=list)
     _crashes: list[SharedSeed] = field(default_factory=list)
     _division: Division | None = None
+    _without_solver: set[int] = field(default_factory=set)  # helpers
     _newcomers: list[int] = field(default_factory=list)
     _first_finders: dict[int, int] = field(default_factory=dict)  # of each kind of hang or excess
 
@@ -59,11 +60,14 @@ class Team:
                     self._newcomers += workers
                 case Gone(workers, reason):
                     self.workers.difference_update(workers)
+                    self._without_solver.difference_update(workers)
                     names = ", ".join(map(str, workers))
                     self._warn([f"lost worker {names}: {reason.rstrip('.')}. The others go on."])
                 case Trouble(warning):
                     self._warn([warning])
-                case Report(worker, finds, claims, counts, warnings):
+                case Report(worker, finds, claims, counts, warnings, has_lost_solver):
+                    if has_lost_solver:
+                        self._without_solver.add(worker)
                     self.counts.update(counts)
                     self.execs[worker] += counts["execs"]
                     self._warn(self.search.untold(warnings))
@@ -86,10 +90,11 @@ class Team:
         """Tells the helpers what has changed, and the newcomers everything."""
         if not self.crews:
             return
-        division = Division(self.needs.packed(), tuple(sorted(self.workers)))
+        lacks_a_solver = bool(self._without_solver) or self.search.has_lost_solver
+        division = Division(self.needs.packed(), tuple(sorted(self.workers)), lacks_a_solver)
         if is_new := division != self._division:
             self._division = division
-            self.search.divide(self.needs.is_open, LEADER, division.workers)
+            self.search.divide(self.needs.is_open, LEADER, division)
         names = self.search.catalogue.names
         has_hearers = len(self.workers.difference(self._newcomers)) > 1
         crashes = tuple(self._crashes[self._crashes_told :])

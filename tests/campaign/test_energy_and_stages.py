@@ -10,6 +10,7 @@ from leofuzz._campaign import stages
 from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_factor
 from leofuzz._campaign.engine import SeedFacts
 from leofuzz._campaign.progress import Progress
+from leofuzz._campaign.rounds import Place, Rounds, pack_counts, unpack_counts
 from leofuzz._campaign.scheduler import Scheduler
 from leofuzz._campaign.seed_book import SeedBook
 from leofuzz._campaign.stages import CeeSettings, Stage, StageState
@@ -195,6 +196,14 @@ def test_workers_divide_a_barren_stage_down_to_about_a_turn(workers, execs):
     bench.scheduler.divide_patience(workers)
     assert bench.scheduler.switch_stage(execs - 1) is None
     assert bench.scheduler.switch_stage(execs) == "no new coverage seed"
+
+
+@pytest.mark.parametrize(("stored", "turns"), [([4], [4, 0]), ([4, 5, 6], [4, 5])])
+def test_stored_turns_fit_a_queue_of_another_length(stored, turns):
+    bench = Bench(1)
+    bench.add(1), bench.add(2)
+    bench.scheduler.go_on_from(Rounds(Place(0, 0), Place(0, 0), pack_counts(stored)))
+    assert list(unpack_counts(bench.scheduler.rounds().turns)) == turns
 
 
 def test_a_claimed_seed_gets_no_second_first_turn_but_leads_for_its_owner():

@@ -12,7 +12,7 @@ from campaign_support import build_many_bugs, record, shelf, states
 
 from leofuzz._campaign import start
 from leofuzz._campaign.engine import Door, Engine, Event, EventKind
-from leofuzz._campaign.messages import Find, Joined, Report
+from leofuzz._campaign.messages import Division, Find, Gone, Joined, Report
 from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.scheduler import Turn
 from leofuzz._campaign.scoreboard import Scoreboard
@@ -128,6 +128,21 @@ def test_a_crash_that_gets_further_goes_to_the_helpers_though_its_bug_is_known(l
     assert [crash.data for orders in crew.orders for crash in orders.crashes] == [CRASH, FURTHER]
 
 
+def test_the_favoured_seeds_follow_the_cores_choice(lead, monkeypatch):
+    choices, choose = [], Engine.choose_favoured
+
+    def noting(engine):
+        choose(engine)
+        seeds = range(engine.seed_count)
+        flagged = [n for n in seeds if engine._c.lf_engine_seed(engine._handle, n).favoured]
+        assert engine.favoured() == list(filter(engine.is_favoured, seeds)) == flagged
+        choices.append(flagged)
+
+    monkeypatch.setattr(Engine, "choose_favoured", noting)
+    lead(Script(Joined((4,)), report(2, EventKind.SEED, SEED)), execs=5000)
+    assert choices[0] != choices[-1]
+
+
 def test_the_leader_aims_at_its_own_part(lead, monkeypatch):
     shares = []
     monkeypatch.setattr(
@@ -201,12 +216,37 @@ def test_a_worker_trims_a_seed_that_another_has_claimed():
 )
 def test_who_solves_a_claimed_seed(is_first, are_fresh, workers, is_open, offers):
     def hear(search):
-        search.divide(np.array([True, False]), 1, (1, 2))
+        search.divide(np.array([True, False]), 1, Division(b"", (1, 2)))
         search.note_claims([b"name"], are_fresh=are_fresh)
-        search.divide(np.array(is_open), 1, workers)
+        search.divide(np.array(is_open), 1, Division(b"", workers))
         search.scheduler.divide_patience.assert_called_with(len(workers))
 
     assert searching(jobs=2, execs=1, is_first=is_first, before=hear).offers == offers
+
+
+def test_a_claimed_seed_is_solved_once_any_worker_has_lost_its_solver():
+    def hear(search):
+        search.divide(np.array([True]), 1, Division(b"", (1, 2)))
+        search.note_claims([b"name"])
+        search.divide(np.array([True]), 1, Division(b"", (1, 2), lacks_a_solver=True))
+
+    assert searching(jobs=2, execs=1, before=hear).offers == [7]
+
+
+def lacks(crew):
+    return [orders.division.lacks_a_solver for orders in crew.orders if orders.division]
+
+
+def test_the_team_lacks_a_solver_until_that_helper_is_gone(lead):
+    crew = Script(Report(2, (), (), Counter(), (), has_lost_solver=True), Gone((2,), "it died"))
+    lead(crew, execs=5000)
+    assert lacks(crew) == [False, True, False]
+
+
+def test_the_helpers_hear_that_the_leader_has_lost_its_solver(lead, monkeypatch):
+    monkeypatch.setattr(Search, "has_lost_solver", True)
+    lead(crew := Script())
+    assert lacks(crew) == [True]
 
 
 def test_a_resume_goes_on_from_the_latest_time_and_the_most_executions(tmp_path):
