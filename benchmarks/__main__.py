@@ -15,6 +15,7 @@ from benchmarks.headline.tables import Measured, write_headline, write_ideas
 from benchmarks.headline.trials import headline_trials, idea_trials
 from benchmarks.jobs import measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
+from benchmarks.lasting.resume_pace import measure_resume_pace
 from benchmarks.lasting.soak import measure_soak
 from benchmarks.lasting.traffic import measure_traffic
 from benchmarks.lasting.workers import measure_workers
@@ -39,6 +40,7 @@ _ON_HARDER_BUGS = {
 }
 _LASTING = {
     "queue": measure_long_queues,
+    "resume": measure_resume_pace,
     "traffic": measure_traffic,
     "workers": measure_workers,
     "soak": measure_soak,

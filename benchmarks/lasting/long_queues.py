@@ -28,7 +28,7 @@ _SIZES, _TRIALS = (1000, 10_000, 100_000), 5
 _DECISIONS, _RUNS_A_TURN = 20_000, 256
 
 
-def _grown(subject: Subject, size: int, number: int) -> Path:
+def grown_out(subject: Subject, size: int, number: int) -> Path:
     """No program here fills such a queue, so a real one is copied, with a few bytes added."""
     out, space, chance = subject.new_out("queue"), subject.space, random.Random(number)
     command = subject.command(out, "-E", "20000", "-s", str(number), "--no-concolic")
@@ -81,7 +81,7 @@ def _costs(search: Search) -> dict[str, float]:
 
 
 def _trial(subject: Subject, size: int, number: int) -> dict[str, float]:
-    out, space = _grown(subject, size, number), subject.space
+    out, space = grown_out(subject, size, number), subject.space
     resume = subject.command(out, "-E", "100")
     resume_s = run_logged(resume, space.log("queue"), space.root, clean_environment({}))
     return {"resume_s": resume_s, **_scheduling(subject, out, size)}
