@@ -15,10 +15,10 @@ from benchmarks.programs import TIFFCROP
 from benchmarks.results import kept
 from leofuzz._campaign.course import Course
 from leofuzz._campaign.engine import Door, EventKind
+from leofuzz._campaign.id_sets import pack_ids
 from leofuzz._campaign.intake import read_inputs
 from leofuzz._campaign.kit import engine_settings, open_search
 from leofuzz._campaign.options import FuzzOptions
-from leofuzz._campaign.rounds import pack_ids
 from leofuzz._campaign.search import Search
 from leofuzz._listener import Silence
 from leofuzz._static.plan import read_plan

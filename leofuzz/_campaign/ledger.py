@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from leofuzz._campaign.casework import Casework
 from leofuzz._campaign.folder import CampaignRecord, worker_name, write_campaign
+from leofuzz._campaign.id_sets import pack_ids, unpack_ids
 from leofuzz._campaign.messages import LEADER
 from leofuzz._campaign.options import Executor
 from leofuzz._campaign.progress_log import sample_of
-from leofuzz._campaign.rounds import pack_ids, unpack_ids
 from leofuzz._campaign.scheduler import Turn
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.search import Search

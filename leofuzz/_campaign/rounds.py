@@ -3,10 +3,8 @@
 import base64
 import zlib
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 
 @dataclass(frozen=True)
@@ -25,19 +23,6 @@ class Rounds:
 
     def __post_init__(self) -> None:
         unpack_counts(self.turns)  # so that damage shows when the record is read
-
-
-def pack_ids(ids: Collection[int]) -> str:
-    """In hex, a bit for each."""
-    seeds = np.fromiter(ids, np.intp, len(ids))
-    bits = np.zeros(seeds.max(initial=0) + 1, bool)
-    bits[seeds] = True
-    return np.packbits(bits, bitorder="little").tobytes().hex()
-
-
-def unpack_ids(packed: str) -> set[int]:
-    octets = enumerate(bytes.fromhex(packed))
-    return {8 * at + bit for at, octet in octets for bit in range(8) if octet >> bit & 1}
 
 
 def pack_counts(counts: Sequence[int]) -> str:

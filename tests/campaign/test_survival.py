@@ -23,7 +23,7 @@ from campaign_support import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._campaign import rounds
+from leofuzz._campaign import id_sets, rounds
 from leofuzz._files import append_row
 
 CAMPAIGNS, KILLS_EACH = 20, 5
@@ -188,9 +188,9 @@ def test_a_row_that_was_cut_short_is_dropped(tmp_path):
 @given(st.sets(st.integers(0, 5000)), st.lists(st.integers(0, 2**32 - 1)))
 def test_the_schedulers_state_survives_packing(visited, turns):
     assert list(rounds.unpack_counts(rounds.pack_counts(turns))) == turns
-    assert rounds.unpack_ids(rounds.pack_ids(visited)) == visited
+    assert id_sets.unpack_ids(id_sets.pack_ids(visited)) == visited
 
 
 def test_visited_seeds_are_stored_lowest_bit_first():
-    assert rounds.pack_ids({0, 9, 23}) == "010280"
-    assert rounds.pack_ids(set()) == "00"
+    assert id_sets.pack_ids({0, 9, 23}) == "010280"
+    assert id_sets.pack_ids(set()) == "00"
