@@ -13,7 +13,7 @@ from benchmarks.headline.bare_loop import measure_bare_loop
 from benchmarks.headline.bug_list import bug_list
 from benchmarks.headline.tables import Measured, write_headline, write_ideas
 from benchmarks.headline.trials import headline_trials, idea_trials
-from benchmarks.jobs import measure_jobs
+from benchmarks.jobs.suite import PARTS, measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
 from benchmarks.lasting.resume_pace import measure_resume_pace
 from benchmarks.lasting.soak import measure_soak
@@ -67,7 +67,7 @@ def _dispatch(args: argparse.Namespace) -> str:
     if args.command == "fedata":
         return measure_explosion(work, results, args.execs, args.jobs)
     if args.command == "jobs":
-        return measure_jobs(work, results, args.jobs)
+        return measure_jobs(args.part, work, results, args.jobs)
     if args.command == "lasting":
         parts = args.part or _LASTING
         for part in parts:
@@ -131,6 +131,7 @@ def _parser() -> argparse.ArgumentParser:
     tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
+    jobs.add_argument("--part", action="append", choices=PARTS, help="default: all")
     lasting = commands.add_parser("lasting", help="measure long and large campaigns")
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")

@@ -15,8 +15,9 @@ from leofuzz._jobs.placing import PlacedFile
 from leofuzz._jobs.record import KnownCrash, PatchFacts, Replayed
 from leofuzz._jobs.stacks import StackFinder
 from leofuzz._static.aims import Aim
-from leofuzz._static.plan import Plan, Wanted
+from leofuzz._static.plan import Plan
 from leofuzz._static.resolve import Resolver
+from leofuzz._static.wanted import Wanted
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
 from leofuzz._triage.attribution import Attributor, family_of

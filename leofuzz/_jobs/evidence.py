@@ -23,6 +23,10 @@ def tally(verdicts: Iterable[Verdict]) -> str:
     return ", ".join(f"{counts[each]:,} {each}" for each in Outcome if counts[each])
 
 
+def explained(subject: str, outcome: Outcome, cause: str) -> Verdict:
+    return Verdict(subject, outcome, cause, cause=cause)
+
+
 def with_remarks(verdict: Verdict, *remarks: str) -> Verdict:
     return replace(verdict, detail="; ".join(filter(None, (verdict.detail, *remarks))))
 
@@ -47,17 +51,17 @@ class Evidence:
         """How far runs got, crashes aside."""
         label, target = subject.label, self.targets[subject.label]
         if target.state is TargetState.UNRESOLVED:
-            return Verdict(label, Outcome.NOT_CHECKABLE, target.reason or "")
+            return explained(label, Outcome.NOT_CHECKABLE, target.reason or "")
         if target.state is TargetState.UNREACHABLE:
-            return Verdict(label, Outcome.UNREACHABLE, target.reason or "")
+            return explained(label, Outcome.UNREACHABLE, target.reason or "")
         if target.input is None:
             stuck_at = target.route_stuck_at or target.stuck_at
-            return Verdict(label, Outcome.NOT_REACHED, f"stuck at {stuck_at}" if stuck_at else "")
+            return explained(label, Outcome.NOT_REACHED, f"stuck at {stuck_at}" if stuck_at else "")
         detail = target.route_stuck_at and f"its own way is stuck at {target.route_stuck_at}"
         return Verdict(label, reached, detail or "", self.out / target.input)
 
     def not_checkable(self, subject: Subject) -> Verdict:
-        verdict = Verdict(subject.label, Outcome.NOT_CHECKABLE, subject.excuse)
+        verdict = explained(subject.label, Outcome.NOT_CHECKABLE, subject.excuse)
         if subject.is_target and (path := self.progress(subject, Outcome.REACHED).input):
             return with_remarks(replace(verdict, input=path), "the input reaches the line")
         return verdict

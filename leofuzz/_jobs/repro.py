@@ -10,8 +10,8 @@ from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.stacks import Found, StackFinder
 from leofuzz._static.aims import Aim
-from leofuzz._static.plan import Slack, Wanted
 from leofuzz._static.resolve import Resolver
+from leofuzz._static.wanted import Slack, Wanted
 from leofuzz._targets import faults
 from leofuzz._targets.crash_reports import CrashReport
 from leofuzz._targets.frames import Place

@@ -34,6 +34,8 @@ class Verdict:
     detail: str = ""
     input: Path | None = None  # the evidence
     finding: int | None = None
+    cause: str = ""  # verdicts with one outcome and one cause are shown as one row
+    exhibit: str = ""  # lines that are shown as they are, such as two stacks side by side
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from leofuzz._static import names
-from leofuzz._static.plan import Spot
 from leofuzz._static.program import Call
 from leofuzz._static.resolve import Copy, Resolution, Resolver
 from leofuzz._static.sources import is_system_header
+from leofuzz._static.wanted import Spot
 from leofuzz._targets.frames import Place
 
 _LIBRARY_PATH = re.compile(

@@ -10,9 +10,9 @@ from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._static.aims import Aim, aim_at
-from leofuzz._static.plan import Slack, Spot, Wanted
 from leofuzz._static.resolve import Resolution, Resolver
 from leofuzz._static.sources import is_system_header
+from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
 from leofuzz._targets.spec import TargetSpec

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from leofuzz._static.plan import Wanted
 from leofuzz._static.resolve import Resolution, Resolver, Unresolved
+from leofuzz._static.wanted import Wanted
 from leofuzz._targets.spec import TargetSpec
 
 

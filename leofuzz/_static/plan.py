@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import read_record
+from leofuzz._static.wanted import Spot, Wanted
 
 FORMAT = 1
 PLAN_NAME = "plan.json"
@@ -37,34 +38,6 @@ class Step:
 class TargetSequence:
     probes: tuple[int, ...]  # the last is the target's own
     priority: int
-
-
-@dataclass(frozen=True)
-class Spot:
-    """A statement's lines, or a function's."""
-
-    file: int
-    lines: tuple[int, ...]
-
-
-class Slack(StrEnum):
-    """The frames that may lie above the first of a wanted stack."""
-
-    NONE = "none"
-    HELPERS = "helpers"
-    ANY = "any"
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The crash that a report or a warning describes. No other settles its target."""
-
-    kinds: tuple[str, ...]  # as shell patterns; with none, reaching the target settles it
-    stack: tuple[Spot, ...] = ()  # innermost first; a crash may have other frames in between
-    slack: Slack = Slack.NONE
-    freed: tuple[Spot, ...] = ()
-    allocated: tuple[Spot, ...] = ()
-    access: str = ""  # READ or WRITE
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault
+from leofuzz._targets.rules import fault_in
 
 
 class Role(Enum):
@@ -79,7 +80,7 @@ def sanitizers_fault(words: str) -> Fault:
 
 
 def undefined_fault(message: str) -> Fault:
-    return faults.fault_in(message) or faults.UNDEFINED
+    return fault_in(message) or faults.UNDEFINED
 
 
 def fault_announced(line: str) -> Fault | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault
 from leofuzz._targets.frames import Place
+from leofuzz._targets.rules import fault_in
 
 _STYLE_LEVELS = ("style", "performance", "portability", "information")
 
@@ -28,4 +29,4 @@ class Alarm:
     def fault(self) -> Fault:
         """The message goes first, since one rule may stand for several faults."""
         unknown = faults.STYLE if self.level in _STYLE_LEVELS else faults.ANY_CRASH
-        return faults.fault_in(self.message) or faults.fault_in(self.rule) or unknown
+        return fault_in(self.message) or fault_in(self.rule) or unknown

@@ -5,12 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
-from leofuzz._static.plan import Plan, Slack, Spot, Target, Wanted
+from leofuzz._static.plan import Plan, Target
 from leofuzz._static.sources import is_system_header
-from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE
+from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK
 from leofuzz._triage.crash import NO_SCENE, Scene
+from leofuzz._triage.matching import Matcher
 from leofuzz._triage.symbolizer import Frame
 
 # One bad index shows as any of these, depending on where it happens to land.
@@ -63,17 +63,10 @@ def _cycle(frames: Sequence[Frame]) -> list[Frame]:
     return sorted(repeated, key=lambda frame: (frame.file, frame.line))
 
 
-def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
-    """`*` stands for any crash, which these are not."""
-    if kind in (HANG, LEAK, *EXHAUSTION):
-        return kind in patterns
-    return any(fnmatchcase(kind, pattern) for pattern in patterns)
-
-
 class Attributor:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._files = files = [posixpath.normpath(path) for path in plan.files]
+        files = [posixpath.normpath(path) for path in plan.files]
         self._targets: dict[tuple[str, int], list[str]] = defaultdict(list)
         for target in plan.targets:
             for line in target.crash_lines:
@@ -82,6 +75,7 @@ class Attributor:
         with_targets = {file for file, _ in self._targets}
         self._own_files = {f for f in files if f in with_targets or not is_system_header(f)}
         self._helper_lines = {(files[s.file], line) for s in plan.helpers for line in s.lines}
+        self._matcher = Matcher(files, self._helpers)
         self._wanting = [(target, target.wanted) for target in plan.targets if target.wanted]
 
     def own_frames(self, stack: Sequence[Frame]) -> tuple[Frame, ...]:
@@ -102,7 +96,7 @@ class Attributor:
         matches = tuple(
             target.text
             for target, wanted in self._wanting
-            if self._fits(wanted, kind, [*cycle, *frames], scene)
+            if self._matcher.fits(wanted, kind, [*cycle, *frames], scene)
             and (kind != LEAK or first_line(self._plan, target) in scene.passed)
         )
         depths = dict.fromkeys(matches if kind == LEAK else (), 0)
@@ -142,24 +136,3 @@ class Attributor:
         handed = frames[: self._helpers(frames)]
         depth = next((at for at, f in enumerate(handed) if f.function in owners), len(handed))
         return (_place(frames[depth]) if depth else ""), scene.access
-
-    def _fits(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
-        above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
-        if scene.is_wild and wanted.kinds == USE_AFTER_FREE.kinds and not wanted.freed:
-            return False
-        return (
-            _is_wanted_kind(NEAR_NULL if scene.is_near_null else kind, wanted.kinds)
-            and (wanted.access == scene.access or not (wanted.access and scene.access))
-            and self._follows(frames, wanted.stack, above[wanted.slack])
-            and self._follows(scene.freed, wanted.freed, len(scene.freed))
-            and self._follows(scene.allocated, wanted.allocated, len(scene.allocated))
-        )
-
-    def _follows(self, frames: Sequence[Frame], spots: Sequence[Spot], most_above: int) -> bool:
-        def is_at(frame: Frame, spot: Spot) -> bool:
-            return frame.file == self._files[spot.file] and frame.line in spot.lines
-
-        if spots and not any(is_at(frame, spots[0]) for frame in frames[: most_above + 1]):
-            return False
-        rest = iter(frames)
-        return all(any(is_at(frame, spot) for frame in rest) for spot in spots)

@@ -1,0 +1,44 @@
+"""Whether a crash is the one that a report or a warning describes."""
+
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+
+from leofuzz._static.wanted import Slack, Spot, Wanted
+from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE
+from leofuzz._triage.crash import Scene
+from leofuzz._triage.symbolizer import Frame
+
+
+def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
+    """`*` stands for any crash, which these are not."""
+    if kind in (HANG, LEAK, *EXHAUSTION):
+        return kind in patterns
+    return any(fnmatchcase(kind, pattern) for pattern in patterns)
+
+
+class Matcher:
+    def __init__(self, files: Sequence[str], helpers: Callable[[Sequence[Frame]], int]) -> None:
+        """`helpers` counts the frames of small functions at the top of a stack."""
+        self._files = files
+        self._helpers = helpers
+
+    def fits(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
+        above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
+        if scene.is_wild and wanted.kinds == USE_AFTER_FREE.kinds and not wanted.freed:
+            return False
+        return (
+            _is_wanted_kind(NEAR_NULL if scene.is_near_null else kind, wanted.kinds)
+            and (wanted.access == scene.access or not (wanted.access and scene.access))
+            and self._follows(frames, wanted.stack, above[wanted.slack])
+            and self._follows(scene.freed, wanted.freed, len(scene.freed))
+            and self._follows(scene.allocated, wanted.allocated, len(scene.allocated))
+        )
+
+    def _follows(self, frames: Sequence[Frame], spots: Sequence[Spot], most_above: int) -> bool:
+        def is_at(frame: Frame, spot: Spot) -> bool:
+            return frame.file == self._files[spot.file] and frame.line in spot.lines
+
+        if spots and not any(is_at(frame, spots[0]) for frame in frames[: most_above + 1]):
+            return False
+        rest = iter(frames)
+        return all(any(is_at(frame, spot) for frame in rest) for spot in spots)
