@@ -27,6 +27,7 @@ class Build:
     flags: str
     env: tuple[tuple[str, str], ...] = ()
     has_dictionary: bool = False  # Of the program's compared constants, as LeoFuzz makes its own.
+    has_libfuzzer: bool = True  # Without it, a harness gets a `main` that runs one file.
 
 
 # The project's own optimisation stays: a user changes only the compiler's name.
@@ -47,6 +48,10 @@ AFLPP_CMPLOG = replace(AFLPP, product="aflpp-cmplog", env=(*AFLPP.env, ("AFL_LLV
 LIBFUZZER = Build(
     "libfuzzer", JUDGE.cc, JUDGE.cxx, JUDGE.package, "-g -O2 -fsanitize=address,fuzzer-no-link"
 )
+# As those who report a crash have built the program.
+GCC_ASAN = Build("gcc-asan", "gcc", "g++", "g++", "-g -O2 -fsanitize=address", has_libfuzzer=False)
+CLANG_ASAN = replace(JUDGE, product="clang-asan", flags="-g -O2 -fsanitize=address")
+PLAIN = replace(GCC_ASAN, product="plain", flags="-g -O2")
 BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG, LIBFUZZER)
 
 
@@ -109,7 +114,7 @@ def compile_tree(space: Workspace, build: Build) -> list[float]:
             shutil.copy(_HARNESSES / recipe.harness, tree)
         inputs: Command = [recipe.harness, *sorted(tree.glob("*.o")), "-lm"]
         link: Command = [
-            "-fsanitize=fuzzer",
+            "-fsanitize=fuzzer" if build.has_libfuzzer else _HARNESSES / "run_file.c",
             "-I.",
             *recipe.flags,
             *inputs,

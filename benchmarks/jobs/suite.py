@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.cores import choose_cores, on_cores
-from benchmarks.jobs import fixes, reports, warnings
+from benchmarks.jobs import fixes, reports, round_trip, warnings
 from benchmarks.jobs.running import Cases
 from benchmarks.markdown import table
 from benchmarks.results import write_json
 
 PARTS: dict[str, Callable[[Path], Cases]] = {
     "repro": reports.cases,
+    "round-trip": round_trip.cases,
     "patch": fixes.cases,
     "verify": warnings.cases,
 }

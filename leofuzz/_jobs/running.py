@@ -15,6 +15,7 @@ from leofuzz._jobs import blame, repro, verify
 from leofuzz._jobs.before import Comparison, Version
 from leofuzz._jobs.changes import Changes
 from leofuzz._jobs.evidence import Evidence
+from leofuzz._jobs.memory import with_memory_for
 from leofuzz._jobs.options import Options, fuzz_options
 from leofuzz._jobs.placing import Placer
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
@@ -53,6 +54,7 @@ class JobRunner:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
         opened = self._open(bitcode, self._fuzzing.build)
         subjects, aims = repro.aims_of(reports, opened.resolver)
+        self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
             remarks = "; ".join(filter(None, (subject.fault, subject.excuse, *subject.remarks)))
             self.listener.note(f"Report at {subject.label}: {remarks}.")

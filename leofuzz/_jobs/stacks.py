@@ -1,70 +1,82 @@
-"""Finds a reported stack in this build, whose lines may have drifted from the reporter's."""
+"""Finds a report's lines in this build. The reporter's was optimised, or of another version."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise, takewhile
 
+from leofuzz._jobs.call_sites import THROUGH_A_POINTER, CallSites
+from leofuzz._jobs.drift import Drift, Landmark
+from leofuzz._jobs.fault_lines import FaultLines
+from leofuzz._jobs.own_frames import Found, OwnFrames
 from leofuzz._static import names
-from leofuzz._static.program import Call
 from leofuzz._static.resolve import Copy, Resolution, Resolver
-from leofuzz._static.sources import is_system_header
 from leofuzz._static.wanted import Spot
 from leofuzz._targets.frames import Place
 
-_LIBRARY_PATH = re.compile(
-    r"sysdeps/|compiler-rt/|libsanitizer/|vg_replace|glibc|libstdc\+\+|(^|/)(csu|nptl|libio)/"
-    r"|^\./(malloc|stdlib|assert|debug|string|stdio-common)/"
-)
-_MOST_HIDDEN_CALLS = 3  # an optimised build's stack lacks the callers that ended in a tail call
+DRIFTED, MISSING, DISPLACED = "lines have drifted", "lines are missing", "its line has no such code"
+Holders = Callable[[Resolution], set[int]]  # the lines of a function that could hold the fault
 
 
-@dataclass(frozen=True)
-class Found:
-    """A frame of the program's own."""
+def _any_line(function: Resolution) -> set[int]:
+    return set(function.crash_lines)
 
-    reported: Place
-    subprograms: tuple[int, ...]
-    file: int
-    line: int | None  # None: somewhere in the function
-    is_under_gap: bool = False  # it called a frame that is not the program's
+
+def _at(frame: Found, lines: set[int], doubt: str = DRIFTED) -> Found:
+    if lines == {frame.line}:
+        return frame
+    first, *others = sorted(lines) if lines else [None]
+    return replace(frame, line=first, other_lines=tuple(filter(None, others)), doubt=doubt)
 
 
 class StackFinder:
     def __init__(self, resolver: Resolver) -> None:
-        self._resolver = resolver
-        self._program = program = resolver.program
-        self._calls: dict[tuple[int, int], list[Call]] = defaultdict(list)
-        self._callees: dict[int, set[int]] = defaultdict(set)
-        for call in program.calls:
-            self._calls[call.file, call.line].append(call)
-            self._callees[program.blocks[call.block].function].add(call.callee)
+        self.resolver = resolver
+        self.own, self.calls = OwnFrames(resolver), CallSites(resolver)
+        self.source = FaultLines(resolver)
+        self._function = cache(resolver.function)
 
-    def find(self, *stacks: Sequence[Place]) -> list[list[Found]]:
-        """Where one line of a file has moved, the others cannot be trusted either."""
-        found = [list(self._own_frames(stack)) for stack in stacks]
-        drifted = {
-            frame.file
-            for stack in found
-            for callee, frame in zip([None, *stack], stack, strict=False)
-            if frame.reported.line and not self._is_in_place(frame, callee)
-        }
-        return [
-            [replace(frame, line=None) if frame.file in drifted else frame for frame in stack]
-            for stack in found
-        ]
+    def find(self, *stacks: Sequence[Place], holders: Holders = _any_line) -> list[list[Found]]:
+        """The last stack is the crash's. The others end in a call, such as that of `free`."""
+        found = [self._unsplit(self._uninlined(stack)) for stack in stacks]
+        marks = [list(map(self._landmark, stack, [None, *stack])) for stack in found]
+        marks[-1][:1] = [None] * bool(marks[-1])
+        by_file: dict[int, list[Landmark]] = defaultdict(list)
+        for stack, landmarks in zip(found, marks, strict=True):
+            for frame, landmark in zip(stack, landmarks, strict=True):
+                by_file[frame.file] += [landmark] if landmark else []
+        drifts = {file: Drift(landmarks) for file, landmarks in by_file.items()}
+
+        def placed(frame: Found, landmark: Landmark | None) -> Found:
+            if frame.line is None:
+                return replace(frame, doubt=DRIFTED if frame.reported.line else MISSING)
+            if landmark:
+                lines = drifts[frame.file].calls(landmark)
+                return _at(frame, self._with_column(frame, lines) or lines)
+            return self._placed_fault(frame, drifts[frame.file], holders(self.function(frame)))
+
+        return [list(map(placed, *each)) for each in zip(found, marks, strict=True)]
+
+    def function(self, frame: Found) -> Resolution:
+        whole = self._function(frame.subprograms)
+        if whole.file == frame.file or frame.line is None:
+            return whole
+        return self.resolver.line(frame.file, frame.line)  # its body is in an included file
 
     def spot(self, frame: Found) -> Spot:
         return Spot(frame.file, tuple(sorted(self.place(frame).crash_lines)))
 
     def place(self, frame: Found) -> Resolution:
         if frame.line is None:
-            return self._resolver.function(frame.subprograms)
-        return self._resolver.line(frame.file, frame.line)
+            return self.function(frame)
+        places = [self.resolver.line(frame.file, n) for n in frame.lines]
+        copies = frozenset(copy for each in places for copy in each.copies)
+        lines = frozenset(line for each in places for line in each.crash_lines)
+        return Resolution(copies, frame.file, places[0].line, lines)
 
     def function_name(self, frame: Found) -> str:
-        return names.qualified(self._program.subprograms[frame.subprograms[0]])
+        return names.qualified(self.resolver.program.subprograms[frame.subprograms[0]])
 
     def waypoints(self, stacks: Sequence[Sequence[Found]]) -> tuple[Resolution, ...]:
         """Each stack from the outside in, less the frames that are still there from the last."""
@@ -81,79 +93,109 @@ class StackFinder:
         place = self.place(frame)
         if frame.line is not None or callee is None:
             return place
-        functions = self._functions(callee)
-        calls = [call for call in self._calls_in(place) if call.callee in functions]
+        functions = self.calls.holding(callee.subprograms)
+        calls = [call for call in self.calls.made_in(place) if call.callee in functions]
         if not calls:
             return place
         copies = frozenset(Copy(call.block, call.file, call.line) for call in calls)
         return Resolution(copies, frame.file, calls[0].line, place.crash_lines)
 
-    def _calls_in(self, place: Resolution) -> list[Call]:
-        lines = sorted(place.crash_lines)
-        return [call for line in lines for call in self._calls.get((place.file, line), ())]
-
-    def _functions(self, frame: Found) -> set[int]:
-        """Those of the bitcode that hold its code."""
-        blocks = self._resolver.function(frame.subprograms).blocks
-        return {self._program.blocks[block].function for block in blocks}
-
-    def _is_in_place(self, frame: Found, callee: Found | None) -> bool:
-        """A caller's line must hold a call that can lead to its callee."""
-        if frame.line is None or callee is None:
-            return frame.line is not None
-        called = {call.callee for call in self._calls_in(self.place(frame))}
-        if -1 in called or (called and frame.is_under_gap):
-            return True
-        wanted = self._functions(callee)
-        if callee.subprograms != frame.subprograms and wanted & self._functions(frame):
-            return True  # inlined
-        for _ in range(_MOST_HIDDEN_CALLS):
-            called |= {deeper for function in called for deeper in self._callees[function]}
-        return not called.isdisjoint(wanted)
-
-    def _own_frames(self, stack: Sequence[Place]) -> Iterator[Found]:
-        """A recursion's frames come once."""
-        has_gap = False
-        for place in dict.fromkeys(stack):
-            if frame := self._frame(place):
-                yield replace(frame, is_under_gap=has_gap or stack.count(place) > 1)
-            has_gap = frame is None or stack.count(place) > 1
-
-    def is_unknown_callee(self, place: Place) -> bool:
-        """Whether a frame that was not found looks like the program's own, and so was renamed."""
-        is_outside = _LIBRARY_PATH.search(place.path) or is_system_header(place.path)
-        is_linked = any(place.function == each.symbol for each in self._program.functions)
-        return bool(place.line) and not (is_outside or is_linked or place.function.startswith("_"))
-
-    def _is_own(self, file: int) -> bool:
-        return not is_system_header(self._program.files[file])
-
-    def _frame(self, place: Place) -> Found | None:
-        resolver = self._resolver
-        if _LIBRARY_PATH.search(place.path) and not resolver.namesakes(place.function):
+    def _landmark(self, frame: Found, callee: Found | None) -> Landmark | None:
+        """With no callee, the frame has called a library."""
+        if frame.line is None:
             return None
-        files = resolver.files_like(place.path) if place.path else []
-        namesakes = set(resolver.namesakes(place.function))
-        exact = []
-        for file in filter(self._is_own, files) if place.line else ():
-            there = resolver.subprograms_at(file, place.line or 0)
-            if fitting := there & namesakes if place.function else there:
-                exact.append(Found(place, tuple(sorted(fitting)), file, place.line))
-        if len(exact) == 1:
-            return exact[0]
-        return self._by_function(place, files) if namesakes else None
+        function, functions = self.function(frame), self.resolver.program.functions
+        calls = self.calls.made_in(function)
+        if callee is None:
+            likely = {call.line for call in calls if functions[call.callee].entry < 0}
+            possible = {call.line for call in calls}
+        else:
+            wanted = self.calls.holding(callee.subprograms)
+            leading = {THROUGH_A_POINTER, *self.calls.leading_to(wanted)}
+            likely = {call.line for call in calls if call.callee in wanted}
+            possible = {call.line for call in calls if frame.is_under_gap or call.callee in leading}
+            is_other = callee.subprograms != frame.subprograms
+            if is_other and wanted & self.calls.holding(frame.subprograms):  # inlined
+                possible = set(function.crash_lines)
+        lines = (self.source.whole_statements(frame.file, each) for each in (likely, possible))
+        return Landmark(frame.line, *lines)
 
-    def _by_function(self, place: Place, files: list[int]) -> Found | None:
-        resolver = self._resolver
-        homes = {index: resolver.home(index) for index in resolver.named(place.function)}
-        # A function may have moved to another file. But every program has a `main`.
-        may_have_moved = not place.path or not (
-            _LIBRARY_PATH.search(place.path)
-            or is_system_header(place.path)
-            or names.key(place.function) == self._program.entry_symbol
-        )
-        meant = [index for index in homes if homes[index] in files]
-        meant = meant or (list(homes) if may_have_moved else [])
-        if len({homes[index] for index in meant}) != 1 or not self._is_own(homes[meant[0]]):
+    def _uninlined(self, stack: Sequence[Place]) -> list[Found]:
+        """Some tools give an inlined function's line, with the name of the one that it is in.
+
+        A line that has drifted into its neighbour looks the same, so the callers must be in place.
+        """
+        plain = self.own.of(stack)
+        readings = list(map(self._with_inlined, plain))
+        frames = [frame for each in readings for frame in each]
+        if len(frames) == len(plain):
+            return plain
+        callers = [(frame, self._landmark(frame, callee)) for callee, frame in pairwise(frames)]
+        doubted = {each[0].file for each in readings if each[1:] and each[0].file == each[1].file}
+        is_witnessed = doubted <= {frame.file for frame, mark in callers if mark}
+        is_in_place = all(mark.line in mark.possible for _, mark in callers if mark)
+        return frames if is_witnessed and is_in_place else plain
+
+    def _with_inlined(self, frame: Found) -> list[Found]:
+        place, outer = frame.reported, self._function(frame.subprograms)
+        if not place.line or frame.line in self.source.span(outer):
+            return [frame]
+        inner = self.own.frame(replace(place, function=""))
+        if inner is None or inner.subprograms == frame.subprograms:
+            return [frame]
+        callers = self.calls.leading_to(self.calls.holding(inner.subprograms))
+        if callers.isdisjoint(self.calls.holding(frame.subprograms)):
+            return [frame]
+        inner = replace(inner, reported=place, is_under_gap=frame.is_under_gap)
+        return [inner, Found(Place(place.function), frame.subprograms, frame.file, None)]
+
+    def _unsplit(self, frames: list[Found]) -> list[Found]:
+        """gcc splits a function in two, and both get a frame: the outer at no call of itself."""
+
+        def is_half(frame: Found, callee: Found | None) -> bool:
+            if callee is None or callee.subprograms != frame.subprograms:
+                return False
+            landmark = self._landmark(frame, callee)
+            return landmark is None or landmark.line not in landmark.possible
+
+        pairs = zip(frames, [None, *frames], strict=False)
+        return [frame for frame, callee in pairs if not is_half(frame, callee)]
+
+    def _with_column(self, frame: Found, lines: set[int]) -> set[int]:
+        column = frame.reported.column
+        return {n for n in lines if not column or self.source.has_column(frame.file, n, column)}
+
+    def _placed_fault(self, frame: Found, drift: Drift, holders: set[int]) -> Found:
+        """A line that can hold the fault is taken at its word, or the next's bug would count."""
+        assert frame.line is not None
+        column = frame.reported.column
+        anywhere = replace(frame, line=None, column=column, doubt=DRIFTED)
+        guesses = drift.guesses(frame.line) & set(self.source.span(self.function(frame)))
+        if not guesses or not drift.is_sure_of(frame.line):
+            return _at(frame, holders) if len(holders) == 1 else anywhere
+        if not (held := guesses & self.source.whole_statements(frame.file, holders)):
+            lines = self._displaced(frame, drift, guesses, holders)
+            doubt = DRIFTED if drift.has_moved else DISPLACED
+            return anywhere if lines is None else _at(frame, lines, doubt)
+        if fitting := self._with_column(frame, held):
+            return _at(frame, fitting)
+        is_witnessed = drift.has_landmarks and not drift.has_moved
+        return frame if is_witnessed else replace(_at(frame, held), column=column)
+
+    def _displaced(
+        self, frame: Found, drift: Drift, guesses: set[int], holders: set[int]
+    ) -> set[int] | None:
+        """The lines whose fault an optimiser may have put there; empty for all the function's.
+
+        None if that is no optimiser's doing.
+        """
+        function, source = self.function(frame), self.source
+        written = {
+            n for n in self._with_column(frame, guesses) if source.text(frame.file, n).strip()
+        }
+        if any(source.is_outline(function, line) for line in written):
+            return set()
+        if not written and not drift.has_landmarks:
             return None
-        return Found(place, tuple(meant), homes[meant[0]], None)
+        lines = {n for line in guesses for n in source.beside(frame.file, line, holders)}
+        return (self._with_column(frame, lines) or lines) | (written & function.crash_lines) or None

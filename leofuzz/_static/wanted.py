@@ -30,3 +30,9 @@ class Wanted:
     freed: tuple[Spot, ...] = ()
     allocated: tuple[Spot, ...] = ()
     access: str = ""  # READ or WRITE
+    is_write: bool = False  # unlike `access`, this holds for a library's calls too
+    # These tell a function's bugs apart where no one line is wanted.
+    column: int = 0
+    access_bytes: int = 0
+    variable: str = ""
+    alternatives: tuple["Wanted", ...] = ()  # other ways in which the same bug may show

@@ -56,3 +56,14 @@ RESOURCE_LEAK = Fault("a leaked handle", beyond="only leaks of memory can be det
 # A block that leaks for another reason would seem to confirm it.
 REALLOC_LEAK = Fault("a leak after a failed realloc", beyond="no run makes an allocation fail")
 STYLE = Fault("a matter of style", beyond="no run can show this kind of warning")
+
+WILD = "wild-access"  # a pattern's name for a bad access that it is chance where it has landed
+OVERRUN = ("*-buffer-*flow", "*-param-overlap", "negative-size-param", "unknown-crash")
+
+ASSERTION = Fault("a failed assertion", ("ABRT",))
+EXCEPTION = Fault("an uncaught exception", ("ABRT",))
+# Symptoms: a check in a library has stopped the program, where the sanitizer would name the cause.
+CONTAINER_CHECK = Fault("a failed check in the C++ library", ("ABRT", *BAD_ACCESS.kinds))
+FORTIFIED = Fault("an overflow that a fortified call caught", ("ABRT", *OVERRUN))
+SMASHED_STACK = Fault("a smashed stack", ("*stack-buffer-*flow",))
+CORRUPT_HEAP = Fault("a corrupt heap", (*DOUBLE_FREE.kinds, *BAD_FREE.kinds, "SEGV", "BUS"))

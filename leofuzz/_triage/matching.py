@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from leofuzz._static.wanted import Slack, Spot, Wanted
-from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE
+from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE, WILD
 from leofuzz._triage.crash import Scene
 from leofuzz._triage.symbolizer import Frame
 
@@ -16,6 +16,18 @@ def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(kind, pattern) for pattern in patterns)
 
 
+def has_kind(kind: str, scene: Scene, patterns: Sequence[str]) -> bool:
+    if scene.is_near_null:
+        return _is_wanted_kind(NEAR_NULL, patterns)
+    is_wild = scene.is_wild or kind in ("SEGV", "BUS", "unknown-crash")
+    return (is_wild and WILD in patterns) or _is_wanted_kind(kind, patterns)
+
+
+def _agree(wanted: object, seen: object) -> bool:
+    """Either may be unknown."""
+    return wanted == seen or not (wanted and seen)
+
+
 class Matcher:
     def __init__(self, files: Sequence[str], helpers: Callable[[Sequence[Frame]], int]) -> None:
         """`helpers` counts the frames of small functions at the top of a stack."""
@@ -23,12 +35,19 @@ class Matcher:
         self._helpers = helpers
 
     def fits(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
+        return any(self._is(each, kind, frames, scene) for each in (wanted, *wanted.alternatives))
+
+    def _is(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
         if scene.is_wild and wanted.kinds == USE_AFTER_FREE.kinds and not wanted.freed:
             return False
         return (
-            _is_wanted_kind(NEAR_NULL if scene.is_near_null else kind, wanted.kinds)
-            and (wanted.access == scene.access or not (wanted.access and scene.access))
+            has_kind(kind, scene, wanted.kinds)
+            and _agree(wanted.access, scene.access)
+            and (scene.is_write or not wanted.is_write)
+            and _agree(wanted.column, frames[0].column if frames else 0)
+            and _agree(wanted.access_bytes, scene.access_bytes)
+            and _agree(wanted.variable, scene.variable)
             and self._follows(frames, wanted.stack, above[wanted.slack])
             and self._follows(scene.freed, wanted.freed, len(scene.freed))
             and self._follows(scene.allocated, wanted.allocated, len(scene.allocated))

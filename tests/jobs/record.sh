@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Writes reports/ anew from the programs in tests/programs/. Needs clang-19, gcc, gdb, Valgrind and
-# cppcheck. The only edit is that the working folder reads /build.
+# Writes reports/ anew from the programs in tests/programs/. Needs clang-19, gcc, gdb, lldb-19,
+# Valgrind and cppcheck. The only edit is that the working folder reads /build.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cd "$work" && cp "$here"/../programs/{notes.c,shapes.cpp,suspects.c} . || exit
+cd "$work" && cp "$here"/../programs/{notes.c,records.c,shapes.cpp,suspects.c,undefined.cpp} . || exit
 export ASAN_SYMBOLIZER_PATH=/usr/lib/llvm-19/bin/llvm-symbolizer UBSAN_OPTIONS=print_stacktrace=1
 export ASAN_OPTIONS=handle_abort=1
 
@@ -43,5 +43,30 @@ for pair in use:c.eEs. double:c.dDeE overflow:b'(' division:/0 null:nN leak:lk; 
   keep "valgrind-${pair%%:*}" "${pair#*:}" valgrind --leak-check=full ./plain input
 done
 keep valgrind-cxx '!' valgrind ./shapes input
+
+keep lldb-division /0 lldb-19 -b -x -o run -k bt -k quit -- ./plain input
+keep lldb-assertion aA lldb-19 -b -x -o run -k bt -k quit -- ./plain input
+keep lldb-cxx '!' lldb-19 -b -x -o 'b shapes.cpp:13' -o run -o bt -- ./shapes input
+ASAN_OPTIONS=abort_on_error=1 keep asan-under-gdb c.eEs. "${debug[@]}" -ex bt --args ./asan input
+ASAN_OPTIONS=abort_on_error=1 keep gcc-asan-under-gdb c.eEs. "${debug[@]}" -ex bt --args ./gcc-asan input
+clang++-19 -g -w -std=c++17 -fsanitize=undefined,integer,float-divide-by-zero undefined.cpp -o checks
+UBSAN_OPTIONS=report_error_type=1 keep ubsan-checks '' ./checks
+
+clang-19 -g -w -fsanitize=address records.c -o records-asan
+gcc -g -w -O2 -fsanitize=address records.c -o records-gcc
+gcc -g -w -fstack-protector-strong records.c -o records-plain
+gcc -g -w -O2 -D_FORTIFY_SOURCE=2 records.c -o records-fortified
+for pair in name:n date:d head:h; do
+  keep "records-${pair%%:*}" "${pair#*:}"$'\b' ./records-asan input
+done
+keep records-circle C. ./records-asan input
+keep records-giant G. ./records-asan input
+keep records-gcc-pair $'p\b' ./records-gcc input
+keep records-gcc-put $'u\b' ./records-gcc input
+for pair in smashed:l heap:s member:b; do
+  keep "records-${pair%%:*}" "${pair#*:}x" "${debug[@]}" -ex bt --args ./records-plain input
+done
+keep records-fortified m8 "${debug[@]}" -ex bt --args ./records-fortified input
+
 keep cppcheck '' cppcheck --enable=warning,style suspects.c
 keep gcc-analyzer '' gcc -fanalyzer -fdiagnostics-path-format=separate-events -c suspects.c

@@ -1,0 +1,133 @@
+"""Each report becomes a target that wants the very same crash."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+
+from leofuzz._jobs.contrast import Reported, ReportedFrame
+from leofuzz._jobs.expectations import Located, wanted_by
+from leofuzz._jobs.labels import Labels
+from leofuzz._jobs.own_frames import Found
+from leofuzz._jobs.record import Subject
+from leofuzz._jobs.stacks import StackFinder
+from leofuzz._static.aims import Aim
+from leofuzz._static.resolve import Resolver
+from leofuzz._static.wanted import Wanted
+from leofuzz._targets import faults
+from leofuzz._targets.frames import Place
+from leofuzz._targets.reports.report import CrashReport
+
+_MOST_NAMED = 4
+_OTHER_CHECK = re.compile(r"\b(?!assert\b)\w*(assert|check|verify|require)", re.IGNORECASE)
+_CAUSES = {
+    faults.SMASHED_STACK: "an overflow of the function's locals counts as its cause",
+    faults.CORRUPT_HEAP: "a bad write to the heap on the way there counts as its cause",
+}
+
+
+def listed(places: Sequence[object], glue: str = ", ") -> str:
+    texts = list(dict.fromkeys(map(str, places)))
+    return glue.join(texts[:_MOST_NAMED]) + (" and others" if len(texts) > _MOST_NAMED else "")
+
+
+def _recurring(stack: Sequence[Place]) -> Sequence[Place]:
+    """Where a recursion uses up the stack is chance."""
+    return [place for place in stack if stack.count(place) > 2] or stack
+
+
+class Aimer:
+    def __init__(self, resolver: Resolver) -> None:
+        self._program = resolver.program
+        self._finder = StackFinder(resolver)
+        self._labels = Labels()
+
+    def aim(self, report: CrashReport) -> tuple[Subject, Aim | None]:
+        finder, fault = self._finder, report.fault
+        if not (located := self._locate(report)):
+            excuse = f"none of its frames is in this program ({listed(report.stack)})"
+            label = self._labels.unique(str(report.stack[0]))
+            return Subject(label, False, fault.name, excuse), None
+        first, excuse = located.frames[0], self._excuse(located)
+        label = self._labels.unique(self._label(first))
+        wanted = Wanted(()) if excuse else wanted_by(finder, located)
+        history = [located.allocated, located.freed] if report.freed else []
+        aim = Aim(label, finder.place(first), finder.waypoints([*history, located.frames]), wanted)
+        remarks, reported = tuple(self._remarks(located)), self._reported(located, wanted)
+        facts = (fault.name, excuse, remarks, None, report.is_sequel, reported)
+        return Subject(label, True, *facts), aim
+
+    def _locate(self, report: CrashReport) -> Located | None:
+        finder, fault = self._finder, report.fault
+        readings = filter(finder.own.frame, (report.stack[0], *report.other_readings))
+        stack: Sequence[Place] = (next(readings, report.stack[0]), *report.stack[1:])
+        if fault is faults.RECURSION:
+            stack = _recurring(stack)
+        holders = partial(finder.source.holding, fault=fault, assertion=report.assertion)
+        allocated, freed, frames = finder.find(
+            report.allocated, report.freed, stack, holders=holders
+        )
+        if not frames:
+            return None
+        if fault is faults.SMASHED_STACK:  # its line is that of the check
+            frames[0] = Found(frames[0].reported, frames[0].subprograms, frames[0].file, None)
+        above = list(takewhile(lambda place: place != frames[0].reported, stack))
+        is_topless = bool(above) and finder.own.is_unknown_callee(above[-1])
+        return Located(report, frames, freed, allocated, above, is_topless)
+
+    def _label(self, frame: Found) -> str:
+        if frame.line is None or frame.other_lines:
+            return self._finder.function_name(frame)
+        return str(Place("", self._program.files[frame.file], frame.line))
+
+    def _excuse(self, located: Located) -> str:
+        report, source = located.report, self._finder.source
+        if located.is_topless and located.frames[0].line is None:  # any crash at all would count
+            return f"this program has no {located.above[-1]}"
+        functions = list(map(self._finder.function, located.frames))
+        if report.assertion and source.text(functions[0].file, functions[0].line):
+            is_there = any(source.asserting(each, report.assertion) for each in functions)
+            is_vague = re.search(r"NUMBER|ADDRESS", report.assertion)  # ClusterFuzz's, for digits
+            if not (is_there or is_vague or source.saying(functions[0], _OTHER_CHECK)):
+                name = self._finder.function_name(located.frames[0])
+                return f"{name} has no such assertion in this version, or NDEBUG has removed it"
+        return report.fault.why_not_checkable(has_checks=self._program.checks_undefined_behaviour)
+
+    def _remarks(self, located: Located) -> Iterator[str]:
+        frames = [*located.frames, *located.freed, *located.allocated * bool(located.freed)]
+        for doubt in dict.fromkeys(filter(None, (frame.doubt for frame in frames))):
+            doubted = [frame for frame in frames if frame.doubt == doubt]
+            functions = [self._finder.function_name(each) for each in doubted if not each.line]
+            effects = [f"any line of {listed(functions)} counts"] if functions else []
+            moves = [
+                f"{each.reported} is taken for line {listed(each.lines, ' or ')}"
+                for each in doubted
+                if each.line
+            ]
+            yield f"{doubt}, so {listed([*effects, *moves])}"
+        if located.is_topless and located.frames[0].line:
+            yield f"this program has no {located.above[-1].function}, so any callee counts"
+        if located.report.fault in _CAUSES:
+            yield _CAUSES[located.report.fault]
+        if located.report.is_sequel:
+            yield "it came after another fault in its run, so it may need that one"
+
+    def _reported(self, located: Located, wanted: Wanted) -> Reported:
+        report = located.report
+        size = report.access_bytes if report.access and not located.above else 0
+        heading = " ".join(map(str, filter(None, (report.fault.name, report.access, size))))
+        kinds = {kind for each in (wanted, *wanted.alternatives) for kind in each.kinds}
+        stacks = (located.frames, located.freed, located.allocated[: len(wanted.allocated)])
+        frames = (tuple(map(self._reported_frame, each)) for each in stacks)
+        return Reported(heading, tuple(sorted(kinds)), report.access, *frames)
+
+    def _reported_frame(self, frame: Found) -> ReportedFrame:
+        finder, lines = self._finder, self._finder.function(frame).crash_lines
+        return ReportedFrame(
+            finder.function_name(frame),
+            str(frame.reported) if frame.reported.line else "",
+            posixpath.normpath(self._program.files[frame.file]),
+            finder.spot(frame).lines,
+            (min(lines), max(lines)),
+        )

@@ -1,0 +1,1 @@
+"""The readers of crash reports, one for each form that they come in."""
