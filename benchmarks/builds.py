@@ -48,6 +48,8 @@ AFLPP_CMPLOG = replace(AFLPP, product="aflpp-cmplog", env=(*AFLPP.env, ("AFL_LLV
 LIBFUZZER = Build(
     "libfuzzer", JUDGE.cc, JUDGE.cxx, JUDGE.package, "-g -O2 -fsanitize=address,fuzzer-no-link"
 )
+# It goes on after a fault, to show an input's later ones.
+RECOVERING = replace(JUDGE, product="recovering", flags=f"{JUDGE.flags} -fsanitize-recover=address")
 # As those who report a crash have built the program.
 GCC_ASAN = Build("gcc-asan", "gcc", "g++", "g++", "-g -O2 -fsanitize=address", has_libfuzzer=False)
 CLANG_ASAN = replace(JUDGE, product="clang-asan", flags="-g -O2 -fsanitize=address")

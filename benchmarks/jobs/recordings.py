@@ -47,9 +47,9 @@ def _debugger() -> Command:
     return (require("gdb", "gdb"), "-q", "-batch", "-nx", *options, "-ex", "bt 60", "--args")
 
 
-def _printed(space: Workspace, build: Build, path: Path) -> str:
+def printed_by(space: Workspace, build: Build, path: Path) -> str:
     settings = {
-        "ASAN_OPTIONS": f"{SANITIZER_OPTIONS}:handle_abort=1",
+        "ASAN_OPTIONS": f"{SANITIZER_OPTIONS}:handle_abort=1:halt_on_error=0",
         "ASAN_SYMBOLIZER_PATH": require("llvm-symbolizer-19", "llvm-19"),
     }
     with memory_folder() as folder, tempfile.TemporaryFile() as output:
@@ -77,7 +77,7 @@ def reports_of(space: Workspace, build: Build) -> list[Path]:
         partial = reports.with_suffix(".partial")
         partial.mkdir(parents=True, exist_ok=True)
         for path in finding_inputs(space).iterdir():
-            printed = _printed(space, build, path)
+            printed = printed_by(space, build, path)
             if any(mark in printed for mark in _CRASH_MARKS):
                 (partial / path.name).write_text(printed)
         partial.rename(reports)

@@ -7,7 +7,7 @@ from leofuzz._static.program import Call
 from leofuzz._static.resolve import Resolution, Resolver
 
 THROUGH_A_POINTER = -1
-_MOST_HIDDEN_CALLS = 3  # an optimised build's stack lacks the callers that ended in a tail call
+_MOST_HIDDEN_CALLS = 4  # an optimised build's stack lacks the callers that ended in a tail call
 
 
 class CallSites:
@@ -23,6 +23,14 @@ class CallSites:
             self._calls[call.file, call.line].append(call)
             self._callees[program.blocks[call.block].function].add(call.callee)
             self._callers[call.callee].add(program.blocks[call.block].function)
+        self._pointed_at: dict[int, list[list[int]]] = defaultdict(list)  # by the calling block
+        for number, group in enumerate(program.groups):
+            node = THROUGH_A_POINTER - 1 - number  # stands between the callers and the callees
+            for callee in group.callees:
+                self._callers[callee].add(node)
+            for block in group.callers:
+                self._pointed_at[block].append(group.callees)
+                self._callers[node].add(program.blocks[block].function)
 
     def made_in(self, place: Resolution) -> list[Call]:
         lines = sorted(place.crash_lines)
@@ -39,7 +47,9 @@ class CallSites:
 
     def under(self, place: Resolution) -> list[Resolution]:
         """The functions with source lines that its calls may lead to, within a few steps."""
-        callees = _within_reach({call.callee for call in self.made_in(place)}, self._callees)
+        calls = self.made_in(place)
+        groups = (group for call in calls for group in self._pointed_at.get(call.block, ()))
+        callees = _within_reach({call.callee for call in calls}.union(*groups), self._callees)
         return list(map(self._resolver.function, self._subprograms(callees)))
 
     def _subprograms(self, functions: Iterable[int]) -> list[tuple[int]]:

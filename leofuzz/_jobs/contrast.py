@@ -4,43 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from leofuzz._jobs.reported import Reported, ReportedFrame
 from leofuzz._static.names import plain
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.matching import has_kind
 from leofuzz._triage.symbolizer import Frame
 
 _MOST_ROWS = 12
-
-
-@dataclass(frozen=True)
-class ReportedFrame:
-    function: str
-    place: str  # as the report has it; may be empty
-    file: str  # in this build
-    lines: tuple[int, ...]  # that count as it
-    function_lines: tuple[int, ...]  # the first and the last
-
-    def is_at(self, frame: Frame) -> bool:
-        return frame.file == self.file and frame.line in self.lines
-
-    def is_around(self, frame: Frame) -> bool:
-        first, last = self.function_lines
-        return frame.file == self.file and first <= frame.line <= last
-
-    def __str__(self) -> str:
-        return f"{self.function} {self.place}".strip()
-
-
-@dataclass(frozen=True)
-class Reported:
-    """A report, as far as it is about this program."""
-
-    heading: str  # its fault and its access
-    kinds: tuple[str, ...]
-    access: str
-    stack: tuple[ReportedFrame, ...]
-    freed: tuple[ReportedFrame, ...] = ()
-    allocated: tuple[ReportedFrame, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from leofuzz._targets.reports.report import CrashReport
 _SCALAR_BYTES = (1, 2, 4, 8)  # a wider access is a library's, or a vectorised loop's
 _JOINS_BYTES = re.compile(r"<<|\* *0\b|\]\s*[|+].*\[")  # a literal reads 0
 _BLOCK_FRAMES = 2  # of an allocation: the call, and the caller of a wrapper
-_LIBRARY_CALL = re.compile(r"(?:mem|str)[a-z]+|free|[mc]alloc|realloc|printf")
+_FREES = re.compile(r"\b(free|realloc)\s*\(")
 _ENDS_FUNCTION = re.compile(r"[\s};]*((return|break)\s*;[\s};]*)?")
 
 
@@ -41,30 +41,44 @@ def _spot(function: Resolution, lines: set[int] | frozenset[int]) -> Spot:
     return Spot(function.file, tuple(sorted(lines)))
 
 
+def _opening_lines(finder: StackFinder, function: Resolution) -> set[int]:
+    """Those that come before its first branch."""
+    entries = [finder.resolver.program.blocks[block].lines for block in function.blocks]
+    return {each[1] for lines in entries for each in lines} - {lines[-1][1] for lines in entries}
+
+
+def _has_lines(report: CrashReport) -> bool:
+    return any(place.line for place in report.stack)
+
+
+def _is_hollow(finder: StackFinder, located: Located) -> bool:
+    """Whether the fault was shown on a line that only calls, and not in what it calls."""
+    first = located.frames[0]
+    is_exact = len(first.lines) == 1 and not located.above
+    is_access = (
+        located.report.fault in (faults.BAD_ACCESS, faults.NULL_USE) or located.report.access
+    )
+    return is_exact and bool(is_access) and finder.source.only_calls(first.file, first.lines[0])
+
+
 def _slack(finder: StackFinder, located: Located) -> Slack:
     first, report = located.frames[0], located.report
-    if located.is_topless or report.fault in (faults.RECURSION, faults.HANGING):
+    if located.is_topless:
         return Slack.ANY
-    if first.line is None:  # a table of symbols and a sentence know nothing of what was inlined
-        is_bare = not first.reported.path or report.stack == (first.reported,)
-        is_vague = is_bare and not first.reported.line and not report.names_inlined
-        return Slack.HELPERS if is_vague else Slack.NONE
-    is_hollow = not located.above and finder.source.only_calls(first.file, first.line)
-    return Slack.HELPERS if is_hollow and not first.doubt else Slack.NONE
+    # A table of symbols and a sentence know nothing of what was inlined.
+    is_bare = not first.reported.path or not _has_lines(report)
+    is_vague = is_bare and not first.reported.line and not report.names_inlined
+    return Slack.HELPERS if is_vague or _is_hollow(finder, located) else Slack.NONE
 
 
 def _tail_calls(finder: StackFinder, located: Located) -> Iterator[Spot]:
     """Of the library's function by a wrapper, which leaves no frame in an optimised build."""
     first, source = located.frames[0], finder.source
-    name = _LIBRARY_CALL.search(located.above[-1].function) if located.above else None
-    if name is None or first.line is None:
+    name, place = first.library_call, finder.place(first)
+    if not name or source.calling(place, name):
         return
-    spelling = "mem(?:cpy|move)" if name[0] in ("memcpy", "memmove") else name[0]
-    call = re.compile(rf"\b{spelling}\s*\(")
-    if call.search(source.statement(first.file, first.line)):
-        return
-    for function in finder.calls.under(finder.place(first)):
-        for line in source.saying(function, call):
+    for function in finder.calls.under(place):
+        for line in source.calling(function, name):
             after = range(
                 max(source.whole_statements(function.file, [line])) + 1, source.span(function).stop
             )
@@ -81,9 +95,14 @@ def _on_one_line(finder: StackFinder, located: Located, wanted: Wanted) -> Itera
         region = re.sub(r"dynamic-|(over|under)flow", "*", wanted.kinds[0])
         others = (f"*{region}", faults.WILD, "*-param-overlap", "negative-size-param")
         wanted = replace(wanted, kinds=tuple(dict.fromkeys((*wanted.kinds, *others))))
-    yield wanted
+    first, is_hollow = located.frames[0], _is_hollow(finder, located) and wanted.stack[1:]
+    if is_hollow:  # gcc shows an inlined function's line for the reading of its arguments
+        yield replace(wanted, stack=wanted.stack[1:], slack=Slack.NONE)
+    # A crash inside the allocator would have had its frame.
+    if not (is_hollow and _FREES.search(finder.source.statement(first.file, first.lines[0]))):
+        yield wanted
     for spot in _tail_calls(finder, located):
-        yield replace(wanted, stack=(spot, *wanted.stack))
+        yield replace(wanted, stack=(spot, *wanted.stack), is_callee=True)
 
 
 def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
@@ -91,6 +110,9 @@ def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> 
     report, function = located.report, finder.function(located.frames[0])
     allocated = wanted.allocated or _spots(finder, located.allocated[:_BLOCK_FRAMES])
     wanted = replace(wanted, allocated=allocated, variable=report.variable)
+    first = located.frames[0]
+    if calling := finder.source.calling(function, first.library_call) & set(wanted.stack[0].lines):
+        wanted = replace(wanted, stack=(_spot(function, calling), *wanted.stack[1:]))
     if located.above or report.access_bytes not in _SCALAR_BYTES:
         yield wanted
         return
@@ -113,6 +135,11 @@ def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
     wanted = Wanted(fault.kinds, stack, _slack(finder, located), freed, allocated, report.access)
     if first.line and not first.other_lines:
         yield from _on_one_line(finder, located, wanted)
+    elif first.reported.path and not first.reported.line and _has_lines(report):
+        # clang gives no line to code that it has merged, or moved out of a branch or a loop.
+        merged = _spot(function, function.crash_lines - _opening_lines(finder, function))
+        stack = (merged if merged.lines else stack[0], *stack[1:])
+        yield from _on_several_lines(finder, located, replace(wanted, stack=stack))
     elif first.line or not first.column:
         yield from _on_several_lines(finder, located, wanted)
     if first.column:

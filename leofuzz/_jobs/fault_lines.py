@@ -15,10 +15,11 @@ _MACRO = r"\b(?!NULL\b|EOF\b)[A-Z][A-Z_\d]+\b"
 _DEREFERENCE = r"\[|->|(?:^|[^\w\s*]|\breturn|\belse)\s*\*"
 _OWN_ACCESS = re.compile(f"{_DEREFERENCE}|{_MACRO}")
 _ACCESS = re.compile(f"{_DEREFERENCE}|{_CALL}|{_MACRO}")
-_CXX_ACCESS = re.compile(r"\b(?!else\b|do\b|break\b|continue\b)[A-Za-z_]")  # a member, a reference
+# Any name may be a member's or a reference's, but hardly in a loop's or a branch's heading.
+_CXX_ACCESS = re.compile(r"^(?![\s}]*(if|else|for|while|switch|do|break|continue)\b).*[A-Za-z_]")
+_DECLARES = re.compile(r"\s*(?!return\b|else\b|goto\b)\w[\w\s:]*[\s*]\w+\s*[=,;]")
 _DIVISION = re.compile(f"[/%]|{_CALL}|{_MACRO}")
 _CONTROL = re.compile(r"[\s}]*(if|else|for|while|switch|do)\b|\s*\{")
-_ASSERT = re.compile(r"\bassert\s*\(")
 _LOCAL_ARRAY = re.compile(
     r"^\s*(?!static\b|return\b|else\b)\w[\w\s:<>]*[\s*](?:\w+,[\s*]*)*\w+\s*\["
 )
@@ -65,15 +66,13 @@ class FaultLines:
             last = line if "}" in self.text(file, line) else last
         return range(start, last + 1)
 
-    def holding(self, function: Resolution, fault: Fault, assertion: str) -> set[int]:
+    def holding(self, function: Resolution, fault: Fault) -> set[int]:
         if not self._sources.lines(function.file) or fault.needs_checks:
             return set(function.crash_lines)
-        if assertion:
-            others = function.crash_lines - self.saying(function, _ASSERT)
-            return self.asserting(function, assertion) or set(others)
         is_c = self._resolver.program.files[function.file].endswith(".c")
-        pattern = _CXX_ACCESS if self._resolver.program.is_cxx and not is_c else _ACCESS
-        lines = self.saying(function, _DIVISION if fault is faults.DIVISION else pattern)
+        lines = self.saying(function, _DIVISION if fault is faults.DIVISION else _ACCESS)
+        if self._resolver.program.is_cxx and not is_c and fault is not faults.DIVISION:
+            lines |= self.saying(function, _CXX_ACCESS)
         return {line for line in lines if not self._is_heading(function, line)}
 
     def asserting(self, function: Resolution, assertion: str) -> set[int]:
@@ -88,6 +87,11 @@ class FaultLines:
             for line in function.crash_lines
             if wanted in _squeezed(raw(line)) and "assert" in raw(line).lower()
         }
+
+    def calling(self, function: Resolution, name: str) -> set[int]:
+        """The lines that call a function of the C library, where memcpy may be memmove."""
+        spelling = "mem(?:cpy|move)" if name in ("memcpy", "memmove") else name
+        return self.saying(function, re.compile(rf"(?<![\w.>]){spelling}\s*\(")) if name else set()
 
     def only_calls(self, file: int, line: int) -> bool:
         """Whether the statement has no access of its own."""
@@ -115,6 +119,11 @@ class FaultLines:
     def beside(self, file: int, line: int, holders: set[int]) -> set[int]:
         """Those whose code an optimiser may have put on this line: of its block, or the nearest."""
         text = self.text(file, line)
+        if _DECLARES.match(text):  # gcc may put a merged read where its variable is declared
+            names = "|".join(re.findall(r"(\w+)\s*[=,;]", text))
+            sets = re.compile(rf"\b({names})\s*[|+]?=(?!=)")
+            if setting := {each for each in holders if sets.search(self.statement(file, each))}:
+                return setting
         first = self._block_start(file, line) if text.lstrip().startswith("}") else line
         last = self._block_end(file, line) if _CONTROL.match(text) else line
         near = [each for each in holders if abs(each - line) <= NEAR_LINES]

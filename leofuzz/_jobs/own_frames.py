@@ -17,6 +17,10 @@ _SYSTEM_MODULE = re.compile(
     r"(^|/)(dyld$|lib(c|m|dyld|pthread|stdc\+\+|c\+\+(abi)?|gcc_s|[almt]san|ubsan)[.-]"
     r"|lib(system_|clang_rt)|ld-(linux|musl)|vgpreload)"
 )
+_DECORATED = re.compile(
+    r"_*(?:(?:interceptor|asan|wrap|GI|libc|IO|platform)_+)*(?P<name>\w+?)"
+    r"(?:_(?:chk|sse|ssse|avx|evex|erms|generic)\w*)?"
+)
 _SHARED = re.compile(r"\.(so|dylib)\b")
 _LIBRARY_NAME = re.compile(
     r"_|wrap_|operator (new|delete)|(\S+ )?(std|__gnu_cxx)::"
@@ -33,6 +37,7 @@ class Found:
     file: int
     line: int | None  # None: somewhere in the function
     is_under_gap: bool = False  # it called a frame that is not the program's
+    library_call: str = ""  # that frame's function, as a program would name it
     other_lines: tuple[int, ...] = ()  # that it may as well be at
     column: int = 0  # if given, it may be at this column of any line, and without a line only there
     doubt: str = ""  # why it is not just where it was reported
@@ -40,6 +45,13 @@ class Found:
     @property
     def lines(self) -> tuple[int, ...]:
         return () if self.line is None else (self.line, *self.other_lines)
+
+    def at(self, lines: set[int], doubt: str) -> "Found":
+        """With no lines, it is anywhere in its function."""
+        if lines == {self.line}:
+            return self
+        first, *others = sorted(lines) or [0]
+        return replace(self, line=first or None, other_lines=tuple(others), doubt=doubt)
 
 
 class OwnFrames:
@@ -49,11 +61,15 @@ class OwnFrames:
 
     def of(self, stack: Sequence[Place]) -> list[Found]:
         """Their lines are still the reporter's. A recursion's frames come once."""
-        frames, has_gap = [], False
+        frames, has_gap, library_call = [], False, ""
         for place in dict.fromkeys(stack):
+            recurs = stack.count(place) > 1
             if frame := self.frame(place):
-                frames.append(replace(frame, is_under_gap=has_gap or stack.count(place) > 1))
-            has_gap = frame is None or stack.count(place) > 1
+                frames.append(
+                    replace(frame, is_under_gap=has_gap or recurs, library_call=library_call)
+                )
+            decorated = None if frame else _DECORATED.fullmatch(place.function)
+            has_gap, library_call = frame is None or recurs, decorated["name"] if decorated else ""
         return frames
 
     def is_unknown_callee(self, place: Place) -> bool:

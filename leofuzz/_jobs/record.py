@@ -7,7 +7,7 @@ from pathlib import Path
 from leofuzz._campaign.folder import PLAN_COPY_NAME
 from leofuzz._campaign.status import Status
 from leofuzz._files import file_digest, read_record, to_json, write_file
-from leofuzz._jobs.contrast import Reported
+from leofuzz._jobs.reported import Cause, Reported
 from leofuzz._targets.warning import Alarm
 
 FORMAT = 1
@@ -32,6 +32,7 @@ class Subject:
     alarm: Alarm | None = None
     is_sequel: bool = False  # of an earlier fault in the same run, at which our build stops
     reported: Reported | None = None
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True)

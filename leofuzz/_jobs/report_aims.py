@@ -3,15 +3,16 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from leofuzz._jobs.contrast import Reported, ReportedFrame
 from leofuzz._jobs.expectations import Located, wanted_by
 from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.own_frames import Found
 from leofuzz._jobs.record import Subject
-from leofuzz._jobs.stacks import StackFinder
+from leofuzz._jobs.reported import Reported, ReportedFrame
+from leofuzz._jobs.stacks import DRIFTED, StackFinder
 from leofuzz._static.aims import Aim
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.wanted import Wanted
@@ -21,9 +22,13 @@ from leofuzz._targets.reports.report import CrashReport
 
 _MOST_NAMED = 4
 _OTHER_CHECK = re.compile(r"\b(?!assert\b)\w*(assert|check|verify|require)", re.IGNORECASE)
+_SIGNALS = (
+    *(faults.ANY_CRASH, faults.BAD_ACCESS, faults.NULL_USE, faults.DIVISION),
+    *(faults.ABORT, faults.ASSERTION, faults.CORRUPT_HEAP),
+)
 _CAUSES = {
     faults.SMASHED_STACK: "an overflow of the function's locals counts as its cause",
-    faults.CORRUPT_HEAP: "a bad write to the heap on the way there counts as its cause",
+    faults.CORRUPT_HEAP: "a bad write to the function's own blocks counts as its cause",
 }
 
 
@@ -64,7 +69,7 @@ class Aimer:
         stack: Sequence[Place] = (next(readings, report.stack[0]), *report.stack[1:])
         if fault is faults.RECURSION:
             stack = _recurring(stack)
-        holders = partial(finder.source.holding, fault=fault, assertion=report.assertion)
+        holders = partial(finder.source.holding, fault=fault)
         allocated, freed, frames = finder.find(
             report.allocated, report.freed, stack, holders=holders
         )
@@ -72,9 +77,18 @@ class Aimer:
             return None
         if fault is faults.SMASHED_STACK:  # its line is that of the check
             frames[0] = Found(frames[0].reported, frames[0].subprograms, frames[0].file, None)
+        elif report.assertion:
+            frames[0] = self._at_assertion(frames[0], report.assertion)
         above = list(takewhile(lambda place: place != frames[0].reported, stack))
         is_topless = bool(above) and finder.own.is_unknown_callee(above[-1])
         return Located(report, frames, freed, allocated, above, is_topless)
+
+    def _at_assertion(self, frame: Found, assertion: str) -> Found:
+        """Its words say more than its line, unless the function has them twice."""
+        lines = self._finder.source.asserting(self._finder.function(frame), assertion)
+        if not lines or (frame.lines and lines.issuperset(frame.lines)):
+            return frame
+        return replace(frame.at(lines.intersection(frame.lines) or lines, DRIFTED), column=0)
 
     def _label(self, frame: Found) -> str:
         if frame.line is None or frame.other_lines:
@@ -103,9 +117,10 @@ class Aimer:
             moves = [
                 f"{each.reported} is taken for line {listed(each.lines, ' or ')}"
                 for each in doubted
-                if each.line
+                if each.line and each.reported.line
             ]
-            yield f"{doubt}, so {listed([*effects, *moves])}"
+            if effects or moves:
+                yield f"{doubt}, so {listed([*effects, *moves])}"
         if located.is_topless and located.frames[0].line:
             yield f"this program has no {located.above[-1].function}, so any callee counts"
         if located.report.fault in _CAUSES:
@@ -119,8 +134,11 @@ class Aimer:
         heading = " ".join(map(str, filter(None, (report.fault.name, report.access, size))))
         kinds = {kind for each in (wanted, *wanted.alternatives) for kind in each.kinds}
         stacks = (located.frames, located.freed, located.allocated[: len(wanted.allocated)])
-        frames = (tuple(map(self._reported_frame, each)) for each in stacks)
-        return Reported(heading, tuple(sorted(kinds)), report.access, *frames)
+        stack, freed, allocated = (tuple(map(self._reported_frame, each)) for each in stacks)
+        is_plain = bool(kinds) and report.fault in _SIGNALS and not report.access
+        is_pinned = len(located.frames[0].lines) == 1 and report.fault not in _CAUSES
+        facts = (heading, tuple(sorted(kinds)), report.access)
+        return Reported(*facts, stack, freed, allocated, is_plain, is_pinned)
 
     def _reported_frame(self, frame: Found) -> ReportedFrame:
         finder, lines = self._finder, self._finder.function(frame).crash_lines

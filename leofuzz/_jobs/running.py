@@ -18,6 +18,7 @@ from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.memory import with_memory_for
 from leofuzz._jobs.options import Options, fuzz_options
 from leofuzz._jobs.placing import Placer
+from leofuzz._jobs.plain_runs import with_causes
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
 from leofuzz._jobs.results import Result
 from leofuzz._listener import Listener, Silence
@@ -58,7 +59,11 @@ class JobRunner:
         for subject in subjects:
             remarks = "; ".join(filter(None, (subject.fault, subject.excuse, *subject.remarks)))
             self.listener.note(f"Report at {subject.label}: {remarks}.")
-        return self._fuzz(opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), aims)
+        record = self._fuzz(opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), aims)
+        if not record.unfuzzed and not self.signal_number:
+            record = with_causes(record, opened, self._fuzzing.out, self.listener)
+            write_job(self._fuzzing.out, record)
+        return record
 
     def verify(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         alarms = read_warnings(paths)

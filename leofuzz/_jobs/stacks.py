@@ -23,13 +23,6 @@ def _any_line(function: Resolution) -> set[int]:
     return set(function.crash_lines)
 
 
-def _at(frame: Found, lines: set[int], doubt: str = DRIFTED) -> Found:
-    if lines == {frame.line}:
-        return frame
-    first, *others = sorted(lines) if lines else [None]
-    return replace(frame, line=first, other_lines=tuple(filter(None, others)), doubt=doubt)
-
-
 class StackFinder:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
@@ -53,7 +46,7 @@ class StackFinder:
                 return replace(frame, doubt=DRIFTED if frame.reported.line else MISSING)
             if landmark:
                 lines = drifts[frame.file].calls(landmark)
-                return _at(frame, self._with_column(frame, lines) or lines)
+                return frame.at(self._with_column(frame, lines) or lines, DRIFTED)
             return self._placed_fault(frame, drifts[frame.file], holders(self.function(frame)))
 
         return [list(map(placed, *each)) for each in zip(found, marks, strict=True)]
@@ -104,11 +97,11 @@ class StackFinder:
         """With no callee, the frame has called a library."""
         if frame.line is None:
             return None
-        function, functions = self.function(frame), self.resolver.program.functions
+        function = self.function(frame)
         calls = self.calls.made_in(function)
         if callee is None:
-            likely = {call.line for call in calls if functions[call.callee].entry < 0}
-            possible = {call.line for call in calls}
+            likely = self.source.calling(function, frame.library_call)
+            possible = {call.line for call in calls} | likely
         else:
             wanted = self.calls.holding(callee.subprograms)
             leading = {THROUGH_A_POINTER, *self.calls.leading_to(wanted)}
@@ -146,7 +139,7 @@ class StackFinder:
         callers = self.calls.leading_to(self.calls.holding(inner.subprograms))
         if callers.isdisjoint(self.calls.holding(frame.subprograms)):
             return [frame]
-        inner = replace(inner, reported=place, is_under_gap=frame.is_under_gap)
+        inner = replace(frame, subprograms=inner.subprograms, file=inner.file, line=inner.line)
         return [inner, Found(Place(place.function), frame.subprograms, frame.file, None)]
 
     def _unsplit(self, frames: list[Found]) -> list[Found]:
@@ -172,15 +165,15 @@ class StackFinder:
         anywhere = replace(frame, line=None, column=column, doubt=DRIFTED)
         guesses = drift.guesses(frame.line) & set(self.source.span(self.function(frame)))
         if not guesses or not drift.is_sure_of(frame.line):
-            return _at(frame, holders) if len(holders) == 1 else anywhere
+            return frame.at(holders, DRIFTED) if len(holders) == 1 else anywhere
         if not (held := guesses & self.source.whole_statements(frame.file, holders)):
             lines = self._displaced(frame, drift, guesses, holders)
             doubt = DRIFTED if drift.has_moved else DISPLACED
-            return anywhere if lines is None else _at(frame, lines, doubt)
+            return anywhere if lines is None else frame.at(lines, doubt)
         if fitting := self._with_column(frame, held):
-            return _at(frame, fitting)
+            return frame.at(fitting, DRIFTED)
         is_witnessed = drift.has_landmarks and not drift.has_moved
-        return frame if is_witnessed else replace(_at(frame, held), column=column)
+        return frame if is_witnessed else replace(frame.at(held, DRIFTED), column=column)
 
     def _displaced(
         self, frame: Found, drift: Drift, guesses: set[int], holders: set[int]

@@ -17,7 +17,7 @@ from leofuzz._targets import faults
 _HEAP_WRITE = Wanted(("heap-buffer-overflow", "heap-use-after-free"), is_write=True)
 _ALLOCATES = r"(?:(?:alloc\w*|dup)\s*\(|\bnew\b)"
 _FREED = re.compile(
-    r"(?:(?:free|realloc)\w*\s*\(|\bdelete\b(?:\s*\[\])?)\s*(?:\([^()]*\))?\s*"
+    r"(?:free\w*\s*\((?:[^(),]*,)*|realloc\w*\s*\(|\bdelete\b(?:\s*\[\])?)\s*(?:\([^()]*\))?\s*"
     r"(?P<owner>(?:[\w\[\]]+(?:->|\.))*)(?P<name>\w+)",
     re.IGNORECASE,
 )
@@ -103,11 +103,24 @@ def _allocations_beside(finder: StackFinder, frame: Found) -> Iterator[Spot]:
                 yield Spot(function.file, tuple(source.saying(function, re.compile(_ALLOCATES))))
 
 
+def _own_allocations(finder: StackFinder, frame: Found) -> Spot:
+    """The function's lines that allocate, or that set the variable which it frees."""
+    freed = _freed(finder, frame)
+    pattern = _ALLOCATES + (rf"|\b{freed['name']}\s*=(?!=)" if freed else "")
+    lines = finder.source.saying(finder.function(frame), re.compile(pattern))
+    return Spot(frame.file, tuple(sorted(lines)))
+
+
 def corrupting(finder: StackFinder, frames: Sequence[Found]) -> Iterator[Wanted]:
-    """A bad write to the heap earlier in the function that owns the block, or to that block."""
+    """A bad write to the heap, earlier in the function that owns the block, or to such a block.
+
+    Any other may be the cause too, but only a run without the sanitizer can show that.
+    """
     for depth, frame in enumerate(frames):
         stack = (_lines_before(finder, frame), *map(finder.spot, frames[depth + 1 :]))
-        yield replace(_HEAP_WRITE, stack=stack, slack=Slack.ANY)
+        earlier = replace(_HEAP_WRITE, stack=stack)
+        yield earlier
+        yield replace(earlier, slack=Slack.ANY, allocated=(_own_allocations(finder, frame),))
         for spot in _by_file(_allocations_beside(finder, frame)):
             yield replace(_HEAP_WRITE, allocated=(spot,))
         if not _is_only_handed_it(finder, frame):

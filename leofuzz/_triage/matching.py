@@ -49,6 +49,7 @@ class Matcher:
             and _agree(wanted.access_bytes, scene.access_bytes)
             and _agree(wanted.variable, scene.variable)
             and self._follows(frames, wanted.stack, above[wanted.slack])
+            and (not wanted.is_callee or self._follows(frames[1:], wanted.stack[1:], 0))
             and self._follows(scene.freed, wanted.freed, len(scene.freed))
             and self._follows(scene.allocated, wanted.allocated, len(scene.allocated))
         )

@@ -63,7 +63,7 @@ keep records-circle C. ./records-asan input
 keep records-giant G. ./records-asan input
 keep records-gcc-pair $'p\b' ./records-gcc input
 keep records-gcc-put $'u\b' ./records-gcc input
-for pair in smashed:l heap:s member:b; do
+for pair in smashed:l heap:s member:b far:f; do
   keep "records-${pair%%:*}" "${pair#*:}x" "${debug[@]}" -ex bt --args ./records-plain input
 done
 keep records-fortified m8 "${debug[@]}" -ex bt --args ./records-fortified input

@@ -84,11 +84,12 @@ def test_the_other_verdicts(built):
     assert "| reached only |" in (built.path / "leofuzz-out/summary.md").read_text()
 
 
-def test_drifted_lines_fall_back_on_the_function(work):
+def test_drifted_lines_are_found_again(work):
     work.write("notes.c", b"\n" * 3 + (PROGRAMS / "notes.c").read_bytes())
     bitcode, report = work.bitcode("notes.c"), REPORTS / "asan-overflow.txt"
     [verdict] = api.repro(bitcode, report, options(work, 100_000, arguments=("@@",))).verdicts
-    assert (verdict.subject, verdict.outcome) == ("peek", "same crash")
+    moved = f"notes.c:{line_of('notes.c', 'peek') + 3}"
+    assert (verdict.subject, verdict.outcome) == (moved, "same crash")
     assert "lines have drifted" in verdict.detail
     assert "in in_body" in verdict.input.with_name("report.txt").read_text()
 

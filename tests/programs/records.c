@@ -27,6 +27,7 @@ APART static int total(int command, int at) {
     names[at] = 1; // write
   } // brace
   sum = sum - counts[command == 'c' ? at / 4 : 0]; // count
+  sink = names[0]; // safe
   free(names);
   free(dates);
   free(counts);
@@ -53,6 +54,7 @@ APART static void fields(int command, int at) {
   sink = peek(tail, command == 't' ? at : 0); // tail
   sink = pair((unsigned char *)head + (command == 'p' ? at : 0), 1); // call of pair
   put(tail, command == 'u' ? at + 1 : 1); // call of put
+  sink = *tail;
   free(head);
   free(tail);
 }
@@ -77,6 +79,7 @@ APART static void scribble(int command, int size) {
   char *first = malloc(72), *second = malloc(72);
   if (command == 'e') {
     memset(second, 'e', size); // other branch
+    sink = second[size / 2];
     return;
   }
   sink = command == 'o' ? first[size] : 0; // heap read
@@ -96,6 +99,7 @@ APART static void fill_book(struct book *book, int size) {
 }
 
 APART static void close_book(struct book *book) {
+  sink = *book->pages;
   free(book->index);
   free(book->pages);
 }
@@ -111,6 +115,18 @@ APART static void circle(void) {
   book->sequel->sequel = book;
 }
 
+APART static char *spill(int size) {
+  char *low = malloc(104), *high = malloc(104);
+  memset(low, 's', size); // far
+  sink = low[size / 2];
+  return high;
+}
+
+APART static void discard(char **blocks) {
+  sink = !blocks[1];
+  free(blocks[0]);
+}
+
 APART static void run(int command, int number) {
   struct book book;
   sink = total(command, number); // call of total
@@ -122,6 +138,8 @@ APART static void run(int command, int number) {
   fill_book(&book, command == 'b' ? number : 1);
   close_book(&book);
   check(command, number); // call of check
+  if (command == 'f')
+    discard((char *[]){spill(number), NULL});
   if (command == 'C')
     circle();
   if (command == 'G')

@@ -62,7 +62,9 @@ _NAME = r"(?<![\w:/.-])(?P<name>[A-Za-z_]\w*+(?:::~?\w++)*+)(?!\.\w|[/-])"
 _PATH = r"(?<![\w./+-])(?P<path>[\w./+-]+\.(?:c|cc|cpp|cxx|h|hh|hpp|hxx|inc|y|l))\b(?!\.\w)"
 _FILE = re.compile(rf"{_PATH}(?:(?::|#L|,? \(?(?:at |on )?line:? ?)(?P<line>\d{{1,9}}))?")
 _LINE = re.compile(r"\bline:? ?(\d{1,9})", re.IGNORECASE)
-_CALLER = re.compile(rf"\b(?:called|reached|invoked) (?:from|by) (?:the )?(?:function )?{_NAME}")
+_CALLER = re.compile(
+    rf"\b(?:called|reached|invoked) (?:from|by) (?:the )?(?:function )?{_NAME}(?: in {_PATH})?"
+)
 # The surest first.
 _FUNCTIONS = tuple(
     map(

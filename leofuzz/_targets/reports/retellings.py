@@ -13,7 +13,7 @@ _REPORTING = re.compile(
     r"^__(sanitizer::(Die|Abort)|[almt]san::|ubsan::|asan_report_|ubsan_handle_|msan_warning)"
 )
 _RUNTIME = re.compile(r"lib(clang_rt\.)?[almt]san|lib(clang_rt\.)?ubsan")
-_ACCESS = re.compile(r"__asan_report_(load|store)")
+_ACCESS = re.compile(r"(?:__asan::)?__asan_report_(load|store)")
 
 
 def _is_vague(report: CrashReport) -> bool:
