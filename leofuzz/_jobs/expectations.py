@@ -68,7 +68,10 @@ def _slack(finder: StackFinder, located: Located) -> Slack:
     # A table of symbols and a sentence know nothing of what was inlined.
     is_bare = not first.reported.path or not _has_lines(report)
     is_vague = is_bare and not first.reported.line and not report.names_inlined
-    return Slack.HELPERS if is_vague or _is_hollow(finder, located) else Slack.NONE
+    # A project's own kind of assertion fails in a function of its own.
+    plain_asserts = finder.source.calling(finder.place(first), "assert")
+    is_handled = report.fault is faults.ASSERTION and not located.above and not plain_asserts
+    return Slack.HELPERS if is_vague or is_handled or _is_hollow(finder, located) else Slack.NONE
 
 
 def _tail_calls(finder: StackFinder, located: Located) -> Iterator[Spot]:

@@ -13,6 +13,7 @@ from leofuzz._targets.reports.report import CrashReport
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _HELD_PER_LIMIT = 2  # a run is ended when it holds twice the limit
+_LEAST_MB = 64  # a smaller allocation that failed was only the last of many; a guess
 _ROOM = 1.25  # the search seldom hits the reporter's very size; a guess
 
 
@@ -26,8 +27,9 @@ def _limit_mb(reports: Sequence[CrashReport], present_mb: int, most_mb: int) -> 
     """Above each block that a fault needs, and else below each allocation that was too large."""
     blocks_mb = (int(_ROOM * report.block_bytes) >> 20 for report in reports)
     needed_mb = min(1 + max(blocks_mb), max(most_mb, present_mb))
+    least_mb = max(needed_mb, _LEAST_MB)
     refused_mb = ((report.refused_bytes - 1) >> 20 for report in reports)
-    return max(needed_mb, min([present_mb, *(each for each in refused_mb if each >= needed_mb)]))
+    return max(needed_mb, min([present_mb, *(each for each in refused_mb if each >= least_mb)]))
 
 
 def with_memory_for(

@@ -91,6 +91,9 @@ class OwnFrames:
             _LIBRARY_PATH.search(place.path) and not namesakes
         ):
             return None
+        if place.module and not place.line and place.function.isidentifier() and not is_mangled:
+            # A table of symbols spells C++ names in full, so a bare `read` is no method.
+            namesakes = {each for each in namesakes if not self._program.subprograms[each].mangled}
         files = resolver.files_like(place.path) if place.path else []
         exact = []
         for file in filter(self._is_own, files) if place.line else ():

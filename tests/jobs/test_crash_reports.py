@@ -303,15 +303,26 @@ def test_each_of_ubsans_messages_gives_the_kind_of_its_summary():
         "Assertion failed: (n < size(t)), function get, file src/a.c, line 15.",
         'assertion "n < size(t)" failed: file "src/a.c", line 15, function "get"',
         'src/a.c:15: int get(int): assertion "n < size(t)" failed',
+        "Assertion 'n < size(t)' failed at src/a.c:15, function get(). Aborting.",
         "Tally:ERROR:src/a.c:15:get: assertion failed: (n < size(t))",
     ],
-    ids=["glibc", "c++", "musl", "macos", "bsd", "android", "glib"],
+    ids=["glibc", "c++", "musl", "macos", "bsd", "android", "systemd", "glib"],
 )
 def test_an_assertions_message_alone(message):
     [report] = parse_reports(f"$ tally crash.bin\n{message}\nAborted (core dumped)\n")
     [place] = report.stack
     assert (report.fault, report.assertion) == (faults.ASSERTION, "n < size(t)")
     assert (names.key(place.function), place.path, place.line) == ("get", "src/a.c", 15)
+
+
+def test_an_assertion_gives_its_line_to_a_stack_that_has_none():
+    bare = re.sub(r" at notes.c:\d+", "", golden("gdb-assertion"))
+    for text in (bare, bare[bare.index("#0") :]):
+        [report] = parse_reports(text)
+        assert report.stack[-2:] == (
+            Place("run", "notes.c", line_of("notes.c", "assertion")),
+            Place("main"),
+        )
 
 
 def test_an_assertion_that_is_quoted_again_is_one_report():

@@ -23,18 +23,26 @@ _ASSERTIONS = tuple(
             # Windows
             rf"Assertion failed: (?P<test>.*), file (?P<path>.+), line {_LINE}",
             # musl
-            rf"Assertion failed: (?P<test>.*) \((?P<path>[^()]+?): (?P<function>.+): {_LINE}\)",
+            rf"Assertion failed: (?P<test>.*) \((?P<path>[^():]+): (?P<function>[^:]+): {_LINE}\)",
             # NetBSD, OpenBSD and newlib
             rf'assertion "(?P<test>.*)" failed: file "(?P<path>.+)", line {_LINE}'
             r'(?:, function:? "?(?P<function>[^"]+))?',
+            # systemd
+            rf"Assertion '(?P<test>.*)' failed at {_FILE}:{_LINE}, "
+            r"function (?P<function>.+?)\(\)\.",
             # GLib
             rf"ERROR:{_FILE}:{_LINE}:(?P<function>.+?): "
             r"assertion failed:? \((?P<test>.*?)\)(?::|$)",
         ),
     )
 )
+_MOST_MENTIONS = 4  # in one message; the patterns are slow on a line of many
 _TEMPLATE_ARGUMENTS = re.compile(r" \[(with )?\w[^\]]* = .*")
-_LIBRARY_HEADER = re.compile(r"include/c\+\+/")
+_LIBRARY_HEADER = re.compile(r"include/c\+\+/|libstdc\+\+|libcxx/")
+_ASSERT_ARGUMENTS = re.compile(
+    r'assert_fail \(assertion=\S+ "(?P<test>(?:[^"\\]|\\.)*)", file=\S+ "(?P<path>[^"]+)", '
+    rf'line=(?:line@entry=)?{_LINE}, function=\S+ (?:<.*> )?"(?P<function>[^"]*)"'
+)
 _DEBUGGERS_STRING = re.compile(r'= ?0x[0-9a-f]+ "')
 _BY_MESSAGE = table(
     (
@@ -89,10 +97,15 @@ def abort_told(line: str) -> Abort | None:
         return None
     if fault := first_found(_BY_MESSAGE, [line]):
         return Abort(fault)
-    if "ssertion" not in line:
+    if not 0 < line.count("ssertion") <= _MOST_MENTIONS:
         return None
     matches = (pattern.search(line) for pattern in _ASSERTIONS)
     return next((_assertion(match.groupdict()) for match in matches if match), None)
+
+
+def assertion_passed(line: str) -> Abort | None:
+    """gdb shows the message's parts in the frame of the C library's function."""
+    return _assertion(match.groupdict()) if (match := _ASSERT_ARGUMENTS.search(line)) else None
 
 
 def abort_shown(stack: Sequence[Place]) -> Fault | None:

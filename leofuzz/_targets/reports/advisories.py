@@ -135,6 +135,7 @@ def _paragraphs(lines: list[str]) -> Iterator[str]:
     ):
         if has_text:
             text = " ".join(line.strip("> ") for line in group)[:_LONGEST_TEXT]
+            text = re.sub(r"https?://\S+/(?=[\w.+-]+#L\d)", "", text)  # a link to a line
             yield re.sub(r"https?://\S+|[`*\"'\u2018\u2019\u201c\u201d\\]", "", text)
 
 

@@ -15,7 +15,7 @@ from leofuzz._targets.reports.report import CrashReport
 _FRAMES = 3
 _CUT_AT = 80  # characters of a name
 _TYPE = re.compile(r"Crash[ _]type\W*:[\s*`]*", re.IGNORECASE)
-_STATE = re.compile(r"[*`]*Crash[ _]state\W*:[*`]*", re.IGNORECASE)
+_STATE = re.compile(r"[*`]{0,3}Crash[ _]state\W*:[*`]*", re.IGNORECASE)
 _ACCESS = re.compile(r"\b(READ|WRITE)\b(?: (\d{1,9}))?")
 _FUNCTION = re.compile(r"[\w~][\w:<>,*&~.$ \[\]()=!+-]*")
 _FIELD = re.compile(r"\b\w+:(?: |$)")  # the next one, such as `Sanitizer: address`

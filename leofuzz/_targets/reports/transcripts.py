@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault
@@ -15,7 +16,7 @@ from leofuzz._targets.frames import (
     sanitizer_place,
 )
 from leofuzz._targets.reports import headings, kinds
-from leofuzz._targets.reports.aborts import Abort, abort_shown, abort_told
+from leofuzz._targets.reports.aborts import Abort, abort_shown, abort_told, assertion_passed
 from leofuzz._targets.reports.details import Details
 from leofuzz._targets.reports.headings import Role
 from leofuzz._targets.reports.report import CrashReport
@@ -42,6 +43,7 @@ class _Draft:
     role: Role = Role.CRASH
     details: Details = field(default_factory=Details)
     stand_in: Place | None = None  # from a heading or a summary, in case no stack follows
+    is_check: bool = False  # the stand-in is the place that a check has compiled in
     assertion: str = ""
     thread: str = "1"  # gdb's number for the one that crashed
     is_sequel: bool = False
@@ -51,15 +53,22 @@ class _Draft:
 
     def explain(self, abort: Abort) -> None:
         self.fault, self.stand_in, self.assertion = abort.fault, abort.place, abort.assertion
+        self.is_check = abort.place is not None
 
     def _stack(self) -> list[Place]:
+        """A check's message has its line even where the stack has none, or the optimiser's."""
         stack, told = self.stacks[Role.CRASH], self.stand_in
-        if not told or any(place.line for place in stack):
-            return stack
-        # A check's message has its line even where the program has no debug information.
+        if told is None or not stack:
+            return stack or ([told] if told else [])
         name = re.sub(r"\(.*", "", told.function).rpartition(" ")[2]
-        own = (at for at, place in enumerate(stack) if name and name in place.function)
-        return [told, *stack[next(own, len(stack)) + 1 :]]
+        file = PurePath(told.path).name
+        for at, place in enumerate(stack if self.is_check else ()):
+            is_named = bool(name) and re.search(rf"(^|[ :]){re.escape(name)}\b", place.function)
+            if is_named or (not name and PurePath(place.path).name == file):
+                is_there = place.line == told.line or (place.line and self.assertion)
+                own = place if is_there else Place(place.function, told.path, told.line)
+                return [*stack[:at], own, *stack[at + 1 :]]
+        return stack if any(place.line for place in stack) else [told]
 
     def _fault(self, stack: list[Place]) -> Fault:
         if self.fault not in (*_UNEXPLAINED, faults.BAD_ACCESS) or self.details.access:
@@ -117,6 +126,8 @@ class _Reader:
     def read(self, line: str) -> None:
         if frame := frame_in(line):
             self._add(frame)
+            if not self.drafts[-1].is_check and (abort := assertion_passed(line)):
+                self.drafts[-1].explain(abort)
         elif self.drafts[-1].stacks[Role.CRASH] and _IDLE_THREAD.search(line):
             self.drafts[-1].role = Role.OTHER
         else:
@@ -135,7 +146,7 @@ class _Reader:
             self._begin(fault, line)
         elif ": runtime error: " in line and (match := _UNDEFINED.search(line)):
             place = Place("", match[1], int(match[2]))
-            self._open(_Draft(kinds.undefined_fault(match[3]), stand_in=place))
+            self._open(_Draft(kinds.undefined_fault(match[3]), stand_in=place, is_check=True))
         elif match := _SUMMARY.search(line):
             self._summarise(match)
         elif match := _THREAD.search(line):
