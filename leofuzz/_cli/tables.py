@@ -1,52 +1,53 @@
 """A plan and a status, as rows of text."""
 
+import shlex
 from pathlib import Path
 
-from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._campaign.status import FindingStatus, Status, TargetState
 from leofuzz._cli.terminal import columns
+from leofuzz._report.rows import grouped, shared, shortened
+from leofuzz._report.target_rows import MOST_APART, TargetRow, target_rows
+from leofuzz._report.words import counted, listed
 from leofuzz._static.plan import Form, Plan, Target
 from leofuzz._text import duration
 
 TARGET_HEADINGS = ["target", "state", "sequence", "time", "detail"]
-STUCK = "stuck at "
+_MOST_ROWS = 50
+_MOST_TRIGGERED_ROWS = 200
 
 
-def _planned(plan: Plan, target: Target) -> list[str]:
+def _planned(plan: Plan, target: Target, *, is_alone: bool = False) -> str:
     if target.sequences is None or target.reason:
         state = TargetState.UNREACHABLE if target.sequences else TargetState.UNRESOLVED
-        return [target.text, f"{state}: {target.reason}"]
+        return f"{state}: {target.reason if is_alone else shared(target.reason or '')}"
     sequence = target.sequences[plan.form or Form.ICFG]
     functions = dict.fromkeys(plan.steps[probe].function for probe in sequence.probes)
     facts = f"sequence of {len(sequence.probes)}, priority {sequence.priority}"
-    return [target.text, f"{facts}: {' > '.join(functions)}"]
+    return f"{facts}: {' > '.join(functions)}"
 
 
 def plan_text(plan: Plan) -> str:
-    return columns([_planned(plan, target) for target in plan.targets])
+    targets = sorted(plan.targets, key=lambda target: target.is_usable)
+    are_few = sum(target.is_usable for target in targets) <= MOST_APART
+    groups = grouped(targets, lambda t: None if t.is_usable and are_few else _planned(plan, t))
+    return columns(
+        [
+            [listed([t.text for t in group]), _planned(plan, group[0], is_alone=len(group) == 1)]
+            for group in groups
+        ]
+    )
 
 
-def _detail(target: TargetStatus) -> str:
-    if target.state is TargetState.PENDING:
-        return STUCK + target.stuck_at if target.stuck_at else ""
-    if target.state is TargetState.REACHED and target.findings:
-        link = target.findings[0]
-        return f"finding {link.finding} is {_counted(link.depth, 'call')} deeper; {target.input}"
-    return target.reason or target.input or ""
-
-
-def target_row(target: TargetStatus) -> list[str]:
+def target_cells(row: TargetRow) -> list[str]:
+    target = row.example
     time_s = target.reached_s if target.triggered_s is None else target.triggered_s
     return [
-        target.target,
-        target.state,
+        row.name,
+        row.state,
         f"{target.steps_passed}/{target.steps}" if target.steps else "",
         "" if time_s is None else duration(time_s),
-        _detail(target),
+        row.detail,
     ]
-
-
-def _counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _active_workers(status: Status) -> int:
@@ -56,7 +57,7 @@ def _active_workers(status: Status) -> int:
 def pace(status: Status) -> str:
     workers = f", {count:,} workers" if (count := _active_workers(status)) > 1 else ""
     return (
-        f"{duration(status.elapsed_s)}, {_counted(status.execs, 'execution')} "
+        f"{duration(status.elapsed_s)}, {counted(status.execs, 'execution')} "
         f"({status.execs / max(status.elapsed_s, 0.001):,.0f}/s, {status.executor}{workers})"
     )
 
@@ -68,8 +69,8 @@ def tally(status: Status) -> str:
     confirmed = sum(finding.confirmed for finding in status.findings)
     unconfirmed = len(status.findings) - confirmed
     return (
-        f"{reached} of {_counted(len(states), 'target')} reached, {triggered} triggered, "
-        + _counted(confirmed, "finding")
+        f"{reached} of {counted(len(states), 'target')} reached, {triggered} triggered, "
+        + counted(confirmed, "finding")
         + (f" and {unconfirmed} unconfirmed" if unconfirmed else "")
     )
 
@@ -86,9 +87,9 @@ def solver_lines(status: Status) -> list[str]:
         return []
     found = sum(finding.origin == "solver" for finding in status.findings)
     return [
-        f"solver: {_counted(solver.queries, 'query', 'queries')}, "
-        f"{_counted(solver.answers, 'answer')}, {solver.kept:,} kept, "
-        f"{_counted(found, 'finding')}; "
+        f"solver: {counted(solver.queries, 'query', 'queries')}, "
+        f"{counted(solver.answers, 'answer')}, {solver.kept:,} kept, "
+        f"{counted(found, 'finding')}; "
         f"{solver.time_s / max(status.elapsed_s * _active_workers(status), 0.001):.0%} of the time"
     ]
 
@@ -106,7 +107,11 @@ def status_text(status: Status, out: Path) -> str:
         parts.append(f"in-process runs do not suit: {status.executor_reason}")
     if status.stop_reason:
         parts.append(f"stopped: {status.stop_reason}")
-    parts += ["", columns([TARGET_HEADINGS, *map(target_row, status.targets)])]
+    shown, rest = shortened(target_rows(status.targets), _MOST_ROWS, _MOST_TRIGGERED_ROWS)
+    parts += ["", columns([TARGET_HEADINGS, *map(target_cells, shown)])]
+    if len(shown) < len(status.targets):
+        command = f"leofuzz report {shlex.quote(str(out))}"
+        parts.append(f"{rest and rest + '. '}For each target: {command}, or status --json")
     if status.findings:
         rows = [_finding_row(finding, out) for finding in status.findings]
         parts += ["", columns([["finding", "kind", "time", "made by", "place"], *rows])]

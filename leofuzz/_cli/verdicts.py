@@ -1,6 +1,7 @@
 """A job on the terminal: while it runs, and its verdicts."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from leofuzz import api
@@ -8,6 +9,14 @@ from leofuzz._campaign.status import Status
 from leofuzz._cli.display import PlainDisplay
 from leofuzz._cli.terminal import columns
 from leofuzz._report import sarif, summary
+from leofuzz._report.rows import shortened
+from leofuzz._report.verdict_rows import VerdictRow, exhibit_lines, exhibitors, verdict_rows
+from leofuzz._report.words import counted
+from leofuzz._text import printable
+
+_MOST_ROWS = 30
+_MOST_FAILURE_ROWS = 60
+_MOST_EXHIBITS = 3
 
 
 class JobListener(api.Listener):
@@ -27,9 +36,30 @@ class JobListener(api.Listener):
         self._display.show(status)
 
 
+def _table(rows: Sequence[VerdictRow]) -> Iterator[str]:
+    shown, rest = shortened(rows, _MOST_ROWS, _MOST_FAILURE_ROWS)
+    cells = [[row.state, row.name, str(row.example.input or ""), row.detail] for row in shown]
+    yield columns([["verdict", "of", "input", "detail"], *cells])
+    if rest:
+        yield f"{rest}; `leofuzz report` has every verdict"
+    yield ""
+
+
+def _exhibits(rows: Sequence[VerdictRow]) -> Iterator[str]:
+    """Indented, so that none of their lines passes for a row."""
+    verdicts = exhibitors(rows)
+    for verdict in verdicts[:_MOST_EXHIBITS]:
+        yield f"For {printable(verdict.subject, keep='')}:"
+        yield from (f"  {line}" for line in exhibit_lines(verdict))
+        yield ""
+    if rest := verdicts[_MOST_EXHIBITS:]:
+        yield f"`leofuzz report` has the like for {counted(len(rest), 'more verdict')}."
+        yield ""
+
+
 def result_text(result: api.Result) -> str:
-    rows = [[v.outcome, v.subject, str(v.input or ""), v.detail] for v in result.verdicts]
-    table = [columns([["verdict", "of", "input", "detail"], *rows]), ""] if rows else []
+    rows = verdict_rows(result)
+    table = [*_table(rows), *_exhibits(rows)] if rows else []
     names = (summary.NAME, sarif.NAME) if result.job == "verify" else (summary.NAME,)
     written = " and ".join(str(result.out / name) for name in names)
     more = f"Wrote {written}. For the evidence: leofuzz report {shlex.quote(str(result.out))}"

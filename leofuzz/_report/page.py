@@ -1,7 +1,7 @@
 """OUT/report.html: one page with no script, which asks for nothing from anywhere."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +9,16 @@ import jinja2
 from markupsafe import Markup
 
 from leofuzz._campaign import folder
-from leofuzz._campaign.progress_log import read_samples
+from leofuzz._campaign.progress_log import Sample, read_samples
 from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._files import read_record, write_file
 from leofuzz._jobs.evidence import short_place
 from leofuzz._jobs.record import read_job
-from leofuzz._jobs.results import Outcome
+from leofuzz._jobs.results import Result
 from leofuzz._jobs.running import result_of
 from leofuzz._report import charts
+from leofuzz._report.target_rows import target_rows
+from leofuzz._report.verdict_rows import exhibitors, verdict_rows
 from leofuzz._report.ways import Way, ways_of
 from leofuzz._static.plan import FORMAT, Plan
 from leofuzz._text import duration, printable
@@ -90,30 +92,41 @@ def _template() -> jinja2.Template:
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 
 
+def page_text(
+    out: Path,
+    program: str,
+    status: Status,
+    result: Result | None,
+    samples: Sequence[Sample] | None,
+) -> str:
+    """`samples` is None if there was nothing to fuzz."""
+    rows = verdict_rows(result) if result else []
+    targets = list(_targets(out, status, was_fuzzed=samples is not None))
+    return _template().render(
+        program=program,
+        out=out,
+        status=status,
+        result=result,
+        verdict_rows=rows,
+        exhibitors=exhibitors(rows),
+        target_rows=[] if result else target_rows(status.targets),
+        targets=targets,
+        anchors={view.status.target: number for number, view in enumerate(targets)},
+        findings=list(_findings(out, status)),
+        charts=charts.charts_of(samples or []),
+        width=charts.WIDTH,
+        height=charts.HEIGHT,
+    )
+
+
 def write_page(out: Path) -> Path:
     job = read_job(out)
     if job and job.unfuzzed:
-        program, status, samples = job.program, job.unfuzzed, []
+        program, status, samples = job.program, job.unfuzzed, None
     else:
         campaign = folder.read_campaign(out)
         program, status = campaign.invocation.name, campaign.status
         samples = list(read_samples(out / folder.WORKER_FOLDER))
     result = result_of(job, out, status) if job else None
-    targets = list(_targets(out, status, was_fuzzed=not (job and job.unfuzzed)))
-    page = _template().render(
-        program=program,
-        out=out,
-        status=status,
-        result=result,
-        verdicts=sorted(result.verdicts, key=lambda v: list(Outcome).index(v.outcome))
-        if result
-        else [],
-        targets=targets,
-        anchors={view.status.target: number for number, view in enumerate(targets)},
-        findings=list(_findings(out, status)),
-        charts=charts.charts_of(samples),
-        width=charts.WIDTH,
-        height=charts.HEIGHT,
-    )
-    write_file(out / NAME, page.encode())
+    write_file(out / NAME, page_text(out, program, status, result, samples).encode())
     return out / NAME

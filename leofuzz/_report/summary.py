@@ -1,36 +1,61 @@
 """OUT/summary.md: the verdicts, for a CI job's page or a review."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from leofuzz._jobs.results import Outcome, Result, Verdict
+from leofuzz._jobs.results import Result
+from leofuzz._report.rows import shortened
+from leofuzz._report.verdict_rows import VerdictRow, exhibit_lines, exhibitors, verdict_rows
+from leofuzz._report.words import clipped, counted
 from leofuzz._text import printable
 
 NAME = "summary.md"
 _MOST_ROWS = 200  # with cells this long, it fits the 1 MiB that GitHub allows a step
-_LONGEST_CELL = 500
+_LONGEST_CELL = 1000
+_MOST_EXHIBITS = 10
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _code(text: str) -> str:
     """In a code span, nothing is markup, a link or a mention."""
-    text = printable(text[:_LONGEST_CELL], keep="").replace("\\|", "\\ |").replace("|", "\\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    text = clipped(printable(text, keep=""), _LONGEST_CELL)
+    text = text.replace("\\|", "\\ |").replace("|", "\\|")
+    fence = _fence(text, 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" * bool(text)
 
 
-def _row(verdict: Verdict, result: Result) -> str:
-    evidence = verdict.input.relative_to(result.out).as_posix() if verdict.input else ""
-    cells = (verdict.outcome, *map(_code, (verdict.subject, verdict.detail, evidence)))
+def _row(row: VerdictRow, result: Result) -> str:
+    path = row.example.input
+    evidence = path.relative_to(result.out).as_posix() if path else ""
+    cells = (row.state, *map(_code, (row.name, row.detail, evidence)))
     return f"| {' | '.join(cells)} |"
 
 
+def _table(rows: Sequence[VerdictRow], result: Result) -> Iterator[str]:
+    shown, rest = shortened(rows, _MOST_ROWS)
+    yield from ("| verdict | of | detail | input |", "|---|---|---|---|")
+    yield from (*(_row(row, result) for row in shown), "")
+    if rest:
+        yield from (f"{rest}; `leofuzz report` has every verdict.", "")
+
+
+def _exhibits(rows: Sequence[VerdictRow]) -> Iterator[str]:
+    verdicts = exhibitors(rows)
+    for verdict in verdicts[:_MOST_EXHIBITS]:
+        text = "\n".join(exhibit_lines(verdict))
+        fence = _fence(text, 3)
+        yield from (f"For {_code(verdict.subject)}:", "", fence, text, fence, "")
+    if rest := verdicts[_MOST_EXHIBITS:]:
+        yield from (f"`leofuzz report` has the like for {counted(len(rest), 'more verdict')}.", "")
+
+
 def summary_text(result: Result) -> str:
-    verdicts = sorted(result.verdicts, key=lambda each: list(Outcome).index(each.outcome))
     lines = [f"## LeoFuzz {result.job}", "", f"**{result.headline}**", ""]
-    if verdicts:
-        lines += ["| verdict | of | detail | input |", "|---|---|---|---|"]
-        lines += [*(_row(verdict, result) for verdict in verdicts[:_MOST_ROWS]), ""]
-    if len(verdicts) > _MOST_ROWS:
-        lines += [f"`leofuzz report` has the other {len(verdicts) - _MOST_ROWS:,} rows.", ""]
+    if rows := verdict_rows(result):
+        lines += [*_table(rows, result), *_exhibits(rows)]
     for note in result.notes:
         lines += [note if re.fullmatch(r"[A-Za-z ,.:-]*", note) else _code(note), ""]
     return "\n".join(lines)

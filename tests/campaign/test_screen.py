@@ -12,11 +12,13 @@ from leofuzz._cli.terminal import columns
 
 
 def status(count, folder="long/" * 30):
+    """Nine in ten are stuck. No two have one cause."""
     pending = TargetStatus("", TargetState.PENDING, None, 0.5, steps_passed=6, steps=12)
-    pending = replace(pending, stuck_at="a_file_with_a_long_name.c:77")
-    done = TargetStatus("", TargetState.TRIGGERED, None, 1.0, 1.0, 4000.0, "findings/0001/input")
+    done = TargetStatus("", TargetState.TRIGGERED, None, 1.0, 1.0, 4000.0, None, 12, 12)
     targets = (
-        replace(pending if line % 10 == 9 else done, target=f"{folder}x.c:{line}")
+        replace(done, target=f"{folder}x.c:{line}", input=f"findings/{line:04}/input")
+        if line % 10 == 9
+        else replace(pending, target=f"{folder}x.c:{line}", stuck_at=f"{'long_' * 5}.c:{line}")
         for line in range(count)
     )
     return Status(elapsed_s=4000, execs=10**9, targets=tuple(targets))
@@ -31,15 +33,17 @@ def test_the_picture_fits_and_keeps_what_tells_rows_apart(folder, width, height)
     assert all(line.isprintable() for line in lines)
     for number in range(9, 100, 10):
         [row] = [line for line in lines if f"x.c:{number} " in line]
-        assert "####---- 6/12" in row
-        assert row.endswith(".c:77")
+        assert "######## 12/12" in row
+    [row] = [line for line in lines if "x.c:1 " in line]
+    assert "####---- 6/12" in row
+    assert row.endswith(".c:1")
     hidden = 100 - sum("x.c:" in line for line in lines)
-    assert lines[-1].startswith(f"and {hidden} triggered")
+    assert lines[-1].startswith(f"and {hidden} pending")
 
 
-def test_targets_keep_their_order_where_all_fit():
+def test_targets_keep_their_order_below_the_triggered_ones():
     rows = picture(status(12, ""), 80, 24).plain.split("\n")[-12:]
-    assert [row.split()[0] for row in rows] == [f"x.c:{line}" for line in range(12)]
+    assert [row.split()[0] for row in rows] == [f"x.c:{n}" for n in (9, *range(9), 10, 11)]
 
 
 def test_a_tiny_terminal_still_gets_a_row():
@@ -52,7 +56,7 @@ def test_plain_lines_come_every_ten_seconds(capsys):
         display.show(replace(status(10), elapsed_s=second, execs=1000 * second))
     assert capsys.readouterr().out.splitlines() == [
         f"{second}.0 s, {second},000 executions (1,000/s, in-process): "
-        "9 of 10 targets reached, 9 triggered, 0 findings"
+        "1 of 10 targets reached, 1 triggered, 0 findings"
         for second in (10, 20)
     ]
 

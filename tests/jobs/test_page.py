@@ -4,13 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from html.parser import HTMLParser
 
 import pytest
 from jobs_support import REPEATABLE
 from markdown_it import MarkdownIt
+from pages import MARKUP, Page
 
-MARKUP = "<img src=x onerror=alert(1)><b id=pwned>`|[a](http:b) @team"
 SOURCE = f"{MARKUP}'$(touch pwned).c"
 CODE = """
     #include <stdio.h>
@@ -24,24 +23,6 @@ CODE = """
       return 0;
     }
 """
-
-
-class Page(HTMLParser):
-    def __init__(self, markup):
-        super().__init__()
-        self.elements, self.text = [], ""
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-        self.text += " blocking-row " * (("class", "blocking") in attributes)
-
-    def handle_data(self, data):
-        self.text += data
-
-    @property
-    def tags(self):
-        return {tag for tag, _ in self.elements}
 
 
 def in_chromium(path):
