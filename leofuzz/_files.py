@@ -25,7 +25,9 @@ _LONGEST_ROW_BYTES = 4096
 _reserves: set[Path] = set()
 
 
-def read_user_text(path: Path, what: str, most_mib: int = 16) -> str:
+def read_user_text(
+    path: Path, what: str, most_mib: int = 16, *, keeps_line_ends: bool = False
+) -> str:
     """Reads text as editors and shells save it. Bytes that are not UTF-8 survive as surrogates."""
     try:
         with path.open("rb") as file:
@@ -43,7 +45,7 @@ def read_user_text(path: Path, what: str, most_mib: int = 16) -> str:
         text = data.decode("utf-16-le", "replace")
     else:
         text = data.decode("utf-8-sig", "surrogateescape")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if keeps_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def digest_of(*parts: object) -> str:

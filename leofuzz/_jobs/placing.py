@@ -1,29 +1,38 @@
-"""Finds a diff's hunks in the program's sources by their text, since their numbers may be off."""
+"""Finds the files that a diff names in the program's tree, and their net change."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.sources import Sources, is_system_header
-from leofuzz._targets.diffs import ChangedFile, Hunk
+from leofuzz._static.sources import is_system_header
+from leofuzz._targets.diffs import MOST_MIB, ChangedFile, Hunk
+from leofuzz._targets.series import History, contradictions, histories
+from leofuzz._targets.undoing import undo
+from leofuzz._wrapper import provenance
 
-_CODE = re.compile(r"\.(c|cc|cp|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inc|inl|ipp|tcc)$", re.IGNORECASE)
-_MOST_FUZZ = 2  # rows of context that may differ at each end, as for `patch`
+SOURCE = re.compile(r"\.(c|cc|cp|cpp|cxx|c\+\+)$", re.IGNORECASE)
+HEADER = re.compile(r"\.(h|hh|hpp|hxx|h\+\+|def|inc|inl|ipp|tcc|tpp)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class PlacedFile:
-    change: ChangedFile  # with the hunks that were found, at their lines in the source
+    change: ChangedFile  # the net change of the hunks that were found, at the compiler's lines
     file: int | None  # None if the program has no code from it
     lost: tuple[Hunk, ...] = ()
     is_in_tree: bool = False
     is_unapplied: bool = False
+    is_compiled: bool = False  # the program has code from it, or one of its compiles read it
+    source: Path | None = None  # where it is, or was until it was deleted
+    old_source: Path | None = None  # where it was, if it is renamed
+    old_text: bytes | None = None  # with the hunks that were found undone
 
     def new_line(self, old_line: int) -> int | None:
         """None if the patch has removed it."""
@@ -40,52 +49,45 @@ class PlacedFile:
         return old_line + shift
 
 
-def _squeezed(lines: Sequence[str]) -> list[str]:
-    return ["".join(line.split()) for line in lines]
+class _Attempt(NamedTuple):
+    placed: PlacedFile
+    history: History
+    found: int  # hunks
+    doubt: int
 
 
-class _Text:
-    def __init__(self, lines: Sequence[str]) -> None:
-        self._lines = _squeezed(lines)
-        self._starts: dict[str, list[int]] = defaultdict(list)
-        for at, line in enumerate(self._lines):
-            self._starts[line].append(at)
-
-    def find(self, lines: Sequence[str], near: int) -> int | None:
-        wanted = _squeezed(lines)
-        if self._lines[near - 1 : near - 1 + len(wanted)] == wanted and near <= len(self._lines):
-            return near
-        if not any(wanted):
-            return None
-        rarest = min(range(len(wanted)), key=lambda at: len(self._starts.get(wanted[at], ())))
-        starts = (at - rarest for at in self._starts.get(wanted[rarest], ()) if at >= rarest)
-        fitting = (at + 1 for at in starts if self._lines[at : at + len(wanted)] == wanted)
-        return min(fitting, key=lambda line: abs(line - near), default=None)
-
-    def has_old_side(self, hunk: Hunk) -> bool:
-        old = hunk.side("-")
-        return any(_squeezed(old)) and self.find(old, hunk.old_start) is not None
-
-    def place(self, hunk: Hunk) -> Hunk | None:
-        ends = (hunk.rows, reversed(hunk.rows))
-        lead, tail = (len(list(takewhile(lambda row: row.mark == " ", rows))) for rows in ends)
-        for fuzz in range(_MOST_FUZZ + 1):
-            cut = min(fuzz, lead)
-            part = replace(hunk, rows=hunk.rows[cut : len(hunk.rows) - min(fuzz, tail)])
-            if (start := self.find(part.side("+"), hunk.new_start + cut)) is not None:
-                return replace(part, new_start=start)
-            if self.has_old_side(hunk):
-                break
+def source_text(path: Path) -> str | None:
+    """With its own line ends. None if it cannot be read."""
+    try:
+        is_fit = path.is_file() and path.stat().st_size <= 4 * MOST_MIB << 20
+        return os.fsdecode(path.read_bytes()) if is_fit else None
+    except (OSError, ValueError):
         return None
 
 
-def _in_text(change: ChangedFile, file: int | None, lines: Sequence[str]) -> PlacedFile:
-    text = _Text(lines)
-    placed = {hunk: text.place(hunk) for hunk in change.hunks}
-    found = tuple(filter(None, placed.values()))
-    lost = tuple(hunk for hunk in change.hunks if placed[hunk] is None)
-    is_unapplied = any(map(text.has_old_side, lost))
-    return PlacedFile(replace(change, hunks=found), file, lost, bool(found), is_unapplied)
+def _shared_parts(path: Path, name: str) -> int:
+    pairs = list(zip(reversed(path.parts), reversed(Path(name).parts), strict=False))
+    return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+
+def _root(path: Path, name: str) -> Path:
+    return path.parents[min(max(_shared_parts(path, name), 1), len(path.parents)) - 1]
+
+
+def _attempt(history: History, path: Path | None, text: str | None) -> _Attempt:
+    undone = undo(history.steps, text)
+    placed = PlacedFile(
+        replace(history.outline, hunks=undone.hunks),
+        None,
+        undone.lost,
+        is_in_tree=path is not None and bool(undone.found or not undone.lost),
+        is_unapplied=undone.is_unapplied,
+        source=path,
+        old_text=None if undone.old_text is None else os.fsencode(undone.old_text),
+    )
+    if path and placed.change.is_renamed:
+        placed = replace(placed, old_source=_root(path, history.name) / history.old_name)
+    return _Attempt(placed, history, undone.found, undone.doubt)
 
 
 class Placer:
@@ -93,54 +95,132 @@ class Placer:
         self._resolver = resolver
         self._built_at = bitcode.stat().st_mtime
         self._listener = listener
-        self._paths = [Path(path) for path in resolver.program.files]
-        self._known_paths = set(self._paths)
-        own = (path for path in self._paths if not is_system_header(str(path)))
-        self._folders = sorted({folder for path in own for folder in path.parents})
+        self._text = cache(source_text)
+        self._files = {Path(path): file for file, path in enumerate(resolver.program.files)}
+        made = provenance.stored_in(bitcode.read_bytes())
+        compilations = made.compilations if made else []
+        read = {(each.folder, name) for each in compilations for name in each.read}
+        self._knows_headers = bool(read)
+        self._compiled = {*self._files, *(Path(os.path.normpath(Path(*each))) for each in read)}
+        self._by_name = defaultdict[str, list[Path]](list)
+        for path in sorted(self._compiled):
+            self._by_name[path.name].append(path)
+        own = [path for path in self._compiled if not is_system_header(str(path))]
+        own += [Path(each.folder, "file") for each in compilations]
+        self._folders = sorted({folder for path in own for folder in path.parents}, reverse=True)
 
     def place(self, changes: Sequence[ChangedFile], diff: Path) -> list[PlacedFile]:
-        placed = [
-            max(
-                self._candidates(change), key=lambda p: (p.is_in_tree, -len(p.lost), p.is_unapplied)
-            )
-            for change in changes
+        """One for each file. `git log` has the newest commit first, so both orders are tried."""
+        orders = [histories(changes)]
+        if any(len(each.steps) > 1 for each in histories(changes[::-1]) + orders[0]):
+            orders.append(histories(changes[::-1]))
+        tried = ([self._best(history) for history in order] for order in orders)
+        attempts = min(tried, key=self._misfit)
+        self._check(attempts, diff)
+        for placed in (each.placed for each in attempts if each.placed.is_compiled):
+            if placed.old_text is None and self._text(placed.source) is None:
+                self._listener.warn(
+                    f"cannot read {placed.source}, so the diff's line numbers are trusted."
+                )
+            elif self._is_newer(placed.source):
+                self._listener.warn(
+                    f"{placed.source} is newer than the bitcode, which must have the diff."
+                )
+        roots = [_root(p.source, h.name) for p, h, *_ in attempts if p.source and p.is_compiled]
+        return [
+            placed if placed.change.path else replace(placed, source=self._former(history, roots))
+            for placed, history, *_ in attempts
+            if placed.change.path or placed.change.old_path
         ]
-        code = [p for p in placed if p.file is not None or _CODE.search(p.change.path or "")]
-        unapplied = [each for each in code if each.is_unapplied]
-        if unapplied and sum(len(p.lost) for p in code) >= sum(len(p.change.hunks) for p in code):
+
+    def _misfit(self, attempts: Sequence[_Attempt]) -> tuple[int, ...]:
+        return (
+            contradictions([each.history for each in attempts]),
+            -sum(each.found for each in attempts),
+            sum(each.doubt for each in attempts),
+        )
+
+    def _is_newer(self, path: Path | None) -> bool:
+        return bool(path and path.is_file() and path.stat().st_mtime > self._built_at)
+
+    def _may_be_compiled(self, placed: PlacedFile) -> bool:
+        """Debug information does not name a header that has only macros."""
+        is_header = HEADER.search(placed.change.name)
+        return placed.is_compiled or bool(is_header and not self._knows_headers)
+
+    def _check(self, attempts: Sequence[_Attempt], diff: Path) -> None:
+        own = [each for each in attempts if self._may_be_compiled(each.placed)]
+        unapplied = [each.placed for each in own if each.placed.is_unapplied]
+        if unapplied and sum(len(each.placed.lost) - each.found for each in own) >= 0:
             raise InputError(
                 f"the program's {unapplied[0].change.path} is as it was before {diff}. Apply the "
                 "diff and build again; the old bitcode goes with --before."
             )
-        if code and not any(each.is_in_tree for each in code):
-            why = "is not in" if code[0].file is None else "has other text in"
+        code = [
+            placed
+            for placed, *_ in attempts
+            if (path := placed.change.path)
+            and (placed.is_compiled or SOURCE.search(path) or HEADER.search(path))
+        ]
+        is_here = any(p.is_in_tree or (p.source and not p.is_compiled) for p in code)
+        has_tree = any(path.is_file() for path in self._compiled if not is_system_header(str(path)))
+        if code and has_tree and not is_here:
+            why = "has other text in" if code[0].is_compiled else "is not in"
             raise InputError(
                 f"{diff} is for another tree: {code[0].change.path} {why} the program's. Give the "
                 "bitcode of the program that it changes, built with the diff applied."
             )
-        return placed
 
-    def _candidates(self, change: ChangedFile) -> Iterator[PlacedFile]:
-        if change.path is None:
-            yield PlacedFile(change, None)
-            return
-        for file in self._resolver.files_like(change.path):
-            yield self._in_program(change, file)
-        parts = Path(change.path.replace("\0", "")).parts
-        for folder in self._folders if _CODE.search(change.path) else ():
-            for path in (folder.joinpath(*parts), folder.joinpath(*parts[1:])):
-                if path not in self._known_paths and (lines := Sources([str(path)]).lines(0)):
-                    yield _in_text(change, None, lines)
-        yield PlacedFile(replace(change, hunks=()), None, change.hunks)
+    def _best(self, history: History) -> _Attempt:
+        if history.outline.path is None:
+            return _attempt(history, None, "")
+        own = [self._in_program(history, path) for path in self._namesakes(history)]
+        others = [_attempt(history, path, self._text(path)) for path in self._in_tree(history)]
+        if own or others:
+            return max(own + others, key=lambda each: self._fit(each, others))
+        attempt = _attempt(history, None, None)
+        change, lost = attempt.placed.change, attempt.placed.change.hunks + attempt.placed.lost
+        return attempt._replace(placed=PlacedFile(replace(change, hunks=()), None, lost))
 
-    def _in_program(self, change: ChangedFile, file: int) -> PlacedFile:
-        lines, path = self._resolver.sources.lines(file), self._paths[file]
-        as_numbered = PlacedFile(change, file, is_in_tree=True)
-        if not lines:
-            self._listener.warn(f"cannot read {path}, so the diff's line numbers are trusted.")
-            return as_numbered
-        placed = _in_text(change, file, lines)
-        if path.stat().st_mtime > self._built_at:
-            self._listener.warn(f"{path} is newer than the bitcode, which must have the diff.")
-            return as_numbered if placed.is_unapplied else placed
-        return placed
+    def _fit(self, attempt: _Attempt, others: Sequence[_Attempt]) -> tuple[int, ...]:
+        placed, history = attempt.placed, attempt.history
+        assert placed.source
+        text, shared = self._text(placed.source), _shared_parts(placed.source, history.name)
+        is_whole_name = shared == len(Path(history.name).parts)
+        # The build may have compiled a copy of the file.
+        is_copy = any(self._text(each.placed.source) == text for each in others)
+        # In a diff of two folders, the program may be from the old one.
+        is_old = is_whole_name and placed.is_unapplied and history.name != history.outline.path
+        is_meant = placed.is_compiled and (is_whole_name or is_copy)
+        return (
+            is_meant and is_old,
+            placed.is_in_tree and text is not None,
+            -len(placed.lost) if placed.is_in_tree and text is not None else 0,
+            is_meant,
+            shared,
+            placed.is_compiled,
+            placed.is_unapplied,
+        )
+
+    def _namesakes(self, history: History) -> list[Path]:
+        files = self._resolver.files_like(history.outline.name)
+        paths = [Path(self._resolver.program.files[file]) for file in files]
+        return list(dict.fromkeys(paths + self._by_name.get(Path(history.name).name, [])))
+
+    def _in_tree(self, history: History) -> Iterator[Path]:
+        parts = Path(history.outline.name).parts
+        paths = (f.joinpath(*each) for each in (parts, parts[1:]) for f in self._folders if each)
+        for path in dict.fromkeys(paths):
+            if path not in self._compiled and os.path.isfile(path):  # noqa: PTH113, never raises
+                yield path
+
+    def _former(self, history: History, roots: Sequence[Path]) -> Path | None:
+        """A deleted file's path. `roots` are the folders in which the diff's other files are."""
+        return roots[0] / history.old_name if roots else None
+
+    def _in_program(self, history: History, path: Path) -> _Attempt:
+        attempt = _attempt(history, path, self._text(path))
+        if attempt.placed.is_unapplied and self._is_newer(path):  # as after `git stash`
+            attempt = _attempt(history, path, None)
+        placed = replace(attempt.placed, file=self._files.get(path), is_compiled=True)
+        return attempt._replace(placed=placed)

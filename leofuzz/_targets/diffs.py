@@ -3,27 +3,33 @@
 import codecs
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unidiff.errors import UnidiffParseError
-from unidiff.patch import Hunk as ParsedHunk
-from unidiff.patch import PatchSet
-
 from leofuzz._errors import InputError
-from leofuzz._targets.pasted import read_tool_output, without_colours
+from leofuzz._files import read_user_text
+from leofuzz._targets.saved_diffs import diff_lines
 
 MOST_MIB = 16
 _NO_FILE = "/dev/null"
-_HUNK = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
-_WITHOUT_HUNKS = re.compile(r"(?m)^(?:diff --git |Binary files .* differ$|Only in .*: )")
-_STAMP = re.compile(r"\t.*| +\d{4}-\d\d-\d\d \d\d:\d\d.*| +\((?:revision|working copy).*")
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_STAMP = re.compile(r"\t.*| \d{4}-\d\d-\d\d \d\d:\d\d.*| \((?:revision|working copy).*")
+_ABSENT = re.compile(r"\s(1970-01-01|1969-12-31) \d\d:|\s\(nonexistent\)")  # diff -N, svn
+_GIT_HEADER = re.compile(
+    r"((?:rename|copy) (?:from|to)|(?:new|deleted) file|(?:old|new) mode|(?:dis)?similarity|index"
+    r"|GIT binary|Binary files) (.*)"
+)
+_BINARY = re.compile(r"Binary files (.{1,4096}?) and (.+) differ")
+_COMMIT = re.compile(r"(From|commit) [0-9a-f]{7,64}\b")
+_MOST_DROPPED = 3  # empty rows of context at a diff's very end, which editors drop
 
 
 @dataclass(frozen=True)
 class Row:
     mark: str  # +, - or a space
     text: str
+    has_newline: bool = True
 
 
 @dataclass(frozen=True)
@@ -39,90 +45,170 @@ class Hunk:
 
 @dataclass(frozen=True)
 class ChangedFile:
-    old_path: str | None
+    old_path: str | None  # None if the file is new, or a copy
     path: str | None  # None if the file is deleted
-    hunks: tuple[Hunk, ...]
+    hunks: tuple[Hunk, ...]  # none for a binary file, or if only its name or mode changes
+    is_renamed: bool = False  # the paths also differ in a diff of two folders
+    is_binary: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path or self.old_path or "?"
+
+
+def _unquoted(name: str) -> str:
+    if len(name) > 1 and name[0] == name[-1] == '"':  # git's octal escapes
+        name = os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+    return name.replace("\0", "")
 
 
 def _path(header: str) -> str | None:
-    name = _STAMP.sub("", header[4:]).strip()
-    if len(name) > 1 and name[0] == name[-1] == '"':  # git's octal escapes
-        name = os.fsdecode(codecs.escape_decode(os.fsencode(name[1:-1]))[0])
+    name = _unquoted(_STAMP.sub("", header).strip())
     return None if name == _NO_FILE else re.sub(r"^[abciwo]/", "", name)
 
 
-def _hunk(parsed: ParsedHunk) -> Hunk:
-    rows = (Row(line.line_type, line.value.removesuffix("\n")) for line in parsed)
-    return Hunk(
-        parsed.source_start + (parsed.source_length == 0),
-        parsed.target_start + (parsed.target_length == 0),
-        tuple(row for row in rows if row.mark in ("+", "-", " ")),
+def _git_file(names: str, headers: dict[str, str]) -> ChangedFile:
+    """Where the names are of one length, as they are unless headers give them, a space is safe."""
+    middle = len(names) // 2
+    old, new = names[:middle], names[middle + 1 :]
+    if names[middle : middle + 1] != " " and (pair := re.fullmatch(r'(.+?) ("?b/.+)', names)):
+        old, new = pair.groups()
+    change = ChangedFile(
+        None if "new file" in headers else _path(old),
+        None if "deleted file" in headers else _path(new),
+        (),
+        is_binary="GIT binary" in headers or "Binary files" in headers,
+    )
+    if "copy to" in headers:
+        return replace(change, old_path=None, path=_unquoted(headers["copy to"]))
+    if "rename from" in headers and "rename to" in headers:
+        old, new = _unquoted(headers["rename from"]), _unquoted(headers["rename to"])
+        return replace(change, old_path=old, path=new, is_renamed=True)
+    return change
+
+
+class _Reader:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = [*lines, *[""] * _MOST_DROPPED]
+        self._at = 0
+
+    def _line(self, ahead: int = 0) -> str:
+        return "".join(self._lines[self._at + ahead : self._at + ahead + 1])
+
+    def _is_at_names(self) -> bool:
+        starts = ("--- ", "+++ ", "@@ ")
+        return all(self._line(ahead).startswith(start) for ahead, start in enumerate(starts))
+
+    def _is_at_file(self) -> bool:
+        line = self._line()
+        return bool(
+            line.startswith("diff --git ") or _BINARY.fullmatch(line) or self._is_at_names()
+        )
+
+    def files(self) -> Iterator[ChangedFile]:
+        while self._at < len(self._lines):
+            if self._is_at_names():
+                yield self._with_hunks()
+                continue
+            line = self._line()
+            self._at += 1
+            if line.startswith("diff --git "):
+                yield self._after_git_line(line.removeprefix("diff --git "))
+            elif names := _BINARY.fullmatch(line):
+                yield ChangedFile(_path(names[1]), _path(names[2]), (), is_binary=True)
+
+    def _after_git_line(self, names: str) -> ChangedFile:
+        headers = {}
+        while header := _GIT_HEADER.fullmatch(self._line()):
+            headers[header[1]] = header[2]
+            self._at += 1
+        change = _git_file(names, headers)
+        if self._is_at_names():
+            told = self._with_hunks()
+            is_named = change.is_renamed or "copy to" in headers
+            return replace(change, hunks=told.hunks) if is_named else told
+        if _HUNK.match(self._line()):
+            raise ValueError("its hunks have no `---` and `+++` lines before them")
+        if not (change.is_binary or headers.keys() - {"index"}):
+            raise _damage(change.name, "it is missing")
+        return change
+
+    def _with_hunks(self) -> ChangedFile:
+        old, new = self._line()[4:], self._line(1)[4:]
+        self._at += 2
+        hunks = [self._hunk(new)]
+        while not (
+            self._at >= len(self._lines) or self._is_at_file() or _COMMIT.match(self._line())
+        ):
+            if _HUNK.match(self._line()):
+                hunks.append(self._hunk(new))
+            else:
+                self._at += 1
+        is_new = _ABSENT.search(old) and not any(hunk.side("-") for hunk in hunks)
+        is_gone = _ABSENT.search(new) and not any(hunk.side("+") for hunk in hunks)
+        return ChangedFile(
+            None if is_new else _path(old), None if is_gone else _path(new), (*hunks,)
+        )
+
+    def _hunk(self, name: str) -> Hunk:
+        if not (heading := _HUNK.match(self._line())):
+            raise _damage(name, f"{self._line()[:80]!r} is no hunk's heading")
+        old_start, old_left, new_start, new_left = map(int, heading.groups("1"))
+        starts = old_start + (old_left == 0), new_start + (new_left == 0)
+        rows: list[Row] = []
+        self._at += 1
+        while old_left or new_left:
+            line = self._line() or " "  # editors strip the space from an empty row of context
+            old_left -= line[0] != "+"
+            new_left -= line[0] != "-"
+            if line[0] not in "+- " or min(old_left, new_left) < 0 or self._at >= len(self._lines):
+                raise _damage(
+                    name,
+                    f"its heading has no room for {line[:80]!r}"
+                    if line != " "
+                    else "it ends too soon",
+                )
+            has_newline = not self._line(1).startswith("\\ ")
+            rows.append(Row(line[0], line[1:], has_newline))
+            self._at += 1 if has_newline else 2
+        return Hunk(*starts, tuple(rows))
+
+
+def _damage(name: str, how: str) -> ValueError:
+    return ValueError(
+        f"a hunk of {name[:200]} is damaged ({how}); save the diff again, without "
+        "wrapping its lines"
     )
 
 
-def _sections(lines: list[str]) -> list[tuple[str, str, list[str]]]:
-    """Each file's two names and its hunks. unidiff trips over some of what lies around those."""
-    sections: list[tuple[str, str, list[str]]] = []
-    for at, line in enumerate(lines):
-        is_header = line.startswith("@@ ") and at >= 2 and lines[at - 1].startswith("+++ ")
-        if is_header and lines[at - 2].startswith("--- "):
-            if sections:
-                del sections[-1][2][-2:]
-            sections.append((lines[at - 2], lines[at - 1], []))
-        if sections:
-            sections[-1][2].append(line)
-    return sections
-
-
-def _changed_file(old: str, new: str, body: list[str]) -> ChangedFile:
-    starts = [at for at, line in enumerate(body) if _HUNK.match(line)]
-    if not starts or starts[0] != 0:
-        raise UnidiffParseError(f"{body[0][:80]!r} is no hunk's heading")
-    hunks = []
-    for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
-        rows = [row for row in body[start:end] if not row.startswith("\\ ")]
-        counts = _HUNK.match(rows[0])
-        assert counts
-        # Editors strip the space from an empty row of context, and drop those at the very end.
-        rows += [""] * 3
-        old_left, new_left, length = int(counts[1] or 1), int(counts[2] or 1), 1
-        while (old_left > 0 or new_left > 0) and length < len(rows):
-            old_left -= not rows[length].startswith("+")
-            new_left -= not rows[length].startswith("-")
-            length += 1
-        text = [f"{row or ' '}\n" for row in ("--- a", "+++ b", *rows[:length])]
-        hunks.append(_hunk(PatchSet(text)[0][0]))
-    return ChangedFile(_path(old), _path(new), tuple(hunks))
+def _parse(text: str) -> list[ChangedFile]:
+    lines = diff_lines(text)
+    if any(line.startswith(("@@@ -", "diff --cc ")) for line in lines):
+        raise ValueError("it is the combined diff of a merge; give `git diff BASE HEAD`")
+    if files := list(_Reader(lines).files()):
+        return files
+    if any(map(_HUNK.match, lines)):
+        raise ValueError("its hunks have no `---` and `+++` lines before them")
+    if not any(re.match(r"Only in .*: ", line) for line in lines):
+        raise ValueError("it has no `---`, `+++` and `@@` lines; make it with `diff -u` or git")
+    return []
 
 
 def parse_diff(text: str) -> list[ChangedFile]:
-    """Raises ValueError with what is wrong. Files with no changed line are left out."""
-    text = without_colours(text).replace("\xa0", " ")
-    if re.search(r"(?m)^@@@ -\d", text):
-        raise ValueError("it is the combined diff of a merge; give `git diff BASE HEAD`")
-    lines = text.split("\n")
-    # As in an indented block of Markdown, or a quoted mail.
-    margin = re.search(r"(?m)^([ \t>]{1,16})--- .*\n\1\+\+\+ .*\n\1@@ ", text)
-    if margin and not re.search(r"(?m)^\+\+\+ .*\n@@ ", text):
-        lines = [line[len(margin[1]) :] for line in lines]
-    if not (sections := _sections(lines)) and not _WITHOUT_HUNKS.search(text):
-        raise ValueError("it has no `---`, `+++` and `@@` lines; make it with `diff -u` or git")
-    if not sections and any(map(_HUNK.match, lines)):
-        raise ValueError("its hunks have no `---` and `+++` lines before them")
-    files = []
-    for old, new, body in sections:
-        try:
-            files.append(_changed_file(old, new, body))
-        except UnidiffParseError as error:
-            raise ValueError(
-                f"a hunk of {new[4:][:200]} is damaged ({str(error).strip()[:200]}); save the "
-                "diff again, without wrapping its lines"
-            ) from None
-    return files
+    """One entry for each time that it names a file. Raises ValueError with what is wrong."""
+    try:
+        return _parse(text)
+    except ValueError:
+        if "\xa0" not in text:
+            raise
+    return _parse(text.replace("\xa0", " "))  # as copied from a web page
 
 
 def read_diff(path: Path) -> list[ChangedFile]:
+    text = read_user_text(path, "the diff", MOST_MIB, keeps_line_ends=True)
+    if not text.strip():
+        raise InputError(f"the diff {path} is empty. Check the command that wrote it.")
     try:
-        return parse_diff(read_tool_output(path, "the diff", MOST_MIB))
+        return parse_diff(text)
     except ValueError as error:
         raise InputError(f"{path} cannot be read as a diff: {error}.") from None

@@ -2,7 +2,8 @@
 
 The section is a run of records, so that it stays valid when a linker joins several. A record is a
 kind, a length and zlib data. Compression also hides the IR's strings from a `configure` that
-searches an object for text.
+searches an object for text. A module's data is followed by a second stream, its note, which says
+how it was compiled.
 """
 
 import struct
@@ -18,8 +19,8 @@ MODULE, RECIPE = b"LFm1", b"LFr1"
 _HEADER = struct.Struct("<4sQ")
 
 
-def pack(kind: bytes, content: bytes) -> bytes:
-    data = zlib.compress(content, 1)
+def pack(kind: bytes, content: bytes, note: bytes = b"") -> bytes:
+    data = zlib.compress(content, 1) + (zlib.compress(note, 1) if note else b"")
     return _HEADER.pack(kind, len(data)) + data
 
 
@@ -41,6 +42,15 @@ def records(file: Elf, kind: bytes) -> list[bytes]:
 def unpack(record: bytes) -> bytes:
     try:
         return zlib.decompress(record[_HEADER.size :])
+    except zlib.error:
+        raise _damage() from None
+
+
+def note(record: bytes) -> bytes:
+    try:
+        stream = zlib.decompressobj()
+        stream.decompress(record[_HEADER.size :])
+        return zlib.decompress(stream.unused_data) if stream.unused_data else b""
     except zlib.error:
         raise _damage() from None
 

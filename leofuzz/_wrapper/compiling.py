@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import cargo, elf, ir
+from leofuzz._wrapper import cargo, dependencies, elf, ir
 from leofuzz._wrapper.command import Command, Input
 from leofuzz._wrapper.tools import Tools, warn
 
@@ -22,7 +22,7 @@ def warn_of_no_ir(source: Input, error: ToolError) -> None:
     )
 
 
-def _add_ir(source: Input, command: Command, tools: Tools) -> None:
+def _add_ir(source: Input, command: Command, tools: Tools, rule: Path | None) -> None:
     path = Path(command.output or Path(source.name).stem + ".o")
     native = elf.read(path)
     if native is None:
@@ -31,9 +31,11 @@ def _add_ir(source: Input, command: Command, tools: Tools) -> None:
     if bitcode:
         native.exclude(ir.EMBEDDED_SECTION)
         native.exclude(ir.EMBEDDED_COMMAND_SECTION)
+        rule = rule or dependencies.users_rule(command, path)
+        record = ir.embedded_record(bitcode, source, command, tools, rule)
     else:
-        bitcode = ir.bitcode_of(source, command, tools, native)
-    native.add_section(path, cargo.SECTION, cargo.pack(cargo.MODULE, bitcode))
+        record = ir.record_of(source, command, tools, native)
+    native.add_section(path, cargo.SECTION, record)
 
 
 def _extra_flags(command: Command) -> tuple[str, ...]:
@@ -44,12 +46,15 @@ def _extra_flags(command: Command) -> tuple[str, ...]:
 
 
 def compile_objects(command: Command) -> int:
-    tools = Tools(command)
-    status = tools.run_as_asked(_extra_flags(command))
-    for source in command.sources if status == 0 else ():
-        try:
-            if source.has_ir:
-                _add_ir(source, command, tools)
-        except ToolError as error:
-            warn_of_no_ir(source, error)
+    tools, extra = Tools(command), _extra_flags(command)
+    lists_files = extra == ir.EMBEDDING_FLAGS and dependencies.can_add_rule(command)
+    with dependencies.scratch_rule() as scratch:
+        rule = scratch if lists_files else None
+        status = tools.run_as_asked((*extra, *dependencies.flags_for(rule)))
+        for source in command.sources if status == 0 else ():
+            try:
+                if source.has_ir:
+                    _add_ir(source, command, tools, rule)
+            except ToolError as error:
+                warn_of_no_ir(source, error)
     return status

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import archives, cargo, elf, ir
+from leofuzz._wrapper import archives, cargo, compilation, elf, ir
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.compiling import warn_of_no_ir
 from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.link_line import LinkedFile, LinkLine
 from leofuzz._wrapper.modules import Modules
 from leofuzz._wrapper.recipe import NativeObject, Recipe
-from leofuzz._wrapper.wrapping import renamed
+from leofuzz._wrapper.wrapping import without_main
 
 _HARNESS = "LLVMFuzzerTestOneInput"
 _BITCODE_MAGIC = b"BC\xc0\xde"
@@ -27,6 +27,7 @@ def _is_fuzzing_engine(file: Elf) -> bool:
 class Gathering:
     modules: Modules
     records: list[bytes]  # of IR; at first, those that the linker put in its output
+    archives: list[Path] = field(default_factory=list)  # those with IR
     _flags: list[str] = field(default_factory=list)
     _objects: list[NativeObject] = field(default_factory=list)
     _libraries: dict[str, int] = field(default_factory=dict)
@@ -39,8 +40,7 @@ class Gathering:
         for source in command.sources:
             try:
                 if source.has_ir:
-                    bitcode = ir.bitcode_of(source, command, tools, output)
-                    made.append(cargo.pack(cargo.MODULE, bitcode))
+                    made.append(ir.record_of(source, command, tools, output))
                     continue
             except ToolError as error:
                 warn_of_no_ir(source, error)
@@ -87,9 +87,9 @@ class Gathering:
         for index, record in enumerate(self.records):
             bitcode = cargo.unpack(record)
             if b"main" in bitcode and "main" in modules.symbols([record]).defined:
-                text = renamed(tools.run("llvm-dis", ["-o", "-"], bitcode), "main", "main.unused")
-                bitcode = tools.run("llvm-as", ["-o", "-"], text)
-                self.records[index] = cargo.pack(cargo.MODULE, bitcode)
+                made = compilation.decode(cargo.note(record))
+                note = compilation.encode(made and made._replace(has_unused_main=True))
+                self.records[index] = cargo.pack(cargo.MODULE, without_main(bitcode, tools), note)
 
     def _add_object(self, name: str, file: Elf, *, is_member: bool) -> None:
         if file.section(cargo.SECTION):
@@ -102,6 +102,7 @@ class Gathering:
         members = [(f"{path.name}({name})", member) for name, member in parsed if member]
         kept = [(name, member) for name, member in members if not self._drop_engine(member)]
         if any(member.section(cargo.SECTION) for _, member in members):
+            self.archives.append(path)
             for name, member in kept:
                 self._add_object(name, member, is_member=not file.is_whole)
         elif len(kept) == len(members):

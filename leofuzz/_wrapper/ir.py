@@ -1,10 +1,12 @@
 """A source's IR as LeoFuzz wants it: unoptimised, with debug information and lifetime markers."""
 
 import re
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper.command import Command, Input
+from leofuzz._wrapper import cargo, compilation, dependencies
+from leofuzz._wrapper.command import Command, Input, Option
 from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.tools import Tools
 
@@ -14,6 +16,7 @@ _LIFETIMES = ("-Xclang", "-fsanitize-address-use-after-scope")
 # With these, the user's own run of clang also leaves its IR in the object.
 EMBEDDING_FLAGS = ("-g", *_LIFETIMES, "-Xclang", "-fembed-bitcode=all")
 EMBEDDED_SECTION, EMBEDDED_COMMAND_SECTION = ".llvmbc", ".llvmcmd"
+AS_EMBEDDED = ("-g", *_LIFETIMES, "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-w", "-c")
 
 _FILE_FLAGS = re.compile(  # they say which files a run writes, or only matter to a link
     r"-([cvolL]|M.*|Wp,-M.*|-compile|-?save-temps.*|-?serialize-diagnostics|ftime-trace.*"
@@ -47,18 +50,21 @@ def can_embed(command: Command) -> bool:
     )
 
 
-def _kept_flags(command: Command) -> list[str]:
-    flags = [
-        word
+def _kept_options(command: Command) -> list[Option]:
+    options = [
+        option
         for option in command.options
         if not (_FILE_FLAGS.fullmatch(option[0]) or _UNWANTED_FLAGS.fullmatch(option[0]))
-        for word in option
     ]
     if command.last("-O.*") == "-Ofast":
-        flags.append("-ffast-math")
+        options.append(("-ffast-math",))
     if command.last(_TRAPPING):  # those forms have no vptr check, which needs type information
-        flags.append("-fno-sanitize=vptr")
-    return flags
+        options.append(("-fno-sanitize=vptr",))
+    return options
+
+
+def _kept_flags(command: Command) -> list[str]:
+    return [word for option in _kept_options(command) for word in option]
 
 
 def object_of(source: Input, command: Command, tools: Tools) -> bytes:
@@ -66,12 +72,12 @@ def object_of(source: Input, command: Command, tools: Tools) -> bytes:
     return tools.compile([*_kept_flags(command), "-w", "-Qunused-arguments", "-c", *source.words])
 
 
-def _inlined_away(bitcode: bytes, native: Elf, tools: Tools) -> set[str]:
+def _inlined_away(bitcode: bytes, known: Set[str], tools: Tools) -> set[str]:
     """What the IR calls, though neither the optimised code nor the C library knows of it."""
     import ctypes
 
     wanted = set(tools.run("llvm-nm", ["-u", "-j", "-"], bitcode).decode(errors="replace").split())
-    wanted -= native.wanted() | native.contained()
+    wanted -= known
     c_library = ctypes.CDLL("libm.so.6")  # a look-up also searches libc
     return {name for name in wanted if not hasattr(c_library, name)}
 
@@ -91,23 +97,60 @@ def _assemble(text: bytes, tools: Tools) -> bytes:
     return tools.run("llvm-as", ["-o", "-"], text)
 
 
-def bitcode_of(source: Input, command: Command, tools: Tools, native: Elf) -> bytes:
-    """Runs the front end alone. `native` is what the user's command made of the source."""
-    if not (source.is_stdin or Path(source.name).is_file()):
-        raise ToolError("it is a pipe, which cannot be read again")
-    flags = [*_kept_flags(command), *_FRONT_END_ONLY, *source.words]
+def front_end(
+    source: Input, flags: Sequence[str], tools: Tools, known: Set[str], *, is_optimised: bool
+) -> tuple[bytes, set[str]]:
+    """The IR, and the functions outside `known` that their inline bodies had to define."""
+    flags = [*flags, *_FRONT_END_ONLY, *source.words]
     optimising = [*flags, "-O1", "-fno-strict-aliasing", "-S"]
     text = b""
     try:
         bitcode = tools.compile([*flags, "-O0", "-c"])
     except ToolError:
-        if not command.is_optimised:
+        if not is_optimised:
             raise
         text = tools.compile(optimising)  # some code refuses to compile at -O0
         bitcode = _assemble(text, tools)
     is_c = source.language in ("c", "cpp-output")
-    if command.is_optimised and is_c and (names := _inlined_away(bitcode, native, tools)):
+    if is_optimised and is_c and (names := _inlined_away(bitcode, known, tools)):
         text = text or tools.compile([*optimising, *_AS_IF_UNOPTIMISED])
         if (completed := _with_inline_bodies(text, names)) != text:
-            return _assemble(completed, tools)
-    return bitcode
+            return _assemble(completed, tools), names
+    return bitcode, set()
+
+
+def _compilation(
+    source: Input, command: Command, tools: Tools, rule: Path | None
+) -> compilation.Compilation | None:
+    """`rule` is where clang may have listed the files that it read."""
+    if source.is_stdin or not Path(source.name).is_file():
+        return None
+    listed = rule.read_bytes() if rule and rule.is_file() else b""
+    if not listed and source.language in ("c", "c++"):
+        try:
+            listed = tools.compile([*_kept_flags(command), "-w", "-M", *source.words])
+        except ToolError:
+            return None
+    return compilation.remember(source, command, _kept_options(command), dependencies.parse(listed))
+
+
+def embedded_record(
+    bitcode: bytes, source: Input, command: Command, tools: Tools, rule: Path | None
+) -> bytes:
+    made = _compilation(source, command, tools, rule)
+    note = compilation.encode(made and made._replace(is_embedded=True))
+    return cargo.pack(cargo.MODULE, bitcode, note)
+
+
+def record_of(source: Input, command: Command, tools: Tools, native: Elf) -> bytes:
+    """Runs the front end alone. `native` is what the user's command made of the source."""
+    if not (source.is_stdin or Path(source.name).is_file()):
+        raise ToolError("it is a pipe, which cannot be read again")
+    is_optimised = command.is_optimised
+    known = native.wanted() | native.contained() if is_optimised else set()
+    with dependencies.scratch_rule() as rule:
+        flags = [*_kept_flags(command), *dependencies.flags_for(rule)]
+        bitcode, inlined = front_end(source, flags, tools, known, is_optimised=is_optimised)
+        made = _compilation(source, command, tools, rule)
+    note = compilation.encode(made and made._replace(inlined=tuple(sorted(inlined))))
+    return cargo.pack(cargo.MODULE, bitcode, note)

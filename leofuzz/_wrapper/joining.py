@@ -6,60 +6,95 @@ Symbols that are weak everywhere, such as C++'s inline functions, are simply mer
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._wrapper import cargo, recipe
+from leofuzz._wrapper import cargo, provenance, recipe
 from leofuzz._wrapper.libraries import Unit
 from leofuzz._wrapper.modules import Modules, Symbols
+from leofuzz._wrapper.provenance import Binding, Provenance
 from leofuzz._wrapper.wrapping import wrapped_paths
 
 
-def _link_unit(unit: Unit, modules: Modules, output: Path, *extra: Path) -> Path:
-    paths = [*wrapped_paths(unit.records, unit.recipe.flags, modules), *extra]
-    if "-Wl,--allow-multiple-definition" in unit.recipe.flags:
+@dataclass(frozen=True, eq=False)
+class Part:
+    """As much of a unit as joining needs."""
+
+    records: Sequence[bytes]
+    binding: Binding
+
+
+def _link_part(part: Part, modules: Modules, output: Path, *extra: Path) -> Path:
+    paths = [*wrapped_paths(part.records, part.binding.flags, modules), *extra]
+    if "-Wl,--allow-multiple-definition" in part.binding.flags:
         return modules.link(paths[::-1], output, last_wins=True)
     return modules.link(paths, output)
 
 
 def _bind(
-    lookup: Sequence[Unit], symbols: dict[Unit, Symbols]
-) -> tuple[dict[Unit, set[str]], list[list[Unit]]]:
-    """What each unit must hide; and for each symbol that several export, those units in order."""
+    lookup: Sequence[Part], symbols: dict[Part, Symbols]
+) -> tuple[dict[Part, set[str]], list[list[Part]]]:
+    """What each part must hide; and for each symbol that several export, those parts in order."""
     strong = frozenset().union(*(each.strong for each in symbols.values()))
-    private: dict[Unit, set[str]] = {unit: set() for unit in lookup}
-    exporters = defaultdict[str, list[Unit]](list)
-    for unit in lookup:
-        others = (each for other, each in symbols.items() if other is not unit)
-        contested = symbols[unit].defined & strong
-        exports = unit.file.defined() | ({"main"} if unit is lookup[0] else set())
-        bound = unit.file.bound_to_itself()
+    private: dict[Part, set[str]] = {part: set() for part in lookup}
+    exporters = defaultdict[str, list[Part]](list)
+    for part in lookup:
+        others = (each for other, each in symbols.items() if other is not part)
+        contested = symbols[part].defined & strong
+        hidden, bound = set(part.binding.hidden), set(part.binding.bound)
         for name in {s for o in others for s in (contested & o.defined) | (contested & o.wanted)}:
-            if name not in exports or (name in bound and name in exporters):
-                private[unit].add(name)
+            if name in hidden or (name in bound and name in exporters):
+                private[part].add(name)
             else:
-                exporters[name].append(unit)
-    return private, [units for units in exporters.values() if len(units) > 1]
+                exporters[name].append(part)
+    return private, [parts for parts in exporters.values() if len(parts) > 1]
 
 
-def _stored_recipe(lookup: Sequence[Unit], modules: Modules) -> Path:
+def join_parts(
+    lookup: Sequence[Part], order: Sequence[int], metadata: bytes, modules: Modules, output: Path
+) -> None:
+    """`order` is that of the parts' constructors. `metadata` is a module's text."""
+    stored, startup = modules.write(metadata), [lookup[index] for index in order]
+    if len(lookup) == 1:
+        _link_part(lookup[0], modules, output, stored)
+        return
+    symbols = {part: modules.symbols(part.records) for part in lookup}
+    private, rivals = _bind(lookup, symbols)
+    if any(max(parts, key=startup.index) is not parts[0] for parts in rivals):
+        startup = [*reversed(lookup)]  # one order decides both who wins and who starts first
+    paths = []
+    for part in (part for part in startup if part.records):
+        path = _link_part(part, modules, modules.new_path())
+        public = symbols[part].defined - private[part]
+        paths.append(modules.internalise(path, public) if private[part] else path)
+    modules.link([stored, *paths], output, last_wins=bool(rivals))
+
+
+def _binding(unit: Unit, lookup: Sequence[Unit], modules: Modules) -> Binding:
+    if len(lookup) == 1:
+        return Binding(unit.recipe.flags)
+    exports = unit.file.defined() | ({"main"} if unit is lookup[0] else set())
+    hidden = modules.symbols(unit.records).defined - exports
+    bound = unit.file.bound_to_itself()
+    return Binding(unit.recipe.flags, tuple(sorted(hidden)), tuple(sorted(bound)))
+
+
+def join(
+    lookup: Sequence[Unit],
+    startup: Sequence[Unit],
+    archives: Sequence[Path],
+    modules: Modules,
+    output: Path,
+) -> None:
     libraries = {str(unit.path): cargo.fingerprint(unit.file) for unit in lookup[1:]}
     merged = replace(recipe.merge(unit.recipe for unit in lookup), libraries=libraries)
-    return modules.write(recipe.as_module(merged))
-
-
-def join(lookup: Sequence[Unit], startup: Sequence[Unit], modules: Modules, output: Path) -> None:
-    stored = _stored_recipe(lookup, modules)
-    if len(lookup) == 1:
-        _link_unit(lookup[0], modules, output, stored)
-        return
-    symbols = {unit: modules.symbols(unit.records) for unit in lookup}
-    private, rivals = _bind(lookup, symbols)
-    if any(max(units, key=startup.index) is not units[0] for units in rivals):
-        startup = lookup[::-1]  # one order decides both who wins and who starts first
-    paths = []
-    for unit in (unit for unit in startup if unit.records):
-        path = _link_unit(unit, modules, modules.new_path())
-        public = symbols[unit].defined - private[unit]
-        paths.append(modules.internalise(path, public) if private[unit] else path)
-    modules.link([stored, *paths], output, last_wins=bool(rivals))
+    paths = [unit.path for unit in lookup]
+    made = Provenance(
+        tuple(tuple(map(provenance.module_of, unit.records)) for unit in lookup),
+        tuple(_binding(unit, lookup, modules) for unit in lookup),
+        tuple(paths.index(unit.path) for unit in startup),
+        tuple(map(str, dict.fromkeys(archives))),
+    )
+    parts = [Part(u.records, binding) for u, binding in zip(lookup, made.bindings, strict=True)]
+    metadata = recipe.as_module(merged) + provenance.as_module(made)
+    join_parts(parts, made.startup, metadata, modules, output)

@@ -23,7 +23,7 @@ def _version(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _write_bitcode(program: Unit, folders: tuple[Path, ...], modules: Modules) -> None:
+def _write_bitcode(program: Unit, folders: tuple[Path, ...], gathering: Gathering) -> None:
     lookup, startup = with_libraries(program, folders)
     if not any(unit.records for unit in lookup):
         raise InputError(
@@ -31,7 +31,7 @@ def _write_bitcode(program: Unit, folders: tuple[Path, ...], modules: Modules) -
         )
     bitcode = products.bitcode_path(program.path)
     with replacing(bitcode) as draft:
-        join(lookup, startup, modules, draft)
+        join(lookup, startup, gathering.archives, gathering.modules, draft)
     products.link_beside_libtool_script(bitcode)
 
 
@@ -56,7 +56,7 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
     else:
         gathering.drop_weak_main(command)
         program = Unit(output, file, gathering.records, gathering.recipe(line))
-        _write_bitcode(program, line.folders, modules)
+        _write_bitcode(program, line.folders, gathering)
 
 
 def _report(output: Path, error: Exception) -> None:

@@ -23,6 +23,7 @@ class Modules:
         self._folder = folder
         self._numbers = count()
         self._paths: dict[bytes, Path] = {}
+        self._symbols: dict[tuple[bytes, ...], Symbols] = {}
 
     def new_path(self) -> Path:
         return self._folder / str(next(self._numbers))
@@ -42,6 +43,11 @@ class Modules:
         return f"@{self.write(os.fsencode(response_files.join(map(str, words))))}"
 
     def symbols(self, records: Sequence[bytes]) -> Symbols:
+        if (key := tuple(records)) not in self._symbols:
+            self._symbols[key] = self._list_symbols(records)
+        return self._symbols[key]
+
+    def _list_symbols(self, records: Sequence[bytes]) -> Symbols:
         listing = b""
         if records:
             listing = self.tools.run("llvm-nm", ["-g", "-P", self._listed(self.paths(records))])

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from leofuzz._errors import ToolError
@@ -14,8 +14,13 @@ def warn(message: str) -> None:
 
 
 class Tools:
-    def __init__(self, command: Command) -> None:
-        self._command = command
+    def __init__(
+        self,
+        command: Command,
+        folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self._command, self._folder, self._environment = command, folder, environment
         reads_stdin = any(source.is_stdin for source in command.sources)
         self._stdin = sys.stdin.buffer.read() if reads_stdin else None  # it may be compiled twice
 
@@ -31,7 +36,15 @@ class Tools:
     def run(self, name: str, arguments: Sequence[str | Path], stdin: bytes = b"") -> bytes:
         tool = self._command.compiler.with_name(name)
         try:
-            done = subprocess.run([tool, *arguments], input=stdin, capture_output=True, check=False)
+            done = subprocess.run(
+                [tool, *arguments],
+                input=stdin,
+                capture_output=True,
+                cwd=self._folder,
+                env=self._environment,
+                close_fds=False,
+                check=False,
+            )
         except OSError as error:
             raise ToolError(f"cannot run {tool}: {error.strerror}") from None
         if done.returncode != 0:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leofuzz._wrapper.modules import Modules
+from leofuzz._wrapper.tools import Tools
 
 _FLAG = "-Wl,--wrap="
 
@@ -18,6 +19,11 @@ def renamed(text: bytes, old: str, new: str) -> bytes:
     """A module's text, with another name for a symbol."""
     string_or_name = rb'("[^"\n]*")|@' + re.escape(os.fsencode(old)) + rb"(?![\w.$-])"
     return re.sub(string_or_name, lambda match: match[1] or b"@" + os.fsencode(new), text)
+
+
+def without_main(bitcode: bytes, tools: Tools) -> bytes:
+    text = renamed(tools.run("llvm-dis", ["-o", "-"], bitcode), "main", "main.unused")
+    return tools.run("llvm-as", ["-o", "-"], text)
 
 
 def _redirect(text: bytes, old: str, new: str) -> bytes:

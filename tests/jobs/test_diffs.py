@@ -12,7 +12,7 @@ from leofuzz._jobs.changes import Changes
 from leofuzz._jobs.placing import PlacedFile, Placer
 from leofuzz._listener import Silence
 from leofuzz._static.resolve import Resolver
-from leofuzz._targets.diffs import parse_diff, read_diff
+from leofuzz._targets.diffs import Row, parse_diff, read_diff
 from tests.static.static_support import compiled
 
 TEXTS = st.lists(st.sampled_from(["", " ", "a;", "b;", "-- x", "++ y", "@@ z", "\\ w", "\f", "é"]))
@@ -107,8 +107,13 @@ def test_gits_own_diff(work):
     work.write("logo", "\0b")
     git("add", "-A"), git("commit", "-m", "second")
     changes = parse_diff(git("format-patch", "-1", "-M", "--stdout"))
-    assert [(c.old_path, c.path) for c in changes] == [("gone.c", None), ("old.c", "süß file.c")]
-    assert changes[1].hunks[0].side("+")[-1] == "int last;"
+    assert [(c.old_path, c.path, c.is_renamed, c.is_binary, len(c.hunks)) for c in changes] == [
+        ("gone.c", None, False, False, 1),
+        ("logo", "logo", False, True, 0),
+        ("same.c", "moved.c", True, False, 0),
+        ("old.c", "süß file.c", True, False, 1),
+    ]
+    assert changes[-1].hunks[0].rows[-1] == Row("+", "int last;", has_newline=False)
 
 
 @given(st.lists(st.sampled_from(CLEAN.splitlines()) | st.text(max_size=8)))
