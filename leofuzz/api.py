@@ -9,6 +9,7 @@ from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
 from leofuzz._jobs.options import Options
+from leofuzz._jobs.patch import Patch
 from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
@@ -79,12 +80,14 @@ def patch(
     *,
     before: _Path | None = None,
     crashes: _Path | Sequence[_Path] = (),
+    allow_untested: bool = False,
     listener: Listener | None = None,
 ) -> Result:
-    """Fuzzes the lines that a diff changes. `crashes` are inputs that it should have fixed."""
+    """Fuzzes the code that a diff changes. `crashes` are inputs that it should have fixed."""
     runner, old = _runner(options, listener), Path(before) if before else None
     known = _paths(crashes, "crash") if crashes else []
-    return _finish(runner, runner.patch(Path(bitcode), Path(diff), old, known))
+    asked = Patch(Path(diff), old, tuple(known), allow_untested)
+    return _finish(runner, runner.patch(Path(bitcode), asked))
 
 
 def verify(

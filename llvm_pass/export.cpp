@@ -31,10 +31,6 @@ using namespace llvm;
 namespace leofuzz {
 namespace {
 
-std::string validText(StringRef text) {
-  return json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-}
-
 json::Array blockLines(const ProgramIndex &index, const BasicBlock &block) {
   SmallVector<SourceLine, 8> lines;
   for (const Instruction &instruction : block) {

@@ -4,9 +4,11 @@
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/JSON.h>
 
 #include <vector>
 
@@ -26,6 +28,28 @@ inline llvm::PointerType *bytePointerType(llvm::LLVMContext &context) {
   return llvm::Type::getInt8PtrTy(context);
 #else
   return llvm::PointerType::getUnqual(context);
+#endif
+}
+
+inline bool hasPrefix(const llvm::GlobalValue &symbol,
+                      std::initializer_list<llvm::StringRef> prefixes) {
+  return llvm::any_of(prefixes,
+                      [&](llvm::StringRef prefix) { return symbol.getName().find(prefix) == 0; });
+}
+
+inline std::string validText(llvm::StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+// The debug information's records of a local variable.
+inline auto declarationsOf(const llvm::AllocaInst &variable) {
+  auto *address = const_cast<llvm::AllocaInst *>(&variable);
+#if LLVM_VERSION_MAJOR >= 19
+  return llvm::findDVRDeclares(address);
+#elif LLVM_VERSION_MAJOR == 18
+  return llvm::findDbgDeclares(address);
+#else
+  return llvm::FindDbgDeclareUses(address);
 #endif
 }
 

@@ -27,11 +27,12 @@ private:
 
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
+void writeOutline(const ProgramIndex &index, llvm::StringRef path);
 void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
 void insertCompareLog(const ProgramIndex &index);
 void insertTracing(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
-void trapFailedChecks(llvm::Module &module);
+void trapFailedChecks(llvm::Module &module, llvm::StringRef tolerated);
 void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);
 void allowSanitizer(llvm::Module &module);
 void allowOptimiser(llvm::Module &module);

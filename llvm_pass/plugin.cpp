@@ -2,9 +2,10 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB         export, fuzz, compare, trace or confirm
-//   LEOFUZZ_PASS_FILE        where `export` writes the graphs; where `fuzz` reads the probe plan
+//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace or confirm
+//   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` reads the probe plan
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
+//   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
 #include "passes.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -33,6 +34,10 @@ void beforeOptimisation(Module &module) {
     exportGraphs(ProgramIndex(module), file);
     return;
   }
+  if (job == "outline") {
+    writeOutline(ProgramIndex(module), file);
+    return;
+  }
   if (job == "fuzz") {
     insertProbes(ProgramIndex(module), file);
     allowSanitizer(module);
@@ -49,7 +54,7 @@ void beforeOptimisation(Module &module) {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);
   }
   if (job != "confirm") {
-    trapFailedChecks(module);
+    trapFailedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
     StripDebugInfo(module); // nothing symbolises these, and it slows the compiler
   }
   stubAbsentSanitizers(module, setting("LEOFUZZ_PASS_SANITIZER") == "1");

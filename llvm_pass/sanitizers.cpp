@@ -4,17 +4,18 @@
 // needs no library. Only the confirming build keeps the handler, for its report:
 //
 //   call void @__ubsan_handle_add_overflow(...)   becomes   call void asm "ud2", ""()
+//
+// The call of a tolerated check is dropped, so the run goes on as it does after UBSan's report.
 #include "passes.h"
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/Support/Path.h>
 
 using namespace llvm;
 
 namespace leofuzz {
-
-static bool hasPrefix(const GlobalValue &symbol, std::initializer_list<StringRef> prefixes) {
-  return any_of(prefixes, [&](StringRef prefix) { return symbol.getName().find(prefix) == 0; });
-}
 
 // The others are called on a suspicion, and decide for themselves.
 static bool alwaysReports(const Function &function) {
@@ -40,7 +41,34 @@ static void trapCallsOf(Module &module, bool (*isChosen)(const Function &)) {
         }
 }
 
-void trapFailedChecks(Module &module) { trapCallsOf(module, alwaysReports); }
+// As the report would have it. A handler's data starts with { { file, line, column }, ... }.
+static std::string placeOf(const CallInst &call) {
+  const Value *first = call.arg_empty() ? &call : call.getArgOperand(0)->stripPointerCasts();
+  const auto *data = dyn_cast<GlobalVariable>(first);
+  const Constant *place =
+      data && data->hasInitializer() ? data->getInitializer()->getAggregateElement(0U) : nullptr;
+  StringRef file;
+  if (!place || !isa<ConstantStruct>(place) || place->getNumOperands() != 3 ||
+      !getConstantStringInfo(place->getOperand(0), file))
+    return "";
+  std::string text = sys::path::filename(file).str();
+  for (const Value *part : drop_begin(place->operand_values()))
+    if (const auto *number = dyn_cast<ConstantInt>(part))
+      text += ":" + std::to_string(number->getZExtValue());
+  return text;
+}
+
+void trapFailedChecks(Module &module, StringRef tolerated) {
+  SmallVector<StringRef> places;
+  SplitString(tolerated, places, "\n");
+  for (Function &handler : module)
+    if (handler.isDeclaration() && hasPrefix(handler, {"__ubsan_handle_"}))
+      for (User *user : make_early_inc_range(handler.users()))
+        if (auto *call = dyn_cast<CallInst>(user); call && !call->doesNotReturn())
+          if (is_contained(places, placeOf(*call)))
+            call->eraseFromParent();
+  trapCallsOf(module, alwaysReports);
+}
 
 void stubAbsentSanitizers(Module &module, bool hasAddressSanitizer) {
   trapCallsOf(module, isMinimal);

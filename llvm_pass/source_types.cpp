@@ -56,14 +56,7 @@ const DIType *pointeeOf(const DIType *pointer) {
 }
 
 static const DIType *declaredType(const AllocaInst &variable) {
-  auto *address = const_cast<AllocaInst *>(&variable);
-#if LLVM_VERSION_MAJOR >= 19
-  const auto declarations = findDVRDeclares(address);
-#elif LLVM_VERSION_MAJOR == 18
-  const auto declarations = findDbgDeclares(address);
-#else
-  const auto declarations = FindDbgDeclareUses(address);
-#endif
+  const auto declarations = declarationsOf(variable);
   if (declarations.empty() || declarations[0]->getExpression()->getNumElements() > 0)
     return nullptr;
   return element(declarations[0]->getVariable()->getType());

@@ -77,6 +77,7 @@ enum lf_event_kind {
   LF_EVENT_CRASH,   // may be a new one
   LF_EVENT_HANG,    // used up the whole time limit, on a new path
   LF_EVENT_EXCESS,  // an allocation met the memory limit, perhaps at a new place
+  LF_EVENT_EXIT,    // a harness called exit, perhaps at a new place
   LF_EVENT_PROGRESS // passed a new probe, but did not finish or was rejected
 };
 
@@ -95,7 +96,7 @@ struct lf_event {
   enum lf_origin origin;
   int32_t parent;     // a seed's id, or -1
   uint32_t seed;      // LF_EVENT_SEED: its id
-  uint64_t signature; // LF_EVENT_CRASH and LF_EVENT_EXCESS: its place and callers
+  uint64_t signature; // of a crash, an excess or an exit: its place and callers
   uint64_t execs, time_ns;
   uint8_t *data;
   uint32_t length;

@@ -92,8 +92,11 @@ void lf_judge(struct lf_engine *engine, const struct lf_job *job, struct lf_byte
     report(engine, LF_EVENT_PROGRESS, job, input, true);
   if (ending == LF_ENDED_EARLY)
     judge_unfinished(engine, job, input, result, news);
-  if (result->excess && is_due(engine, result->excess))
+  if (result->excess && (is_due(engine, result->excess) || news.probes))
     report(engine, LF_EVENT_EXCESS, job, input, false)->signature = result->excess;
+  if (ending == LF_ENDED_WELL && result->signature &&
+      (is_due(engine, result->signature) || news.probes))
+    report(engine, LF_EVENT_EXIT, job, input, false)->signature = result->signature;
   if (ending == LF_ENDED_IN_CRASH) {
     engine->stats.crashes++;
     // The optimiser may have given two lines one address, and so one signature.

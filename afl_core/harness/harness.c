@@ -2,6 +2,9 @@
 //
 // It tests the file that its last argument names, or else standard input. The fuzzing runtime skips
 // `main`, and calls the two functions in harness.h itself.
+//
+// With LEOFUZZ_REPORT_EXIT set, a call of `exit` during the test is a fault, as it is for
+// libFuzzer.
 #include "harness.h"
 
 #include <fcntl.h>
@@ -14,6 +17,10 @@ enum { FIRST_CAPACITY = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerInitialize(int *argc, char ***argv) __attribute__((weak));
+void __sanitizer_print_stack_trace(void) __attribute__((weak));
+void __sanitizer_report_error_summary(const char *summary) __attribute__((weak));
+
+static pid_t testing_process; // or 0
 
 // For the link alone: only the fuzzing runtime calls custom mutators, and it has a real one.
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity) {
@@ -65,6 +72,15 @@ static uint8_t *read_all(int file, size_t *size) {
   }
 }
 
+static void report_exit(void) {
+  if (getpid() != testing_process)
+    return;
+  __sanitizer_report_error_summary("ERROR: the harness called exit");
+  __sanitizer_print_stack_trace();
+  __sanitizer_report_error_summary("SUMMARY: LeoFuzz: exit");
+  _exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv) {
   const char *path = argc > 1 && argv[argc - 1][0] != '-' ? argv[argc - 1] : NULL;
   const int file = path ? open(path, O_RDONLY) : STDIN_FILENO;
@@ -73,7 +89,10 @@ int main(int argc, char **argv) {
   size_t size = 0;
   uint8_t *data = read_all(file, &size);
   leofuzz_harness_initialize(argc, argv);
+  if (getenv("LEOFUZZ_REPORT_EXIT") && __sanitizer_print_stack_trace && atexit(report_exit) == 0)
+    testing_process = getpid();
   leofuzz_harness_test(data, size);
+  testing_process = 0;
   free(data);
   return EXIT_SUCCESS;
 }

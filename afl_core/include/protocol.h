@@ -88,7 +88,7 @@ struct lf_result {
   uint32_t outcome;
   uint32_t taint;
   uint64_t cost;      // in fuel
-  uint64_t signature; // of a crash: the same for the same place and callers
+  uint64_t signature; // of a crash, or a harness's exit: the same for one place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
   uint32_t passed_focus;

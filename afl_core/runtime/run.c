@@ -51,8 +51,9 @@ static void end_at_exit(void) {
   if (worker == 0)
     return;
   leofuzz_destructors(lf_run_argc, lf_run_argv, environ);
+  const uint64_t signature = leofuzz_harness_test ? lf_crash_signature_here() : 0;
   if (is_worker())
-    lf_run_end(LF_EXITED, 0, __builtin_frame_address(0));
+    lf_run_end(LF_EXITED, signature, __builtin_frame_address(0));
 }
 
 static void note_fork(void) {

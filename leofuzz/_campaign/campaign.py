@@ -15,7 +15,7 @@ from leofuzz._campaign.neighbours import Neighbours
 from leofuzz._campaign.scoreboard import Scoreboard
 from leofuzz._campaign.search import Search
 from leofuzz._campaign.seeds import SeedFile
-from leofuzz._campaign.status import DISK_FULL
+from leofuzz._campaign.status import BLAMED, DISK_FULL
 from leofuzz._campaign.team import Team
 from leofuzz._campaign.worker_folder import WorkerFolders, parent_of
 from leofuzz._files import write_file
@@ -58,6 +58,7 @@ class Campaign:
 
     def __post_init__(self) -> None:
         self._engine, self._queue = self.search.engine, self.folders.of(LEADER).queue
+        self._has_no_seed = False
 
     def run(self, seeds: Sequence[SeedFile]) -> str:
         """Returns the reason for stopping."""
@@ -84,6 +85,8 @@ class Campaign:
         options = self.search.options
         if self.scoreboard.is_done(options.until):
             return f"all targets {options.until}"
+        if self.casework.has_failed_gate(is_stuck=self._has_no_seed):
+            return BLAMED
         if self.interrupts.signal_number:
             return "interrupted"
         if self.ledger.is_disk_full:
@@ -115,7 +118,9 @@ class Campaign:
                 troubles.append(f"{seed.name} {trouble}")
                 self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
             self.act_on_events(_Source(seed_name=seed.name))
-        if not self._queue.paths and not self.must_stop():
+        self.casework.examine_seeds(seeds, self.ledger.elapsed_s())
+        self._has_no_seed = not self._queue.paths
+        if self._has_no_seed and not self.must_stop():
             raise dies_on_every_seed(troubles)
         self._engine.check_executor()
         self.act_on_events()

@@ -1,4 +1,4 @@
-"""Follows up crashes, hangs, greedy runs and possible leaks.
+"""Follows up crashes, hangs, greedy runs, exits and possible leaks.
 
 Fresh processes are slow, so what can wait is done at a pace that is counted in executions, or else
 as the campaign ends.
@@ -7,17 +7,20 @@ as the campaign ends.
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from leofuzz._campaign.engine import Engine, Event, EventKind, Verdict
+from leofuzz._campaign.engine import IMPORT, Engine, Event, EventKind, Verdict
 from leofuzz._campaign.interrupts import Interrupts
-from leofuzz._campaign.options import SearchOptions
+from leofuzz._campaign.options import SearchOptions, Until
 from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.seeds import SeedFile
 from leofuzz._campaign.shrinking import Shrinker
 from leofuzz._listener import Listener
+from leofuzz._triage.checks import MOST_SEEDS_CHECKED
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.invocation import Watch
+from leofuzz._triage.symbolizer import Frame
 from leofuzz._triage.triage import Suspect, Triage
 
 # Guesses: the executions that pass before the next piece of such work.
@@ -25,6 +28,13 @@ _SUSPECT_EXECS, _SHRINKING_EXECS, _NEAR_MISS_EXECS = 1500, 40_000, 400
 _FREE_SUSPECTS = 4
 _NEAR_MISS_BACK_OFF = 1.1
 _LAST_SUSPECTS = 100
+_WATCHES = {EventKind.EXCESS: Watch.MEMORY, EventKind.EXIT: Watch.EXIT}
+# How the engine sees a finding's run end, if it is the same run.
+_ENDINGS = {
+    Watch.CRASH: (Verdict.CRASHED,),
+    Watch.EXIT: (Verdict.RAN_WELL,),
+    Watch.MEMORY: (Verdict.RAN_WELL, Verdict.CRASHED, Verdict.TOO_LARGE),
+}
 _LEAST_ENDING_S, _ENDING_SHARE = 5, 0.1  # of -V
 
 
@@ -38,8 +48,9 @@ class Casework:
     interrupts: Interrupts
     listener: Listener
     targets_passed: dict[Finding, int] = field(default_factory=dict)
-    _greedy: deque[Suspect] = field(default_factory=deque)
+    _waiting: deque[Suspect] = field(default_factory=deque)
     _leaky: list[Suspect] = field(default_factory=list)  # the newest is likeliest
+    _tried_for_leaks: set[Frame] = field(default_factory=set)  # targets' lines
     _unshrunk: deque[Finding] = field(default_factory=deque)
     _suspect_due_at: int = -_FREE_SUSPECTS * _SUSPECT_EXECS
     _shrinking_due_at: int = _SHRINKING_EXECS
@@ -63,22 +74,54 @@ class Casework:
 
         if event.kind is EventKind.CRASH:
             return self._examine(suspect(Watch.CRASH))
-        if event.kind is EventKind.SEED and event.probes and self.scoreboard.wanted_leaks:
-            self._leaky.append(suspect(Watch.LEAK, event.probes))
-        elif event.kind is EventKind.EXCESS:
-            self.engine.mute_crash(event.signature)
-            if not self.options.crashes_only:
-                self._greedy.append(suspect(Watch.MEMORY))
-        elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
-            if self.interrupts.signal_number:
+        if event.kind is EventKind.SEED and event.probes:
+            if self._takes_every_fault or self.scoreboard.wanted_leaks:
+                self._await_leak(suspect(Watch.LEAK, event.probes))
+        elif event.kind in _WATCHES:
+            watch = _WATCHES[event.kind]
+            if self._takes_every_fault:  # a later input may be one that the old program survives
+                self._waiting.append(suspect(watch))
                 return False
+            self.engine.mute_crash(event.signature)
+            if watch is Watch.MEMORY and not self.options.crashes_only:
+                self._waiting.append(suspect(watch))
+        elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
             hang = suspect(Watch.HANG, event.probes, looping=True)
-            known = (f.scene.passed for f in self.triage.findings if f.watch is Watch.HANG)
-            if self.scoreboard.course.passed_lines(event.probes) and not (
-                hang.passed and hang.passed in known
-            ):
+            if not self.interrupts.signal_number and self._may_be_news(hang, event.probes):
                 return self._examine(hang)
         return False
+
+    @property
+    def _takes_every_fault(self) -> bool:
+        return self.triage.gate is not None and not self.options.crashes_only
+
+    def _may_be_news(self, hang: Suspect, probes: bytes) -> bool:
+        known = (f.scene.passed for f in self.triage.findings if f.watch is Watch.HANG)
+        is_known = hang.passed and hang.passed in known
+        passed = self.scoreboard.course.passed_lines(probes)
+        return bool(passed) and (self._takes_every_fault or not is_known)
+
+    def _await_leak(self, suspect: Suspect) -> None:
+        """For a gate, the first seed to pass a target goes first."""
+        if self._takes_every_fault and not self._tried_for_leaks.issuperset(suspect.passed):
+            self._tried_for_leaks.update(suspect.passed)
+            self._waiting.appendleft(suspect)
+        elif suspect.passed:
+            self._leaky.append(suspect)
+
+    def examine_seeds(self, seeds: Sequence[SeedFile], time_s: float) -> None:
+        """For the checks that they fail, which the fuzzing executable no longer has."""
+        if self.triage.examiner.runner.invocation.tolerated_checks:
+            for seed in seeds[:MOST_SEEDS_CHECKED]:
+                self._examine(Suspect(seed.data, 0, time_s, IMPORT, Watch.CHECK))
+
+    def has_failed_gate(self, *, is_stuck: bool = False) -> bool:
+        """Whether that ends the campaign. One that is stuck has no run to wait for."""
+        if self.triage.gate is None or not (is_stuck or self.options.until is Until.TRIGGERED):
+            return False
+        while is_stuck and (suspect := self._next_suspect()):
+            self._examine(suspect)
+        return self.triage.gate.has_failed(math.inf if is_stuck else self.engine.execs)
 
     def catch_up(self) -> bool:
         """Does what is due. True if that has made a new finding."""
@@ -98,13 +141,16 @@ class Casework:
 
     def finish(self, publish: Callable[[], None]) -> None:
         limit_s = self.options.time_s or math.inf
+        if self.has_failed_gate():  # the finding that matters is the last, and the rest can wait
+            limit_s = 0
+            self._unshrunk.reverse()
         deadline_s = time.monotonic() + max(_LEAST_ENDING_S, _ENDING_SHARE * limit_s)
 
         def has_time() -> bool:
             return time.monotonic() < deadline_s and not self.interrupts.signal_number
 
         for _ in range(_LAST_SUSPECTS):
-            if has_time() and (suspect := self._next_suspect()):
+            if has_time() and not self.has_failed_gate() and (suspect := self._next_suspect()):
                 self._examine(suspect)
         for finding in self.triage.findings:
             if finding not in self.targets_passed:
@@ -115,18 +161,19 @@ class Casework:
                 self.shrinker.shrink(self._unshrunk.popleft())
 
     def _count_targets(self, finding: Finding) -> None:
-        if finding.watch is not Watch.CRASH or self.interrupts.signal_number:
+        if finding.watch not in _ENDINGS or self.interrupts.signal_number:
             return
-        if (look := self.shrinker.look(finding)).verdict is Verdict.CRASHED:
+        if (look := self.shrinker.look(finding)).verdict in _ENDINGS[finding.watch]:
             self.targets_passed[finding] = len(self.scoreboard.course.passed_lines(look.probes))
 
     def _next_suspect(self) -> Suspect | None:
         if self.interrupts.signal_number:
             return None
-        while self._leaky and self.scoreboard.wanted_leaks.isdisjoint(self._leaky[-1].passed):
+        wanted = self._tried_for_leaks or self.scoreboard.wanted_leaks
+        while self._leaky and wanted.isdisjoint(self._leaky[-1].passed):
             self._leaky.pop()
-        if self._greedy:
-            return self._greedy.popleft()
+        if self._waiting:
+            return self._waiting.popleft()
         return self._leaky.pop() if self._leaky else None
 
     def _examine(self, suspect: Suspect) -> bool:
@@ -140,7 +187,8 @@ class Casework:
         if outcome.seen and suspect.watch is Watch.CRASH:
             self.engine.mute_crash(suspect.signature)
             # The wanted crash may differ only in its kind or its outer frames.
-            if self.scoreboard.is_near_miss(outcome.seen):
+            is_open = self.triage.gate and self.triage.gate.wants_more(outcome.seen)
+            if is_open or self.scoreboard.is_near_miss(outcome.seen):
                 waiting = self._near_miss_execs * (1 + len(self._near_misses))
                 self._near_misses[suspect.signature] = self.engine.execs + waiting
                 self._near_miss_execs *= _NEAR_MISS_BACK_OFF

@@ -40,6 +40,7 @@ class EventKind(Enum):
     CRASH = "LF_EVENT_CRASH"
     HANG = "LF_EVENT_HANG"
     EXCESS = "LF_EVENT_EXCESS"
+    EXIT = "LF_EVENT_EXIT"
     PROGRESS = "LF_EVENT_PROGRESS"
 
 

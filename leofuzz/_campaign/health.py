@@ -16,6 +16,10 @@ _LOADER_FAILURE = 127
 _OTHER_SIZES = (1, 64, 4096, 1 << 16)
 
 
+class NoSurvivor(InputError):
+    pass
+
+
 def _last_words(run: FreshRun) -> str:
     lines = [line[:200] for line in run.output.strip().splitlines()[-5:]]
     return (
@@ -35,7 +39,7 @@ def _death(run: FreshRun, look_up: LookUp, attributor: Attributor) -> str | None
 
 
 def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputError:
-    return InputError(
+    return NoSurvivor(
         f"the program dies on every seed ({'; '.join(deaths[:_MOST_DEATHS_TOLD])}). Give a seed "
         "that it survives with -i, check its arguments after `--`, or allow it more time with -t, "
         f"memory with -m, or a folder with --allow-write.{last_words}"

@@ -81,6 +81,7 @@ def invocation_of(
         sanitizer_options=users_sanitizer_options(listener),
         writable=tuple(dict.fromkeys(writable)),
         allows_tcp=options.allow_tcp or allowed.allows_tcp,
+        tolerated_checks=plan.tolerated_checks,
     )
 
 

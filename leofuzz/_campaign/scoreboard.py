@@ -34,6 +34,7 @@ class Scoreboard:
         self.needs = course.first_needs()
         self.reaches: dict[str, Reach] = {}
         self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
+        self.crashes_settle = True  # not for a patch, whose line may have an old one as well
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
         self._triggers: dict[str, Finding] = {}
         self._matches: dict[str, Finding] = {}
@@ -100,7 +101,7 @@ class Scoreboard:
             if finding.found_s < (reach := self.reaches[link.target]).time_s:  # it was heard late
                 self.reaches[link.target] = replace(reach, time_s=finding.found_s)
             is_near = link.depth <= attribution.helper_frames and not target.wanted
-            if is_near and finding.watch is Watch.CRASH:
+            if is_near and finding.watch is Watch.CRASH and self.crashes_settle:
                 self.needs.has_crashed[self.course.index[link.target]] = True
             if link.depth == 0:
                 first = self._triggers.setdefault(link.target, finding)
@@ -118,7 +119,7 @@ class Scoreboard:
 
     def _has_its_answer(self, target: Target) -> bool:
         if target.wanted is None:
-            return target.text in self._triggers
+            return self.crashes_settle and target.text in self._triggers
         return target.text in (self._matches if target.wanted.kinds else self.reaches)
 
     def _draws(self, target: Target) -> bool:
@@ -134,7 +135,7 @@ class Scoreboard:
 
     def is_done(self, until: Until) -> bool:
         if until is Until.TRIGGERED:
-            return not self._unsettled
+            return self.crashes_settle and not self._unsettled
         usable = (target for target in self._plan.targets if target.is_usable)
         return until is Until.REACHED and all(target.text in self.reaches for target in usable)
 

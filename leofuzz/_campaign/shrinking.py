@@ -87,7 +87,7 @@ class Shrinker:
 
     def _test_for(self, finding: Finding) -> Callable[[bytes], bool]:
         def marks(look: Look) -> object:
-            if finding.watch in (Watch.CRASH, Watch.MEMORY):
+            if finding.watch in (Watch.CRASH, Watch.MEMORY, Watch.EXIT):
                 return look.verdict, look.signature, look.excess
             passed = self.scoreboard.course.passed_lines(look.probes)
             return look.verdict, set(finding.scene.passed).intersection(passed)

@@ -16,7 +16,7 @@ from leofuzz._campaign.course import Course
 from leofuzz._campaign.crew import LocalCrew
 from leofuzz._campaign.engine import Engine, EngineSettings
 from leofuzz._campaign.envoy import Envoy
-from leofuzz._campaign.health import check_program
+from leofuzz._campaign.health import NoSurvivor, check_program
 from leofuzz._campaign.intake import Inputs, check_options, read_inputs
 from leofuzz._campaign.interrupts import catching_interrupts
 from leofuzz._campaign.kit import Kit, engine_settings, open_search
@@ -41,7 +41,7 @@ from leofuzz._triage.fresh import FreshRunner
 from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
-from leofuzz._triage.triage import Triage
+from leofuzz._triage.triage import Gate, Triage
 
 _GLANCE_S = 0.1  # `status` takes the lock for a moment, to see whether a campaign runs
 
@@ -52,10 +52,12 @@ class Ending:
     signal_number: int | None
 
 
-def _stopping_rule(options: FuzzOptions) -> str:
+def _stopping_rule(options: FuzzOptions, gate: Gate | None) -> str:
     rules = (
         [] if options.until is Until.NEVER else [f"when every reachable target is {options.until}"]
     )
+    if gate and options.until is Until.TRIGGERED:
+        rules = ["when a fault is laid to the patch"]
     rules += [] if options.time_s is None else [f"after {options.time_s:g} s"]
     rules += [] if options.execs is None else [f"after {options.execs:,} executions"]
     text = f"Stops {', '.join(rules)}, or on Ctrl-C." if rules else "Stops on Ctrl-C only."
@@ -70,14 +72,21 @@ def _second_engine(settings: EngineSettings, first: Engine, stack: ExitStack) ->
     return stack.enter_context(closing(Engine(replace(settings, space=space, executor=executor))))
 
 
-def _open_triage(inputs: Inputs, space: Path, stack: ExitStack, *, is_new: bool) -> Triage:
+def _open_triage(
+    inputs: Inputs, space: Path, gate: Gate | None, stack: ExitStack, *, is_new: bool
+) -> Triage:
     """Checks the program first, so that a wrong command leaves no output folder behind."""
     kit, opening, out = inputs.kit, inputs.opening, inputs.kit.options.out
     symbolizer = stack.enter_context(closing(Symbolizer(Path(opening.symbolizer))))
     runner = FreshRunner(kit.executables.confirm, kit.invocation, space / "fresh")
     attributor = Attributor(kit.plan)
     if inputs.needs_check:
-        check_program(runner, symbolizer.frames, attributor, inputs.seeds or BUILT_IN)
+        seeds = inputs.seeds or BUILT_IN
+        try:
+            check_program(runner, symbolizer.frames, attributor, seeds)
+        except NoSurvivor:
+            if not (gate and gate.old_program_survives([seed.data for seed in seeds])):
+                raise
     if is_new:
         out.mkdir(parents=True, exist_ok=True)
         _lock(out, stack)
@@ -89,7 +98,7 @@ def _open_triage(inputs: Inputs, space: Path, stack: ExitStack, *, is_new: bool)
     folder.keep_plan(out, kit.options.build)
     script = partial(reproduce_script, kit.invocation, folder.PROGRAM_NAME, opening.symbolizer)
     examiner = Examiner(runner, symbolizer.frames, attributor)
-    return Triage(out, examiner, script, kit.plan.bitcode_digest)
+    return Triage(out, examiner, script, kit.plan.bitcode_digest, gate)
 
 
 def _lock(out: Path, stack: ExitStack) -> None:
@@ -121,6 +130,7 @@ def _assemble(
     started_s: float,
     listener: Listener,
     show: Callable[[Status], None],
+    gate: Gate | None,
     stack: ExitStack,
     *,
     is_new: bool,
@@ -132,7 +142,7 @@ def _assemble(
     space = stack.enter_context(scratch_space())
     for path in stack.enter_context(standing_in(kit.invocation)):
         listener.note(f"Made the empty file {path}, so that the program may write it.")
-    triage = _open_triage(inputs, space, stack, is_new=is_new)
+    triage = _open_triage(inputs, space, gate, stack, is_new=is_new)
     has_spent_reserve = stack.enter_context(reserving(options.out))
     interrupts = stack.enter_context(catching_interrupts())
     crews += _hire(kit, cores, listener, stack)
@@ -141,6 +151,7 @@ def _assemble(
     program = digest_of(plan.bitcode_digest, kit.invocation.arguments)
     scoreboard = Scoreboard(course, program, options.out, notes)
     scoreboard.earlier_reaches = opening.reaches
+    scoreboard.crashes_settle = gate is None
     settings = engine_settings(kit, strategy, space, interrupts.fd)
     deadline_s = None if options.time_s is None else started_s + options.time_s
     limited = replace(settings, exec_budget=options.execs, deadline_s=deadline_s)
@@ -154,7 +165,12 @@ def _assemble(
     return Campaign(*parts, neighbours, ledger, interrupts, listener)
 
 
-def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None]) -> Ending:
+def fuzz(
+    options: FuzzOptions,
+    listener: Listener,
+    show: Callable[[Status], None],
+    gate: Gate | None = None,
+) -> Ending:
     started_s = time.monotonic()
     check_options(options)
     plan = read_plan(options.build)
@@ -167,9 +183,9 @@ def fuzz(options: FuzzOptions, listener: Listener, show: Callable[[Status], None
         if not is_new:
             _lock(options.out, stack)
         inputs = read_inputs(options, plan, listener)
-        campaign = _assemble(inputs, started_s, listener, show, stack, is_new=is_new)
+        campaign = _assemble(inputs, started_s, listener, show, gate, stack, is_new=is_new)
         verb = "Resuming" if inputs.opening.status.execs else "Fuzzing"
-        listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options)}")
+        listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options, gate)}")
         status = campaign.ledger.close(campaign.run(inputs.seeds))
     if status.stop_reason == DISK_FULL:
         raise ToolError(

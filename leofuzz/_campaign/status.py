@@ -8,6 +8,7 @@ from leofuzz._static.plan import Target
 
 FORMAT = 1
 DISK_FULL = "disk full"
+BLAMED = "fault laid to the patch"
 
 
 class TargetState(StrEnum):

@@ -77,7 +77,7 @@ class Team:
 
     def _is_repeat(self, worker: int, event: Event) -> bool:
         """Every helper meets the same hangs and greedy runs, and each costs a fresh process."""
-        if event.kind not in (EventKind.HANG, EventKind.EXCESS):
+        if event.kind not in (EventKind.HANG, EventKind.EXCESS, EventKind.EXIT):
             return False
         kind = hash((event.kind, event.signature, event.probes))
         return self._first_finders.setdefault(kind, worker) != worker

@@ -65,18 +65,33 @@ def repro(bitcode: Path, reports: tuple[Path, ...], **given: Any) -> None:
 
 @_job
 @click.option("--diff", type=_PATH, required=True, help="A unified or git diff; BITCODE has it.")
-@click.option("--before", type=_PATH, metavar="OLD.bc", help="The program without the diff.")
+@click.option(
+    "--before",
+    type=_PATH,
+    metavar="OLD.bc",
+    help="The program without the diff. Default: compile it, with the diff reversed.",
+)
 @click.option(
     "--crash", "crashes", type=_PATH, multiple=True, help="An input that the diff should fix."
 )
+@click.option("--allow-untested", is_flag=True, help="Exit with 0 though no changed code ran.")
 def patch(
-    bitcode: Path, diff: Path, before: Path | None, crashes: tuple[Path, ...], **given: Any
+    bitcode: Path,
+    diff: Path,
+    before: Path | None,
+    crashes: tuple[Path, ...],
+    allow_untested: bool,
+    **given: Any,
 ) -> None:
-    """Fuzz the lines that a diff changes. Exits with 1 if a crash is laid to it.
+    """Fuzz the code that a diff changes. Exits with 1 if it has a fault, and 4 if none of it ran.
+
+    It stops at the first fault that is laid to the patch, unless --until is reached or never.
 
     The program's arguments go after `--`, with @@ for the input file.
     """
-    _run("patch", bitcode, diff, given, before=before, crashes=crashes)
+    _run(
+        "patch", bitcode, diff, given, before=before, crashes=crashes, allow_untested=allow_untested
+    )
 
 
 @_job

@@ -1,154 +1,131 @@
-"""`patch --before`: what the program did before the patch."""
+"""Runs an input on the old program, to see whether it has the new one's fault."""
 
-import posixpath
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from leofuzz._campaign.folder import PROGRAM_NAME, read_campaign
-from leofuzz._campaign.seeds import SeedFile
-from leofuzz._errors import InputError
+from leofuzz._jobs.differences import Differences
 from leofuzz._jobs.evidence import short_place
-from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.placing import PlacedFile
-from leofuzz._jobs.record import KnownCrash, PatchFacts, Replayed
-from leofuzz._jobs.stacks import StackFinder
-from leofuzz._static.aims import Aim
-from leofuzz._static.plan import Plan
-from leofuzz._static.resolve import Resolver
-from leofuzz._static.wanted import Wanted
-from leofuzz._targets import faults
-from leofuzz._targets.frames import Place
-from leofuzz._triage.attribution import Attributor, family_of
-from leofuzz._triage.containment import standing_in
+from leofuzz._jobs.patch_facts import Replayed
+from leofuzz._jobs.replaying import with_limits
+from leofuzz._targets.faults import EXHAUSTION, HANG
+from leofuzz._triage.attribution import family_of
 from leofuzz._triage.examiner import Examiner, Sighting
-from leofuzz._triage.findings import ORIGINAL_NAME, read_findings
-from leofuzz._triage.fresh import FreshRunner
-from leofuzz._triage.invocation import Invocation, Watch
-from leofuzz._triage.scratch import scratch_space
-from leofuzz._triage.symbolizer import Symbolizer
+from leofuzz._triage.invocation import Watch
 
-MOST_SEEDS_TRIED = 500
-_TRIES = 3  # before the old program is said to survive an input: a wild access may miss by luck
+SURVIVES = Replayed()
+ENDLESS = Replayed("a run that does not end in time", "an unknown line", may_be_later=False)
+MARGIN = 4  # less than this many times the old program's time or memory is no fault
+_RED_ZONES = ("128", "512")  # a wild access may land in a live block by luck
+_REQUEST = re.compile(r"allocation size (0x[0-9a-f]+)")
+_ANYWHERE = (HANG, "stack-overflow")  # where these are stopped is chance
+
+
+def replayed(seen: Sighting, *, is_alike: bool = False, may_be_later: bool = True) -> Replayed:
+    place = short_place(seen.attribution.location)
+    return Replayed(seen.crash.kind, place, is_alike, may_be_later)
 
 
 @dataclass(frozen=True)
-class Version:
-    executable: Path
-    plan: Plan
-    symbolizer: Path
-
-    @contextmanager
-    def examining(self, invocation: Invocation) -> Iterator[Examiner]:
-        with (
-            scratch_space() as space,
-            standing_in(invocation),
-            closing(Symbolizer(self.symbolizer)) as symbolizer,
-        ):
-            runner = FreshRunner(self.executable.absolute(), invocation, space)
-            yield Examiner(runner, symbolizer.frames, Attributor(self.plan))
-
-
-def _replayed(seen: Sighting | None, *, is_alike: bool = False) -> Replayed:
-    if seen is None:
-        return Replayed()
-    return Replayed(seen.crash.kind, short_place(seen.attribution.location), is_alike)
-
-
-def _sighting(examiner: Examiner, data: bytes, watch: Watch = Watch.CRASH) -> Sighting | None:
-    watches = [watch] * (watch is not Watch.CRASH) + [Watch.CRASH] * _TRIES
-    return next((seen[0] for each in watches if (seen := examiner.sightings(data, each))), None)
-
-
-@dataclass
 class Comparison:
-    """Each input that crashes the old program becomes a target, for the sake of its neighbours."""
+    old: Examiner
+    new: Examiner
+    differences: Differences
 
-    resolver: Resolver
-    placed: Sequence[PlacedFile]
-
-    def __post_init__(self) -> None:
-        self.records: list[KnownCrash] = []
-        self._known: list[tuple[bytes, Sighting]] = []
-        self.aims: list[Aim] = []
-        self._labels = Labels()
-
-    def gather(self, old: Examiner, claimed: Sequence[SeedFile], seeds: Sequence[SeedFile]) -> None:
-        for each in claimed:
-            if not (seen := _sighting(old, each.data)):
-                raise InputError(
-                    f"{each.name} does not crash the old program. Check --before, and the "
-                    "program's arguments after `--`."
-                )
-            self._add(each, seen, is_claimed=True)
-        told = {each.data for each in claimed}
-        for each in seeds[:MOST_SEEDS_TRIED]:
-            for seen in [] if each.data in told else old.sightings(each.data):
-                self._add(each, seen, is_claimed=False)
-
-    def _add(self, seed: SeedFile, seen: Sighting, *, is_claimed: bool) -> None:
-        label, kind = self._labels.unique(f"known crash {seed.name}"), seen.crash.kind
-        self.records.append(KnownCrash(label, _replayed(seen), is_claimed))
-        self._known.append((seed.data, seen))
-        finder = StackFinder(self.resolver)
-        [frames] = finder.find([self._moved(f.function, f.file, f.line) for f in seen.crash.stack])
-        if frames:
-            kinds = faults.BAD_ACCESS.kinds if family_of(kind) == "bad access" else (kind,)
-            spots = tuple(map(finder.spot, frames[: 1 + seen.attribution.helper_frames]))
-            route = finder.waypoints([frames])
-            self.aims.append(Aim(label, finder.place(frames[0]), route, Wanted(kinds, spots)))
-
-    def _moved(self, function: str, path: str, line: int) -> Place:
-        for placed in self.placed:
-            name = posixpath.basename(placed.change.old_path or "")
-            if placed.file is not None and name == posixpath.basename(path):
-                new_path = self.resolver.program.files[placed.file]
-                if name != posixpath.basename(new_path) or placed.file in self.resolver.files_like(
-                    path
-                ):
-                    return Place(function, new_path, placed.new_line(line))
-        return Place(function, path, line)
-
-    def _is_alike(self, old: Sighting, new: Sighting) -> bool:
+    def is_alike(self, old: Sighting, new: Sighting) -> bool:
         """The same family of fault at the same lines, up to the first that is in no helper."""
         if family_of(old.crash.kind) != family_of(new.crash.kind):
             return False
-        if new.crash.kind in (faults.HANG, "stack-overflow"):  # where those end is chance
-            return True
         count = 1 + min(old.attribution.helper_frames, new.attribution.helper_frames)
-        moved = (self._moved(f.function, f.file, f.line) for f in old.crash.stack[:count])
+        pairs = zip(old.crash.stack[:count], new.crash.stack, strict=False)
+        return new.crash.kind in _ANYWHERE or all(self.differences.corresponds(*p) for p in pairs)
+
+    def _has_got_further(self, old: Sighting, new: Sighting) -> bool:
+        """Whether the old program had passed the new fault's line, going by where they part."""
+        for was, now in zip(reversed(old.crash.stack), reversed(new.crash.stack), strict=False):
+            lines = [each.line for each in self.differences.origins(now) if each.file == was.file]
+            if was.line not in lines:
+                return not lines or was.line > max(lines)
+        return False
+
+    def _compared(self, old: Sighting, new: Sighting) -> Replayed:
+        is_alike, is_later = self.is_alike(old, new), self._has_got_further(old, new)
+        # Where a loop was stopped says nothing of what came first.
+        return replayed(old, is_alike=is_alike, may_be_later=is_later or new.crash.kind == HANG)
+
+    def _failure(self, data: bytes, new: Sighting) -> Replayed | None:
+        run = self.old.runner.run(data)
+        if seen := self.old.sightings_in(run, data):
+            return self._compared(seen[0], new)
+        return ENDLESS if run.status is None else None
+
+    def replay(self, data: bytes, watch: Watch, new: Sighting, *, is_seed: bool) -> Replayed:
+        """What the old program does, on an input that has this fault in the new one."""
+        if watch is Watch.HANG:
+            return self._hang(data, new, patience=MARGIN if is_seed else 1)
+        if watch is Watch.MEMORY:
+            return self._exhaustion(data, new)
+        if watch is Watch.LEAK:
+            return self.leaks(data, [new])[0]
+        if watch is not Watch.CRASH and (seen := self.old.sightings(data, watch)):
+            alike = [each for each in seen if self.is_alike(each, new)]
+            if alike or watch is Watch.EXIT:  # a harness that ends is as bad anywhere
+                return replayed((alike or seen)[0], is_alike=True)
+        return self._failure(data, new) or self._by_luck(data, new) or SURVIVES
+
+    def _by_luck(self, data: bytes, new: Sighting) -> Replayed | None:
+        """A crash that the old program has only in some runs, or a check that it goes on from."""
+        runs = (self.old.runner.run(data, redzone=size) for size in _RED_ZONES)
+        seen = [each for run in runs for each in self.old.sightings_in(run, data)]
+        if self.old.runner.invocation.tolerated_checks:
+            seen += self.old.sightings(data, Watch.CHECK)
+        return next((replayed(s, is_alike=True) for s in seen if self.is_alike(s, new)), None)
+
+    def _hang(self, data: bytes, new: Sighting, patience: float) -> Replayed:
+        started_s = time.monotonic()
+        run = with_limits(self.old, time=patience).runner.run(data, Watch.HANG)
+        took_s = time.monotonic() - started_s
+        if seen := self.old.sightings_in(run, data):
+            return self._compared(seen[0], new)
+        if run.status is None or run.was_stopped:
+            return ENDLESS
+        factor = MARGIN * took_s / self.new.runner.invocation.hang_s
+        if factor > 1 and not with_limits(self.new, time=factor).sightings(data, Watch.HANG):
+            return Replayed("a run that is nearly as slow", is_alike=True)
+        return SURVIVES
+
+    def _exhaustion(self, data: bytes, new: Sighting) -> Replayed:
+        """A larger limit is never tried, since the machine may not have that much."""
+        asked = _REQUEST.search(new.crash.report)
+        limit = self.new.runner.invocation.memory_limit_mb << 20
+        share = min(int(asked[1], 16) / MARGIN / limit, 1) if asked else 1 / MARGIN
+        run = with_limits(self.old, memory=share).runner.run(data, Watch.MEMORY)
+        if seen := self.old.sightings_in(run, data):
+            return replayed(seen[0], is_alike=seen[0].crash.kind in EXHAUSTION, may_be_later=False)
+        return ENDLESS if run.status is None else SURVIVES
+
+    def leaks(self, data: bytes, new: Sequence[Sighting]) -> list[Replayed]:
+        """One more block in a structure that was lost anyway is no new leak."""
+        run = self.old.runner.run(data, Watch.LEAK)
+        if crashes := self.old.sightings_in(run, data):
+            return [replayed(crashes[0], may_be_later=False)] * len(new)
+        if not (old := self.old.sightings_in(run, data, Watch.LEAK)):
+            return [ENDLESS if run.status is None else SURVIVES] * len(new)
+
+        def before(leak: Sighting) -> Replayed:
+            alike = [each for each in old if self._is_same_leak(each, leak)]
+            is_new = not alike and "\nDirect leak" in leak.crash.report
+            return SURVIVES if is_new else replayed((alike or old)[0], is_alike=True)
+
+        return list(map(before, new))
+
+    def _is_same_leak(self, old: Sighting, new: Sighting) -> bool:
+        """All blocks may come from one wrapper of malloc, so its caller counts too."""
+        count = 2 + max(old.attribution.helper_frames, new.attribution.helper_frames)
+        frames = old.crash.stack[: count + 1]  # one may have been inlined, or split in two
         return all(
-            was.function == now.function and was.line in (None, now.line)
-            for was, now in zip(moved, new.crash.stack, strict=False)
-        )
-
-    def _before(self, path: Path, watch: Watch, old: Examiner, new: Examiner) -> Replayed:
-        """Minimising keeps the new crash, but may have added or removed an old one."""
-        inputs = [p.read_bytes() for p in (path, path.with_name(ORIGINAL_NAME)) if p.is_file()]
-        now, outcomes = _sighting(new, inputs[0], watch), []
-        for data in inputs:
-            if was := _sighting(old, data, watch):
-                outcomes.append(_replayed(was, is_alike=bool(now and self._is_alike(was, now))))
-            elif old.runner.run(data).status is None:
-                outcomes.append(Replayed("a run that does not end in time", "an unknown line"))
-            else:
-                outcomes.append(Replayed())
-        return min(outcomes, key=lambda each: (not each.is_alike, bool(each.kind)))
-
-    def finish(self, facts: PatchFacts, out: Path, old: Version, new_plan: Plan) -> PatchFacts:
-        """With each finding replayed on the old program, and each known crash on the new."""
-        campaign = read_campaign(out)
-        new = Version(out / PROGRAM_NAME, new_plan, Path(campaign.symbolizer))
-        with old.examining(campaign.invocation) as was, new.examining(campaign.invocation) as now:
-            before = {
-                finding.input: self._before(out / finding.input, finding.watch, was, now)
-                for finding in read_findings(out)
-                if finding.confirmed
-            }
-            known = []
-            for record, (data, earlier) in zip(facts.known, self._known, strict=True):
-                seen = _sighting(now, data)
-                after = _replayed(seen, is_alike=bool(seen and self._is_alike(earlier, seen)))
-                known.append(replace(record, after=after))
-        return replace(facts, before=before, known=tuple(known))
+            any(self.differences.corresponds(was, now) for was in frames)
+            or not self.differences.origins(now)
+            for now in new.crash.stack[1:count]
+        ) and self.is_alike(old, new)

@@ -1,165 +1,144 @@
-"""From a diff's rows to the lines that a campaign can aim at."""
+"""From what has changed to a campaign's targets. The diff names and orders them."""
 
 import posixpath
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby, islice
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 
+from leofuzz._jobs.alignment import Change, Line
+from leofuzz._jobs.differences import ChangedFunction, Differences
+from leofuzz._jobs.edits import Edit, edits_of
 from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.placing import PlacedFile
-from leofuzz._jobs.record import PatchFacts, Subject
+from leofuzz._jobs.patch_facts import PatchFacts
+from leofuzz._jobs.placing import SOURCE, PlacedFile
+from leofuzz._jobs.record import Subject
+from leofuzz._static import names
 from leofuzz._static.aims import Aim
-from leofuzz._static.resolve import Resolution, Resolver, Unresolved
-from leofuzz._static.sources import is_system_header
-from leofuzz._targets.diffs import Hunk
-from leofuzz._targets.statements import code_only
+from leofuzz._static.resolve import Resolver
 
-MOST_USES = 20  # of one name
-_LONGEST_TABLE = 2000  # lines
-_HEADER = re.compile(r"\.h[hpx+]*$", re.IGNORECASE)
-_DECLARED = re.compile(r"[\w*&>][\s*&]+(\w++)\s*(?:\[[^\]\n]*+\]\s*)*+[;=:]")
-_TABLE = re.compile(r"\b(\w++)\s*(?:\[[^\]\n]*+\]\s*)*+=\s*\{[^;]*+$")
-_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)")
-_IN_COMMENT = re.compile(r"\s*\*(\s|/|$)")  # a hunk may begin inside one
+MOST_OUTSIDE = 200  # targets that are not in the diff, such as a macro's uses
+WHOLE_PROGRAM = "the whole program"
+_REMARKS = {
+    Change.CODE: "",
+    Change.GAP: "next to removed code",
+    Change.LAYOUT: "uses a struct that has changed",
+}
 
 
-def _has_code(lines: Sequence[str]) -> bool:
-    kept = (line for line in lines if not _IN_COMMENT.match(line) or line.rstrip().endswith(";"))
-    return any(map(str.strip, code_only("\n".join(kept))))
+@dataclass(frozen=True)
+class _Target:
+    line: Line
+    remark: str
 
 
-def _tokens(lines: Sequence[str]) -> Counter[str]:
-    """A change that keeps all of these, by wrapping a value in a check say, loses no code."""
-    return Counter(re.findall(r"\w+|[<>=!]=|\S", re.sub(r"//.*|/\*.*", "", "\n".join(lines))))
-
-
-def _declared(added: Sequence[str], above: Sequence[str]) -> list[str]:
-    """The variables and fields that these lines declare, or else the table that they are in."""
-    names = _DECLARED.findall("\n".join(code_only("\n".join(added))))
-    statement = "\n".join(code_only("\n".join(above))).rpartition(";")[2]
-    return names or _TABLE.findall(statement)[:1]
-
-
-def _changed_macros(hunk: Hunk) -> Iterator[str]:
-    for mark in "+-":
-        name = None
-        for row in (row for row in hunk.rows if row.mark in (mark, " ")):
-            name = match[1] if (match := _DEFINE.match(row.text)) else name
-            if name and row.mark == mark:
-                yield name
-            name = name if row.text.rstrip().endswith("\\") else None
-
-
-@dataclass
 class Changes:
-    resolver: Resolver
-    subjects: list[Subject] = field(default_factory=list)
-    aims: list[Aim] = field(default_factory=list)
-    _aimed: set[tuple[int, int]] = field(default_factory=set)
-    _labels: Labels = field(default_factory=Labels)
-    _names: set[str] = field(default_factory=set)  # whose declarations have changed
-    _changed: set[str] = field(default_factory=set)
-    _reworked: set[str] = field(default_factory=set)
+    def __init__(
+        self, resolver: Resolver, placed: Sequence[PlacedFile], differences: Differences | None
+    ) -> None:
+        """Without `differences`, all that the diff touches is taken to have changed."""
+        self._resolver, self._labels = resolver, Labels()
+        self.subjects: list[Subject] = []
+        self.aims: list[Aim] = []
+        self._changed: set[str] = set()
+        self._reworked: set[str] = set()
+        self._foreign: list[str] = []
+        self._unaimed = 0
+        edits = [list(edits_of(each, resolver)) for each in placed]
+        self._touched = {line for edit in chain(*edits) for line in edit.touched}
+        targets = self._found(differences) if differences else self._guessed(list(chain(*edits)))
+        for each, own in zip(placed, edits, strict=True):
+            self._add_file(each, own, targets, is_guess=differences is None)
+        for line, remark in sorted(targets.items()):
+            self._aim(posixpath.basename(resolver.program.files[line.file]), line, remark)
+        if self._unaimed:
+            excuse = f"at most {MOST_OUTSIDE} lines outside the diff are targets"
+            self.subjects.append(Subject(f"{self._unaimed:,} more lines", False, excuse=excuse))
+        if differences and differences.has_unplaced and not self.aims:
+            self.aim_anywhere("an object without bitcode, or a list of constructors, has changed")
 
     @property
     def facts(self) -> PatchFacts:
-        return PatchFacts(tuple(sorted(self._changed)), tuple(sorted(self._reworked)))
+        changed, reworked = tuple(sorted(self._changed)), tuple(sorted(self._reworked))
+        return PatchFacts(changed, reworked, foreign=tuple(self._foreign))
 
-    def add(self, files: Sequence[PlacedFile]) -> None:
-        for placed in files:
-            name = placed.change.path or placed.change.old_path or "?"
-            if placed.file is None:
-                why = "the program has no code from it" if placed.change.path else "it is deleted"
-                if placed.is_in_tree and _HEADER.search(name):
-                    for hunk in placed.change.hunks:
-                        added = [row.text for row in hunk.rows if row.mark == "+"]
-                        self._names.update(_declared(added, []))
-                self.subjects.append(Subject(name, False, remarks=(why,)))
-                continue
-            for hunk in placed.change.hunks:
-                self._add_hunk(name, placed.file, hunk)
-            for hunk in placed.lost:
-                excuse = "the source does not have this hunk's text"
-                self.subjects.append(Subject(f"{name}:{hunk.new_start}", False, excuse=excuse))
-        hunks = (hunk for placed in files if placed.is_in_tree for hunk in placed.change.hunks)
-        self._add_uses(self._names.union(name for hunk in hunks for name in _changed_macros(hunk)))
-
-    def _add_hunk(self, name: str, file: int, hunk: Hunk) -> None:
-        line = hunk.new_start
-        for is_context, group in groupby(hunk.rows, key=lambda row: row.mark == " "):
-            rows = list(group)
-            kept = [row.text for row in rows if row.mark != "-"]
-            if not is_context:
-                removed = [row.text for row in rows if row.mark == "-"]
-                self._add_run(name, file, line, kept, removed if _has_code(removed) else [])
-            line += len(kept)
-
-    def _add_run(
-        self, name: str, file: int, start: int, added: list[str], removed: list[str]
-    ) -> None:
-        places = []
-        for line, text in enumerate(added, start):
-            if _has_code([text]) and (place := self._resolved(file, line)):
-                places.append(self._aim(name, line, place))
-        if not places and removed:
-            for line in self._neighbours(file, start, start + len(added)):
-                place = self.resolver.line(file, line)
-                places.append(self._aim(name, line, place, "next to removed code"))
-        if not places:
-            above = self.resolver.sources.lines(file)[max(0, start - _LONGEST_TABLE) : start - 1]
-            self._names.update(_declared(added, above) if removed else ())
-            span = f"{start}-{start + len(added) - 1}" if len(added) > 1 else start
-            why = "comments, declarations, data, or code that is not in this build"
-            self.subjects.append(Subject(f"{name}:{span}", False, remarks=(why,)))
-        if _tokens(removed) - _tokens(added):
-            for function in set(map(self.resolver.function_around, places)):
-                self._reworked.update(self._spelled(function))
-
-    def _resolved(self, file: int, line: int) -> Resolution | None:
-        try:
-            return self.resolver.line(file, line)
-        except Unresolved:
-            return None
-
-    def _neighbours(self, file: int, start: int, end: int) -> list[int]:
-        """The lines with code around a gap, if that is inside a function."""
-        resolver, lines = self.resolver, self.resolver.code_lines(file)
-        before = max((line for line in lines if line < start), default=None)
-        after = min((line for line in lines if line >= end), default=None)
-        if after is None:
-            return []
-        if before and resolver.subprograms_at(file, before) & resolver.subprograms_at(file, after):
-            return [before, after]
-        between = "\n".join(resolver.sources.lines(file)[end - 1 : after])
-        opens_function = re.search(r"(?m)^(\w[^;{]*)?\{", "\n".join(code_only(between)))
-        return [] if opens_function else [after]
-
-    def _add_uses(self, names: set[str]) -> None:
-        uses: dict[str, list[tuple[int, int]]] = {name: [] for name in sorted(names)}
-        for file, path in enumerate(self.resolver.program.files if names else ()):
-            source = [] if is_system_header(path) else self.resolver.sources.lines(file)
-            for line, text in enumerate(code_only("\n".join(source)), start=1):
-                for name in names.intersection(re.findall(r"\w+", text)):
-                    uses[name].append((file, line))
-        for name, places in uses.items():
-            found = (
-                (line, place) for file, line in places if (place := self._resolved(file, line))
+    def aim_anywhere(self, why: str) -> None:
+        """For a change that has no line."""
+        if not any(aim.text == WHOLE_PROGRAM for aim in self.aims):
+            entry = self._resolver.function(
+                self._resolver.named(self._resolver.program.entry_symbol)
             )
-            for line, place in islice(found, MOST_USES):
-                path = self.resolver.program.files[place.file]
-                self._aim(path.rpartition("/")[2], line, place, f"uses {name}, which has changed")
+            self.subjects.append(Subject(WHOLE_PROGRAM, remarks=(why,)))
+            self.aims.append(Aim(WHOLE_PROGRAM, self._resolver.line(entry.file, entry.line)))
 
-    def _spelled(self, place: Resolution) -> Iterator[str]:
-        path = self.resolver.program.files[place.file]
-        return (f"{posixpath.normpath(path)}:{line}" for line in place.crash_lines)
+    def _guessed(self, edits: Sequence[Edit]) -> dict[Line, str]:
+        return {
+            line: "" if edit.added else _REMARKS[Change.GAP]
+            for edit in sorted(edits, key=lambda each: bool(each.added))
+            for line in edit.added or edit.neighbours
+        }
 
-    def _aim(self, name: str, line: int, place: Resolution, *remarks: str) -> Resolution:
-        if (place.file, line) not in self._aimed:
-            self._aimed.add((place.file, line))
-            label = self._labels.unique(f"{name}:{line}")
-            self.subjects.append(Subject(label, remarks=remarks))
-            self.aims.append(Aim(label, place))
-            self._changed.update(self._spelled(place))
-        return place
+    def _found(self, differences: Differences) -> dict[Line, str]:
+        found = [list(self._in_function(each)) for each in differences.functions]
+        if not any(found):  # a struct that is laid over the input may be all that has changed
+            found = [
+                [_Target(line, _REMARKS[Change.LAYOUT]) for line in each.lines]
+                for each in differences.functions
+            ]
+        inside = {t.line: t.remark for t in chain(*found) if t.line in self._touched}
+        turns = zip_longest(*([t for t in each if t.line not in inside] for each in found))
+        outside = {target.line: target.remark for target in chain(*turns) if target}
+        self._unaimed = max(len(outside) - MOST_OUTSIDE, 0)
+        return inside | dict(islice(outside.items(), MOST_OUTSIDE))
+
+    def _in_function(self, function: ChangedFunction) -> Iterator[_Target]:
+        """An edit, such as a first early return, also changes the glue on other lines."""
+        is_edited = not self._touched.isdisjoint(function.lines)
+        for line, change in function.lines.items():
+            if line in self._touched:
+                yield _Target(line, _REMARKS[Change.CODE if change is Change.LAYOUT else change])
+            elif change is not Change.LAYOUT and (line in function.essential or not is_edited):
+                yield _Target(line, _REMARKS[change] or "compiles to other code now")
+        for line, name in function.data.items():
+            if line not in self._touched or line not in function.lines:
+                yield _Target(line, f"uses {name}, which has changed")
+
+    def _add_file(
+        self, placed: PlacedFile, edits: Sequence[Edit], targets: dict[Line, str], *, is_guess: bool
+    ) -> None:
+        """Takes its lines out of `targets`."""
+        name = placed.change.name
+        if placed.file is None:
+            if placed.change.path and SOURCE.search(name) and not placed.is_compiled:
+                self._foreign.append(name)
+            why = "it has no code of its own" if placed.change.path else "it is deleted"
+            self.subjects.append(Subject(name, False, remarks=(why,)))
+        for edit in edits:
+            lines = sorted(edit.touched.intersection(targets))
+            for line in lines:
+                self._aim(name, line, targets.pop(line))
+            if is_guess and edit.is_elsewhere:
+                self.aim_anywhere(f"{name}:{edit.span} may change code anywhere")
+            if placed.file is not None and not lines and not self._has_aimed(edit):
+                why = "these lines have no code, or the same as before"
+                self.subjects.append(Subject(f"{name}:{edit.span}", False, remarks=(why,)))
+        for hunk in placed.lost if is_guess and placed.file is not None else ():
+            excuse = "the source does not have this hunk's text"
+            self.subjects.append(Subject(f"{name}:{hunk.new_start}", False, excuse=excuse))
+            self.aim_anywhere(f"a hunk of {name} was not found")
+
+    def _has_aimed(self, edit: Edit) -> bool:
+        return any(self._spelled(*line) in self._changed for line in edit.touched)
+
+    def _spelled(self, file: int, number: int) -> str:
+        return f"{posixpath.normpath(self._resolver.program.files[file])}:{number}"
+
+    def _aim(self, name: str, line: Line, remark: str) -> None:
+        resolver = self._resolver
+        place, label = resolver.line(*line), self._labels.unique(f"{name}:{line.number}")
+        function = resolver.program.subprograms[min(resolver.subprograms_at(*line))]
+        remarks = (f"in {names.qualified(function)}", *filter(None, [remark]))
+        self.subjects.append(Subject(label, remarks=remarks))
+        self.aims.append(Aim(label, place))
+        self._changed.update(self._spelled(line.file, each) for each in place.crash_lines)
+        around = resolver.function_around(place)
+        self._reworked.update(self._spelled(around.file, each) for each in around.crash_lines)

@@ -7,6 +7,7 @@ from pathlib import Path
 from leofuzz._campaign.folder import PLAN_COPY_NAME
 from leofuzz._campaign.status import Status
 from leofuzz._files import file_digest, read_record, to_json, write_file
+from leofuzz._jobs.patch_facts import PatchFacts
 from leofuzz._targets.warning import Alarm
 
 FORMAT = 1
@@ -30,32 +31,6 @@ class Subject:
     remarks: tuple[str, ...] = ()
     alarm: Alarm | None = None
     is_sequel: bool = False  # of an earlier fault in the same run, at which our build stops
-
-
-@dataclass(frozen=True)
-class Replayed:
-    """What a program does on an input."""
-
-    kind: str = ""  # empty if it survives
-    place: str = ""
-    is_alike: bool = False  # to what the other version does
-
-
-@dataclass(frozen=True)
-class KnownCrash:
-    label: str  # also its target's text, if it has one
-    before: Replayed
-    is_claimed: bool  # the user has said that the patch stops it
-    after: Replayed | None = None
-
-
-@dataclass(frozen=True)
-class PatchFacts:
-    changed: tuple[str, ...] = ()  # path:line
-    reworked: tuple[str, ...] = ()  # likewise: all lines of the functions that lost code
-    has_before: bool = False
-    before: dict[str, Replayed] = field(default_factory=dict)  # by the finding's input
-    known: tuple[KnownCrash, ...] = ()
 
 
 @dataclass(frozen=True)

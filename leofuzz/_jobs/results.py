@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+UNTESTED = 4  # the exit status of a patch whose code no run has reached
+
 
 class Outcome(StrEnum):
     # Of a report.
     SAME_CRASH = "same crash"
     SAME_LINE = "same line by another way"
     REACHED_ONLY = "reached only"
-    # Of a crash in a patched program.
+    # Of a fault in a patched program.
     NEW_CRASH = "laid to the patch"
     UNDECIDED = "undecided"
     OLD_CRASH = "laid to the old code"
@@ -18,12 +20,13 @@ class Outcome(StrEnum):
     NOT_FIXED = "not fixed"
     PARTLY_FIXED = "fixed, but not its neighbours"
     FIXED = "fixed"
-    # Of a warning or a changed line. The last four may be a report's too.
+    # Of a warning or a changed line. Some may be a report's too.
     CONFIRMED = "confirmed"
     REACHED = "reached"
     NOT_REACHED = "not reached"
     UNREACHABLE = "unreachable"
     NOT_CHECKABLE = "not checkable"
+    NOT_IN_PROGRAM = "not in the program"
     NO_CODE = "no code"
 
 
@@ -44,5 +47,5 @@ class Result:
     headline: str
     verdicts: tuple[Verdict, ...]
     notes: tuple[str, ...]
-    exit_status: int  # of the command: 0 or 1
+    exit_status: int  # of the command: 0, 1 or UNTESTED
     out: Path

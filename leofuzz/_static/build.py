@@ -96,14 +96,17 @@ class Opened:
             write_file(folder / PLAN_NAME, to_json(plan))
             self._keep_only([path for path in astuple(built) if path])
 
-    def store_confirming(self, listener: Listener) -> Path:
-        """For a program that is only replayed."""
+    def confirming(self, listener: Listener) -> Path:
+        """The one executable that needs no targets."""
         folder = self.options.folder
         folder.mkdir(parents=True, exist_ok=True)
         self._copy_inputs()
         builder = executables.Builder(folder, self.plan, self.toolchain, listener)
-        executable = builder.ensure(executables.CONFIRMING)
-        self._keep_only([executable])
+        return builder.ensure(executables.CONFIRMING)
+
+    def store_confirming(self, listener: Listener) -> Path:
+        """For a program that is only replayed."""
+        self._keep_only([executable := self.confirming(listener)])
         return executable
 
     def _keep_only(self, built: Sequence[Path]) -> None:

@@ -159,7 +159,7 @@ class Builder:
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
             source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
-            (variant.compile_flags, variant.orders),
+            (variant.compile_flags, variant.orders, self._tolerated(variant)),
         )
         path = self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
         if not path.exists():
@@ -168,6 +168,9 @@ class Builder:
             with self.listener.busy(variant.task), TemporaryDirectory(prefix="leofuzz-") as work:
                 self._link(variant, self._compile(variant, plugin, Path(work)), path)
         return path
+
+    def _tolerated(self, variant: Variant) -> str:
+        return "" if variant is CONFIRMING else "\n".join(self.plan.tolerated_checks)
 
     def _compile(self, variant: Variant, plugin: Path, work: Path) -> Path:
         orders, object_file = work / "orders.txt", work / f"{self.plan.name}.o"
@@ -181,6 +184,7 @@ class Builder:
                 "LEOFUZZ_PASS_JOB": variant.job,
                 "LEOFUZZ_PASS_FILE": str(orders),
                 "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
+                "LEOFUZZ_PASS_TOLERATED": self._tolerated(variant),
             },
         )
         return object_file

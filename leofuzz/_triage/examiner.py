@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import Attribution, Attributor
-from leofuzz._triage.crash import Crash, LookUp, read_crash, read_leaks
-from leofuzz._triage.fresh import FreshRunner
+from leofuzz._triage.checks import failed_checks
+from leofuzz._triage.crash import EXIT, Crash, LookUp, read_crash, read_leaks
+from leofuzz._triage.fresh import FreshRun, FreshRunner
 from leofuzz._triage.invocation import Watch
 from leofuzz._triage.symbolizer import Frame
 
 _TEMPORAL = ("heap-use-after-free", "double-free")
+_KINDS = {Watch.MEMORY: EXHAUSTION, Watch.HANG: (HANG,), Watch.EXIT: (EXIT,)}
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,26 @@ class Examiner:
     def sightings(
         self, data: bytes, watch: Watch = Watch.CRASH, passed: Sequence[Frame] = ()
     ) -> list[Sighting]:
-        """One at most, but for leaks. `passed` is for the crash's scene."""
+        """One at most, but for leaks and checks. `passed` is for the crash's scene."""
+        return self.sightings_in(self.runner.run(data, watch), data, watch, passed)
+
+    def sightings_in(
+        self, run: FreshRun, data: bytes, watch: Watch = Watch.CRASH, passed: Sequence[Frame] = ()
+    ) -> list[Sighting]:
         found = []
-        for crash in self._crashes(data, watch):
+        for crash in self._crashes(run, data, watch):
             scene = self.attributor.own_scene(replace(crash.scene, passed=tuple(passed)))
             own = replace(crash, stack=self.attributor.own_frames(crash.stack), scene=scene)
             found.append(Sighting(own, self.attributor.attribute(own.kind, own.stack, scene)))
         return found
 
-    def _crashes(self, data: bytes, watch: Watch) -> list[Crash]:
-        run = self.runner.run(data, watch)
+    def _crashes(self, run: FreshRun, data: bytes, watch: Watch) -> list[Crash]:
         if watch is Watch.LEAK:
             return read_leaks(run, self.look_up)
-        crash = read_crash(run, self.look_up)
-        kinds = {Watch.MEMORY: EXHAUSTION, Watch.HANG: (HANG,)}.get(watch)
+        if watch is Watch.CHECK:
+            each = (replace(run, report=text) for text in failed_checks(run.report).values())
+            return [crash for part in each if (crash := read_crash(part, self.look_up))]
+        crash, kinds = read_crash(run, self.look_up), _KINDS.get(watch)
         if crash is None or (kinds and crash.kind not in kinds):
             return []
         if crash.kind in _TEMPORAL and not self._is_temporal(data, crash):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from leofuzz._triage.checks import without_checks
 from leofuzz._triage.containment import bounds_of
 from leofuzz._triage.invocation import Invocation, Watch
 from leofuzz._triage.scratch import emptied, once_there_is_room
@@ -95,6 +96,7 @@ class FreshRunner:
         scratch, output_path = input_path.parent, self.space / "output"
         options = {"symbolize": "0", "log_path": str(self.space / "report")}
         options |= self.invocation.watching(watch) | ({"redzone": redzone} if redzone else {})
+        variables = self.invocation.variables(watch) | {"TMPDIR": str(scratch)}
         source = input_path if self.invocation.reads_stdin else Path(os.devnull)
         with source.open("rb") as stdin, output_path.open("w+b") as output:
             reading = _InputWatch(input_path) if watch_input else None
@@ -103,7 +105,7 @@ class FreshRunner:
                 self.executable,
                 self.invocation.argv(scratch),
                 cwd=scratch,
-                env=self.invocation.environment(**options) | {"TMPDIR": str(scratch)},
+                env=self.invocation.environment(**options) | variables,
                 streams=(stdin, output, output),
             )
             with closing(ward):
@@ -111,7 +113,10 @@ class FreshRunner:
             read_input = reading is None or reading.finish()
             printed = _end_of(output)
         status = ward.end() if has_ended else None
-        return FreshRun(status, self._reports(), printed, read_input, was_stopped)
+        tolerated = () if watch is Watch.CHECK else self.invocation.tolerated_checks
+        return FreshRun(
+            status, without_checks(self._reports(), tolerated), printed, read_input, was_stopped
+        )
 
     def _reports(self) -> str:
         """The program's children write them too, and the first crash may be the others' cause."""

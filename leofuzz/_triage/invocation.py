@@ -11,7 +11,8 @@ from leofuzz._listener import Listener
 
 INPUT_MARK = "@@"
 # For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
-UBSAN_OPTIONS = "halt_on_error=1:print_stacktrace=1:report_error_type=1"
+_UBSAN_OPTIONS = "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
+HALTED = 86  # the exit status of a run that a sanitizer has ended, under Watch.CHECK
 
 # What finding a crash and reading its report depend on, also against a program's own defaults.
 _NEEDED = {
@@ -63,6 +64,8 @@ class Watch(StrEnum):
     MEMORY = "memory"
     HANG = "hang"
     LEAK = "leak"
+    EXIT = "exit"  # of a harness
+    CHECK = "check"  # all of UBSan's that fail, the tolerated ones too
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Invocation:
     sanitizer_options: dict[str, str]  # the user's own, as far as they are kept
     writable: tuple[str, ...] = ()  # absolute paths, beyond those in the arguments
     allows_tcp: bool = False
+    tolerated_checks: tuple[str, ...] = ()  # as the plan has them
 
     @property
     def reads_stdin(self) -> bool:
@@ -95,7 +99,15 @@ class Invocation:
             most_mb = max(2 * self.memory_limit_mb, _LEAST_RESIDENT_MB)
             limits = {"soft_rss_limit_mb": str(most_mb), "quarantine_size_mb": "1"}
             return {"allocator_may_return_null": "0", **limits}
+        if watch is Watch.CHECK:
+            return {"exitcode": str(HALTED)}
         return {"detect_leaks": "1"} if watch is Watch.LEAK else {}
+
+    def variables(self, watch: Watch = Watch.CRASH) -> dict[str, str]:
+        """Of the environment, beside ASAN_OPTIONS."""
+        halts = not self.tolerated_checks and watch is not Watch.CHECK
+        exiting = {"LEOFUZZ_REPORT_EXIT": "1"} if watch is Watch.EXIT else {}
+        return {"UBSAN_OPTIONS": _UBSAN_OPTIONS.format(halts=halts), **exiting}
 
     def asan_options(self, **overrides: str) -> str:
         limit = {"max_allocation_size_mb": str(self.memory_limit_mb)}
@@ -111,7 +123,7 @@ class Invocation:
         return {
             **{key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"},
             "ASAN_OPTIONS": self.asan_options(**asan_overrides),
-            "UBSAN_OPTIONS": UBSAN_OPTIONS,
+            **self.variables(),
         }
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from leofuzz._triage.invocation import INPUT_MARK, UBSAN_OPTIONS, Invocation, Watch
+from leofuzz._triage.invocation import INPUT_MARK, Invocation, Watch
 from leofuzz._triage.scratch import IN_MEMORY
 
 _TEMPLATE = """\
@@ -35,8 +35,7 @@ cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
 # The options that the crash was confirmed with. Others could hide it.
 unset LSAN_OPTIONS
 ASAN_OPTIONS={options}
-UBSAN_OPTIONS={ubsan_options}
-export ASAN_OPTIONS UBSAN_OPTIONS
+export ASAN_OPTIONS {variables}
 if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
   export ASAN_SYMBOLIZER_PATH
@@ -59,7 +58,7 @@ def reproduce_script(
         input_name=shlex.quote(invocation.input_name),
         options=shlex.quote(invocation.asan_options(symbolize="1", **invocation.watching(watch))),
         timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * (watch is Watch.HANG),
-        ubsan_options=UBSAN_OPTIONS,
+        variables=" ".join(map("=".join, invocation.variables(watch).items())),
         in_memory=IN_MEMORY,
         symbolizer=shlex.quote(symbolizer),
         arguments="".join(f"{_word(argument)} " for argument in invocation.arguments),

@@ -1,8 +1,10 @@
 """Confirms what the engine suspects, and keeps one finding for each bug."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
@@ -40,22 +42,49 @@ class Outcome:
     new: tuple[Finding, ...] = ()
 
 
+class Gate(Protocol):
+    """Says which faults are a patch's. With one, faults of every kind count wherever they are."""
+
+    def blamed(self, suspect: Suspect, seen: Sequence[Sighting]) -> list[Sighting]:
+        """Those that are the patch's, and that no finding has shown to be."""
+
+    def note_finding(self, finding: Finding, data: bytes, seen: Sighting) -> None: ...
+
+    def holds_for(self, finding: Finding, data: bytes, seen: Sighting) -> bool:
+        """Whether the finding's verdict would be as true of this shorter input."""
+
+    def wants_more(self, attribution: Attribution) -> bool:
+        """Whether another input with this crash might change its verdict."""
+
+    def has_failed(self, execs: float) -> bool:
+        """Whether a fault is the patch's for good, now that this many runs are done."""
+
+    def old_program_survives(self, inputs: Sequence[bytes]) -> bool:
+        """At least one of them."""
+
+
 def _concerns_a_target(attribution: Attribution, watch: Watch) -> bool:
     """Nearly every program can be made slow or greedy somewhere, and few free everything."""
-    if watch is Watch.CRASH or attribution.matches:
+    if watch in (Watch.CRASH, Watch.CHECK) or attribution.matches:
         return True
     depths = [link.depth for link in attribution.links]
     if watch is Watch.MEMORY:
         return any(depth <= attribution.helper_frames for depth in depths)
-    return bool(depths)
+    return watch is Watch.HANG and bool(depths)
 
 
 class Triage:
     def __init__(
-        self, out: Path, examiner: Examiner, script: Callable[[Watch], str], bitcode_digest: str
+        self,
+        out: Path,
+        examiner: Examiner,
+        script: Callable[[Watch], str],
+        bitcode_digest: str,
+        gate: Gate | None = None,
     ) -> None:
         self.out = out
         self.examiner = examiner
+        self.gate = gate
         self._script = script
         self._bitcode_digest = bitcode_digest
         self.findings: dict[Finding, Attribution] = {}
@@ -64,6 +93,12 @@ class Triage:
         (out / findings.FOLDER).mkdir(exist_ok=True)
         for finding in findings.read_findings(out):
             self._adopt(finding)
+            if gate and finding.confirmed and finding not in self.stale:
+                data = self.input_of(finding)
+                seen = examiner.sightings(data, finding.watch, finding.scene.passed)
+                alike = [each for each in seen if each.attribution.is_same_bug(self._known[-1])]
+                for each in (alike or seen)[:1]:
+                    gate.note_finding(finding, data, each)
 
     def _adopt(self, finding: Finding) -> None:
         """A finding from an earlier version of the program counts only if it still crashes."""
@@ -87,22 +122,25 @@ class Triage:
         is_known = any(map(attribution.is_same_bug, self._known))
         return not is_known or not matched.issuperset(attribution.matches)
 
-    def _sightings(self, suspect: Suspect) -> list[Sighting]:
-        seen = self.examiner.sightings(suspect.data, suspect.watch, suspect.passed)
-        return [each for each in seen if _concerns_a_target(each.attribution, suspect.watch)]
-
     def examine(self, suspect: Suspect) -> Outcome:
-        seen = self._sightings(suspect)
-        if seen and not any(self._is_news(each.attribution) for each in seen):
+        run = partial(self.examiner.sightings, suspect.data, suspect.watch, suspect.passed)
+        seen = run()
+        blamed = self.gate.blamed(suspect, seen) if self.gate else []
+        seen = [s for s in seen if s in blamed or _concerns_a_target(s.attribution, suspect.watch)]
+
+        def is_news(sighting: Sighting) -> bool:
+            return sighting in blamed or self._is_news(sighting.attribution)
+
+        if seen and not any(map(is_news, seen)):
             return Outcome(seen[0].attribution)
         # A second run, so that what is called confirmed also replays for the user. A hang has now
         # outlasted the limit twice.
         if seen and suspect.watch is not Watch.HANG:
-            again = self._sightings(suspect)
+            again = run()
             seen = [each for each in seen if any(map(each.is_like, again))]
         if seen:
-            news = (each for each in seen if self._is_news(each.attribution))
-            return Outcome(seen[0].attribution, tuple(self._store(suspect, s.crash) for s in news))
+            news = tuple(self._confirm(suspect, each) for each in seen if is_news(each))
+            return Outcome(seen[0].attribution, news)
         unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
         is_full = suspect.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED
         if is_full or suspect.watch is not Watch.CRASH:
@@ -118,9 +156,16 @@ class Triage:
                 (seen.crash.kind, seen.attribution.matches) == (finding.kind, own.matches)
                 and seen.attribution.is_same_bug(own)
                 and (is_chance or seen.crash.stack == finding.stack)
+                and (self.gate is None or self.gate.holds_for(finding, data, seen))
             ):
                 return seen.crash
         return None
+
+    def _confirm(self, suspect: Suspect, seen: Sighting) -> Finding:
+        finding = self._store(suspect, seen.crash)
+        if self.gate:
+            self.gate.note_finding(finding, suspect.data, seen)
+        return finding
 
     def _store(self, suspect: Suspect, crash: Crash) -> Finding:
         known = (finding.number for finding in self.findings)

@@ -1,0 +1,162 @@
+"""`leofuzz patch`: gets the old program, compares the two, and sets up the campaign's gate."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign.seeds import SeedFile, read_seeds
+from leofuzz._errors import InputError
+from leofuzz._files import digest_of
+from leofuzz._jobs.before import Comparison
+from leofuzz._jobs.changes import Changes
+from leofuzz._jobs.differences import Differences
+from leofuzz._jobs.gate import ComparingGate, GuessingGate
+from leofuzz._jobs.known_crashes import KnownCrashes
+from leofuzz._jobs.patch_facts import PatchFacts
+from leofuzz._jobs.placing import PlacedFile, Placer
+from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
+from leofuzz._jobs.replaying import examining
+from leofuzz._jobs.reverting import revert
+from leofuzz._jobs.tolerance import tolerated_checks
+from leofuzz._listener import Listener, Silence
+from leofuzz._static.aims import Aim
+from leofuzz._static.build import Opened
+from leofuzz._targets.diffs import ChangedFile
+from leofuzz._triage.triage import Gate
+
+Open = Callable[[Path, Path], Opened]  # a bitcode file, for a build folder
+
+
+@dataclass(frozen=True)
+class Patch:
+    """What the user has given."""
+
+    diff: Path
+    before: Path | None = None
+    crashes: tuple[Path, ...] = ()
+    allows_untested: bool = False
+
+    def read_crashes(self, longest_bytes: int, listener: Listener) -> list[SeedFile]:
+        for path in self.crashes:
+            if not path.exists():
+                raise InputError(f"the known crash {path} does not exist. Check --crash.")
+        return [each for path in self.crashes for each in read_seeds(path, longest_bytes, listener)]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    opened: Opened
+    record: JobRecord
+    aims: Sequence[Aim]
+    gate: Gate | None
+
+
+@dataclass
+class PatchJob:
+    patch: Patch
+    options: FuzzOptions
+    open: Open
+    listener: Listener
+    stack: ExitStack  # keeps the two programs ready to run
+
+    def prepare(
+        self, new: Opened, files: Sequence[ChangedFile], claimed: Sequence[SeedFile]
+    ) -> Prepared:
+        placer = Placer(new.resolver, new.options.bitcode, self.listener)
+        placed = placer.place(files, self.patch.diff)
+        old, gaps = self._old_program(new, placed)
+        if claimed and old is None:
+            raise InputError(
+                f"--crash needs the program that it crashed, and {gaps[0]}. Give --before OLD.bc."
+            )
+        differences = None
+        if old:
+            with self.listener.busy("Comparing the old program with the new"):
+                differences = Differences(old, new, self.listener)
+        changes = Changes(new.resolver, placed, differences)
+        aside = [each.change.name for each in placed if not each.is_compiled]
+        for gap in gaps:
+            if old or any(name in gap for name in aside):
+                changes.aim_anywhere(gap)
+        facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
+        aims, gate = list(changes.aims), None
+        if old and differences and (aims or claimed):
+            new, comparison = self._comparison(old, new, differences)
+            known = self._known_crashes(comparison, new, claimed)
+            pair = digest_of(
+                old.plan.bitcode_digest, new.plan.bitcode_digest, comparison.new.runner.invocation
+            )
+            facts = self._resumed(
+                replace(facts, has_before=True, known=tuple(known.records), pair=pair)
+            )
+            aims += known.aims
+            gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
+        record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
+        return Prepared(new, record, aims, gate or GuessingGate(facts))
+
+    def _old_program(
+        self, new: Opened, placed: Sequence[PlacedFile]
+    ) -> tuple[Opened | None, tuple[str, ...]]:
+        """With what stands between it and the real old program."""
+        folder, given = self.options.out / "before", self.patch.before
+        if given:
+            old = self.open(given, folder)
+            is_same = old.plan.bitcode_digest == new.plan.bitcode_digest
+            if is_same and any(each.file is not None and each.change.hunks for each in placed):
+                raise InputError(
+                    f"{given} is the same as the new bitcode. Build it without the diff, and keep "
+                    "a copy before you build again."
+                )
+            return old, ()
+        reverted = revert(new, placed, folder / "source", self.listener)
+        if reverted.gaps:
+            is_made = reverted.bitcode not in (None, new.options.bitcode)
+            what = "may lack a part of the diff" if is_made else "cannot be made"
+            self.listener.warn(
+                f"the old program {what}: {'; '.join(reverted.gaps)}. So any fault that the "
+                "change could explain fails it. Give --before OLD.bc for exact verdicts."
+            )
+        if reverted.bitcode == new.options.bitcode:
+            unchanged = replace(new, options=replace(new.options, folder=folder))
+            return (None, reverted.gaps) if reverted.gaps else (unchanged, ())
+        return (self.open(reverted.bitcode, folder) if reverted.bitcode else None), reverted.gaps
+
+    def _tolerating(self, opened: Opened) -> Opened:
+        checks = tolerated_checks(opened, self.options, self.listener)
+        return replace(opened, plan=replace(opened.plan, tolerated_checks=checks))
+
+    def _comparison(
+        self, old: Opened, new: Opened, differences: Differences
+    ) -> tuple[Opened, Comparison]:
+        """The old program goes by the new one's name, which it may look at."""
+        old = self._tolerating(replace(old, plan=replace(old.plan, name=new.plan.name)))
+        new = self._tolerating(new)
+        enter = self.stack.enter_context
+        was = examining(old, old.store_confirming(self.listener), self.options)
+        now = examining(new, new.confirming(self.listener), self.options)
+        return new, Comparison(enter(was), enter(now), differences)
+
+    def _known_crashes(
+        self, comparison: Comparison, new: Opened, claimed: Sequence[SeedFile]
+    ) -> KnownCrashes:
+        options, known = self.options, KnownCrashes(comparison, new.resolver)
+        longest = options.longest_input_bytes
+        with self.listener.busy("Running the seeds on the old program"):
+            known.gather(
+                claimed, read_seeds(options.seeds, longest, Silence()) if options.seeds else []
+            )
+        return known
+
+    def _resumed(self, facts: PatchFacts) -> PatchFacts:
+        """A verdict may rest on an input that was not kept."""
+        earlier = read_job(self.options.out)
+        is_same = earlier is not None and earlier.patch.pair == facts.pair
+        return replace(facts, before=earlier.patch.before) if earlier and is_same else facts
+
+    def _store(self, facts: PatchFacts) -> None:
+        """So that a report of the running campaign has the verdicts so far."""
+        with suppress(OSError):  # a full disk is the campaign's to tell
+            if record := read_job(self.options.out):
+                write_job(self.options.out, replace(record, patch=facts))
