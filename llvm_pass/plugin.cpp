@@ -38,6 +38,7 @@ void beforeOptimisation(Module &module) {
     writeOutline(ProgramIndex(module), file);
     return;
   }
+  dropToleratedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
   if (job == "fuzz") {
     insertProbes(ProgramIndex(module), file);
     allowSanitizer(module);
@@ -54,7 +55,7 @@ void beforeOptimisation(Module &module) {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);
   }
   if (job != "confirm") {
-    trapFailedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
+    trapFailedChecks(module);
     StripDebugInfo(module); // nothing symbolises these, and it slows the compiler
   }
   stubAbsentSanitizers(module, setting("LEOFUZZ_PASS_SANITIZER") == "1");

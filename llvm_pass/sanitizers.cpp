@@ -58,7 +58,7 @@ static std::string placeOf(const CallInst &call) {
   return text;
 }
 
-void trapFailedChecks(Module &module, StringRef tolerated) {
+void dropToleratedChecks(Module &module, StringRef tolerated) {
   SmallVector<StringRef> places;
   SplitString(tolerated, places, "\n");
   for (Function &handler : module)
@@ -67,8 +67,9 @@ void trapFailedChecks(Module &module, StringRef tolerated) {
         if (auto *call = dyn_cast<CallInst>(user); call && !call->doesNotReturn())
           if (is_contained(places, placeOf(*call)))
             call->eraseFromParent();
-  trapCallsOf(module, alwaysReports);
 }
+
+void trapFailedChecks(Module &module) { trapCallsOf(module, alwaysReports); }
 
 void stubAbsentSanitizers(Module &module, bool hasAddressSanitizer) {
   trapCallsOf(module, isMinimal);

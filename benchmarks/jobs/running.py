@@ -13,6 +13,8 @@ from benchmarks.trial import MAX_ALLOCATION_MB
 from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
+_UNTESTED = 4  # the exit status of a patch whose code has not run
+
 Row = dict[str, object]
 Cases = dict[str, Callable[[], Row]]  # by name
 
@@ -27,7 +29,7 @@ def run_job(space: Workspace, name: str, command: Command, seconds: int) -> tupl
     with log.open("w") as output:
         whole: Command = (own_command(LEOFUZZ), *command, *options, *limits)
         done = subprocess.run(whole, env=clean_environment({}), stdout=output, stderr=output)
-    if done.returncode > 1:
+    if done.returncode not in (0, 1, _UNTESTED):
         raise BenchmarkError(f"{name} ended with status {done.returncode}. See {log}.")
     headline = re.findall(r"\*\*(.*)\*\*", (out / "summary.md").read_text())[0]
     time_s = round(time.monotonic() - started_s, 1)

@@ -50,7 +50,7 @@ def check_program(
     runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Sequence[SeedFile]
 ) -> None:
     deaths, survivors, hangs = [], 0, 0
-    for seed in seeds:
+    for seed in sorted(seeds, key=lambda each: each.may_fail):
         if hangs == _MOST_HANGS_AWAITED:
             return
         run = runner.run(seed.data, watch_input=True)

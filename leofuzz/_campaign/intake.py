@@ -136,7 +136,8 @@ def _seeds(options: FuzzOptions, listener: Listener, *, has_queue: bool) -> list
         corpora = filter(Path.is_dir, options.corpora)
         seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
         seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
-    return [s for path in options.first_seeds for s in read_seeds(path, longest, listener)] + seeds
+    first = (seed for path in options.first_seeds for seed in read_seeds(path, longest, listener))
+    return [replace(seed, may_fail=True) for seed in first] + seeds
 
 
 def read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> Inputs:

@@ -11,6 +11,7 @@ from leofuzz._listener import Listener
 class SeedFile:
     name: str
     data: bytes
+    may_fail: bool = False  # it is a known crash
 
 
 # The later ones are for a program that dies on the first.

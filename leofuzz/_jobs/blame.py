@@ -101,7 +101,7 @@ def _line(subject: Subject, facts: PatchFacts, evidence: Evidence) -> Verdict:
         return verdict if verdict.cause else replace(verdict, cause=remarks, detail=remarks)
     verdict = replace(verdict, cause=remarks, detail=remarks)
     if crash := evidence.crash_at(evidence.targets[label]):
-        return with_remarks(replace(verdict, finding=crash.id), f"finding {crash.id} is at {label}")
+        return with_remarks(replace(verdict, finding=crash.id), f"finding {crash.id} is here")
     return verdict
 
 
