@@ -110,10 +110,13 @@ class Casework:
             self._leaky.append(suspect)
 
     def examine_seeds(self, seeds: Sequence[SeedFile], time_s: float) -> None:
-        """For the checks that they fail, which the fuzzing executable no longer has."""
-        if self.triage.examiner.runner.invocation.tolerated_checks:
-            for seed in seeds[:MOST_SEEDS_CHECKED]:
+        """For what the fuzzing executable does not see: leaks, and the checks that it tolerates."""
+        queued = {suspect.data for suspect in self._waiting if suspect.watch is Watch.LEAK}
+        for seed in seeds[:MOST_SEEDS_CHECKED]:
+            if self.triage.examiner.runner.invocation.tolerated_checks:
                 self._examine(Suspect(seed.data, 0, time_s, IMPORT, Watch.CHECK))
+            if self._takes_every_fault and seed.data not in queued:
+                self._waiting.append(Suspect(seed.data, 0, time_s, IMPORT, Watch.LEAK))
 
     def has_failed_gate(self, *, is_stuck: bool = False) -> bool:
         """Whether that ends the campaign. One that is stuck has no run to wait for."""

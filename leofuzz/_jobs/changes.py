@@ -1,6 +1,7 @@
 """From what has changed to a campaign's targets. The diff names and orders them."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -15,8 +16,10 @@ from leofuzz._jobs.record import Subject
 from leofuzz._static import names
 from leofuzz._static.aims import Aim
 from leofuzz._static.resolve import Resolver
+from leofuzz._static.wanted import Spot
 
 MOST_OUTSIDE = 200  # targets that are not in the diff, such as a macro's uses
+_NEAR_LINES = 30  # a guess
 WHOLE_PROGRAM = "the whole program"
 _REMARKS = {
     Change.CODE: "",
@@ -43,6 +46,7 @@ class Changes:
         self._reworked: set[str] = set()
         self._foreign: list[str] = []
         self._unaimed = 0
+        self._near: dict[int, set[int]] = defaultdict(set)
         edits = [list(edits_of(each, resolver)) for each in placed]
         self._touched = {line for edit in chain(*edits) for line in edit.touched}
         targets = self._found(differences) if differences else self._guessed(list(chain(*edits)))
@@ -60,6 +64,11 @@ class Changes:
     def facts(self) -> PatchFacts:
         changed, reworked = tuple(sorted(self._changed)), tuple(sorted(self._reworked))
         return PatchFacts(changed, reworked, foreign=tuple(self._foreign))
+
+    @property
+    def surroundings(self) -> tuple[Spot, ...]:
+        """The lines near each target in its function, where its fault is likeliest to show."""
+        return tuple(Spot(file, tuple(sorted(lines))) for file, lines in self._near.items())
 
     def aim_anywhere(self, why: str) -> None:
         """For a change that has no line."""
@@ -142,3 +151,5 @@ class Changes:
         self._changed.update(self._spelled(line.file, each) for each in place.crash_lines)
         around = resolver.function_around(place)
         self._reworked.update(self._spelled(around.file, each) for each in around.crash_lines)
+        near = (each for each in around.crash_lines if abs(each - line.number) <= _NEAR_LINES)
+        self._near[around.file].update(near)

@@ -21,7 +21,7 @@ class Edit:
     span: str  # its lines in the new file, as in 10-12
     added: frozenset[Line] = frozenset()
     neighbours: frozenset[Line] = frozenset()  # in the function that has lost code
-    is_elsewhere: bool = False  # it is no comment, and yet its effect is on no line nearby
+    is_elsewhere: bool = False  # it may bear on other lines, as a macro or a declaration does
 
     @property
     def touched(self) -> frozenset[Line]:
@@ -31,6 +31,10 @@ class Edit:
 def _has_code(lines: Sequence[str]) -> bool:
     kept = (line for line in lines if not _IN_COMMENT.match(line) or line.rstrip().endswith(";"))
     return any(map(str.strip, code_only("\n".join(kept))))
+
+
+def _has_directive(lines: Sequence[str]) -> bool:
+    return any(line.lstrip().startswith("#") or line.rstrip().endswith("\\") for line in lines)
 
 
 class _File:
@@ -61,7 +65,8 @@ class _File:
         numbers = (number for number, text in enumerate(added, start) if _has_code([text]))
         own = {each for number in numbers for each in self._statement(number)}
         around = self._neighbours(start, start + len(added)) if _has_code(removed) else []
-        is_elsewhere = not (own or around) and _has_code(added + removed)
+        is_elsewhere = _has_code(added + removed) and not (own or around)
+        is_elsewhere |= _has_directive(added + removed)
         return Edit(span, self._placed(own), self._placed(around), is_elsewhere)
 
     def _placed(self, numbers: Iterable[int]) -> frozenset[Line]:
@@ -83,5 +88,7 @@ def edits_of(placed: PlacedFile, resolver: Resolver) -> Iterator[Edit]:
             if not is_context and file:
                 yield file.edit(span, start, kept, removed)
             elif not is_context and may_be_included:
-                yield Edit(span, is_elsewhere=_has_code(kept + removed))
+                yield Edit(
+                    span, is_elsewhere=_has_code(kept + removed) or _has_directive(kept + removed)
+                )
             start += len(kept)

@@ -94,6 +94,7 @@ class PatchJob:
             aims += known.aims
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
+        new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
         return Prepared(new, record, aims, gate or GuessingGate(facts))
 
     def _old_program(

@@ -66,6 +66,7 @@ def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
+    orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
     orders += _watch_orders(plan)
     orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"

@@ -76,6 +76,7 @@ class Plan:
     targets: tuple[Target, ...]
     wanted_symbols: tuple[str, ...] = ()  # that the program's libraries refer to
     helpers: tuple[Spot, ...] = ()
+    kept: tuple[Spot, ...] = ()  # like targets' lines, their faults are not optimised away
     tolerated_checks: tuple[str, ...] = ()  # UBSan's that end no run, as name.c:LINE:COLUMN
 
     @property

@@ -56,9 +56,12 @@ def built(module_work):
 
 
 def patched(work, name, before=None, **more):
+    """The bitcode is plain clang's, so without `before` there is no old program."""
     old = work.path / f"{before}.bc" if before else None
     paths = (work.path / f"{name}.{suffix}" for suffix in ("bc", "diff"))
-    result = api.patch(*paths, options(work, 20_000, name), before=old, **more)
+    result = api.patch(
+        *paths, options(work, 20_000, f"{name}-{before}", until="never"), before=old, **more
+    )
     return result, {verdict.subject: verdict.outcome for verdict in result.verdicts}
 
 
@@ -111,9 +114,11 @@ def test_half_a_fix_leaves_a_neighbour(built):
 
 def test_a_line_that_is_not_reached_says_where_runs_are_stuck(built):
     arguments = ("fixed.bc", "--diff", "fixed.diff", "-E", 1, *REPEATABLE)
-    assert "Changes: 2 not reached." in built.leofuzz("patch", *arguments).stdout
+    assert "Changes: 2 not reached." in built.leofuzz("patch", *arguments, status=4).stdout
     summary = (built.path / "leofuzz-out/summary.md").read_text()
-    assert "| not reached | `fixed/p.c:7` | `stuck at p.c:17` |" in summary
+    assert "| not reached | `fixed/p.c:7-8` | `stuck at p.c:17` |" in summary
+    assert "**The patch is untested" in summary
+    assert "untested" in built.leofuzz("patch", *arguments, "--allow-untested").stdout
 
 
 def test_a_diff_with_no_code_passes_at_once(built):
