@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A CI job that fuzzes what a branch changes, and fails if a crash is laid to it.
+# A CI job that fuzzes what a branch changes, and fails if that has a fault or did not run.
 #
 #   fuzz-patch.sh BASE PROGRAM [OPTIONS] [-- ARGS]
 #   fuzz-patch.sh origin/main tools/convert -V 5m -i tests/seeds -- @@
@@ -23,7 +23,7 @@ build .
 status=0
 leofuzz patch "$program.bc" --diff "$work/change.diff" --before "$work/old/$program.bc" "$@" ||
   status=$?
-if ((status <= 1)); then
+if ((status <= 1 || status == 4)); then
   leofuzz report # keep leofuzz-out/report.html and leofuzz-out/findings as artefacts
   cat leofuzz-out/summary.md >>"${GITHUB_STEP_SUMMARY:-/dev/null}"
 fi

@@ -75,7 +75,7 @@ def _versions(work: Path, program: Program, start: str) -> tuple[Workspace, Work
 
 def cases(work: Path) -> Cases:
     found: Cases = {}
-    for program, start in ((program, start) for program in _FIXES for start in _FIXES[program]):
+    for program, start in ((p, start) for p, starts in _FIXES.items() for start in starts):
         broken, fixed, fix = _versions(work, program, start)
         for has_before, how in ((True, " with --before"), (False, "")):
             run = partial(_patch, has_before=has_before)

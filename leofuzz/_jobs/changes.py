@@ -36,9 +36,13 @@ class _Target:
 
 class Changes:
     def __init__(
-        self, resolver: Resolver, placed: Sequence[PlacedFile], differences: Differences | None
+        self,
+        resolver: Resolver,
+        placed: Sequence[PlacedFile],
+        differences: Differences | None,
+        gaps: Sequence[str] = (),
     ) -> None:
-        """Without `differences`, all that the diff touches is taken to have changed."""
+        """Where the old program is missing, or has gaps, the diff is believed."""
         self._resolver, self._labels = resolver, Labels()
         self.subjects: list[Subject] = []
         self.aims: list[Aim] = []
@@ -49,16 +53,23 @@ class Changes:
         self._near: dict[int, set[int]] = defaultdict(set)
         edits = [list(edits_of(each, resolver)) for each in placed]
         self._touched = {line for edit in chain(*edits) for line in edit.touched}
-        targets = self._found(differences) if differences else self._guessed(list(chain(*edits)))
+        targets = self._found(differences) if differences else {}
         for each, own in zip(placed, edits, strict=True):
-            self._add_file(each, own, targets, is_guess=differences is None)
+            doubts = [gap for gap in gaps if posixpath.basename(each.change.name) in gap]
+            if is_guess := differences is None or bool(doubts):
+                targets = self._guessed(own) | targets
+            self._add_file(each, own, targets, is_guess=is_guess)
+            if doubts and not each.is_compiled:
+                self._aim_anywhere(doubts[0])
         for line, remark in sorted(targets.items()):
             self._aim(posixpath.basename(resolver.program.files[line.file]), line, remark)
         if self._unaimed:
             excuse = f"at most {MOST_OUTSIDE} lines outside the diff are targets"
             self.subjects.append(Subject(f"{self._unaimed:,} more lines", False, excuse=excuse))
         if differences and differences.has_unplaced and not self.aims:
-            self.aim_anywhere("an object without bitcode, or a list of constructors, has changed")
+            self._aim_anywhere("an object without bitcode, or a list of constructors, has changed")
+        if differences and gaps and not self.aims:
+            self._aim_anywhere(gaps[0])
 
     @property
     def facts(self) -> PatchFacts:
@@ -70,7 +81,7 @@ class Changes:
         """The lines near each target in its function, where its fault is likeliest to show."""
         return tuple(Spot(file, tuple(sorted(lines))) for file, lines in self._near.items())
 
-    def aim_anywhere(self, why: str) -> None:
+    def _aim_anywhere(self, why: str) -> None:
         """For a change that has no line."""
         if not any(aim.text == WHOLE_PROGRAM for aim in self.aims):
             entry = self._resolver.function(
@@ -126,14 +137,14 @@ class Changes:
             for line in lines:
                 self._aim(name, line, targets.pop(line))
             if is_guess and edit.is_elsewhere:
-                self.aim_anywhere(f"{name}:{edit.span} may change code anywhere")
+                self._aim_anywhere(f"{name}:{edit.span} may change code anywhere")
             if placed.file is not None and not lines and not self._has_aimed(edit):
                 why = "these lines have no code, or the same as before"
                 self.subjects.append(Subject(f"{name}:{edit.span}", False, remarks=(why,)))
         for hunk in placed.lost if is_guess and placed.file is not None else ():
             excuse = "the source does not have this hunk's text"
             self.subjects.append(Subject(f"{name}:{hunk.new_start}", False, excuse=excuse))
-            self.aim_anywhere(f"a hunk of {name} was not found")
+            self._aim_anywhere(f"a hunk of {name} was not found")
 
     def _has_aimed(self, edit: Edit) -> bool:
         return any(self._spelled(*line) in self._changed for line in edit.touched)

@@ -75,11 +75,7 @@ class PatchJob:
         if old:
             with self.listener.busy("Comparing the old program with the new"):
                 differences = Differences(old, new, self.listener)
-        changes = Changes(new.resolver, placed, differences)
-        aside = [each.change.name for each in placed if not each.is_compiled]
-        for gap in gaps:
-            if old or any(name in gap for name in aside):
-                changes.aim_anywhere(gap)
+        changes = Changes(new.resolver, placed, differences, gaps)
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
         aims, gate = list(changes.aims), None
         if old and differences and (aims or claimed):

@@ -134,7 +134,8 @@ def test_a_number_that_happens_to_follow_its_line_has_changed(work):
 
 def test_a_macro_with_many_uses_has_targets_in_each_function(work):
     uses = "".join(f"  sink = CELL; // {n}\n" for n in range(2 * MOST_OUTSIDE))
-    code = f"int sink;\nvoid a(void) {{\n{uses}}}\nint main(void) {{\n  a();\n  return CELL; // z\n}}\n"
+    code = f"int sink;\nvoid a(void) {{\n{uses}}}\n"
+    code += "int main(void) {\n  a();\n  return CELL; // z\n}\n"
     found = changed(work, code, code, flags=("-DCELL=1000", "-DCELL=2000"))
     assert len(found) == MOST_OUTSIDE
     assert "z" in found
