@@ -32,6 +32,7 @@ class Completion:
 
     def complete(self, units: Sequence[list[bytes]]) -> None:
         """Adds to each unit's records. Raises Impossible if the program would not link."""
+        self._add_entry(units)
         while missing := self._missing(units):
             found = next(self._providers(missing), None)
             if found is None or any(found[1] in unit for unit in units):
@@ -40,6 +41,19 @@ class Completion:
             symbols, record = found
             users = (unit for unit in units if symbols & self.modules.symbols(unit).wanted)
             next(users, units[0]).append(record)
+
+    def _add_entry(self, units: Sequence[list[bytes]]) -> None:
+        """A diff may bring the harness that tests it."""
+        entry, rebuilder = self.new.resolver.program.entry_symbol, self.rebuilder
+        if any(entry in self.modules.symbols(unit).defined for unit in units):
+            return
+        for module in filter(rebuilder.is_new, self.made.modules[0]):
+            record, made = rebuilder.record(module), module.compilation
+            if made and entry in self.modules.symbols([record]).defined:
+                units[0].append(record)
+                rebuilder.gaps.add(f"{made.source} is new, but was kept for its {entry}")
+                return
+        raise Impossible(f"the old code has no {entry}")
 
     def _missing(self, units: Sequence[list[bytes]]) -> frozenset[str]:
         listed = [self.modules.symbols(unit) for unit in units]
@@ -96,7 +110,7 @@ class Completion:
         flags = filter(_LIBRARY_FLAG.fullmatch, self.new.plan.link_flags)
         source = self.modules.write("\n".join([*uses, "int main(void) { return 0; }"]).encode())
         driver = "clang++" if self.new.plan.is_cxx else "clang"
-        link = [*flags, "-lm", "-Wl,--allow-shlib-undefined", "-o", self.modules.new_path()]
+        link = [*flags, "-lm", "-Wl,--allow-shlib-undefined", "-o", str(self.modules.new_path())]
         try:
             self.modules.tools.run(driver, ["-x", "c", source, "-x", "none", *link])
         except ToolError as error:

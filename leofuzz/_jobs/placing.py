@@ -17,6 +17,7 @@ from leofuzz._targets.diffs import MOST_MIB, ChangedFile, Hunk
 from leofuzz._targets.series import History, contradictions, histories
 from leofuzz._targets.undoing import undo
 from leofuzz._wrapper import provenance
+from leofuzz._wrapper.compilation import checksum
 
 SOURCE = re.compile(r"\.(c|cc|cp|cpp|cxx|c\+\+)$", re.IGNORECASE)
 HEADER = re.compile(r"\.(h|hh|hpp|hxx|h\+\+|def|inc|inl|ipp|tcc|tpp)$", re.IGNORECASE)
@@ -99,9 +100,8 @@ class Placer:
         self._files = {Path(path): file for file, path in enumerate(resolver.program.files)}
         made = provenance.stored_in(bitcode.read_bytes())
         compilations = made.compilations if made else []
-        read = {(each.folder, name) for each in compilations for name in each.read}
-        self._knows_headers = bool(read)
-        self._compiled = {*self._files, *(Path(os.path.normpath(Path(*each))) for each in read)}
+        self._checksums = made.files_read(lambda path: Path(os.path.normpath(path))) if made else {}
+        self._compiled = {*self._files, *self._checksums}
         self._by_name = defaultdict[str, list[Path]](list)
         for path in sorted(self._compiled):
             self._by_name[path.name].append(path)
@@ -137,16 +137,21 @@ class Placer:
         return (
             contradictions([each.history for each in attempts]),
             -sum(each.found for each in attempts),
+            len(attempts),
             sum(each.doubt for each in attempts),
         )
 
     def _is_newer(self, path: Path | None) -> bool:
-        return bool(path and path.is_file() and path.stat().st_mtime > self._built_at)
+        if path is None or self._text(path) is None:
+            return False
+        if path in self._checksums:
+            return checksum(path) != self._checksums[path]
+        return path.stat().st_mtime > self._built_at
 
     def _may_be_compiled(self, placed: PlacedFile) -> bool:
         """Debug information does not name a header that has only macros."""
         is_header = HEADER.search(placed.change.name)
-        return placed.is_compiled or bool(is_header and not self._knows_headers)
+        return placed.is_compiled or bool(is_header and not self._checksums)
 
     def _check(self, attempts: Sequence[_Attempt], diff: Path) -> None:
         own = [each for each in attempts if self._may_be_compiled(each.placed)]

@@ -41,7 +41,7 @@ class Rebuilder:
         self.gaps: set[str] = set()
         self._new, self._changed, self._modules = new, changed, modules
         self._overlay = Overlay(changed, folder)
-        self._checksum, self._real = cache(checksum), cache(real)
+        self._checksum, self._real, self._text = cache(checksum), cache(real), cache(source_text)
         self._kept = {provenance.digest(record): record for record in self._linked_records()}
         self.new_symbols = modules.symbols([cargo.pack(cargo.MODULE, self._bitcode)])
 
@@ -128,7 +128,7 @@ class Rebuilder:
 
     def _clock_flags(self, made: Compilation, new_record: bytes | None) -> Iterator[str]:
         """The time of the build is no change."""
-        texts = [source_text(made.path(name)) or "" for name in made.read]
+        texts = [self._text(made.path(name)) or "" for name in made.read]
         for macro, pattern in _CLOCK.items():
             if any(macro in text for text in texts):
                 listing = (
@@ -149,8 +149,12 @@ class Rebuilder:
 def unfinished(placed: PlacedFile) -> str | None:
     """What keeps a file from being its old self."""
     name = placed.change.name
-    if placed.change.is_binary and placed.change.old_path:
+    if placed.change.old_path is None:
+        return None
+    if placed.change.is_binary:
         return f"the diff does not have the old text of {name}"
-    if placed.lost and placed.change.old_path:
+    if placed.old_text is None:
+        return f"the source of {name} is not there as it was compiled"
+    if placed.lost:
         return f"the hunk at {name}:{placed.lost[0].new_start} is not in the source"
     return None

@@ -113,11 +113,12 @@ class _Reader:
             line = self._line()
             self._at += 1
             if line.startswith("diff --git "):
-                yield self._after_git_line(line.removeprefix("diff --git "))
+                yield from filter(None, [self._after_git_line(line.removeprefix("diff --git "))])
             elif names := _BINARY.fullmatch(line):
                 yield ChangedFile(_path(names[1]), _path(names[2]), (), is_binary=True)
 
-    def _after_git_line(self, names: str) -> ChangedFile:
+    def _after_git_line(self, names: str) -> ChangedFile | None:
+        """None for a header with no change, as `git diff -w` and `quilt refresh` leave."""
         headers = {}
         while header := _GIT_HEADER.fullmatch(self._line()):
             headers[header[1]] = header[2]
@@ -129,9 +130,9 @@ class _Reader:
             return replace(change, hunks=told.hunks) if is_named else told
         if _HUNK.match(self._line()):
             raise ValueError("its hunks have no `---` and `+++` lines before them")
-        if not (change.is_binary or headers.keys() - {"index"}):
+        if self._line().startswith("--- ") and self._line(1).startswith("+++ "):
             raise _damage(change.name, "it is missing")
-        return change
+        return change if headers.keys() - {"index"} else None
 
     def _with_hunks(self) -> ChangedFile:
         old, new = self._line()[4:], self._line(1)[4:]
@@ -189,7 +190,7 @@ def _parse(text: str) -> list[ChangedFile]:
         return files
     if any(map(_HUNK.match, lines)):
         raise ValueError("its hunks have no `---` and `+++` lines before them")
-    if not any(re.match(r"Only in .*: ", line) for line in lines):
+    if not any(re.match(r"Only in .*: |diff --git ", line) for line in lines):
         raise ValueError("it has no `---`, `+++` and `@@` lines; make it with `diff -u` or git")
     return []
 

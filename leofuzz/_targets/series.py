@@ -63,7 +63,9 @@ def histories(changes: Sequence[ChangedFile]) -> list[History]:
 
 def contradictions(found: Sequence[History]) -> int:
     """How often a file is changed where it does not exist, or made where it does."""
-    count = len(found) - len({history.name for history in found})
+    firsts = [history.old_name for history in found if history.steps[0].old_path]
+    lasts = [history.name for history in found if history.steps[-1].path]
+    count = sum(len(names) - len(set(names)) for names in (firsts, lasts))
     for history in found:
         pairs = zip(history.steps, history.steps[1:], strict=False)
         count += sum((step.path is None) != (later.old_path is None) for step, later in pairs)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _COMPILERS_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")  # clang also end
 
 class _Line(NamedTuple):
     text: str | None  # with its end; None in a source that cannot be read
-    index: int | None = None  # in the new file; None for a line that only the old one has
+    origin: int | None = None  # its index in the new file; None if only the old one has it
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ def squeezed(line: str) -> str:
     return "".join(line.replace("\ufeff", "").split())
 
 
+_squeezed_line = lru_cache(1 << 16)(squeezed)  # each commit of a series has much the same lines
+
+
 def _context_at_ends(hunk: Hunk) -> tuple[int, int]:
     ends = (hunk.rows, reversed(hunk.rows))
     lead, tail = (len(list(takewhile(lambda row: row.mark == " ", rows))) for rows in ends)
@@ -45,7 +49,7 @@ def _context_at_ends(hunk: Hunk) -> tuple[int, int]:
 
 class _Text:
     def __init__(self, lines: Sequence[_Line]) -> None:
-        self._lines = [line.text and squeezed(line.text) for line in lines]
+        self._lines = [line.text and _squeezed_line(line.text) for line in lines]
         self._starts: dict[str | None, list[int]] = defaultdict(list)
         for at, line in enumerate(self._lines):
             self._starts[line].append(at)
@@ -129,19 +133,19 @@ class _Undoing:
         self.lines = list(lines)
 
     def _learn(self, at: int, text: str) -> None:
-        if (line := self.lines[at]).text is None and line.index is not None:
-            self.lines[at] = self.new[line.index] = _Line(text, line.index)
+        if (line := self.lines[at]).text is None and line.origin is not None:
+            self.lines[at] = self.new[line.origin] = _Line(text, line.origin)
 
     def rows(self) -> Iterator[Row | None]:
         """The whole file. None is a line that is unchanged and unknown."""
         passed = 0
         for line in [*self.lines, _Line("", len(self.new))]:
-            if line.index is None:
+            if line.origin is None:
                 yield from _rows("-", line)
                 continue
-            for each in self.new[passed : line.index]:
+            for each in self.new[passed : line.origin]:
                 yield from _rows("+", each)
-            passed = line.index + 1
+            passed = line.origin + 1
             yield from [None] if line.text is None else _rows(" ", line)
 
 

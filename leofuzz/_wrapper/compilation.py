@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from leofuzz._wrapper.command import Command, Input, Option
 
 _INSTALLED = ("/usr/include/", "/usr/lib/")
-_NOT_FOR_THE_FRONT_END = re.compile(r"-(W(?!p,).*|Xlinker|Xassembler|rpath|[Tuez])")
+_NOT_FOR_THE_FRONT_END = re.compile(r"-(W[la],.*|Xlinker|Xassembler|rpath|[Tuez])")
 _SEARCH_VARIABLES = {"c": "C_INCLUDE_PATH", "c++": "CPLUS_INCLUDE_PATH"}
 
 
@@ -87,7 +87,7 @@ def decode(note: bytes) -> Compilation | None:
 def from_json(fields: Any) -> Compilation:
     """The data may come from anywhere, so each field is forced into its type."""
     folder, is_cxx, options, language, source, read, embedded, optimised, inlined, unused = fields
-    return Compilation(
+    made = Compilation(
         str(folder),
         bool(is_cxx),
         tuple(tuple(map(str, option)) for option in options if option),
@@ -99,3 +99,7 @@ def from_json(fields: Any) -> Compilation:
         tuple(map(str, inlined)),
         bool(unused),
     )
+    words = (made.folder, made.source, *made.read, *(w for each in made.options for w in each))
+    if b"\0" in os.fsencode("".join(words)) or not made.folder.startswith("/"):
+        raise ValueError("no command has such words")
+    return made

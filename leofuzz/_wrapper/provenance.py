@@ -5,7 +5,9 @@ import hashlib
 import json
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from leofuzz._wrapper import cargo, compilation
 from leofuzz._wrapper.compilation import Compilation
@@ -38,8 +40,17 @@ class Provenance:
     archives: tuple[str, ...]  # the program's own, with members that the link may have left
 
     @property
+    def is_complete(self) -> bool:
+        return all(each.compilation for unit in self.modules for each in unit)
+
+    @property
     def compilations(self) -> list[Compilation]:
         return [each.compilation for unit in self.modules for each in unit if each.compilation]
+
+    def files_read(self, normalised: Callable[[Path], Path]) -> dict[Path, int]:
+        """With their checksums."""
+        spelled = {(each.folder, *file) for each in self.compilations for file in each.read.items()}
+        return {normalised(Path(folder, name)): value for folder, name, value in sorted(spelled)}
 
 
 def digest(record: bytes) -> str:

@@ -6,7 +6,7 @@ it is known neither to run code nor to write a file.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from leofuzz._errors import ToolError
@@ -18,12 +18,13 @@ from leofuzz._wrapper.wrapping import without_main
 
 _WITH_A_VALUE = (
     r"-([DUI]|i(nclude|macros|dirafter|prefix|quote|sysroot|system|system-after)|cxx-isystem"
-    r"|iwith(prefix|prefixbefore|sysroot)|target"
+    r"|iwith(prefix|prefixbefore|sysroot)"
     r"|-(define-macro|undefine-macro|include|include-directory|std|stdlib|sysroot))"
 )
 _SAFE = re.compile(
-    r"-([DUI].+|i(system|quote|dirafter|macros|sysroot).+|include(?!-pch).+|O\w*|g[\w-]*"
-    r"|-?(std|stdlib|sysroot|target|gcc-toolchain|gcc-install-dir|define-macro|include)=.*"
+    r"-([DUI].+|i(system|quote|dirafter|macros|sysroot).+|include(?!-pch).+|O\w*"
+    r"|g(gdb)?[23]?|gdwarf(-\d)?|W[\w+=#-]*|-?target=\w[\w.-]*"
+    r"|-?(std|stdlib|sysroot|gcc-toolchain|gcc-install-dir|(un)?define-macro|include(-directory)?)=.*"
     r"|ansi|pthread|trigraphs|undef|nostd(lib)?inc(\+\+)?|nobuiltininc|Wp(,-[DU][^,]+)+"
     r"|m(?!llvm|odule|lir)[\w.-]+(=[\w.,+-]+)?"
     r"|f(?!.*(module|plugin|trace|report|record|profile|coverage|crash|dump|stack-usage|save"
@@ -37,7 +38,7 @@ _SAFE = re.compile(
     re.DOTALL,
 )
 _IDLE = re.compile(  # no code depends on them
-    r"-(w|s|r|pipe|pie|no-pie|shared|rdynamic|static.*|shared-lib.*|no(stdlib.*|startfiles"
+    r"-(w|s|r|pipe|pie|no-pie|shared|rdynamic|static.*|shared-lib.*|no(stdlib\+*|startfiles"
     r"|defaultlibs)|-?pedantic.*|Q.*|R.*|B.*|-param.*|-?(rt|unwind)lib=.*|-ld-path=.*|mllvm"
     r"|-?no-canonical-prefixes|f(no-)?(use-ld|diagnostics|message-length|error-limit|max-errors"
     r"|(macro|template)-backtrace|random-seed|integrated|lto|crash|record|pch-|time-|color-).*)"
@@ -49,7 +50,9 @@ def _unwrapped(options: Sequence[Option]) -> Iterator[Option]:
     """CMake hands precompiled headers to the front end itself."""
     rest = iter(options)
     for option in rest:
-        if option[0] not in ("-Xclang", "-Xpreprocessor"):
+        if option[0] == "-target":
+            yield (f"--target={option[-1]}",)
+        elif option[0] not in ("-Xclang", "-Xpreprocessor"):
             yield option
         elif option[1:] in (("-include",), (_PRECOMPILED,)):
             yield option[1], next(rest, ("",))[-1]
@@ -57,13 +60,14 @@ def _unwrapped(options: Sequence[Option]) -> Iterator[Option]:
             yield option[1:] if _IDLE.fullmatch(option[-1]) and option[1:] else option
 
 
-def _from_text(options: Sequence[Option]) -> Iterator[Option]:
+def _from_text(options: Sequence[Option], read: Iterable[str]) -> Iterator[Option]:
     """A precompiled header has the new code in it, so the header itself takes its place."""
     for option in options:
         if option[0] != _PRECOMPILED:
             yield option
         elif (header := ("-include", re.sub(r"\.[gp]ch$", "", option[-1]))) not in options:
-            yield header
+            namesakes = (name for name in read if Path(name).name == Path(header[1]).name)
+            yield "-include", next(namesakes, header[1])
 
 
 def _is_safe(option: Option) -> bool:
@@ -85,7 +89,7 @@ class Recompiler:
 
     def __init__(self, compilation: Compilation, bin_folder: Path) -> None:
         self._compilation = compilation
-        options = list(_from_text(list(_unwrapped(compilation.options))))
+        options = _from_text(list(_unwrapped(compilation.options)), compilation.read)
         wanted = [option for option in options if not _IDLE.fullmatch(option[0])]
         self.refused = [" ".join(option) for option in wanted if not _is_safe(option)]
         self._flags = [word for option in filter(_is_safe, wanted) for word in _words(option)]
@@ -100,7 +104,7 @@ class Recompiler:
     def _source_words(self) -> list[str]:
         language, name = self._compilation.language, self._compilation.source
         is_known = language in ("none", "c", "c++", "cpp-output", "c++-cpp-output")
-        if not is_known or not re.fullmatch(r"(?!/dev/)[^-@\0][^\0]*", name):
+        if not is_known or not re.fullmatch(r"(?!/dev/)[^-@].*", name):
             raise ToolError(f"{name} is no C or C++ file")
         return ["-x", language, name]
 

@@ -1,10 +1,15 @@
 """Reading diffs, and finding the lines that they change."""
 
+import base64
 import difflib
+import itertools
+import quopri
+import re
+import shutil
 import subprocess
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leofuzz._errors import InputError
@@ -12,7 +17,8 @@ from leofuzz._jobs.changes import Changes
 from leofuzz._jobs.placing import PlacedFile, Placer
 from leofuzz._listener import Silence
 from leofuzz._static.resolve import Resolver
-from leofuzz._targets.diffs import Row, parse_diff, read_diff
+from leofuzz._targets.diffs import ChangedFile, Row, parse_diff, read_diff
+from leofuzz._targets.undoing import undo
 from tests.static.static_support import compiled
 
 TEXTS = st.lists(st.sampled_from(["", " ", "a;", "b;", "-- x", "++ y", "@@ z", "\\ w", "\f", "é"]))
@@ -83,21 +89,60 @@ CLEAN = diff_of(["a;", "", "b;", ""], ["a;", "", "c;", ""])
         "".join(f"    {row}\n" for row in CLEAN.splitlines()).encode(),
         "".join(f"\x1b[32m{row}\x1b[m\n" for row in CLEAN.splitlines()).encode(),
         CLEAN.replace(".c\n", ".c\t2026-01-02 03:04:05 +0100\n").encode(),
+        "".join(f"^[[1;32m{row}^[[m\n" for row in CLEAN.splitlines()).encode(),
+        CLEAN.replace(" ", "\xa0").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(CLEAN.encode()),
+        b"Content-Transfer-Encoding: quoted-printable\n\n" + quopri.encodestring(CLEAN.encode()),
     ],
-    ids=["crlf", "utf-16", "stripped", "fenced", "indented", "coloured", "stamped"],
+    ids=[
+        "crlf",
+        "utf-16",
+        "stripped",
+        "fenced",
+        "indented",
+        "coloured",
+        "stamped",
+        "spelled",
+        "web",
+        "cr",
+        "base64",
+        "quoted",
+    ],
 )
 def test_saving_changes_nothing(tmp_path, saved):
     (tmp_path / "d").write_bytes(saved)
     assert read_diff(tmp_path / "d") == parse_diff(CLEAN)
 
 
-def test_gits_own_diff(work):
+def git_in(folder):
     def git(*arguments):
-        settings = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-        done = subprocess.run(["git", *settings, *arguments], cwd=work.path, capture_output=True)
+        user = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        done = subprocess.run(["git", *user, *arguments], cwd=folder, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()
 
+    return git
+
+
+@pytest.mark.parametrize("colour", ["never", "always"])
+def test_a_sources_own_characters_stay(work, colour):
+    odd = ['"\\033[0m"', '"\\x1b[1m"', '"\x1b[1mbold\x1b[m" ', "a\xa0b", "\f", "a\rb", "\t-- c\x85"]
+    old, new = ([f"{line}{mark}" for line in odd] + odd for mark in (";", ", "))
+    git = git_in(work.path)
+    git("init"), work.write("a.c", "\n".join([*old, ""]).encode()), git("add", "a.c")
+    work.write("a.c", "\n".join([*new, ""]).encode())
+    [change] = read_diff(work.write("d", git("diff", "-U9", f"--color={colour}").encode()))
+    assert (change.hunks[0].side("-"), change.hunks[0].side("+")) == (old, new)
+
+
+def test_a_header_that_quilt_has_left_behind():
+    text = f"diff --git a/a.c b/a.c\nindex 1..2 100644\nIndex: a.c\n=====\n{CLEAN}"
+    assert parse_diff(text) == parse_diff(CLEAN)
+
+
+def test_gits_own_diff(work):
+    git = git_in(work.path)
     body = "".join(f"int line{n};\n" for n in range(20))
     for name, text in {"old.c": body, "same.c": "x\n", "gone.c": "y\n", "logo": "\0a"}.items():
         work.write(name, text)
@@ -159,7 +204,7 @@ def aimed(module_work):
         assert changes.subjects
         return [each.text for each in changes.aims]
 
-    aim.targets = targets
+    aim.targets, aim.resolver, aim.path = targets, resolver, module_work.path
     return aim
 
 
@@ -202,3 +247,101 @@ def test_a_hunk_is_found_by_its_text(aimed):
 def test_a_diff_that_this_build_lacks_is_refused(aimed, name, old, new, cause):
     with pytest.raises(InputError, match=cause):
         aimed.targets(diff_of(old.splitlines(), new.splitlines(), name))
+
+
+def placed_by(aimed, diff):
+    return Placer(aimed.resolver, aimed.path / "prog.bc", Silence()).place(parse_diff(diff), "d")
+
+
+EDITS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 3), st.integers(0, 3)), max_size=3)
+
+
+@settings(max_examples=20)
+@given(st.lists(st.tuples(EDITS, st.sampled_from("eeemrn")), min_size=2, max_size=4))
+def test_a_series_is_one_net_change(aimed, commits):
+    """Each commit edits, and may move lines, go back to the first text, or rename the file."""
+    shutil.rmtree(tree := aimed.path / "series", ignore_errors=True)
+    tree.mkdir()
+    git, first, name = git_in(tree), [f"int old{n};" for n in range(30)], "first.c"
+    git("init")
+    lines = list(first)
+    for number, (edits, kind) in enumerate([([], "e"), *commits]):
+        for at, removed, added in edits:
+            lines[at : at + removed] = [f"int new{number}_{at}_{n};" for n in range(added)]
+        lines = {"m": lines[3:] + lines[:3], "r": list(first)}.get(kind, lines)
+        if kind == "n":
+            git("mv", name, name := f"name{number}.c")
+        (tree / name).write_text("".join(f"{line}\n" for line in lines))
+        git("add", "-A"), git("commit", "--allow-empty", "-m", "next")
+    start = f"HEAD~{len(commits)}"
+    for command in (("format-patch", "--stdout"), ("log", "-p"), ("log", "-p", "--reverse")):
+        diff = git(*command, "-M20%", "--src-prefix=a/", f"{start}..")
+        if "diff --git" not in diff:
+            continue
+        diff = re.sub(r"\b(first|name\d)\.c", r"series/\g<0>", diff)
+        [placed] = placed_by(aimed, diff)
+        assert (placed.change.old_path, placed.change.path) == ("series/first.c", f"series/{name}")
+        assert (placed.old_text.decode().splitlines(), placed.lost) == (first, ())
+        assert applied(first, placed.change) == lines
+        assert bool(placed.change.hunks) == (lines != first)
+        for number, line in enumerate(first, start=1):
+            now = placed.new_line(number)
+            is_moved = any(kind in "mr" for _, kind in commits)
+            assert lines[now - 1] == line if now else is_moved or line not in lines
+
+
+def test_quilts_patches_with_other_folders_and_offsets(aimed):
+    last = SOURCE.splitlines()
+    middle = [line.replace("sink = n", "sink = 2") for line in last]
+    first = [line for line in last if "sink = n" not in line]
+    one = diff_of(["//"] * 5 + first, ["//"] * 5 + middle, "a.cxx")
+    one = one.replace("a/a.cxx", "p-1.orig/a.cxx").replace("b/a.cxx", "p-1/a.cxx")
+    [placed] = placed_by(aimed, f"Index: p-1/a.cxx\n====\n{one}{diff_of(middle, last, 'a.cxx')}")
+    [hunk] = placed.change.hunks
+    assert [row for row in hunk.rows if row.mark != " "] == [Row("+", "  sink = n;")]
+    assert (placed.file is not None, placed.new_line(4), placed.new_line(5)) == (True, 4, 6)
+
+
+def test_a_series_without_its_source_goes_by_its_numbers():
+    texts = [list("abcdefghij"), list("abXYcdefghij"), list("abXcdefghj")]
+    steps = [parse_diff(diff_of(*pair, context=1))[0] for pair in itertools.pairwise(texts)]
+    undone = undo(steps, None)
+    assert applied(texts[0], ChangedFile("a", "a", undone.hunks)) == texts[-1]
+
+
+def test_lines_are_counted_as_clang_counts_them(work):
+    new = "/* a\rb */\r\nint main(void) {\r\n  return 2;\r\n}\r\n"
+    old = new.replace("  return 2;", "  int n;\r  return 1;")
+    resolver = Resolver(compiled(work, {"a.c": new.encode()}))
+    diff = diff_of(old.split("\n")[:-1], new.split("\n")[:-1])
+    [placed] = Placer(resolver, work.path / "prog.bc", Silence()).place(parse_diff(diff), "d")
+    assert resolver.code_lines(placed.file) == [4] and placed.old_text == old.encode()
+    assert [placed.new_line(line) for line in range(3, 7)] == [3, None, None, 5]
+
+
+@pytest.mark.parametrize("now", ["int tool;", "int edited_since;"])
+def test_another_programs_source_is_no_error(aimed, now):
+    [placed] = placed_by(aimed, diff_of(["long tool;"], [now], "other/tool.c"))
+    assert (placed.file, placed.source) == (None, aimed.path / "other/tool.c")
+
+
+def test_a_namesake_of_a_source_is_not_taken_for_it(aimed):
+    (aimed.path / "other/twice.hpp").write_text(f"{HEADER}int more;\n")
+    old = HEADER.replace("2 * n", "n")
+    [placed] = placed_by(aimed, diff_of(old.splitlines(), HEADER.splitlines(), "other/twice.hpp"))
+    assert (placed.file, placed.is_in_tree) == (None, True)
+
+
+def test_lines_that_are_still_at_the_end_were_not_removed(aimed):
+    with pytest.raises(InputError, match="as it was before"):
+        placed_by(aimed, diff_of(SOURCE.splitlines(), SOURCE.splitlines()[:-5], "a.cxx"))
+
+
+@given(st.lists(TEXTS, min_size=2, max_size=5), st.integers(0, 3))
+def test_any_series_is_undone(texts, context):
+    diffs = filter(None, (diff_of(*pair, context=context) for pair in itertools.pairwise(texts)))
+    steps = [step for diff in diffs for step in parse_diff(diff)]
+    first, last = ("".join(f"{line}\n" for line in text) for text in (texts[0], texts[-1]))
+    undone = undo(steps, last)
+    assert (undone.old_text, undone.lost) == (first, ())
+    assert applied(texts[0], ChangedFile("a", "a", undone.hunks)) == texts[-1]

@@ -5,15 +5,20 @@ import shutil
 
 import pytest
 from conftest import Workspace
+from hypothesis import given
+from hypothesis import strategies as st
 
+from leofuzz._errors import InputError
+from leofuzz._jobs.overlay import real
 from leofuzz._jobs.placing import Placer
 from leofuzz._jobs.reverting import revert
 from leofuzz._listener import Silence
 from leofuzz._static.build import StaticOptions, open_program
 from leofuzz._targets.diffs import read_diff
 from leofuzz._toolchain import llvm
-from leofuzz._wrapper import provenance
+from leofuzz._wrapper import dependencies, provenance
 from leofuzz._wrapper.compilation import Compilation
+from leofuzz._wrapper.provenance import Binding, Module, Provenance
 from leofuzz._wrapper.recompiling import Recompiler
 from tests.wrapper.wrapper_support import Project
 
@@ -68,11 +73,11 @@ class Change(Project):
     def assert_is_real(self):
         old = self.revert()
         assert old.gaps == ()
-        made, real, new = (
+        made, built, new = (
             comparable(self.work.toolchain, path)
             for path in (old.bitcode, self.outside / "real.bc", self.path / "p.bc")
         )
-        assert made == real != new
+        assert made == built != new
 
     def printed(self, old):
         assert old.bitcode, old.gaps
@@ -168,7 +173,7 @@ def test_a_new_harness_is_kept_and_named(work):
 
 @pytest.fixture(scope="module")
 def built(module_work):
-    build = "$CC -I'in clude' -c *.c; $CLANG -c plain/gcc.c; $CC *.o -o p"
+    build = "$CC -I'in clude' -c *.c; $CLANG -fno-ident -c plain/gcc.c; $CC *.o -o p"
     extra = {
         "plain/gcc.c": "int plain;\n",
         "rest.c": "/* part.c */\nint rest(void) { return 5; }\n",
@@ -226,6 +231,31 @@ def test_bitcode_from_plain_clang(change):
     assert old.bitcode is None and "does not say how it was compiled" in old.gaps[0]
 
 
+@pytest.mark.parametrize(
+    ("build", "gap"),
+    [
+        ("$CLANG -c rest.c", "rest.o may include sub/row.def, and leofuzz-cc has no IR of it"),
+        (
+            "$CC -xc -c - -o rest.o < rest.c",
+            "sub/row.def may be in objects that do not say how they were compiled",
+        ),
+    ],
+)
+def test_an_object_that_may_have_read_the_change_is_a_gap(change, build, gap):
+    change.sh(f"{build}; $CC *.o -o p")
+    old = change.revert()
+    assert old.bitcode and old.gaps == (gap,)
+
+
+def test_a_program_from_before_the_diff(change):
+    change.sh("echo 41 > sub/row.def; $CC -c answer.c; $CC *.o -o p; touch -d tomorrow sub/row.def")
+    with pytest.raises(InputError, match="as it was before"):
+        change.revert()
+    change.sh("echo 42 > sub/row.def")
+    old = change.revert()
+    assert old.bitcode is None and "row.def has changed since" in old.gaps[0]
+
+
 def test_a_lost_hunk_is_a_gap(change):
     with (change.outside / "diff").open("a") as diff:
         diff.write(edit("main.c", ["int a;"], ["int b;"]))
@@ -244,7 +274,7 @@ HARMLESS = [
     ("configure.ac", ["dnl old"], ["dnl new"]),
 ]
 BEARING = [
-    *((name, ["a"], ["b"]) for name in ("flags", "parse.y", "limit.h.in", "gen.py", "VERSION")),
+    *((name, ["a"], ["b"]) for name in ("flags", "history.y", "limit.h.in", "gen.py", "VERSION")),
     ("Makefile", ["CFLAGS = -DA"], ["CFLAGS = -DB"]),
     ("Makefile", ["CFLAGS = -DA"], ["#CFLAGS = -DA"]),
     ("Makefile", ["OBJECTS = slow.o"], ["OBJECTS = fast.o"]),
@@ -275,7 +305,7 @@ def test_a_rebuild_has_the_same_bitcode_and_no_environment(work):
 
 
 def test_flags_that_run_code_or_write_files_are_not_passed_on(work):
-    work.write("a.c", "int a = A;\n")
+    work.write("a.c", "int *a = A;\n")
     work.write("more", "-MJ written")
     refused = [
         ("-fplugin=./none.so",),
@@ -288,11 +318,45 @@ def test_flags_that_run_code_or_write_files_are_not_passed_on(work):
         ("@more",),
         ("-I", "@more"),
         ("-fmodules",),
+        ("-gen-cdb-fragment-path",),
+        ("-target", "../more"),
     ]
     made = Compilation(
-        str(work.path), False, (("-DA=1",), *refused), "none", "a.c", {}, True, False
+        str(work.path),
+        False,
+        (("-DA=1",), ("-Wno-int-conversion",), *refused),
+        "none",
+        "a.c",
+        {},
+        True,
+        False,
     )
     compiler = Recompiler(made, work.toolchain.bin_folder)
     assert compiler.compile([], frozenset())[1] == [work.path / "a.c"]
     assert sorted(path.name for path in work.path.iterdir()) == ["a.c", "more"]
     assert "-fplugin=./none.so" in compiler.refused
+
+
+JSON = st.recursive(st.none() | st.integers() | st.text("a/\0\ud800", max_size=3), st.lists)
+
+
+@given(st.integers(0, len(Compilation._fields) - 1), JSON)
+def test_a_damaged_provenance_is_none_or_usable(field, value):
+    whole = Compilation("/a", False, (("-I", "\udcff"),), "c", "a.c", {"a.c": 1}, True, False)
+
+    def stored(made):
+        return Provenance(((Module("0", made),),), (Binding(("-lm",)),), (0,), ("/a.a",))
+
+    assert provenance.stored_in(provenance.as_module(stored(whole))) == stored(whole)
+    damaged = stored(whole._replace(**{whole._fields[field]: value}))
+    if read := provenance.stored_in(provenance.as_module(damaged)):
+        assert all(path.is_absolute() for path in read.files_read(real))
+
+
+def test_the_files_that_were_read_may_have_any_name(work):
+    names = ["a b.h", "c#d.h", "e$f.h", "g: h.h", "é.h", f"{'long' * 30}.h"]
+    for name in names:
+        work.write(name, "")
+    work.write("a.c", "".join(f'#include "{name}"\n' for name in names))
+    rule = work.toolchain.require("clang", ["-MM", "-MP", work.path / "a.c"])
+    assert dependencies.parse(rule.encode()) == [str(work.path / n) for n in ("a.c", *names)]
