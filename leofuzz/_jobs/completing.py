@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
+from leofuzz._jobs.overlay import real
 from leofuzz._jobs.placing import SOURCE, PlacedFile
 from leofuzz._jobs.rebuilding import Impossible, Rebuilder
 from leofuzz._static.build import Opened
@@ -22,6 +23,10 @@ _LIBRARY_FLAG = re.compile(r"-[lL].+|/.+|-pthread|-fopenmp(=\w+)?")
 _FROM_THE_RUNTIME = ("__ubsan_", "__asan_", "__lsan_", "__sanitizer_", "__real_", "LLVMFuzzer")
 
 
+def is_deleted_source(placed: PlacedFile) -> bool:
+    return placed.change.path is None and bool(SOURCE.search(placed.change.name))
+
+
 @dataclass
 class Completion:
     new: Opened
@@ -33,6 +38,7 @@ class Completion:
     def complete(self, units: Sequence[list[bytes]]) -> None:
         """Adds to each unit's records. Raises Impossible if the program would not link."""
         self._add_entry(units)
+        units[0].extend(self._acting_unasked(units))
         while missing := self._missing(units):
             found = next(self._providers(missing), None)
             if found is None or any(found[1] in unit for unit in units):
@@ -55,6 +61,17 @@ class Completion:
                 return
         raise Impossible(f"the old code has no {entry}")
 
+    def _acting_unasked(self, units: Sequence[list[bytes]]) -> Iterator[bytes]:
+        """Deleted neighbours that nothing names: they have constructors, or replace a function."""
+        homes = {real(each.path(each.source)).parent for each in self.made.compilations}
+        for source, record in self._deleted.items():
+            own, listed = self.modules.symbols([record]), list(map(self.modules.symbols, units))
+            if real(source).parent not in homes or any(own.strong & each.strong for each in listed):
+                continue
+            replaces = any(own.strong & (each.wanted | each.defined) for each in listed)
+            if replaces or b"llvm.global_ctors" in cargo.unpack(record):
+                yield record
+
     def _missing(self, units: Sequence[list[bytes]]) -> frozenset[str]:
         listed = [self.modules.symbols(unit) for unit in units]
         wanted = frozenset().union(*(each.wanted for each in listed))
@@ -64,7 +81,7 @@ class Completion:
         return frozenset(name for name in missing if not name.startswith(_FROM_THE_RUNTIME))
 
     def _providers(self, missing: frozenset[str]) -> Iterator[tuple[frozenset[str], bytes]]:
-        for record in self._deleted:
+        for record in self._deleted.values():
             if symbols := missing & self.modules.symbols([record]).defined:
                 yield symbols, record
         for member in self._members:
@@ -72,13 +89,14 @@ class Completion:
                 yield missing & member.defined(), self.rebuilder.record(self.rebuilder.keep(record))
 
     @cached_property
-    def _deleted(self) -> list[bytes]:
+    def _deleted(self) -> dict[Path, bytes]:
         """One that does not compile may be another program's. If not, a symbol is missed."""
-        records = []
+        records = {}
         for each in self.placed:
-            if each.source and each.change.path is None and SOURCE.search(each.source.name):
+            if each.source and is_deleted_source(each):
                 with suppress(Impossible):
-                    records.append(self.rebuilder.compile(self._like_a_neighbour(each.source)))
+                    made = self._like_a_neighbour(each.source)
+                    records[each.source] = self.rebuilder.compile(made)
         return records
 
     def _like_a_neighbour(self, source: Path) -> Compilation:

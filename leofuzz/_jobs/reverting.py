@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
 from leofuzz._jobs.bearing import Bearing
-from leofuzz._jobs.completing import Completion
+from leofuzz._jobs.completing import Completion, is_deleted_source
 from leofuzz._jobs.overlay import real
 from leofuzz._jobs.placing import HEADER, SOURCE, PlacedFile
 from leofuzz._jobs.rebuilding import Impossible, Rebuilder, complaint, unfinished
@@ -78,6 +78,11 @@ def _may_be_compiled(placed: PlacedFile) -> bool:
     return placed.is_compiled or bool(HEADER.search(placed.change.name))
 
 
+def _has_lost_a_source(placed: Sequence[PlacedFile], read: Collection[Path]) -> bool:
+    homes = {path.parent for path in read if SOURCE.search(path.name)}
+    return any(p.source and is_deleted_source(p) and real(p.source).parent in homes for p in placed)
+
+
 @dataclass(frozen=True)
 class _Reversal:
     new: Opened
@@ -96,7 +101,7 @@ class _Reversal:
         for each in touched:
             if each.source and claims[real(each.source)] > 1:
                 raise Impossible(f"the diff has {each.source} under two names")
-        if all(unfinished(each) and not each.change.hunks for each in touched):
+        if touched and all(unfinished(each) and not each.change.hunks for each in touched):
             raise Impossible(unfinished(touched[0]))
 
     def build(self, scratch: Path, output: Path) -> list[str]:
@@ -122,7 +127,7 @@ def _without_provenance(new: Opened, placed: Sequence[PlacedFile]) -> Reverted:
 
 
 def revert(new: Opened, placed: Sequence[PlacedFile], folder: Path, listener: Listener) -> Reverted:
-    """Writes only in `folder`. If no compile read a changed file, the bitcode is the new one."""
+    """Writes only in `folder`. If the diff has none of the program's files, it is the new one."""
     placed = list(filter(_has_effect, placed))
     made = provenance.stored_in(new.options.bitcode.read_bytes())
     if made is None or not made.compilations:
@@ -131,9 +136,10 @@ def revert(new: Opened, placed: Sequence[PlacedFile], folder: Path, listener: Li
     changed = _by_path(placed, read)
     touched = [each for path, each in changed.items() if path in read]
     gaps = list(_gaps(new, placed, touched, read, is_all_read=made.is_complete))
-    if not touched:
-        has_code = any(each.is_compiled and SOURCE.search(each.change.name) for each in placed)
-        return Reverted(None if has_code else new.options.bitcode, tuple(gaps))
+    if not touched and any(p.is_compiled and SOURCE.search(p.change.name) for p in placed):
+        return Reverted(None, tuple(gaps))
+    if not touched and not _has_lost_a_source(placed, read):
+        return Reverted(new.options.bitcode, tuple(gaps))
     reversal = _Reversal(new, made, placed, changed)
     output = folder.absolute() / f"{new.plan.name}-old.bc"
     try:

@@ -155,6 +155,16 @@ def test_files_that_come_go_and_move(work):
     )
 
 
+def test_deleted_sources_that_nothing_calls(work):
+    gone = {
+        "hello.c": 'int puts(const char *);\n__attribute__((constructor)) void f() { puts("hi"); }',
+        "tool.c": "int main(void) { return 1; }\n",
+    }
+    change = Change(work, {**OLD, **gone}, dict.fromkeys(gone), builds_old=False)
+    reverted = change.revert()
+    assert (reverted.gaps, change.printed(reverted)) == ((), "hi\n41 1 main.c")
+
+
 def test_a_header_that_the_build_copies_and_the_time_of_the_build(work):
     answer = "#include <stdlib.h>\nint answer(void) { return atoi(__TIME__ + 6) + %s; }\n"
     build = "mkdir copy; cp 'in clude/limit.h' copy; SOURCE_DATE_EPOCH=77 $CC -Icopy *.c -o p"
