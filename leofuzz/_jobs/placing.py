@@ -221,8 +221,8 @@ class Placer:
 
     def _former(self, history: History, roots: Sequence[Path]) -> Path | None:
         """A deleted file's path. `roots` are the folders in which the diff's other files are."""
-        homes = {path.parent for path in self._compiled}
-        paths = (folder / history.old_name for folder in self._folders)
+        homes = {path.parent for path in self._compiled if SOURCE.search(path.name)}
+        paths = (folder / history.old_name for folder in reversed(self._folders))
         guesses = (path for path in paths if path.parent in homes)
         return roots[0] / history.old_name if roots else next(guesses, None)
 
