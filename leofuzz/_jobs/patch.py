@@ -101,7 +101,7 @@ class PatchJob:
         if given:
             old = self.open(given, folder)
             is_same = old.plan.bitcode_digest == new.plan.bitcode_digest
-            if is_same and any(each.file is not None and each.change.hunks for each in placed):
+            if is_same and any(each.is_compiled and each.change.hunks for each in placed):
                 raise InputError(
                     f"{given} is the same as the new bitcode. Build it without the diff, and keep "
                     "a copy before you build again."
