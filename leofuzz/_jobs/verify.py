@@ -1,141 +1,98 @@
-"""`leofuzz verify`: each warning becomes a target that wants a crash of the kind it warns of."""
+"""`leofuzz verify`: only a fault of the kind that a warning warns of confirms it."""
 
-import re
+import posixpath
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leofuzz._errors import InputError
+from leofuzz._campaign.status import FindingStatus, TargetState
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
-from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
-from leofuzz._static.aims import Aim, aim_at
-from leofuzz._static.resolve import Resolution, Resolver
-from leofuzz._static.sources import is_system_header
-from leofuzz._static.wanted import Slack, Spot, Wanted
+from leofuzz._jobs.warning_aims import aims_of
 from leofuzz._targets import faults
-from leofuzz._targets.frames import Place
-from leofuzz._targets.spec import TargetSpec
 from leofuzz._targets.warning import Alarm
 
-_SLACK = {
-    # The warning may be on the call of a wrapper such as `xfree`.
-    **dict.fromkeys((faults.USE_AFTER_FREE, faults.DOUBLE_FREE, faults.BAD_FREE), Slack.HELPERS),
-    faults.EXHAUSTED: Slack.HELPERS,
-    **dict.fromkeys((faults.RECURSION, faults.HANGING, faults.LEAKING), Slack.ANY),
-}
-_ALLOCATION = re.compile(r"\ballocated\b", re.IGNORECASE)
-_LEAKED_NAME = re.compile(
-    r"(?:leak: [\w.>-]{0,200}?|['\u2018][^'\u2019]{0,200}?)(\w+)(?:['\u2019]|$)"
-)
+__all__ = ["aims_of", "result_of"]
+
+_MOST_BESIDE = 3  # findings in one row
+_FEWEST_ALIKE = 5  # reached warnings that are one row; fewer keep their messages and inputs
 _NOTE = (
     "A warning that was reached, or not reached, may still be true: the campaign only failed to "
     "show it in its time."
 )
 
 
-def _resolved(resolver: Resolver, place: Place) -> Resolution | str:
-    if place.path and place.line:
-        return aim_at(resolver, TargetSpec("", place.path, place.line)).place
-    if place.function:
-        return aim_at(resolver, TargetSpec("", place.path or None, None, place.function)).place
-    return "it names no line or function"
+class _Judge:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._by_location: dict[str | None, list[int]] = defaultdict(list)
+        for finding in evidence.status.findings:
+            if finding.confirmed and not finding.stale:
+                self._by_location[finding.location].append(finding.id)
 
+    def verdict(self, subject: Subject, alarm: Alarm) -> Verdict:
+        verdict = self._confirmed(subject) or self._open(subject, alarm)
+        return with_remarks(verdict, f"warned of: {alarm.message or alarm.rule}")
 
-def _waypoints(alarm: Alarm, end: Resolution, resolver: Resolver) -> tuple[Resolution, ...]:
-    """A flow names a line again for each thing that happens on it, and when a call returns."""
+    def _confirmed(self, subject: Subject) -> Verdict | None:
+        evidence = self._evidence
+        if subject.excuse or (match := evidence.targets[subject.label].match) is None:
+            return None
+        detail = described(evidence.findings[match])
+        detail = detail.replace(f"{faults.LEAK} at", "leak of the block from")
+        return evidence.shown_by(subject.label, Outcome.CONFIRMED, match, detail)
 
-    def functions(place: Resolution) -> set[int]:
-        return resolver.subprograms_at(place.file, place.line)
+    def _beside(self, subject: Subject, alarm: Alarm) -> list[FindingStatus]:
+        """The findings on its statement. A lint need not be a target."""
+        path = posixpath.normpath(alarm.source)
+        numbers = {n for line in alarm.lines for n in self._by_location.get(f"{path}:{line}", ())}
+        links = self._evidence.targets[subject.label].findings
+        numbers.update(link.finding for link in links if link.depth == 0)
+        return [self._evidence.findings[number] for number in sorted(numbers)]
 
-    route: list[Resolution] = []
-    for place in [*(_resolved(resolver, step.place) for step in alarm.flow), end]:
-        if isinstance(place, str) or is_system_header(resolver.program.files[place.file]):
-            continue
-        own = functions(place)
-        last = next((each for each in reversed(route) if functions(each) & own), None)
-        if last is None or (last.file, last.crash_lines) != (place.file, place.crash_lines):
-            route.append(place)
-    return tuple(route) if len(route) > 1 else ()
-
-
-def _allocation_in_flow(alarm: Alarm, resolver: Resolver) -> Resolution | None:
-    places = (_resolved(resolver, s.place) for s in alarm.flow if _ALLOCATION.search(s.message))
-    return next((p for p in reversed(list(places)) if isinstance(p, Resolution)), None)
-
-
-def _allocation(alarm: Alarm, place: Resolution, resolver: Resolver) -> Spot:
-    """Without a flow: where the function sets the variable that is named, or else all of it."""
-    if told := _allocation_in_flow(alarm, resolver):
-        return Spot(told.file, tuple(sorted(told.crash_lines)))
-    lines, sources = sorted(resolver.function_around(place).crash_lines), resolver.sources
-    if name := _LEAKED_NAME.search(alarm.message):
-        setting = re.compile(rf"\b{name[1]}\b[\s)]*=(?!=)|&\s*{name[1]}\b")
-        sets = [line for line in lines if setting.search(sources.quote(place.file, line))]
-        lines = sorted({n for line in sets for n in sources.statement(place.file, line)}) or lines
-    return Spot(place.file, tuple(lines))
-
-
-def _aim(alarm: Alarm, label: str, excuse: str, resolver: Resolver) -> Aim:
-    fault, place = alarm.fault, _resolved(resolver, alarm.place)
-    if isinstance(place, str) and fault is faults.LEAKING:  # it may be on a brace
-        place = _allocation_in_flow(alarm, resolver) or place
-    if isinstance(place, str):
-        return Aim(label, place)
-    spot = Spot(place.file, tuple(sorted(place.crash_lines)))
-    if fault is faults.LEAKING:
-        spot = _allocation(alarm, place, resolver)
-    wanted = Wanted(() if excuse else fault.kinds, (spot,), _SLACK.get(fault, Slack.NONE))
-    if fault is faults.DANGLING:  # the crash comes later, and names the local's function
-        lines = resolver.function_around(place).crash_lines
-        earlier = [line for line in resolver.code_lines(place.file) if line < min(lines)]
-        whole = Spot(place.file, tuple(range(1 + max(earlier, default=0), 1 + max(lines))))
-        wanted = Wanted(fault.kinds, allocated=(whole,))
-    return Aim(label, place, _waypoints(alarm, place, resolver), wanted)
-
-
-def aims_of(alarms: Sequence[Alarm], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
-    paths = list(dict.fromkeys(alarm.place.path for alarm in alarms if alarm.place.path))
-    if paths and not any(map(resolver.files_like, paths)):
-        raise InputError(
-            f"no warning is in a file of this program; the first is in {paths[0]}. Give the "
-            "bitcode of the program that was analysed."
+    def _open(self, subject: Subject, alarm: Alarm) -> Verdict:
+        if not (findings := self._beside(subject, alarm)):
+            return self._quiet(subject, alarm)
+        outcome = Outcome.NOT_CHECKABLE if subject.excuse else Outcome.REACHED
+        crashes = ", ".join(f"{each.kind} (finding {each.id})" for each in findings[:_MOST_BESIDE])
+        detail = (
+            f"this line has {crashes}, but {subject.excuse or f'the warning is of {subject.fault}'}"
         )
-    labels, subjects, aims = Labels(), [], []
-    has_checks = resolver.program.checks_undefined_behaviour
-    for alarm in alarms:
-        label, fault = labels.unique(str(alarm.place)), alarm.fault
-        excuse = fault.why_not_checkable(has_checks=has_checks)
-        is_target = fault is not faults.STYLE
-        subjects.append(Subject(label, is_target, fault.name, excuse, (), replace(alarm, flow=())))
-        if is_target:
-            aims.append(_aim(alarm, label, excuse, resolver))
-    return subjects, aims
+        return self._evidence.shown_by(subject.label, outcome, findings[0].id, detail)
+
+    def _quiet(self, subject: Subject, alarm: Alarm) -> Verdict:
+        """Its cause leaves out what differs from line to line."""
+        if subject.excuse:
+            return self._evidence.not_checkable(subject)
+        verdict = self._evidence.progress(subject, Outcome.REACHED)
+        if verdict.outcome is Outcome.REACHED:
+            return replace(verdict, cause=f"the line ran, and no run showed {subject.fault}")
+        is_unresolved = self._evidence.targets[subject.label].state is TargetState.UNRESOLVED
+        if is_unresolved and alarm.source and alarm.place.line:
+            return replace(verdict, cause="the line has no code in this program")
+        return replace(verdict, cause=verdict.cause or "no run got there")
 
 
-def _verdict(subject: Subject, evidence: Evidence) -> Verdict:
-    if subject.excuse:
-        return evidence.not_checkable(subject)
-    target = evidence.targets[subject.label]
-    if target.match is not None:
-        finding = evidence.findings[target.match]
-        detail = described(finding).replace(f"{faults.LEAK} at", "leak of the block from")
-        return evidence.shown_by(subject.label, Outcome.CONFIRMED, target.match, detail)
-    verdict = evidence.progress(subject, Outcome.REACHED)
-    if other := evidence.crash_at(target):
-        return with_remarks(verdict, f"finding {other.id} is here, but of the kind {other.kind}")
-    return verdict
+def _few_apart(verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
+    counts = Counter(each.cause for each in verdicts if each.outcome is Outcome.REACHED)
+    return tuple(
+        replace(each, cause="") if 0 < counts[each.cause] < _FEWEST_ALIKE else each
+        for each in verdicts
+    )
 
 
 def result_of(record: JobRecord, evidence: Evidence) -> Result:
-    verdicts = tuple(
-        with_remarks(
-            _verdict(subject, evidence), f"warned of: {subject.alarm.message or subject.alarm.rule}"
-        )
-        for subject in record.subjects
-        if subject.alarm
+    judge = _Judge(evidence)
+    verdicts = _few_apart(
+        [judge.verdict(each, each.alarm) for each in record.subjects if each.alarm]
     )
     count = f"{len(verdicts):,} warning{'s' * (len(verdicts) != 1)}"
     headline = f"{count}: {tally(verdicts)}." if verdicts else "There are no warnings."
     is_open = any(each.outcome in (Outcome.REACHED, Outcome.NOT_REACHED) for each in verdicts)
-    return Result(record.job, headline, verdicts, (_NOTE,) * is_open, 0, evidence.out)
+    notes = [_NOTE] * is_open
+    if crashing := sum(v.finding is not None and v.outcome != Outcome.CONFIRMED for v in verdicts):
+        notes.append(
+            f"Warnings that are not confirmed, but whose line has a finding: {crashing:,}."
+        )
+    return Result(record.job, headline, verdicts, tuple(notes), 0, evidence.out)

@@ -1,9 +1,13 @@
-"""OUT/verdicts.sarif: a SARIF 2.1.0 result for each warning. Section numbers are the standard's."""
+"""OUT/verdicts.sarif: a SARIF 2.1.0 result for each warning. Section numbers are the standard's.
+
+GitHub's code scanning refuses a whole file if a result has no file, or if there are too many.
+"""
 
 import json
 import os
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,46 +19,72 @@ from leofuzz._targets.warning_files import VERDICTS_NAME
 from leofuzz._text import printable
 
 NAME = VERDICTS_NAME
+MOST_RESULTS = 25_000  # GitHub's limit
+_LONGEST_RULE, _LONGEST_MESSAGE = 255, 1000
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/os/schemas/sarif-schema-2.1.0.json"
 _NO_RULE = "warning"
+_ROOT = "%SRCROOT%"
 # 3.27.9: nothing here is a `pass`, and all but a `fail` must have the level `none`.
 _KINDS = {Outcome.CONFIRMED: "fail", Outcome.NOT_CHECKABLE: "open"}
+_HELP = (
+    "LeoFuzz looked for an input that shows the fault which this rule warns of. Only a confirmed "
+    "result is proved; the others may still be true."
+)
+_Json = dict[str, Any]
 
 
 def _uri(path: str) -> str:
-    path = re.sub(r"^([A-Za-z]:/)", r"/\1", path.replace("\\", "/"))
+    path = re.sub(r"^/*([A-Za-z]:/)|^/+", r"/\1", path.replace("\\", "/"))
     quoted = quote(os.fsencode(path), safe="/:" if path.startswith("/") else "/")
     return f"file://{quoted}" if path.startswith("/") else quoted
 
 
-def _message(text: str) -> dict[str, str]:
+def _folder_uri(folder: Path) -> str:
+    return f"{folder.resolve().as_uri().removesuffix('/')}/"
+
+
+def _checkout() -> Path:
+    here = Path.cwd()
+    return next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
+
+
+def _artifact(root: Path, path: str, source: str) -> _Json:
+    """GitHub finds a file by its path in the repository, and follows no link."""
+    for each in (path, source):
+        if os.path.isfile(each) and (real := Path(each).resolve()).is_relative_to(root):  # noqa: PTH113
+            return {"uri": _uri(real.relative_to(root).as_posix()), "uriBaseId": _ROOT}
+    return {"uri": _uri(path or source)}
+
+
+def _message(text: str) -> _Json:
     """3.11.5 and 3.11.6: braces would be placeholders, and brackets links."""
-    escaped = re.sub(r"[\[\]\\]", r"\\\g<0>", printable(text, keep=""))
+    escaped = re.sub(r"[\[\]\\]", r"\\\g<0>", printable(text[:_LONGEST_MESSAGE], keep=""))
     return {"text": escaped.replace("{", "{{").replace("}", "}}")}
 
 
-def _locations(alarm: Alarm) -> list[dict[str, Any]]:
-    place = alarm.place
-    if not place.path:
-        named = {"logicalLocations": [{"fullyQualifiedName": printable(place.function)}]}
-        return [named] if place.function else []
-    physical: dict[str, Any] = {"artifactLocation": {"uri": _uri(place.path)}}
-    if place.line:
-        physical["region"] = {"startLine": place.line}
-        physical["region"] |= {"startColumn": alarm.column} if alarm.column else {}
-    return [{"physicalLocation": physical}]
+def _rule(name: str) -> _Json:
+    return {
+        "id": name,
+        "shortDescription": _message(name),
+        "fullDescription": _message(f"An analyser's warning {name}, with LeoFuzz's verdict."),
+        "help": {"text": _HELP},
+    }
 
 
-def _result(alarm: Alarm, verdict: Verdict, out: Path) -> dict[str, Any]:
+def _result(alarm: Alarm, verdict: Verdict, artifact: _Json, out: Path) -> _Json:
     kind = _KINDS.get(verdict.outcome, "review")
-    result: dict[str, Any] = {
-        "ruleId": printable(alarm.rule) or _NO_RULE,
+    line = alarm.place.line or min(alarm.lines, default=1)
+    region = {"startLine": line, "startColumn": alarm.column or 1, "endLine": line}
+    result: _Json = {
+        "ruleId": printable(alarm.rule, keep="")[:_LONGEST_RULE] or _NO_RULE,
         "kind": kind,
         "level": "error" if kind == "fail" else "none",
         "message": _message(f"{verdict.outcome}: {verdict.detail}"),
-        "locations": _locations(alarm),
+        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
         "properties": {"verdict": verdict.outcome},
     }
+    if verdict.finding is not None:
+        result["properties"]["finding"] = verdict.finding
     if verdict.input:
         name = verdict.input.relative_to(out).as_posix()
         result["properties"]["input"] = name
@@ -62,12 +92,35 @@ def _result(alarm: Alarm, verdict: Verdict, out: Path) -> dict[str, Any]:
     return result
 
 
+def _weightiest(pairs: Sequence[tuple[Alarm, Verdict]]) -> list[tuple[Alarm, Verdict]]:
+    """As many as GitHub takes, in their own order."""
+
+    def rank(at: int) -> tuple[bool, int]:
+        return pairs[at][1].finding is None, list(Outcome).index(pairs[at][1].outcome)
+
+    return [pairs[at] for at in sorted(sorted(range(len(pairs)), key=rank)[:MOST_RESULTS])]
+
+
 def sarif_text(alarms: Sequence[Alarm], result: Result) -> str:
-    results = [_result(*pair, result.out) for pair in zip(alarms, result.verdicts, strict=True)]
-    rules = [{"id": name} for name in dict.fromkeys(each["ruleId"] for each in results)]
+    pairs, root = list(zip(alarms, result.verdicts, strict=True)), _checkout()
+    placed = [(alarm, verdict) for alarm, verdict in pairs if alarm.place.path or alarm.source]
+    artifact = cache(_artifact)
+    results = [
+        _result(alarm, verdict, artifact(root, alarm.place.path, alarm.source), result.out)
+        for alarm, verdict in _weightiest(placed)
+    ]
+    notes = [f"{v.outcome}: {v.detail}" for a, v in pairs if not (a.place.path or a.source)]
+    if len(placed) > len(results):
+        notes.append(f"`leofuzz report` has the other {len(placed) - len(results):,} verdicts.")
+    rules = [_rule(name) for name in dict.fromkeys(each["ruleId"] for each in results)]
+    notifications = [{"level": "note", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "LeoFuzz", "version": version("leofuzz"), "rules": rules}},
-        "originalUriBaseIds": {"OUT": {"uri": f"{result.out.resolve().as_uri()}/"}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "originalUriBaseIds": {
+            "OUT": {"uri": _folder_uri(result.out)},
+            _ROOT: {"uri": _folder_uri(root)},
+        },
         "results": results,
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"

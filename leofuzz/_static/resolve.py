@@ -40,11 +40,12 @@ class Unresolved(Exception):
     """Its message is the reason."""
 
 
-def _parts(path: str) -> list[str]:
-    return posixpath.normpath(path.replace("\\", "/")).split("/")
+def path_parts(path: str) -> list[str]:
+    text = os.fsencode(path).decode(errors="replace")  # as the pass exports paths
+    return posixpath.normpath(text.replace("\\", "/")).split("/")
 
 
-def _likeness(left: list[str], right: list[str]) -> int:
+def likeness(left: list[str], right: list[str]) -> int:
     """The length of the shared suffix. The very same path beats a longer one that ends in it."""
     if left == right:
         return len(left) + 1
@@ -58,7 +59,7 @@ class Resolver:
         self.sources = Sources(program.files)
         self._files_by_name: dict[str, list[int]] = defaultdict(list)
         for file, path in enumerate(program.files):
-            self._files_by_name[_parts(path)[-1]].append(file)
+            self._files_by_name[path_parts(path)[-1]].append(file)
         self._blocks_by_line: dict[int, dict[int, list[int]]] = defaultdict(dict)
         # Where each source function has code: the first and the last block, which bound a search.
         self._spans: dict[int, list[int]] = {}
@@ -81,19 +82,23 @@ class Resolver:
             return self.line(file, spec.line)
         return self._function(spec.function or "", file)
 
+    def files_named(self, path: str) -> list[int]:
+        """Those of its name, in any folder."""
+        return self._files_by_name.get(path_parts(path)[-1], [])
+
     def files_like(self, path: str) -> list[int]:
         """Those of its name that share the longest suffix with it."""
-        wanted = _parts(os.fsencode(path).decode(errors="replace"))  # as the pass exports paths
+        wanted = path_parts(path)
         scores = {
-            file: _likeness(wanted, _parts(self.program.files[file]))
-            for file in self._files_by_name.get(wanted[-1], [])
+            file: likeness(wanted, path_parts(self.program.files[file]))
+            for file in self.files_named(path)
         }
         return [file for file, score in scores.items() if score == max(scores.values())]
 
     def _find_file(self, path: str) -> int:
         if not (best := self.files_like(path)):
             raise Unresolved(
-                f"no code in the bitcode comes from a file named {_parts(path)[-1]}; "
+                f"no code in the bitcode comes from a file named {path_parts(path)[-1]}; "
                 "check the name, and that the file was compiled with -g and linked in"
             )
         if len(best) > 1:

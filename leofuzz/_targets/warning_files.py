@@ -1,92 +1,105 @@
-"""Files of warnings: SARIF, or the text of compilers and analysers."""
+"""Files and folders of warnings."""
 
-import re
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from leofuzz._errors import InputError
+from leofuzz._targets.analysers.formats import Broken, Foreign, NoWarning, read_any
 from leofuzz._targets.frames import Place
-from leofuzz._targets.pasted import read_tool_output, without_colours
-from leofuzz._targets.sarif import parse_sarif
-from leofuzz._targets.warning import Alarm, FlowStep
+from leofuzz._targets.pasted import read_tool_output
+from leofuzz._targets.warning import Alarm
 
 VERDICTS_NAME = "verdicts.sarif"  # ours, so it holds no warnings
 MOST_MIB = 256
 MOST_WARNINGS = 100_000
-_LONGEST_LINE = 4000
-_LONGEST_FLOW = 1000
-_LEVEL = r"(?P<level>warning|error|note|style|performance|portability|information)"
-_FORMS = (
-    re.compile(rf":(?P<line>\d{{1,9}})(?::(?P<column>\d{{1,9}}))?: *{_LEVEL}: *"),
-    re.compile(rf"\((?P<line>\d{{1,9}})(?:,(?P<column>\d{{1,9}}))?\) ?: {_LEVEL}(?: \w+)?: *"),
-    re.compile(rf":(?P<line>\d{{1,9}})(?P<column>)\]: \({_LEVEL}\) *"),  # cppcheck 1
+_SUFFIXES = (".sarif", ".plist", ".xml", ".json", ".txt", ".log")  # of the files in a folder
+_FORMATS = (
+    "SARIF 2.1.0, clang's plist, cppcheck's XML, the JSON of gcc, Infer or Semgrep, or lines such "
+    "as `a.c:12:3: warning: ...`"
 )
-_PREFIX = re.compile(r".*(?:\] (?:-> )?|\dZ |[|>] | (?=/)(?<!\w ))|^[\s`*-]*\[?")
-_RULE = re.compile(r" *\[([^\[\] ]{1,200})\]\W*$")
-_ASIDE = re.compile(r"expanded from|declared|defined here|definition|instantiation|in expansion")
 
 
-def _alarm_in(line: str) -> Alarm | None:
-    if not (match := next(filter(None, (form.search(line) for form in _FORMS)), None)):
-        return None
-    path, message = _PREFIX.sub("", line[: match.start()], count=1), line[match.end() :].strip()
-    rule = _RULE.search(message)
-    return Alarm(
-        place=Place("", path.lstrip("["), int(match["line"]) or None),
-        message=message[: rule.start()] if rule else message,
-        rule=rule[1] if rule else "",
-        level=match["level"],
-        column=int(match["column"] or 0) or None,
-    )
+class _Unread(InputError):
+    """A file that is in none of the formats."""
 
 
-def parse_text(text: str) -> list[Alarm]:
-    """The notes after a warning are its flow."""
-    alarms: list[tuple[Alarm, list[FlowStep]]] = []
-    for line in without_colours(text).replace("\xa0", " ").split("\n"):
-        alarm = _alarm_in(line[:_LONGEST_LINE])
-        if alarm and alarm.level != "note":
-            alarms.append((alarm, []))
-        elif alarm and alarms and not _ASIDE.search(alarm.message):
-            alarms[-1][1].append(FlowStep(alarm.place, alarm.message))
-    # cppcheck speaks of its own run at line 0.
-    return [replace(a, flow=tuple(flow[-_LONGEST_FLOW:])) for a, flow in alarms if a.place.line]
+def _anchored(alarms: list[Alarm], folder: Path) -> list[Alarm]:
+    """A relative path that leads nowhere from here may start where the analyser wrote its file."""
+
+    @cache
+    def whole(path: str) -> str:
+        is_beside = not os.path.isfile(path) and os.path.isfile(folder / path)  # noqa: PTH113
+        return str(folder / path) if is_beside else path
+
+    def moved(place: Place) -> Place:
+        return replace(place, path=whole(place.path))
+
+    return [
+        replace(
+            alarm,
+            place=moved(alarm.place),
+            flow=tuple(replace(step, place=moved(step.place)) for step in alarm.flow),
+        )
+        for alarm in alarms
+    ]
 
 
 def _read_file(path: Path) -> list[Alarm]:
-    text = read_tool_output(path, "the warnings file", MOST_MIB).strip()
-    if text.startswith("{") or path.suffix in (".sarif", ".json"):
-        try:
-            return parse_sarif(text)
-        except ValueError as error:
-            raise InputError(
-                f"{path} is broken SARIF: {error}. Have the analyser write SARIF 2.1.0 again."
-            ) from None
-    if alarms := parse_text(text):
-        return alarms
-    raise InputError(
-        f"{path} holds no warning. Give SARIF 2.1.0, or lines such as `a.c:12:3: warning: ...`; "
-        "most tools write those to standard error."
-    )
+    try:
+        alarms = read_any(read_tool_output(path, "the warnings file", MOST_MIB))
+    except Broken as error:
+        raise InputError(f"{path} is broken {error}. Have the analyser write it again.") from None
+    except Foreign as name:
+        raise _Unread(
+            f"{path} is in a format that LeoFuzz does not read: {name}. Give {_FORMATS}."
+        ) from None
+    except NoWarning:
+        raise _Unread(
+            f"{path} holds no warning. Give {_FORMATS}; most tools write to standard error."
+        ) from None
+    return _anchored(alarms, path.parent)
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if found := sorted(each for each in path.rglob("*.sarif") if each.name != VERDICTS_NAME):
-        return found
-    raise InputError(f"the folder {path} holds no .sarif file. Name a file of warnings.")
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names)):
+            # Infer writes its report in both forms.
+            is_copy = path.name == "report.txt" and "report.json" in names
+            is_other = is_copy or path.name == VERDICTS_NAME or path.name.startswith(".")
+            if path.suffix.lower() in _SUFFIXES and not is_other and path.is_file():
+                yield path
+
+
+def _read_folder(folder: Path) -> Iterator[list[Alarm]]:
+    """Analysers leave logs and settings beside their reports, but those are never named .sarif."""
+    has_report = False
+    for path in _files_in(folder):
+        is_sarif = path.suffix.lower() == ".sarif"
+        with suppress(*() if is_sarif else (_Unread,)):
+            if is_sarif or path.stat().st_size:
+                yield _read_file(path)
+                has_report = True
+    if not has_report:
+        raise InputError(
+            f"the folder {folder} holds no file of warnings that ends in {', '.join(_SUFFIXES)}. "
+            f"Name a file of {_FORMATS}."
+        )
 
 
 def read_warnings(paths: Iterable[Path]) -> list[Alarm]:
     """Each once: a header's warnings come again with every file that includes it."""
-    alarms: dict[Alarm, Alarm] = {}
-    for path in (file for each in paths for file in _files(each)):
-        for alarm in _read_file(path):
-            alarms.setdefault(replace(alarm, flow=()), alarm)
-        if len(alarms) > MOST_WARNINGS:
-            raise InputError(
-                f"{path} takes the warnings past the limit of {MOST_WARNINGS:,}. Split them."
-            )
+    alarms: dict[tuple[Place, int | None, str, str], Alarm] = {}
+    for path in paths:
+        for read in _read_folder(path) if path.is_dir() else [_read_file(path)]:
+            for alarm in read:
+                alarms.setdefault((alarm.place, alarm.column, alarm.rule, alarm.message), alarm)
+            if len(alarms) > MOST_WARNINGS:
+                raise InputError(
+                    f"{path} takes the warnings past the limit of {MOST_WARNINGS:,}. Split them."
+                )
     return list(alarms.values())

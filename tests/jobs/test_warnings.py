@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jobs_support import golden, line_of
+from leofuzz._targets.sarif import parse_sarif
 
 from leofuzz import api
 from leofuzz._errors import InputError
 from leofuzz._report.sarif import sarif_text
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
-from leofuzz._targets.sarif import parse_sarif
 from leofuzz._targets.warning import Alarm, FlowStep
 from leofuzz._targets.warning_files import parse_text, read_warnings
 

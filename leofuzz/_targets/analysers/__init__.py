@@ -1,0 +1,1 @@
+"""A reader for each format in which analysers write. They raise ValueError with what is wrong."""
