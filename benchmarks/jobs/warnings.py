@@ -1,7 +1,9 @@
 """`verify` on real analysers' warnings."""
 
 import json
-from collections import Counter
+import re
+import shutil
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -18,21 +20,31 @@ _VERIFY_S = 60
 _XLS2CSV_FILES = ("xls2csv", "sheet", "xlsparse", "charsets", "substmap", "fileutil", "ole")
 _DEFINES = ("-Isrc", "-DHAVE_CONFIG_H", '-DCATDOC_VERSION=""', '-DSYSTEMRC=""', '-DUSERRC=""')
 _ANALYSED = {XLS2CSV: [f"src/{n}.c" for n in _XLS2CSV_FILES], STB_VORBIS: ["stb_vorbis.c"]}
+_TIDY_CHECKS = "-*,clang-analyzer-*,bugprone-*,cert-*,misc-*"
+_GCC = ("-fanalyzer", "-Wall", "-Wextra", "-fdiagnostics-format=json", "-c", "-o", "/dev/null")
+# The first that fits a rule's id.
+_ANALYSERS = {
+    "planted": r"planted$",
+    "gcc": r"-W|warning$",
+    "clang-tidy": r"[a-z]+-",
+    "clang": r"[a-z]+\.",
+    "cppcheck": r"",
+}
 
 
-def _warnings(space: Workspace, analyser: str) -> Path:
-    tree, log = space.tree(space.bitcode), space.log(analyser)
-    path, files = space.root / f"{analyser}-warnings", _ANALYSED[space.program]
-    if analyser == "cppcheck":
-        options = ("-q", "--enable=warning,style", *_DEFINES, f"--output-file={path}")
-        run_logged([require("cppcheck", "cppcheck"), *options, *files], log, tree)
-        return path
-    path.mkdir(exist_ok=True)
-    flags = ("--analyze", "--analyzer-output", "sarif", *OLD_C.split(), *_DEFINES)
+def _analyse(space: Workspace, folder: Path) -> None:
+    """Each writes another format: plist, text, JSON in a log, and XML."""
+    tree, log, files = space.tree(space.bitcode), space.log("analysers"), _ANALYSED[space.program]
+    flags = (*OLD_C.split(), *_DEFINES)
     for file in files:
-        output = path / f"{Path(file).stem}.sarif"
-        run_logged([require("clang-19", "clang-19"), *flags, file, "-o", output], log, tree)
-    return path
+        plist = folder / f"{Path(file).stem}.plist"
+        clang = (require("clang-19", "clang-19"), "--analyze", *flags, file)
+        run_logged([*clang, "-o", plist], log, tree)
+        run_logged([require("gcc", "gcc"), *_GCC, *flags, file], folder / "gcc.log", tree)
+    tidy = (require("clang-tidy-19", "clang-tidy-19"), f"--checks={_TIDY_CHECKS}", "--config={}")
+    run_logged([*tidy, *files, "--", *flags], folder / "clang-tidy.log", tree)
+    options = ("-q", "--enable=warning,style", "--xml", f"--output-file={folder}/cppcheck.xml")
+    run_logged([require("cppcheck", "cppcheck"), *options, *_DEFINES, *files], log, tree)
 
 
 def _true_warning(space: Workspace, site: Site) -> str:
@@ -41,24 +53,31 @@ def _true_warning(space: Workspace, site: Site) -> str:
     return f"{site.line}: warning: {message} [planted]\n"
 
 
-def _verify(space: Workspace, analyser: str) -> Row:
+def _by_analyser(out: Path) -> Row:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for result in json.loads((out / "verdicts.sarif").read_text())["runs"][0]["results"]:
+        name = next(name for name, form in _ANALYSERS.items() if re.match(form, result["ruleId"]))
+        counts[name][result["properties"]["verdict"]] += 1
+    return {
+        name: ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts[name].items()))
+        for name in _ANALYSERS
+    }
+
+
+def _verify(space: Workspace) -> Row:
     """A true warning is planted at each core site that is not in a helper."""
-    planted = space.root / f"{analyser}-planted.txt"
+    folder = space.root / "warnings"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    _analyse(space, folder)
     sites = [site for site in space.program.sites if site.core and not site.caller]
-    planted.write_text("".join(_true_warning(space, site) for site in sites))
-    files: Command = ("--warnings", _warnings(space, analyser), "--warnings", planted)
-    row, out = run_job(space, f"verify-{analyser}", ("verify", space.bitcode, *files), _VERIFY_S)
-    results = json.loads((out / "verdicts.sarif").read_text())["runs"][0]["results"]
-    ours = Counter(each["properties"]["verdict"] for each in results if each["ruleId"] == "planted")
-    return row | {"planted ones confirmed": f"{ours['confirmed']} of {len(sites)}"}
+    (folder / "planted.txt").write_text("".join(_true_warning(space, site) for site in sites))
+    command: Command = ("verify", space.bitcode, "--warnings", folder)
+    row, out = run_job(space, "verify", command, _VERIFY_S)
+    return row | _by_analyser(out)
 
 
 def cases(work: Path) -> Cases:
-    found: Cases = {}
-    prepare([Workspace(work, program) for program in _ANALYSED], [BITCODE, JUDGE])
-    for program in _ANALYSED:
-        for analyser in ("clang", "cppcheck"):
-            found[f"{program.name} {analyser}"] = partial(
-                _verify, Workspace(work, program), analyser
-            )
-    return found
+    spaces = [Workspace(work, program) for program in _ANALYSED]
+    prepare(spaces, [BITCODE, JUDGE])
+    return {space.program.name: partial(_verify, space) for space in spaces}

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from leofuzz._static.helpers import small_functions
@@ -19,6 +19,8 @@ _SLACK = {
 }
 _ACCESS = {warned.READ_OUTSIDE: "READ", warned.WRITE_OUTSIDE: "WRITE"}
 _UPDATE = re.compile(r"[-+*/%&|^]=|<<=|>>=|\+\+|--")  # which reads before it writes
+_STORE = re.compile(r"(\]|(->|\.)\s*\w+|(^|[(;{])\s*\*\s*\w+)\s*=(?!=)")  # through a pointer
+_HELD = "the block is stored in another object, so a leak of it need not come from this line"
 _FREEING = re.compile(r"free$|realloc|_Zd[la]Pv")
 _ALLOCATION = re.compile(r"Memory is allocated|\ballocated (here|by)", re.IGNORECASE)
 _RELEASE = re.compile(
@@ -70,6 +72,21 @@ class Proofs:
         slack = _SLACK.get(fault, Slack.NONE)
         return Wanted(fault.kinds, stack, slack, access=self._access(fault, place))
 
+    def doubt(self, fault: Fault, message: str, place: Resolution, flow: Sequence[Step]) -> str:
+        """Why even the wanted finding would prove nothing.
+
+        gcc often loses sight of a block that is stored through a pointer, and says that it leaks
+        there. Unless its holder is freed on the way, any leak of it comes about somewhere else.
+        """
+        stack = self._stack_at(_ALLOCATION, place, flow) if fault is faults.LEAKING else ()
+        if not stack or _LEAKED_NAME.search(message):
+            return ""
+        file, lines = stack[-1].file, stack[-1].lines
+        statement = " ".join(self._resolver.sources.quote(file, line) for line in lines)
+        between = range(max(lines) + 1, max(place.crash_lines) + 1)
+        is_held = _STORE.search(statement) and not self._may_free(file, between)
+        return _HELD if is_held else ""
+
     def _functions(self, place: Resolution) -> set[int]:
         return self._resolver.subprograms_at(place.file, place.line)
 
@@ -79,6 +96,14 @@ class Proofs:
     def _calls_own_code(self, place: Resolution) -> bool:
         functions = self._resolver.program.functions
         return any(callee < 0 or functions[callee].entry >= 0 for callee in self._called(place))
+
+    def _may_free(self, file: int, lines: Iterable[int]) -> bool:
+        functions = self._resolver.program.functions
+        callees = {callee for line in lines for callee in self._callees.get((file, line), ())}
+        return any(
+            callee < 0 or functions[callee].entry >= 0 or _FREEING.search(functions[callee].symbol)
+            for callee in callees
+        )
 
     def _access(self, fault: Fault, place: Resolution) -> str:
         quotes = (self._resolver.sources.quote(place.file, line) for line in place.crash_lines)
@@ -132,12 +157,8 @@ class Proofs:
         return Spot(place.file, tuple(sorted(whole or place.crash_lines)))
 
     def _after_free(self, fault: Fault, place: Resolution, flow: Sequence[Step]) -> Wanted:
-        """To analysers, handing a freed block to a function is a use, even if that only frees it."""
-        functions = self._resolver.program.functions
-        called = self._called(place)
-        may_free = self._calls_own_code(place) or any(
-            _FREEING.search(functions[callee].symbol) for callee in called
-        )
+        """To analysers, handing a freed block to a function is a use, even if that frees it."""
+        may_free = self._may_free(place.file, place.crash_lines)
         kinds = tuple(dict.fromkeys((*fault.kinds, *(faults.DOUBLE_FREE.kinds * may_free))))
         if site := self._site_beneath(place, flow):
             return Wanted(kinds, (*site, _spot(place)))

@@ -102,12 +102,19 @@ class _Aimer:
                 place = self._body_after(alarm.place) or place
         if isinstance(place, str):
             return Aim(label, place)
-        if is_checkable:
+        if is_checkable or fault is faults.LEAKING:
             wanted = self._proofs.wanted(fault, alarm.message, place, flow)
         else:
             spot = Spot(place.file, tuple(sorted(place.crash_lines)))
             wanted = Wanted(faults.ANY_CRASH.kinds, (spot,))
         return Aim(label, place, self._waypoints([*(step.place for step in flow), place]), wanted)
+
+    def excuse(self, alarm: Alarm, fault: Fault) -> str:
+        has_checks = self._resolver.program.checks_undefined_behaviour
+        excuse, place = fault.why_not_checkable(has_checks=has_checks), self.resolved(alarm.place)
+        if excuse or isinstance(place, str):
+            return excuse
+        return self._proofs.doubt(fault, alarm.message, place, self._flow(alarm))
 
     def located(self, alarm: Alarm) -> Alarm:
         """As the job stores it."""
@@ -137,9 +144,8 @@ def aims_of(alarms: Sequence[Alarm], resolver: Resolver) -> tuple[list[Subject],
     aimer, subjects, aims = _Aimer(resolver, paths), [], []
     located, warned = list(map(aimer.located, alarms)), [alarm.fault for alarm in alarms]
     lints = sum(f is LINT and bool(a.lines) for a, f in zip(located, warned, strict=True))
-    has_checks = resolver.program.checks_undefined_behaviour
     for label, alarm, stored, fault in zip(_labels(located), alarms, located, warned, strict=True):
-        excuse = fault.why_not_checkable(has_checks=has_checks)
+        excuse = aimer.excuse(alarm, fault)
         is_target = fault is not LINT or (bool(stored.lines) and lints <= _MOST_LINT_TARGETS)
         subjects.append(Subject(label, is_target, fault.name, excuse, (), stored))
         if is_target:

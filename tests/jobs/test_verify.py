@@ -1,6 +1,7 @@
 """`verify`, on what clang's analyser and cppcheck say of true and false suspects."""
 
 import json
+from collections import Counter
 
 import pytest
 from jobs_support import REPEATABLE, REPORTS, compiled, line_of, options
@@ -68,7 +69,7 @@ def test_cppchecks_text_and_a_warning_of_the_wrong_kind(built):
     outcomes = {verdict.subject: verdict.outcome for verdict in verdicts}
     for marker in ("true leak", "false leak", "unset", "dead"):
         assert outcomes[f"suspects.c:{line_of('suspects.c', marker)}"] == EXPECTED[marker]
-    assert (wrong.outcome, "of the kind FPE" in wrong.detail) == ("reached", True)
+    assert (wrong.outcome, "this line has FPE" in wrong.detail) == ("reached", True)
 
 
 def test_a_clean_analysis_needs_no_campaign(built):
@@ -91,3 +92,36 @@ def test_a_warning_reads_alike_in_a_locale_without_utf8(built):
     summary = (built.path / "ascii/summary.md").read_text("utf-8")
     assert "gönë.c:3" in summary
     assert "warned of: 粱" in summary
+
+
+def test_a_lint_alone_is_never_confirmed_but_its_lines_crash_is_shown(built):
+    division = f"suspects.c:{line_of('suspects.c', 'true division')}"
+    built.write("lint.txt", f"{division}:1: warning: division by zero [misc-include-cleaner]\n")
+    arguments = ("prog.bc", "--warnings", "lint.txt", "-o", "lint", "-E", 40_000, *REPEATABLE)
+    assert "1 warning: 1 not checkable." in built.leofuzz("verify", *arguments).stdout
+    for name in ("summary.md", "verdicts.sarif"):
+        assert "this line has FPE" in (built.path / "lint" / name).read_text()
+
+
+def test_rows_that_say_the_same_share_a_cause_unless_their_line_crashes(built):
+    crashing, safe = (line_of("suspects.c", f"{each} division") for each in ("true", "false"))
+    rows = [
+        f"suspects.c:{crashing}:1: warning: Division by zero [core.DivideZero]",
+        f"suspects.c:{crashing}:1: warning: too many lints to aim at [misc-x]",
+        f"suspects.c:{crashing}:1: warning: a puzzle [acme]",
+        f"tests/suspects.c:{crashing}:1: warning: Division by zero [core.DivideZero]",
+        *(f"suspects.c:{safe}:{n}: warning: lint {n} [misc-x]" for n in range(1, 102)),
+        *(f"suspects.c:{safe}:{n}: warning: Division by zero" for n in range(1, 6)),
+        *(f"suspects.c:{n}:1: warning: Division by zero" for n in (1, 2)),
+    ]
+    built.write("tests/suspects.c", "// Another file.\n")
+    path = built.write("many.txt", "\n".join(rows))
+    result = api.verify(built.path / "prog.bc", path, options(built, 20_000, "many"))
+    true, lint, unknown, other, *rest = result.verdicts
+    assert true.outcome == "confirmed"
+    for beside in (lint, unknown):
+        assert (beside.outcome, beside.finding, beside.cause) == ("not checkable", true.finding, "")
+    assert (other.outcome, other.finding) == ("not checkable", None)
+    assert other.subject == f"tests/suspects.c:{crashing}"
+    assert sorted(Counter(each.cause for each in rest).values()) == [2, 5, 101]
+    assert all(each.cause for each in rest)

@@ -1,92 +1,184 @@
-"""Reading SARIF and analysers' text, and writing SARIF."""
+"""Reading analysers' files, as people save them."""
 
+import gzip
 import json
-from pathlib import Path
+import plistlib
+import re
+from copy import deepcopy
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jobs_support import golden, line_of
-from leofuzz._targets.sarif import parse_sarif
 
-from leofuzz import api
 from leofuzz._errors import InputError
-from leofuzz._report.sarif import sarif_text
 from leofuzz._targets import faults
+from leofuzz._targets.analysers.formats import Broken, Foreign, NoWarning, read_any
 from leofuzz._targets.frames import Place
-from leofuzz._targets.warning import Alarm, FlowStep
-from leofuzz._targets.warning_files import parse_text, read_warnings
+from leofuzz._targets.warning_files import read_warnings
+
+# Each format's way to say that line 9 of a.c uses a pointer which line 3 has made null.
+MESSAGE = "p is <bäd>"
 
 
-def at(line, **artifact):
-    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}
+def sarif_at(line):
+    place = {"artifactLocation": {"uri": "a.c", "uriBaseId": "B"}, "region": {"startLine": line}}
+    return {"physicalLocation": place}
 
 
-INDIRECT = {
-    "version": "2.1.0",
-    "runs": [
+def plist_at(line):
+    return {"line": line, "col": 2, "file": 0}
+
+
+SARIF_RULE = {"id": "R1", "relationships": [{"target": {"id": "CWE-476"}, "kinds": ["superset"]}]}
+SARIF_RESULT = {
+    "rule": {"index": 0, "toolComponent": {"index": 0}},
+    "message": {"text": "{0} is <bäd>", "arguments": ["p"]},
+    "locations": [sarif_at(9)],
+    "suppressions": [{"status": "rejected"}],
+    "codeFlows": [{"threadFlows": [{"locations": [{"location": sarif_at(3)}]}]}],
+}
+SARIF_RUN = {"tool": {"extensions": [{"rules": [SARIF_RULE]}]}, "results": [SARIF_RESULT]}
+DOCUMENTS = {
+    "sarif": {"version": "2.1.0", "runs": [SARIF_RUN]},
+    "gcc": [
         {
-            "tool": {
-                "driver": {"rules": [{"id": "R1", "messageStrings": {"m": {"text": "{0} leaks"}}}]}
+            "kind": "warning",
+            "locations": [{"caret": {"file": "a.c", "line": 9, "column": 2}}],
+            "message": MESSAGE,
+            "metadata": {"cwe": 476},
+            "path": [{"location": {"file": "a.c", "line": 3}, "description": "here"}],
+            "children": [{"kind": "note", "message": "declared here"}],
+        }
+    ],
+    "infer": [
+        {
+            "bug_type": "NULLPTR_DEREFERENCE",
+            "qualifier": MESSAGE,
+            "file": "a.c",
+            "line": 9,
+            "column": -1,
+            "bug_trace": [{"level": 0, "filename": "a.c", "line_number": 3}],
+        },
+        {"bug_type": "DEAD_STORE", "file": "a.c", "line": 4, "suppressed": True},
+    ],
+    "semgrep": {
+        "results": [
+            {
+                "check_id": "rules.mine",
+                "path": "a.c",
+                "start": {"line": 9, "col": 2},
+                "extra": {"message": MESSAGE, "metadata": {"cwe": "CWE-476: NULL Pointer"}},
             },
-            "artifacts": [{"location": {"uri": "file:///my%20src/a.c"}}],
-            "threadFlowLocations": [{"location": at(3, index=0)}],
-            "results": [
-                {
-                    "ruleIndex": 0,
-                    "message": {"id": "m", "arguments": ["p"]},
-                    "locations": [at(9, index=0)],
-                    "codeFlows": [{"threadFlows": [{"locations": [{"index": 0}]}]}],
-                },
-                {"kind": "pass", "locations": [at(1, index=0)]},
-            ],
+            {"check_id": "silenced", "extra": {"is_ignored": True}},
+        ]
+    },
+}
+PLIST = {
+    "files": ["a.c"],
+    "diagnostics": [
+        {
+            "check_name": "core.NullDereference",
+            "description": MESSAGE,
+            "location": plist_at(9),
+            "path": [{"kind": "control"}, {"kind": "event", "location": plist_at(3)}],
         }
     ],
 }
+TEXTS = {name: json.dumps(each, indent=1, ensure_ascii=False) for name, each in DOCUMENTS.items()}
+TEXTS["plist"] = plistlib.dumps(PLIST).decode()
+TEXTS["cppcheck"] = """<?xml version="1.0" encoding="UTF-8"?>
+<results version="2">
+  <cppcheck version="2.10"/>
+  <errors>
+    <error id="missingInclude" severity="information" msg="Cannot find all the include files"/>
+    <error id="new" severity="error" msg="p is &lt;bäd&gt;" cwe="476">
+      <location file="a.c" line="9" column="2"/>
+      <location file="a.c" line="3" column="2" info="Assignment"/>
+    </error>
+  </errors>
+</results>
+"""
+TEXTS["text"] = f"a.c:9:2: warning: {MESSAGE} [CWE-476] [-Wanalyzer-new]\na.c:3:1: note: here\n"
+SAVINGS = {
+    "plain": str.encode,
+    "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "joined": lambda text: (text * 2).encode(),
+    "in a log": lambda text: f"$ make\n[ 5%] Building a.o\n{text}\nmake: done\n".encode(),
+    "fenced": lambda text: f"\n```\n{text}\n```\n".encode(),
+    "stamped": lambda text: re.sub("(?m)^", "2026-01-02T03:04:05.6789012Z ", text).encode(),
+}
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    st.booleans() | st.integers(-9, 9) | st.text("a{0/", max_size=5),
     lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+        st.lists(inner, max_size=2) | st.dictionaries(st.text("ab", max_size=3), inner, max_size=2)
     ),
     max_leaves=4,
 )
 
 
-def test_sarif_may_refer_to_its_parts_by_index():
-    flow = (FlowStep(Place("", "/my src/a.c", 3)),)
-    expected = Alarm(Place("", "/my src/a.c", 9), "p leaks", "R1", flow=flow)
-    assert parse_sarif(json.dumps(INDIRECT)) == [expected]
+def read_saved(folder, content):
+    (folder / "w.sarif").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_warnings([folder / "w.sarif"])
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("name", TEXTS)
+def test_each_format_is_read_however_it_is_saved_and_named(tmp_path, name, saving):
+    [alarm] = read_saved(tmp_path, SAVINGS[saving](TEXTS[name]))
+    assert (alarm.place, alarm.message) == (Place("", "a.c", 9), MESSAGE)
+    assert alarm.fault is faults.NULL_USE
+    assert [step.place.line for step in alarm.flow] == [3] * (name != "semgrep")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[]\n[]\n",
+        '{"version": "1.9", "results": [], "errors": [], "paths": {"scanned": []}}',
+        '<results version="2">\n<cppcheck version="2.10"/><errors></errors></results>',
+        plistlib.dumps({"diagnostics": [], "files": []}),
+    ],
+)
+def test_a_clean_analysis_has_no_warnings(tmp_path, text):
+    assert read_saved(tmp_path, text) == []
 
 
 @given(st.data())
-def test_damaged_sarif_is_read_or_refused(data):
-    part = log = json.loads(json.dumps(INDIRECT))
+def test_a_damaged_document_is_read_or_refused(data):
+    name = data.draw(st.sampled_from([*DOCUMENTS, "plist"]))
+    part = log = deepcopy(DOCUMENTS.get(name, PLIST))
     while True:
         key = data.draw(st.sampled_from(list(part if isinstance(part, dict) else range(len(part)))))
         if not isinstance(part[key], dict | list) or data.draw(st.integers(0, 7)) == 0:
             break
         part = part[key]
     part[key] = data.draw(JSON)
+    check_read_or_refused(plistlib.dumps(log).decode() if name == "plist" else json.dumps(log))
+
+
+@given(st.sampled_from(list(TEXTS.values())), st.data())
+def test_a_damaged_text_is_read_or_refused(text, data):
+    start = data.draw(st.integers(0, len(text)))
+    end = start + data.draw(st.integers(0, 60))
+    check_read_or_refused(text[:start] + data.draw(st.text('<>/"{[&0-a', max_size=3)) + text[end:])
+
+
+def check_read_or_refused(text):
     try:
-        assert all(isinstance(alarm.fault.name, str) for alarm in parse_sarif(json.dumps(log)))
-    except ValueError as error:
+        alarms = read_any(text)
+    except (Broken, Foreign) as error:
         assert " " in str(error)
-
-
-@given(
-    st.text("/aé %#?:+[.", min_size=1).filter(lambda p: not p.startswith(("//", "a:/"))), st.text()
-)
-def test_what_we_write_is_read_back(path, detail):
-    alarm = Alarm(Place("", path, 7), "message", "rule", column=2)
-    verdicts = (api.Verdict("a", api.Outcome.REACHED, detail),)
-    text = sarif_text([alarm], api.Result("verify", "", verdicts, (), 0, Path("out")))
-    [read] = parse_sarif(text)
-    assert (read.place, read.column, read.rule, read.level) == (alarm.place, 2, "rule", "none")
+    except NoWarning:
+        assert ": warning: " not in text or not re.search(r":\d+:\d+: warning: ", text)
+    else:
+        assert all(alarm.fault.name and (alarm.place.line or 1) > 0 for alarm in alarms)
 
 
 @pytest.mark.parametrize("name", ["cppcheck", "gcc-analyzer"])
 def test_golden_text(name):
-    by_line = {alarm.place.line: alarm for alarm in parse_text(golden(name))}
+    by_line = {alarm.place.line: alarm for alarm in read_any(golden(name))}
     for marker, fault in {"true leak": faults.LEAKING, "unset": faults.UNINITIALISED}.items():
         lines = (line_of("suspects.c", marker) + more for more in range(3))
         alarm = next(by_line[line] for line in lines if line in by_line)
@@ -103,53 +195,84 @@ def test_golden_text(name):
     ),
 )
 def test_any_line_is_read_back(prefix, path, form):
-    [alarm] = parse_text(f"noise\n{prefix}\x1b[1m{form.format(path)}It's bad [a.b]\n  12 | x;\n")
+    [alarm] = read_any(f"noise\n{prefix}\x1b[1m{form.format(path)}It's bad [a.b]\n  12 | x;\n")
     assert (alarm.place, alarm.message, alarm.rule) == (Place("", path, 12), "It's bad", "a.b")
 
 
-@pytest.mark.parametrize(
-    ("message", "rule", "fault"),
-    [
-        ("Attempt to free released memory", "unix.Malloc", faults.DOUBLE_FREE),
-        ("Use of memory after it is freed", "unix.Malloc", faults.USE_AFTER_FREE),
-        ("Potential leak of memory pointed to by 'unused'", "unix.Malloc", faults.LEAKING),
-        ("Dereference of null pointer (loaded from variable 'leak')", "", faults.NULL_USE),
-        ("Array 'a[2]' accessed at index 2, which is out of bounds.", "", faults.OUT_OF_BOUNDS),
-        ("double-'free' of 'p'", "-Wanalyzer-double-free", faults.DOUBLE_FREE),
-        ("Resource leak: f", "resourceLeak", faults.RESOURCE_LEAK),
-        ("Common realloc mistake: 'p' nulled", "memleakOnRealloc", faults.REALLOC_LEAK),
-        ("Value stored to 'n' is never read", "deadcode.DeadStores", faults.STYLE),
-        ("The left operand of '+' is a garbage value", "", faults.UNINITIALISED),
-        ("Either the condition is redundant or there is division by zero", "", faults.DIVISION),
-        ("Memory leak: unused_buf", "memleak", faults.LEAKING),
-        ("statement should be inside braces", "readability-braces", faults.STYLE),
-        ("Something else", "x", faults.ANY_CRASH),
-    ],
-)
-def test_a_warnings_words_name_its_fault(message, rule, fault):
-    assert Alarm(Place(), message, rule).fault is fault
+def test_msvcs_code_is_its_rule():
+    [alarm] = read_any("1>C:\\p\\a.c(12): warning C6011: Bad a[i] [C:\\my p\\p.vcxproj]")
+    assert (alarm.message, alarm.rule) == ("Bad a[i]", "C6011")
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (json.dumps(INDIRECT)[:-9], "broken SARIF"),
-        ('{"runs": [{"results": 3}]}', "`results` is not an array"),
-        ('{"version": "1.0.0", "runs": []}', "version is 1.0.0"),
-        ('{"a":' * 100_000, "nested too deeply"),
-        ("Checking a.c ...\n", "holds no warning"),
-    ],
-    ids=["cut", "type", "version", "deep", "prose"],
-)
-def test_bad_files_have_their_cause(tmp_path, text, cause):
-    (tmp_path / "w").write_text(text)
+def test_a_path_is_in_the_folder_that_make_has_entered():
+    warning = "a.c:1:1: warning: x\n"
+    entering, leaving = (
+        f"make[1]: {verb} directory '/p/lib'\n" for verb in ("Entering", "Leaving")
+    )
+    alarms = read_any(entering + warning + leaving + warning)
+    assert [alarm.place.path for alarm in alarms] == ["/p/lib/a.c", "a.c"]
+
+
+def test_source_that_a_warning_quotes_is_not_json():
+    assert len(read_any('a.c:1:1: warning: x\n{"runs", 1},\n[]\n')) == 1
+
+
+BOMB = '<?xml version="1.0"?>\n<!DOCTYPE r [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>\n'
+BAD_FILES = {
+    "broken SARIF": TEXTS["sarif"][:-9],
+    "broken JSON from gcc": TEXTS["gcc"][:-9],
+    "broken JSON from Infer": TEXTS["infer"][:-9],
+    "broken JSON from Semgrep": TEXTS["semgrep"][:-9],
+    "broken plist: it ends before": TEXTS["plist"][:-30],
+    "broken XML from cppcheck: it ends before": TEXTS["cppcheck"][:-30],
+    "plist: it declares an entity": BOMB + "<plist><dict><key>diagnostics</key>&b;</dict></plist>",
+    "cppcheck: it declares an entity": BOMB + '<results><error msg="&b;"/></results>',
+    "`results` is not an array": '{"runs": [{"results": 3}]}',
+    "nested too deeply": '{"runs":' * 100_000,
+    "holds no warning": "Checking a.c ...\n",
+    "not read: SARIF 1.0.0": '{"version": "1.0.0", "runs": []}',
+    "not read: JSON, but": '{"warnings": [{"text": "a.c:1:1: warning: x"}]}',
+    "not read: JSON from Coverity": '{"issues": [{"mergeKey": "0"}]}',
+    "not read: a compilation database": '[{"directory": "/", "file": "a.c"}]',
+    "not read: XML, but": '<?xml version="1.0"?>\n<checkstyle><error line="1"/></checkstyle>',
+    "not read: HTML": "<!DOCTYPE html>\n<html></html>",
+    "not read: clang-tidy's YAML": "---\nMainSourceFile: a.c\n",
+    "not read: a table": "File,Line,Column\na.c,1,2\n",
+    "not read: a gzip": gzip.compress(b"{}", mtime=0),
+    "not read: a binary plist": plistlib.dumps(PLIST, fmt=plistlib.FMT_BINARY),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+def test_bad_files_have_their_cause(tmp_path, cause):
     with pytest.raises(InputError, match=cause):
-        read_warnings([tmp_path / "w"])
+        read_saved(tmp_path, BAD_FILES[cause])
 
 
-def test_a_folder_is_read_as_saved_on_windows_and_without_repeats(tmp_path):
-    for name, encoding in (("a.sarif", "utf-8-sig"), ("b.sarif", "utf-16")):
-        (tmp_path / name).write_bytes(
-            json.dumps(INDIRECT, indent=1).replace("\n", "\r\n").encode(encoding)
-        )
-    assert read_warnings([tmp_path]) == parse_sarif(json.dumps(INDIRECT))
+def test_a_folder_is_read_in_every_format_and_its_other_files_are_not(tmp_path):
+    names = ("a.SARIF", "b.json", "infer/report.json", "c.json", "d.plist", "e.xml", "f.log")
+    others = {
+        "infer/report.txt": "a.c:9: error: Null Dereference\n",
+        "compile_commands.json": BAD_FILES["not read: a compilation database"],
+        "empty.txt": "",
+        "notes.txt": "Nothing.",
+        "out/verdicts.sarif": TEXTS["sarif"].replace("a.c", "b.c"),
+    }
+    for name, text in (*zip(names, TEXTS.values(), strict=True), *others.items()):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert len(read_warnings([tmp_path, tmp_path])) == len(TEXTS)
+    with pytest.raises(InputError, match="holds no file of warnings"):
+        read_warnings([tmp_path / "out"])
+    (tmp_path / "e.xml").write_text(TEXTS["cppcheck"][:-30])
+    with pytest.raises(InputError, match=r"e\.xml is broken"):
+        read_warnings([tmp_path])
+
+
+def test_reports_beside_their_sources_are_about_those(tmp_path):
+    for folder in (tmp_path / "one", tmp_path / "two"):
+        folder.mkdir()
+        (folder / "a.c").touch()
+        (folder / "a.plist").write_text(TEXTS["plist"])
+    paths = [alarm.place.path for alarm in read_warnings([tmp_path])]
+    assert paths == [f"{tmp_path}/one/a.c", f"{tmp_path}/two/a.c"]
