@@ -145,6 +145,10 @@ def test_a_clean_analysis_has_no_warnings(tmp_path, text):
     assert read_saved(tmp_path, text) == []
 
 
+def test_formats_may_be_mixed_in_one_file():
+    assert len(read_any("\n".join(TEXTS.values()))) == len(TEXTS)
+
+
 @given(st.data())
 def test_a_damaged_document_is_read_or_refused(data):
     name = data.draw(st.sampled_from([*DOCUMENTS, "plist"]))
@@ -228,6 +232,8 @@ BAD_FILES = {
     "plist: it declares an entity": BOMB + "<plist><dict><key>diagnostics</key>&b;</dict></plist>",
     "cppcheck: it declares an entity": BOMB + '<results><error msg="&b;"/></results>',
     "`results` is not an array": '{"runs": [{"results": 3}]}',
+    "SARIF: it has no array `runs`": f"[{TEXTS['sarif']}]",
+    "gcc: `its top level` is not an array": TEXTS["gcc"][1:],
     "nested too deeply": '{"runs":' * 100_000,
     "holds no warning": "Checking a.c ...\n",
     "not read: SARIF 1.0.0": '{"version": "1.0.0", "runs": []}',

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from leofuzz._targets.analysers.cppcheck import read_cppcheck
-from leofuzz._targets.analysers.fields import Fields
+from leofuzz._targets.analysers.fields import Fields, parts
 from leofuzz._targets.analysers.gcc import read_gcc
 from leofuzz._targets.analysers.infer import read_infer
 from leofuzz._targets.analysers.plist import read_plist
@@ -34,7 +35,8 @@ class NoWarning(Exception):
 class _JsonFormat:
     name: str
     mark: re.Pattern[str]  # which tells it even where it is cut short
-    read: Callable[[Fields], Iterable[Alarm]]  # an array comes as the field `items`
+    holder: str  # the field with its array; empty if the document is the array
+    read: Callable[[Fields], Iterable[Alarm]]  # each item of that
 
 
 @dataclass(frozen=True)
@@ -45,24 +47,20 @@ class _XmlFormat:
     read: Callable[[bytes], Iterable[Alarm]]
 
 
-def _key(*names: str) -> re.Pattern[str]:
-    return re.compile(rf'(?<!\\)"(?:{"|".join(names)})"\s*:')
+def _key(names: str) -> re.Pattern[str]:
+    return re.compile(rf'"(?:{names})"\s*:')
 
 
-_SARIF = _JsonFormat("SARIF", _key("runs", r'\$schema(?=":\s*"[^"]{0,300}sarif)'), read_sarif)
 _JSON_FORMATS = (
-    _SARIF,
-    _JsonFormat("JSON from gcc", _key("caret", "column-origin", "escape-source"), read_gcc),
-    _JsonFormat(
-        "JSON from Infer", _key(r'bug_type(?=":[^{}]{0,300}"qualifier")', "bug_trace"), read_infer
-    ),
-    _JsonFormat("JSON from Semgrep", _key("check_id", "scanned"), read_semgrep),
+    _JsonFormat("SARIF", _key(r'runs|\$schema(?=":\s*"[^"]{0,300}sarif)'), "runs", read_sarif),
+    _JsonFormat("JSON from gcc", _key("caret|column-origin|escape-source"), "", read_gcc),
+    _JsonFormat("JSON from Infer", _key("qualifier|bug_trace"), "", read_infer),
+    _JsonFormat("JSON from Semgrep", _key("check_id|scanned"), "results", read_semgrep),
 )
+_CPPCHECK = re.compile(r"<cppcheck |<error [^<>]*\bmsg=")
 _XML_FORMATS = (
     _XmlFormat("plist", "plist", re.compile("<key>(diagnostics|clang_version)<"), read_plist),
-    _XmlFormat(
-        "XML from cppcheck", "results", re.compile(r"<cppcheck |<error [^<>]*\bmsg="), read_cppcheck
-    ),
+    _XmlFormat("XML from cppcheck", "results", _CPPCHECK, read_cppcheck),
 )
 _BINARY = {
     "PK\3\4": "a zip archive",
@@ -89,54 +87,69 @@ _JSON_OBJECT = re.compile(r'(?m)^[ \t]*(?:\[\s*)?\{\s*"[^"\n]{1,80}"\s*:')
 _OLD_SARIF = re.compile(r"[01]\..{0,20}")
 
 
-def _json_documents(text: str) -> Iterator[Any]:
-    """Several, where files were joined, and among whatever else a build has printed."""
-    decoder, at = json.JSONDecoder(), 0
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise Broken(f"{name}: {error}") from None
+    except RecursionError:
+        raise Broken(f"{name}: it is nested too deeply") from None
+
+
+def _json_format(text: str) -> _JsonFormat | None:
+    marks = {form: mark.start() for form in _JSON_FORMATS if (mark := form.mark.search(text))}
+    return min(marks, key=marks.__getitem__, default=None)
+
+
+def _read_json(document: Any, form: _JsonFormat) -> list[Alarm]:
+    if not form.holder:
+        items = parts({"its top level": document}, "its top level")
+    elif not isinstance(document, dict) or document.get(form.holder) is None:
+        raise ValueError(f"it has no array `{form.holder}`")
+    elif form.read is read_sarif and _OLD_SARIF.fullmatch(version := str(document.get("version"))):
+        raise Foreign(f"SARIF {version}")
+    else:
+        items = parts(document, form.holder)
+    return [alarm for each in items for alarm in form.read(each)]
+
+
+def _take_json(text: str, alarms: list[Alarm]) -> str:
+    """Reads its documents into `alarms`, and returns what is around them."""
+    if not (_JSON_OBJECT.search(text) and (first := _json_format(text))):
+        return text
+    decoder, at, rest = json.JSONDecoder(), 0, []
     while start := _JSON_HERE.match(text, at) or _JSON_LINE.search(text, at):
-        try:
+        rest.append(text[at : start.end()])
+        with _reading(first.name):
             document, at = decoder.raw_decode(text, start.end())
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-        yield document
+        if form := _json_format(text[start.end() : at]):
+            with _reading(form.name):
+                alarms += _read_json(document, form)
+    around = "\n".join([*rest, text[at:]])
+    if first.mark.search(around):
+        raise Broken(f"{first.name}: the start of a document is missing")
+    return around
 
 
-def _read_json(text: str, form: _JsonFormat) -> Iterator[Alarm]:
-    has_document = False
-    for document in _json_documents(text):
-        has_document = True
-        is_own = isinstance(document, dict) and "runs" in document
-        if is_own and _OLD_SARIF.fullmatch(version := str(document.get("version"))):
-            raise Foreign(f"SARIF {version}")
-        if not is_own and form is _SARIF:
-            raise ValueError("it has no array `runs`")
-        yield from form.read({"items": document} if isinstance(document, list) else document)
-    if not has_document:
-        raise ValueError("its start is missing")
-
-
-def _read_xml(text: str, form: _XmlFormat) -> Iterator[Alarm]:
+def _take_xml(text: str, form: _XmlFormat, alarms: list[Alarm]) -> str:
     """Readers get only the root element. Entities are declared before it, so none can expand."""
-    if "<!ENTITY" in text:
-        raise ValueError("it declares an entity, which no analyser does")
-    *documents, rest = text.split(end := f"</{form.root}>")
-    start = re.compile(rf"<{form.root}[\s>]")
-    if not documents or start.search(rest):
-        raise ValueError(f"it ends before {end}")
-    for document in documents:
-        if not (root := start.search(document)):
-            raise ValueError("its start is missing")
-        yield from form.read((document[root.start() :] + end).encode(errors="replace"))
-
-
-def _read_structured(text: str) -> tuple[str, Iterator[Alarm]] | None:
-    for xml in _XML_FORMATS:
-        if re.search(rf"(?m)(^|>)[ \t]*<{xml.root}[\s>]", text) and xml.mark.search(text):
-            return xml.name, _read_xml(text, xml)
-    marked = [(mark.start(), f) for f in _JSON_FORMATS if (mark := f.mark.search(text))]
-    if marked and _JSON_OBJECT.search(text):
-        form = min(marked, key=lambda each: each[0])[1]
-        return form.name, _read_json(text, form)
-    return None
+    start, end = re.compile(rf"<{form.root}[\s>]"), f"</{form.root}>"
+    if not (start.search(text) and form.mark.search(text)):
+        return text
+    *documents, last = text.split(end)
+    rest = []
+    with _reading(form.name):
+        if "<!ENTITY" in text:
+            raise ValueError("it declares an entity, which no analyser does")
+        if start.search(last):
+            raise ValueError(f"it ends before {end}")
+        for document in documents:
+            if not (root := start.search(document)):
+                raise ValueError("the start of a document is missing")
+            rest.append(document[: root.start()])
+            alarms += form.read((document[root.start() :] + end).encode(errors="replace"))
+    return "\n".join([*rest, last])
 
 
 def _foreign_name(text: str) -> str | None:
@@ -148,19 +161,21 @@ def _foreign_name(text: str) -> str | None:
 
 
 def read_any(text: str) -> list[Alarm]:
-    """Raises Broken, Foreign or NoWarning."""
+    """It may join several reports, or be a build's log. Raises Broken, Foreign or NoWarning."""
     if name := next((name for magic, name in _BINARY.items() if text.startswith(magic)), None):
         raise Foreign(name)
-    text = _STAMP.sub("", without_colours(text))
-    if structured := _read_structured(text):
-        try:
-            return list(structured[1])
-        except ValueError as error:
-            raise Broken(f"{structured[0]}: {error}") from None
+    rest = text = _STAMP.sub("", without_colours(text))
+    alarms: list[Alarm] = []
+    for form in _XML_FORMATS:
+        rest = _take_xml(rest, form, alarms)
+    if (rest := _take_json(rest, alarms)) != text:
+        return alarms + read_text(rest)
     is_document = _JSON_OBJECT.match(text.lstrip()) or text.lstrip().startswith(("<?xml", "<!"))
     if not is_document and (alarms := read_text(text)):
         return alarms
-    if re.search(r"(?m)^[ \t]*\[\s*\][ \t]*$", text):  # gcc and Infer, with nothing to say
+    if not is_document and re.search(
+        r"(?m)^[ \t]*\[\s*\][ \t]*$", text
+    ):  # gcc and Infer, with nothing to say
         return []
     if name := "a binary file" if "\0" in text else _foreign_name(text):
         raise Foreign(name)

@@ -27,9 +27,8 @@ def _alarm(diagnostic: Fields) -> Alarm:
     )
 
 
-def read_gcc(log: Fields) -> Iterator[Alarm]:
+def read_gcc(parent: Fields) -> Iterator[Alarm]:
     """gcc makes a warning the child of another that it gave at the same moment."""
-    for parent in parts(log, "items"):
-        for diagnostic in (parent, *parts(parent, "children")):
-            if field(diagnostic, "kind", "") != "note":
-                yield _alarm(diagnostic)
+    for diagnostic in (parent, *parts(parent, "children")):
+        if field(diagnostic, "kind", "") != "note":
+            yield _alarm(diagnostic)

@@ -11,14 +11,13 @@ def _step(step: Fields) -> FlowStep:
     return FlowStep(place, field(step, "description", ""), field(step, "level", 0))
 
 
-def read_infer(log: Fields) -> Iterator[Alarm]:
-    for bug in parts(log, "items"):
-        if not (bug.get("suppressed") or bug.get("censored_reason")):
-            yield Alarm(
-                place=place_in(bug, "file", "line"),
-                message=field(bug, "qualifier", ""),
-                rule=field(bug, "bug_type", ""),
-                level=field(bug, "severity", "warning").lower(),
-                column=position(bug, "column"),
-                flow=tuple(map(_step, parts(bug, "bug_trace"))),
-            )
+def read_infer(bug: Fields) -> Iterator[Alarm]:
+    if not (bug.get("suppressed") or bug.get("censored_reason")):
+        yield Alarm(
+            place=place_in(bug, "file", "line"),
+            message=field(bug, "qualifier", ""),
+            rule=field(bug, "bug_type", ""),
+            level=field(bug, "severity", "warning").lower(),
+            column=position(bug, "column"),
+            flow=tuple(map(_step, parts(bug, "bug_trace"))),
+        )

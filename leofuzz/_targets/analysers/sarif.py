@@ -170,6 +170,5 @@ class _Run:
         )
 
 
-def read_sarif(log: Fields) -> Iterator[Alarm]:
-    for run in parts(log, "runs"):
-        yield from map(_Run(run).alarm, filter(_is_open, parts(run, "results")))
+def read_sarif(run: Fields) -> Iterator[Alarm]:
+    return map(_Run(run).alarm, filter(_is_open, parts(run, "results")))
