@@ -48,8 +48,11 @@ def _analyse(space: Workspace, folder: Path) -> None:
 
 
 def _true_warning(space: Workspace, site: Site) -> str:
-    is_null = "zero page" in core_reports(space)[site.name].read_text()
-    message = "Dereference of null pointer" if is_null else "Out of bound access"
+    """None where `free` is handed garbage, which is neither of these."""
+    report = core_reports(space)[site.name].read_text()
+    if re.search(r"#0 .*Deallocate", report):
+        return ""
+    message = "Dereference of null pointer" if "zero page" in report else "Out of bound access"
     return f"{site.line}: warning: {message} [planted]\n"
 
 
