@@ -83,6 +83,7 @@ find_missing() { # JOB
       need_exact_llvm $PREFERRED_LLVM
       need_exact_llvm $OLDEST_LLVM
       need_exact_llvm $NEWEST_LLVM
+      need_command gcc
       need_command git
       need_command make
       need_command autoreconf autoconf

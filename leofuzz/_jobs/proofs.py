@@ -21,6 +21,7 @@ _ACCESS = {warned.READ_OUTSIDE: "READ", warned.WRITE_OUTSIDE: "WRITE"}
 _UPDATE = re.compile(r"[-+*/%&|^]=|<<=|>>=|\+\+|--")  # which reads before it writes
 _STORE = re.compile(r"(\]|(->|\.)\s*\w+|(^|[(;{])\s*\*\s*\w+)\s*=(?!=)")  # through a pointer
 _HELD = "the block is stored in another object, so a leak of it need not come from this line"
+_METHOD_CALL = re.compile(r"->\s*(\w+)\s*\(")
 _FREEING = re.compile(r"free$|realloc|_Zd[la]Pv")
 _ALLOCATION = re.compile(r"Memory is allocated|\ballocated (here|by)", re.IGNORECASE)
 _RELEASE = re.compile(
@@ -70,6 +71,8 @@ class Proofs:
             return self._after_free(fault, place, flow)
         stack = (*self._site_beneath(place, flow), _spot(place))
         slack = _SLACK.get(fault, Slack.NONE)
+        if fault is faults.NULL_USE and self._calls_a_method(place):  # which is what uses `this`
+            slack = Slack.HELPERS
         return Wanted(fault.kinds, stack, slack, access=self._access(fault, place))
 
     def doubt(self, fault: Fault, message: str, place: Resolution, flow: Sequence[Step]) -> str:
@@ -81,10 +84,8 @@ class Proofs:
         stack = self._stack_at(_ALLOCATION, place, flow) if fault is faults.LEAKING else ()
         if not stack or _LEAKED_NAME.search(message):
             return ""
-        file, lines = stack[-1].file, stack[-1].lines
-        statement = " ".join(self._resolver.sources.quote(file, line) for line in lines)
-        between = range(max(lines) + 1, max(place.crash_lines) + 1)
-        is_held = _STORE.search(statement) and not self._may_free(file, between)
+        between = range(max(stack[-1].lines) + 1, max(place.crash_lines) + 1)
+        is_held = _STORE.search(self._text(stack[-1])) and not self._may_free(place.file, between)
         return _HELD if is_held else ""
 
     def _functions(self, place: Resolution) -> set[int]:
@@ -97,6 +98,15 @@ class Proofs:
         functions = self._resolver.program.functions
         return any(callee < 0 or functions[callee].entry >= 0 for callee in self._called(place))
 
+    def _text(self, spot: Spot) -> str:
+        return " ".join(self._resolver.sources.quote(spot.file, line) for line in spot.lines)
+
+    def _calls_a_method(self, place: Resolution) -> bool:
+        functions = self._resolver.program.functions
+        names = (functions[callee].demangled for callee in self._called(place) if callee >= 0)
+        methods = _METHOD_CALL.findall(self._text(_spot(place)))
+        return any(f"::{method}(" in name for name in names for method in methods)
+
     def _may_free(self, file: int, lines: Iterable[int]) -> bool:
         functions = self._resolver.program.functions
         callees = {callee for line in lines for callee in self._callees.get((file, line), ())}
@@ -106,8 +116,7 @@ class Proofs:
         )
 
     def _access(self, fault: Fault, place: Resolution) -> str:
-        quotes = (self._resolver.sources.quote(place.file, line) for line in place.crash_lines)
-        is_update = fault is warned.WRITE_OUTSIDE and any(map(_UPDATE.search, quotes))
+        is_update = fault is warned.WRITE_OUTSIDE and _UPDATE.search(self._text(_spot(place)))
         return "" if is_update else _ACCESS.get(fault, "")
 
     def _whole_function(self, place: Resolution) -> Spot:
@@ -164,7 +173,10 @@ class Proofs:
             return Wanted(kinds, (*site, _spot(place)))
         if not self._calls_own_code(place):
             return Wanted(kinds, (_spot(place),))
-        # The crash may be far beneath the call, so it must be of the block that is meant.
-        lines = self._resolver.function_around(place).crash_lines - place.crash_lines
-        freed = self._stack_at(_RELEASE, place, flow) or (Spot(place.file, tuple(sorted(lines))),)
-        return Wanted(kinds, (_spot(place),), Slack.ANY, freed=freed)
+        # A crash far beneath the call must be of the block that is meant: the flow's, or else one
+        # that this function has freed.
+        freed = self._stack_at(_RELEASE, place, flow)
+        others = self._resolver.function_around(place).crash_lines - place.crash_lines
+        if not freed and self._may_free(place.file, others):
+            freed = (Spot(place.file, tuple(sorted(others))),)
+        return Wanted(kinds, (_spot(place),), Slack.ANY if freed else Slack.HELPERS, freed=freed)

@@ -17,6 +17,7 @@ __all__ = ["aims_of", "result_of"]
 
 _MOST_BESIDE = 3  # findings in one row
 _FEWEST_ALIKE = 5  # reached warnings that are one row; fewer keep their messages and inputs
+_OTHER_FAULT = "that is not the fault which the warning describes"
 _NOTE = (
     "A warning that was reached, or not reached, may still be true: the campaign only failed to "
     "show it in its time."
@@ -56,9 +57,7 @@ class _Judge:
             return self._quiet(subject, alarm)
         outcome = Outcome.NOT_CHECKABLE if subject.excuse else Outcome.REACHED
         crashes = ", ".join(f"{each.kind} (finding {each.id})" for each in findings[:_MOST_BESIDE])
-        detail = (
-            f"this line has {crashes}, but {subject.excuse or f'the warning is of {subject.fault}'}"
-        )
+        detail = f"this line has {crashes}, but {subject.excuse or _OTHER_FAULT}"
         return self._evidence.shown_by(subject.label, outcome, findings[0].id, detail)
 
     def _quiet(self, subject: Subject, alarm: Alarm) -> Verdict:

@@ -193,7 +193,7 @@ LINT_FAMILIES = re.compile(
     r"-W(?!analyzer-)|C\d{4,5}$|(abseil|altera|android|boost|bugprone|cert|concurrency"
     r"|cppcoreguidelines|darwin|fuchsia|google|hicpp|linuxkernel|llvm|llvmlibc|misc|modernize|mpi"
     r"|objc|openmp|performance|portability|readability|zircon)-"
-    r"|(?i:(.*[^a-z])?(misra|autosar|style|naming|lint)(?![a-z]))"
+    r"|(?i:(.*[^a-z])?(misra|autosar)(?![a-z]))"
 )
 # These name a rule for its fault, and their messages may quote anything, such as a comment.
 NAMING_FAMILIES = re.compile(

@@ -43,6 +43,11 @@ _BY_WORDS = tuple(
             r"mismatch\w*.{0,3}(de)?alloc|not memory allocated|non.?heap|is offset by",
             faults.BAD_FREE,
         ),
+        (
+            r"(access|deref|read|writ).{0,40}(after.free|freed (memory|block))",
+            faults.USE_AFTER_FREE,
+        ),
+        (r"(memory|block|allocation) .{0,20}not (be )?(freed|released)", faults.LEAKING),
         (r"(invalid|bad).?free|should (not )?be deallocated", faults.BAD_FREE),
         (r"address of (a )?(local|stack)|stack.?address", warned.ESCAPE),
         (r"dangling.(pointer|reference)", warned.STALE),
@@ -52,24 +57,26 @@ _BY_WORDS = tuple(
             r"null.?(pointer|ptr|deref|arg)|(deref\w*|use) (of )?(a )?(possibly.)?'?null",
             faults.NULL_USE,
         ),
-        (r"(pointer|argument|call) (is|might be|.{0,40} should not be) null", faults.NULL_USE),
+        (r"(pointer|argument|call) .{0,40}\b(is|be) null", faults.NULL_USE),
         (r"(integer|signed).{0,9}overflow|negation of", faults.OVERFLOW),
         (r"\bshift(ing)? (by|count|exponent|of|overflow)|(left|right|bad).shift", faults.SHIFT),
         (rf"{_OUTSIDE}.read|(over|under).?read", warned.READ_OUTSIDE),
         (rf"{_OUTSIDE}.write", warned.WRITE_OUTSIDE),
         (rf"{_OUTSIDE}|buffer.?(over|under)|heap.overflow|overrun", faults.OUT_OF_BOUNDS),
         (r"negative.?(array.)?index|insufficient space|past the end", faults.OUT_OF_BOUNDS),
+        (r"array.(index.)?overflow|index.{0,20}out.of.range", faults.OUT_OF_BOUNDS),
         (r"with size zero|zero.allocated|specify the buffer size", faults.OUT_OF_BOUNDS),
         (r"(infinite|unbounded|uncontrolled|endless).recursion", faults.RECURSION),
         (r"(infinite|endless).?loop|loop bound", faults.HANGING),
-        (r"as a divisor", faults.DIVISION),
+        (r"as a divisor|divisor .{0,20}zero|divi\w+ by 0\b", faults.DIVISION),
         (r"alloc\w*.size.larger|(tainted|uncontrolled).?alloc|allocation size", faults.EXHAUSTED),
         (r"data race|deadlock", faults.RACE),
         (r"unused|unread|redundant|shadow|parenthes|indentation", warned.LINT),
     )
 )
 _QUOTED = re.compile(r"(?<!\w)['‘`\"](?!(free|delete|NULL|0)\W)[^'’`\"]{0,200}['’`\"]")  # noqa: RUF001
-_DENIED = re.compile(r"\b(no|not an?|cannot|without) (be )?(\w+[ -]?){1,3}", re.IGNORECASE)
+_DENIED = re.compile(r"\b(no|not an?) (?!\w*\W?(check|test))\w+([ -]\w+)?", re.IGNORECASE)
+_LINT_NAME = re.compile(r"(?<![a-z])(style|naming|lint)(?![a-z])", re.IGNORECASE)
 _OUTSIDE_FAULTS = {faults.OUT_OF_BOUNDS, warned.READ_OUTSIDE, warned.WRITE_OUTSIDE}
 
 
@@ -123,4 +130,5 @@ def warned_fault(rule: str, level: str, cwes: Collection[int], message: str) -> 
         return warned.UNKNOWN
     if any(map(rule_ids.NAMING_FAMILIES.match, names)):
         message = ""
-    return fault_in(" ".join(names)) or fault_in(message) or warned.UNKNOWN
+    unnamed = warned.LINT if _LINT_NAME.search(rule) else fault_in(message)
+    return fault_in(" ".join(names)) or unnamed or warned.UNKNOWN

@@ -1,6 +1,7 @@
 """`verify`, where the crash that proves a warning is not on its line, or one there is not it."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -9,6 +10,7 @@ from jobs_support import compiled, line_of, options
 from leofuzz import api
 
 SOURCE = "lifetimes.c"
+PLAIN = {**os.environ, "LC_ALL": "C"}
 # The marked line, a warning, and whether it is true.
 PLANTED = [
     ("lost block", "Nothing frees this block. [cpp/memory-never-freed]", True),
@@ -57,7 +59,7 @@ def outcomes(module_work):
     for name, flags in {"gcc.txt": (), "gcc.json": ("-fdiagnostics-format=json",)}.items():
         with (work.path / "w" / name).open("w") as log:
             command = ["gcc", "-fanalyzer", *flags, "-c", f"./{SOURCE}" if flags else SOURCE]
-            subprocess.run(command, cwd=work.path, stderr=log, env={"PATH": "/usr/bin"}, check=True)
+            subprocess.run(command, cwd=work.path, stderr=log, env=PLAIN, check=True)
     result = api.verify(work.path / "prog.bc", work.path / "w", options(work, 60_000))
 
     def find(marker, words):
@@ -98,3 +100,29 @@ def test_gccs_flows_tell_blocks_from_one_wrapper_apart(outcomes):
 def test_a_held_block_that_leaks_later_does_not_confirm_a_leak_here(outcomes):
     assert outcomes("still held", "an unnamed block") == ["not checkable"]
     assert outcomes("holder gone", "an unnamed block") == ["confirmed"]
+
+
+def test_a_method_that_uses_a_null_this_confirms_a_warning_at_its_call(work):
+    code = """
+        #include <stdio.h>
+        struct Box {
+          int size;
+          int get() { return size; }
+        };
+        static int peek(Box *box) { return box->size; }
+        int main() {
+          Box box = {0}, *maybe = getchar() == 'z' ? nullptr : &box, *surely = &box;
+          if (getchar() == 'z')
+            return surely->size + peek(maybe);
+          return maybe->get();
+        }
+        """
+    work.write("box.cpp", code)
+    for seed in ("aa", "za", "zz"):
+        work.write(f"seeds/{seed}", seed)
+    lines = (work.line("box.cpp", marker) for marker in ("surely->size", "maybe->get"))
+    path = work.write("w.txt", "".join(f"{at}: warning: null [nullPointer]\n" for at in lines))
+    result = api.verify(
+        work.bitcode("box.cpp"), path, options(work, 500, seeds=work.path / "seeds")
+    )
+    assert [verdict.outcome for verdict in result.verdicts] == ["reached", "confirmed"]
