@@ -100,7 +100,7 @@ def patch(
     type=_PATH,
     required=True,
     multiple=True,
-    help="SARIF, a folder of it, or a compiler's or analyser's text.",
+    help="A file or folder of an analyser's SARIF, plist, XML, JSON or text.",
 )
 def verify(bitcode: Path, warnings: tuple[Path, ...], **given: Any) -> None:
     """Find inputs that prove an analyser's warnings, and write OUT/verdicts.sarif.

@@ -12,7 +12,7 @@ from leofuzz._campaign.status import Status, unfuzzed_status
 from leofuzz._campaign.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, is_locked
-from leofuzz._jobs import blame, repro, verify
+from leofuzz._jobs import blame, repro, verify, warning_aims
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.options import Options, fuzz_options
 from leofuzz._jobs.patch import Patch, PatchJob
@@ -62,7 +62,7 @@ class JobRunner:
     def verify(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         alarms = read_warnings(paths)
         opened = self._open(bitcode, self._fuzzing.build)
-        subjects, aims = verify.aims_of(alarms, opened.resolver)
+        subjects, aims = warning_aims.aims_of(alarms, opened.resolver)
         return self._fuzz(opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), aims)
 
     def patch(self, bitcode: Path, patch: Patch) -> JobRecord:

@@ -9,11 +9,8 @@ from leofuzz._campaign.status import FindingStatus, TargetState
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
-from leofuzz._jobs.warning_aims import aims_of
 from leofuzz._targets import faults
 from leofuzz._targets.warning import Alarm
-
-__all__ = ["aims_of", "result_of"]
 
 _MOST_BESIDE = 3  # findings in one row
 _FEWEST_ALIKE = 5  # reached warnings that are one row; fewer keep their messages and inputs
