@@ -27,10 +27,12 @@ private:
 
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
+void writeOutline(const ProgramIndex &index, llvm::StringRef path);
 void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
 void insertCompareLog(const ProgramIndex &index);
 void insertTracing(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
+void dropToleratedChecks(llvm::Module &module, llvm::StringRef tolerated);
 void trapFailedChecks(llvm::Module &module);
 void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);
 void allowSanitizer(llvm::Module &module);
