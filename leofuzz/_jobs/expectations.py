@@ -18,7 +18,7 @@ _SCALAR_BYTES = (1, 2, 4, 8)  # a wider access is a library's, or a vectorised l
 _JOINS_BYTES = re.compile(r"<<|\* *0\b|\]\s*[|+].*\[")  # a literal reads 0
 _BLOCK_FRAMES = 2  # of an allocation: the call, and the caller of a wrapper
 _FREES = re.compile(r"\b(free|realloc)\s*\(")
-_ENDS_FUNCTION = re.compile(r"[\s};]*((return|break)\s*;[\s};]*)?")
+_LIBRARY_ACCESS = re.compile(r"(?<![\w.>])(w?(mem|str)[a-z]+|f?read|f?write|\w*printf)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -47,49 +47,36 @@ def _opening_lines(finder: StackFinder, function: Resolution) -> set[int]:
     return {each[1] for lines in entries for each in lines} - {lines[-1][1] for lines in entries}
 
 
-def _has_lines(report: CrashReport) -> bool:
-    return any(place.line for place in report.stack)
-
-
 def _is_hollow(finder: StackFinder, located: Located) -> bool:
-    """Whether the fault was shown on a line that only calls, and not in what it calls."""
-    first = located.frames[0]
-    is_exact = len(first.lines) == 1 and not located.above
-    is_access = (
-        located.report.fault in (faults.BAD_ACCESS, faults.NULL_USE) or located.report.access
-    )
-    return is_exact and bool(is_access) and finder.source.only_calls(first.file, first.lines[0])
+    """Whether a bad access was shown on a line that only calls, and not in what it calls."""
+    report, first = located.report, located.frames[0]
+    is_access = bool(report.access) or report.fault in (faults.BAD_ACCESS, faults.NULL_USE)
+    is_exact = len(first.lines) == 1 and not located.above and not report.is_prose
+    return is_access and is_exact and finder.source.only_calls(first.file, first.lines[0])
 
 
 def _slack(finder: StackFinder, located: Located) -> Slack:
     first, report = located.frames[0], located.report
     if located.is_topless:
         return Slack.ANY
-    # A table of symbols and a sentence know nothing of what was inlined.
-    is_bare = not first.reported.path or not _has_lines(report)
-    is_vague = is_bare and not first.reported.line and not report.names_inlined
+    # A table of symbols knows nothing of what was inlined, and an author leaves helpers out.
+    is_vague = report.is_prose or not (first.reported.path or report.names_inlined)
     # A project's own kind of assertion fails in a function of its own.
     plain_asserts = finder.source.calling(finder.place(first), "assert")
     is_handled = report.fault is faults.ASSERTION and not located.above and not plain_asserts
     return Slack.HELPERS if is_vague or is_handled or _is_hollow(finder, located) else Slack.NONE
 
 
-def _tail_calls(finder: StackFinder, located: Located) -> Iterator[Spot]:
+def _tail_calls(finder: StackFinder, first: Found) -> Iterator[Spot]:
     """Of the library's function by a wrapper, which leaves no frame in an optimised build."""
-    first, source = located.frames[0], finder.source
-    name, place = first.library_call, finder.place(first)
+    source, name, place = finder.source, first.library_call, finder.place(first)
     if not name or source.calling(place, name):
         return
     for function in finder.calls.under(place):
-        for line in source.calling(function, name):
-            after = range(
-                max(source.whole_statements(function.file, [line])) + 1, source.span(function).stop
-            )
-            is_last = _ENDS_FUNCTION.fullmatch(
-                "".join(source.text(function.file, n) for n in after)
-            )
-            if is_last or "return" in source.statement(function.file, line):
-                yield Spot(function.file, (line,))
+        if lines := {
+            n for n in source.calling(function, name) if source.ends_function(function, n)
+        }:
+            yield _spot(function, lines)
 
 
 def _on_one_line(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
@@ -104,26 +91,36 @@ def _on_one_line(finder: StackFinder, located: Located, wanted: Wanted) -> Itera
     # A crash inside the allocator would have had its frame.
     if not (is_hollow and _FREES.search(finder.source.statement(first.file, first.lines[0]))):
         yield wanted
-    for spot in _tail_calls(finder, located):
+    for spot in _tail_calls(finder, first):
         yield replace(wanted, stack=(spot, *wanted.stack), is_callee=True)
+
+
+def _narrowed(wanted: Wanted, lines: set[int]) -> Wanted | None:
+    """To those of its first frame's lines."""
+    first, *callers = wanted.stack
+    kept = tuple(sorted(lines.intersection(first.lines)))
+    return replace(wanted, stack=(Spot(first.file, kept), *callers)) if kept else None
 
 
 def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
     """Whatever else the report says must tell its bug from the function's others."""
-    report, function = located.report, finder.function(located.frames[0])
+    report, first, source = located.report, located.frames[0], finder.source
+    function = finder.function(first)
     allocated = wanted.allocated or _spots(finder, located.allocated[:_BLOCK_FRAMES])
-    wanted = replace(wanted, allocated=allocated, variable=report.variable)
-    first = located.frames[0]
-    if calling := finder.source.calling(function, first.library_call) & set(wanted.stack[0].lines):
-        wanted = replace(wanted, stack=(_spot(function, calling), *wanted.stack[1:]))
+    wanted = replace(wanted, allocated=allocated, variable=report.variable, direction=report.access)
+    wanted = _narrowed(wanted, source.calling(function, first.library_call)) or wanted
     if located.above or report.access_bytes not in _SCALAR_BYTES:
         yield wanted
         return
     yield replace(wanted, access_bytes=report.access_bytes)
     # The optimiser makes one read of the bytes that a statement joins.
-    if joining := finder.source.saying(function, _JOINS_BYTES) & set(wanted.stack[0].lines):
-        stack = (_spot(function, joining), *wanted.stack[1:])
-        yield replace(wanted, stack=stack, access_bytes=1)
+    if joining := _narrowed(wanted, source.saying(function, _JOINS_BYTES)):
+        yield replace(joining, access_bytes=1)
+    # ClusterFuzz hides a library's frames, whose sizes depend on the input.
+    if report.names_inlined and (
+        calls := _narrowed(wanted, source.saying(function, _LIBRARY_ACCESS))
+    ):
+        yield calls
 
 
 def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
@@ -138,11 +135,10 @@ def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
     wanted = Wanted(fault.kinds, stack, _slack(finder, located), freed, allocated, report.access)
     if first.line and not first.other_lines:
         yield from _on_one_line(finder, located, wanted)
-    elif first.reported.path and not first.reported.line and _has_lines(report):
+    elif first.reported.path and not first.reported.line and not report.is_prose:
         # clang gives no line to code that it has merged, or moved out of a branch or a loop.
-        merged = _spot(function, function.crash_lines - _opening_lines(finder, function))
-        stack = (merged if merged.lines else stack[0], *stack[1:])
-        yield from _on_several_lines(finder, located, replace(wanted, stack=stack))
+        merged = _narrowed(wanted, set(function.crash_lines) - _opening_lines(finder, function))
+        yield from _on_several_lines(finder, located, merged or wanted)
     elif first.line or not first.column:
         yield from _on_several_lines(finder, located, wanted)
     if first.column:

@@ -13,7 +13,7 @@ from leofuzz._targets.statements import code_only
 _CALL = r"\b(?!(?:if|for|while|switch|return|sizeof)\b)\w+\s*\(|\)\s*\("
 _MACRO = r"\b(?!NULL\b|EOF\b)[A-Z][A-Z_\d]+\b"
 _DEREFERENCE = r"\[|->|(?:^|[^\w\s*]|\breturn|\belse)\s*\*"
-_OWN_ACCESS = re.compile(f"{_DEREFERENCE}|{_MACRO}")
+_OWN_ACCESS = re.compile(rf"{_DEREFERENCE}|{_MACRO}|\b(mem|str)[a-z]+\s*\(")  # those get inlined
 _ACCESS = re.compile(f"{_DEREFERENCE}|{_CALL}|{_MACRO}")
 # Any name may be a member's or a reference's, but hardly in a loop's or a branch's heading.
 _CXX_ACCESS = re.compile(r"^(?![\s}]*(if|else|for|while|switch|do|break|continue)\b).*[A-Za-z_]")
@@ -23,6 +23,7 @@ _CONTROL = re.compile(r"[\s}]*(if|else|for|while|switch|do)\b|\s*\{")
 _LOCAL_ARRAY = re.compile(
     r"^\s*(?!static\b|return\b|else\b)\w[\w\s:<>]*[\s*](?:\w+,[\s*]*)*\w+\s*\["
 )
+_NOTHING_MORE = re.compile(r"[\s};]*((return|break)\s*;|$)")
 _CUT_AT = 80  # ClusterFuzz's longest assertion
 
 
@@ -92,6 +93,13 @@ class FaultLines:
         """The lines that call a function of the C library, where memcpy may be memmove."""
         spelling = "mem(?:cpy|move)" if name in ("memcpy", "memmove") else name
         return self.saying(function, re.compile(rf"(?<![\w.>]){spelling}\s*\(")) if name else set()
+
+    def ends_function(self, function: Resolution, line: int) -> bool:
+        """Whether a call there may be a tail call."""
+        file, end = function.file, self.span(function).stop
+        after = range(max(self._sources.statement(file, line)) + 1, end)
+        rest = "".join(self.text(file, each) for each in after)
+        return "return" in self.statement(file, line) or bool(_NOTHING_MORE.match(rest))
 
     def only_calls(self, file: int, line: int) -> bool:
         """Whether the statement has no access of its own."""

@@ -49,18 +49,18 @@ class Aimer:
         self._labels = Labels()
 
     def aim(self, report: CrashReport) -> tuple[Subject, Aim | None]:
-        finder, fault = self._finder, report.fault
+        finder = self._finder
         if not (located := self._locate(report)):
             excuse = f"none of its frames is in this program ({listed(report.stack)})"
             label = self._labels.unique(str(report.stack[0]))
-            return Subject(label, False, fault.name, excuse), None
+            return Subject(label, False, report.fault.name, excuse), None
         first, excuse = located.frames[0], self._excuse(located)
         label = self._labels.unique(self._label(first))
         wanted = Wanted(()) if excuse else wanted_by(finder, located)
         history = [located.allocated, located.freed] if report.freed else []
         aim = Aim(label, finder.place(first), finder.waypoints([*history, located.frames]), wanted)
         remarks, reported = tuple(self._remarks(located)), self._reported(located, wanted)
-        facts = (fault.name, excuse, remarks, None, report.is_sequel, reported)
+        facts = (located.report.fault.name, excuse, remarks, None, report.is_sequel, reported)
         return Subject(label, True, *facts), aim
 
     def _locate(self, report: CrashReport) -> Located | None:
@@ -75,13 +75,23 @@ class Aimer:
         )
         if not frames:
             return None
-        if fault is faults.SMASHED_STACK:  # its line is that of the check
+        if self._has_lost_its_way_back(report, frames[0]):
+            report = replace(report, fault=faults.SMASHED_STACK)
+        if report.fault is faults.SMASHED_STACK:  # its line is that of the return
             frames[0] = Found(frames[0].reported, frames[0].subprograms, frames[0].file, None)
         elif report.assertion:
             frames[0] = self._at_assertion(frames[0], report.assertion)
         above = list(takewhile(lambda place: place != frames[0].reported, stack))
         is_topless = bool(above) and finder.own.is_unknown_callee(above[-1])
         return Located(report, frames, freed, allocated, above, is_topless)
+
+    def _has_lost_its_way_back(self, report: CrashReport, frame: Found) -> bool:
+        """Without a canary, a smashed stack crashes at the closing brace, with no caller."""
+        is_bare = report.fault is faults.BAD_ACCESS and not report.access
+        end = self._finder.source.span(self._finder.function(frame))[-1]
+        return (
+            is_bare and frame.reported.line == end and report.stack[:2] == (frame.reported, Place())
+        )
 
     def _at_assertion(self, frame: Found, assertion: str) -> Found:
         """Its words say more than its line, unless the function has them twice."""

@@ -71,11 +71,8 @@ def _near_miss(subject: Subject, evidence: Evidence, findings: _Findings) -> Ver
         verdict = evidence.progress(subject, Outcome.REACHED_ONLY)
     if near and reported:
         nearest = f"the nearest crash is {described(evidence.findings[near.number])}"
-        exhibit, difference = (
-            contrast.side_by_side(reported, near),
-            contrast.difference(reported, near),
-        )
-        verdict = replace(verdict, cause="", exhibit=exhibit)
+        verdict = replace(verdict, cause="", exhibit=contrast.side_by_side(reported, near))
+        difference = contrast.difference(reported, near)
         verdict = with_remarks(verdict, "" if is_on_line else nearest, difference)
     stuck_at = target.route_stuck_at if other else None
     return with_remarks(verdict, f"the reported way is stuck at {stuck_at}" if stuck_at else "")

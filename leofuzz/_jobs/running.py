@@ -62,7 +62,7 @@ class JobRunner:
             self.listener.note(f"Report at {subject.label}: {remarks}.")
         record = self._fuzz(opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), aims)
         if not record.unfuzzed and not self.signal_number:
-            record = with_causes(record, opened, self._fuzzing.out, self.listener)
+            record = with_causes(record, opened, self._fuzzing, self.listener)
             write_job(self._fuzzing.out, record)
         return record
 

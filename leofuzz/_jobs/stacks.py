@@ -19,22 +19,19 @@ DRIFTED, MISSING, DISPLACED = "lines have drifted", "lines are missing", "its li
 Holders = Callable[[Resolution], set[int]]  # the lines of a function that could hold the fault
 
 
-def _any_line(function: Resolution) -> set[int]:
-    return set(function.crash_lines)
-
-
 class StackFinder:
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
         self.own, self.calls = OwnFrames(resolver), CallSites(resolver)
         self.source = FaultLines(resolver)
-        self._function = cache(resolver.function)
+        self._function = cache(self._function_in)
 
-    def find(self, *stacks: Sequence[Place], holders: Holders = _any_line) -> list[list[Found]]:
+    def find(self, *stacks: Sequence[Place], holders: Holders) -> list[list[Found]]:
         """The last stack is the crash's. The others end in a call, such as that of `free`."""
         found = [self._unsplit(self._uninlined(stack)) for stack in stacks]
         marks = [list(map(self._landmark, stack, [None, *stack])) for stack in found]
-        marks[-1][:1] = [None] * bool(marks[-1])
+        if marks[-1]:
+            marks[-1][0] = None  # a crashing line is no landmark
         by_file: dict[int, list[Landmark]] = defaultdict(list)
         for stack, landmarks in zip(found, marks, strict=True):
             for frame, landmark in zip(stack, landmarks, strict=True):
@@ -52,10 +49,20 @@ class StackFinder:
         return [list(map(placed, *each)) for each in zip(found, marks, strict=True)]
 
     def function(self, frame: Found) -> Resolution:
-        whole = self._function(frame.subprograms)
-        if whole.file == frame.file or frame.line is None:
+        return self._function(frame.subprograms, frame.file)
+
+    def _function_in(self, subprograms: tuple[int, ...], file: int) -> Resolution:
+        """A generated parser's function has lines in two files."""
+        resolver = self.resolver
+        if (whole := resolver.function(subprograms)).file == file:
             return whole
-        return self.resolver.line(frame.file, frame.line)  # its body is in an included file
+        there = (
+            n
+            for n in resolver.code_lines(file)
+            if resolver.subprograms_at(file, n) & {*subprograms}
+        )
+        lines = frozenset(there)
+        return Resolution(whole.copies, file, min(lines), lines)
 
     def spot(self, frame: Found) -> Spot:
         return Spot(frame.file, tuple(sorted(self.place(frame).crash_lines)))
@@ -130,7 +137,7 @@ class StackFinder:
         return frames if is_witnessed and is_in_place else plain
 
     def _with_inlined(self, frame: Found) -> list[Found]:
-        place, outer = frame.reported, self._function(frame.subprograms)
+        place, outer = frame.reported, self.function(frame)
         if not place.line or frame.line in self.source.span(outer):
             return [frame]
         inner = self.own.frame(replace(place, function=""))
@@ -159,7 +166,7 @@ class StackFinder:
         return {n for n in lines if not column or self.source.has_column(frame.file, n, column)}
 
     def _placed_fault(self, frame: Found, drift: Drift, holders: set[int]) -> Found:
-        """A line that can hold the fault is taken at its word, or the next's bug would count."""
+        """A line that can hold the fault is believed, so its neighbour's bug stays apart."""
         assert frame.line is not None
         column = frame.reported.column
         anywhere = replace(frame, line=None, column=column, doubt=DRIFTED)

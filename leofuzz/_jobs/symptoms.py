@@ -14,7 +14,8 @@ from leofuzz._static.helpers import small_functions
 from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults
 
-_HEAP_WRITE = Wanted(("heap-buffer-overflow", "heap-use-after-free"), is_write=True)
+_WRITE = Wanted((), access="WRITE", direction="WRITE")
+_HEAP_WRITE = replace(_WRITE, kinds=("heap-buffer-overflow", "heap-use-after-free"))
 _ALLOCATES = r"(?:(?:alloc\w*|dup)\s*\(|\bnew\b)"
 _FREED = re.compile(
     r"(?:free\w*\s*\((?:[^(),]*,)*|realloc\w*\s*\(|\bdelete\b(?:\s*\[\])?)\s*(?:\([^()]*\))?\s*"
@@ -40,8 +41,9 @@ def smashing(finder: StackFinder, frames: Sequence[Found]) -> Wanted:
     if not finder.source.has_local_array(function):
         owners += finder.calls.under(function)
     stack = tuple(map(finder.spot, (replace(frames[0], line=None), *frames[1:])))
+    under = replace(_WRITE, kinds=faults.SMASHED_STACK.kinds, stack=stack, slack=Slack.ANY)
     first, *others = (
-        Wanted(faults.SMASHED_STACK.kinds, stack, Slack.ANY, allocated=(spot,), is_write=True)
+        replace(under, allocated=(spot,))
         for spot in _by_file(Spot(each.file, tuple(finder.source.span(each))) for each in owners)
     )
     return replace(first, alternatives=tuple(others))

@@ -31,7 +31,7 @@ class Wanted:
     allocated: tuple[Spot, ...] = ()
     access: str = ""  # READ or WRITE
     is_callee: bool = False  # the second frame called the first itself
-    is_write: bool = False  # unlike `access`, this holds for a library's calls too
+    direction: str = ""  # as `access`, but it holds for a library's calls too
     # These tell a function's bugs apart where no one line is wanted.
     column: int = 0
     access_bytes: int = 0

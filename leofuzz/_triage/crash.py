@@ -36,7 +36,7 @@ class Scene:
     is_near_null: bool = False
     is_wild: bool = False  # it is chance that the access has hit this freed block
     passed: tuple[Frame, ...] = ()  # targets' lines: in a hang's loop, or anywhere in a leaking run
-    is_write: bool = False  # the access that failed, also in a library's call
+    direction: str = ""  # as `access`, but also in a library's call
     access_bytes: int = 0
     variable: str = ""  # the local or global one that the access is next to
 
@@ -98,16 +98,16 @@ def _scene(lines: list[str], look_up: LookUp) -> Scene:
     text = "\n".join(lines)
     # A call such as memcpy reads and writes, and one bad length may fail in either.
     is_direct = any(frame.file for frame in islice(_first_stack(lines, look_up), 1))
-    access = _ACCESS.search(text) if is_direct else None
-    size = re.search(r"(?m)^(?:READ|WRITE) of size (\d+)", text) if is_direct else None
+    direction = access[access.lastindex or 0] if (access := _ACCESS.search(text)) else ""
+    size = re.search(r"(?m)^(?:READ|WRITE) of size (\d+)", text)
     variable = re.search(r"(\w+)'(?: \(line \d+\))? (?:<== Memory access|defined in)", text)
     return Scene(
-        access=access[access.lastindex or 0] if access else "",
+        access=direction if is_direct else "",
         allocated=stack_after(_ALLOCATED),
         freed=stack_after(_FREED),
         is_global=" global variable " in text,
         is_near_null="address points to the zero page" in text,
-        is_write="\nWRITE of size " in text,
+        direction=direction,
         access_bytes=int(size[1]) if size else 0,
         variable=variable[1] if variable else "",
     )

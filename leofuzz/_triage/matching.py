@@ -44,7 +44,7 @@ class Matcher:
         return (
             has_kind(kind, scene, wanted.kinds)
             and _agree(wanted.access, scene.access)
-            and (scene.is_write or not wanted.is_write)
+            and _agree(wanted.direction, scene.direction)
             and _agree(wanted.column, frames[0].column if frames else 0)
             and _agree(wanted.access_bytes, scene.access_bytes)
             and _agree(wanted.variable, scene.variable)

@@ -172,6 +172,8 @@ def test_frames_that_the_optimiser_has_lost(matching):
         ("Heap-buffer-overflow READ 1", "fields run", set()),
         ("Stack-buffer-overflow READ 1", "total run", set()),
         ("Heap-buffer-overflow READ 1", "removed total run", set()),
+        ("Stack-buffer-overflow READ 1", "label run", {"local read"}),
+        ("Stack-buffer-overflow WRITE 4", "label run", {"fortified"}),
         ("ASSERT", "command!='A'||value<8 check run", {"second assertion"}),
     ],
 )
@@ -183,11 +185,8 @@ def test_an_advisory(matching):
     start = "lib_records has a heap-based buffer"
     assert matching(f"{start} over-read in total in records.c:{line('date')}.") == {"date"}
     assert matching(f"{start} overflow at records.c:{line('write')}.") == {"write"}
-    assert matching(f"{start} over-read in the fields function.") == {"head", "tail", "pair", "put"}
-    assert matching("The label function has a stack-based buffer over-read.") == {
-        "local read",
-        "fortified",
-    }
+    assert matching(f"{start} over-read in the fields function.") == {"head", "tail", "pair"}
+    assert matching("The label function has a stack-based buffer over-read.") == {"local read"}
 
 
 def test_an_assertion_is_known_by_its_words(matching, resolver):
@@ -202,6 +201,13 @@ def test_a_smashed_stack_is_a_write_past_that_functions_locals(matching):
     assert matching(golden("records-smashed")) == {"smash", "fortified"}
     inlined = re.sub(r"in label .*", "in run () at records.c:1", golden("records-smashed"))
     assert matching(inlined) == {"smash", "fortified", "other smash"}
+
+
+def test_a_smashed_stack_with_no_canary_crashes_at_the_return(matching):
+    top = (
+        f"#0  0x1 in label () at records.c:{line('end of label')}\n#1  0x7575757575757575 in ?? ()"
+    )
+    assert matching(f"Program received signal SIGSEGV\n{top}") == {"smash", "fortified"}
 
 
 def test_an_abort_in_free_is_a_write_past_a_related_block(matching):
@@ -247,3 +253,14 @@ def test_the_memory_limit(work):
     assert (limit(refused=300 << 20), limit(refused=1 << 40)) == (299, 1024)
     assert limit(400 << 20, refused=300 << 20) == 1024
     assert 1024 <= limit(1 << 60) < 1 << 30
+
+
+def test_a_function_with_lines_in_two_files(work):
+    work.write(
+        "parser.c",
+        'int main(int n, char **v) {\n n--;\n#line 9 "rules.y"\n n = v[n][9];\n return n;\n}',
+    )
+    work.bitcode("parser.c")
+    text = f"{ASAN}#0 0x1 in main rules.y:9\n"
+    _, [aim] = aims_of(parse_reports(text), Resolver(program_of(work, "prog.bc")))
+    assert aim.wanted.stack[0].lines == (9,)

@@ -67,7 +67,7 @@ APART static void label(int command, int size) {
     memcpy(name, text, size); // fortified
   sink = name[command == 'r' ? size : 0]; // local read
   printf("%.1s", name);
-}
+} // end of label
 
 APART static void title(int size) {
   char name[16];

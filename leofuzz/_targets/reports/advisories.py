@@ -123,6 +123,7 @@ def _report(text: str) -> CrashReport | None:
         fault,
         (readings[0], *map(Place, callers)),
         access=accesses.pop() if len(accesses) == 1 else "",
+        is_prose=True,
         other_readings=tuple(readings[1:]),
     )
 

@@ -20,4 +20,5 @@ class CrashReport:
     block_bytes: int = field(default=0, compare=False)  # of the block that the fault needs
     refused_bytes: int = field(default=0, compare=False)  # what was too much memory
     names_inlined: bool = False  # though it has no lines, it has the frames of inlined functions
+    is_prose: bool = False
     other_readings: tuple[Place, ...] = ()  # of its first frame, in prose; the likeliest first
