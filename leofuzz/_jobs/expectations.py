@@ -47,6 +47,11 @@ def _opening_lines(finder: StackFinder, function: Resolution) -> set[int]:
     return {each[1] for lines in entries for each in lines} - {lines[-1][1] for lines in entries}
 
 
+def _is_one_statement(finder: StackFinder, frame: Found) -> bool:
+    statement = finder.source.whole_statements(frame.file, frame.lines[:1])
+    return bool(frame.lines) and statement.issuperset(frame.lines)
+
+
 def _is_hollow(finder: StackFinder, located: Located) -> bool:
     """Whether a bad access was shown on a line that only calls, and not in what it calls."""
     report, first = located.report, located.frames[0]
@@ -106,9 +111,13 @@ def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> 
     """Whatever else the report says must tell its bug from the function's others."""
     report, first, source = located.report, located.frames[0], finder.source
     function = finder.function(first)
-    allocated = wanted.allocated or _spots(finder, located.allocated[:_BLOCK_FRAMES])
+    block = (replace(each, line=None) if each.doubt else each for each in located.allocated)
+    allocated = wanted.allocated or _spots(finder, list(block)[:_BLOCK_FRAMES])
     wanted = replace(wanted, allocated=allocated, variable=report.variable, direction=report.access)
     wanted = _narrowed(wanted, source.calling(function, first.library_call)) or wanted
+    if first.library_call:
+        for spot in _tail_calls(finder, first):
+            yield replace(wanted, stack=(spot, *wanted.stack), is_callee=True, column=0)
     if located.above or report.access_bytes not in _SCALAR_BYTES:
         yield wanted
         return
@@ -123,6 +132,24 @@ def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> 
         yield calls
 
 
+def _by_position(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
+    first, source = located.frames[0], finder.source
+    function = finder.function(first)
+    if first.reported.path and not first.reported.line and not located.report.is_prose:
+        # clang gives no line to code that it has merged, or moved out of a branch or a loop.
+        yield (
+            _narrowed(wanted, set(function.crash_lines) - _opening_lines(finder, function))
+            or wanted
+        )
+        return
+    yield replace(wanted, column=first.column)
+    if first.column:  # a merged read has any of its parts' columns, and compilers differ
+        joining = (
+            source.saying(function, _JOINS_BYTES) if located.report.access_bytes > 1 else set()
+        )
+        yield from filter(None, [_narrowed(wanted, joining | {first.reported.line or 0})])
+
+
 def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
     report, first = located.report, located.frames[0]
     fault, function = report.fault, finder.function(first)
@@ -133,17 +160,11 @@ def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
         return
     allocated = _spots(finder, located.allocated) if report.freed else ()
     wanted = Wanted(fault.kinds, stack, _slack(finder, located), freed, allocated, report.access)
-    if first.line and not first.other_lines:
+    if _is_one_statement(finder, first) and not first.column:
         yield from _on_one_line(finder, located, wanted)
-    elif first.reported.path and not first.reported.line and not report.is_prose:
-        # clang gives no line to code that it has merged, or moved out of a branch or a loop.
-        merged = _narrowed(wanted, set(function.crash_lines) - _opening_lines(finder, function))
-        yield from _on_several_lines(finder, located, merged or wanted)
-    elif first.line or not first.column:
-        yield from _on_several_lines(finder, located, wanted)
-    if first.column:
-        by_column = replace(wanted, stack=anywhere, column=first.column)
-        yield from _on_several_lines(finder, located, by_column)
+    else:
+        for each in _by_position(finder, located, wanted):
+            yield from _on_several_lines(finder, located, each)
     if fault is faults.CORRUPT_HEAP:
         yield from symptoms.corrupting(finder, located.frames)
 

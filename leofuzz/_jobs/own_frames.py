@@ -39,7 +39,7 @@ class Found:
     is_under_gap: bool = False  # it called a frame that is not the program's
     library_call: str = ""  # that frame's function, as a program would name it
     other_lines: tuple[int, ...] = ()  # that it may as well be at
-    column: int = 0  # if given, it may be at this column of any line, and without a line only there
+    column: int = 0  # tells its lines apart, if given
     doubt: str = ""  # why it is not just where it was reported
 
     @property

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise, takewhile
 
 from leofuzz._jobs.call_sites import THROUGH_A_POINTER, CallSites
-from leofuzz._jobs.drift import Drift, Landmark
+from leofuzz._jobs.drift import WIDEST_MARGIN, Drift, Landmark, margin_for
 from leofuzz._jobs.fault_lines import FaultLines
 from leofuzz._jobs.own_frames import Found, OwnFrames
 from leofuzz._static import names
@@ -37,14 +37,16 @@ class StackFinder:
             for frame, landmark in zip(stack, landmarks, strict=True):
                 by_file[frame.file] += [landmark] if landmark else []
         drifts = {file: Drift(landmarks) for file, landmarks in by_file.items()}
+        edits = sum(drift.edits for drift in drifts.values())
 
         def placed(frame: Found, landmark: Landmark | None) -> Found:
             if frame.line is None:
                 return replace(frame, doubt=DRIFTED if frame.reported.line else MISSING)
             if landmark:
-                lines = drifts[frame.file].calls(landmark)
+                lines = drifts[frame.file].calls(landmark, margin_for(edits))
                 return frame.at(self._with_column(frame, lines) or lines, DRIFTED)
-            return self._placed_fault(frame, drifts[frame.file], holders(self.function(frame)))
+            lines = self.source.whole_statements(frame.file, holders(self.function(frame)))
+            return self._placed_fault(frame, drifts[frame.file], edits, set(lines))
 
         return [list(map(placed, *each)) for each in zip(found, marks, strict=True)]
 
@@ -165,37 +167,37 @@ class StackFinder:
         column = frame.reported.column
         return {n for n in lines if not column or self.source.has_column(frame.file, n, column)}
 
-    def _placed_fault(self, frame: Found, drift: Drift, holders: set[int]) -> Found:
+    def _placed_fault(self, frame: Found, drift: Drift, edits: int, holders: set[int]) -> Found:
         """A line that can hold the fault is believed, so its neighbour's bug stays apart."""
         assert frame.line is not None
-        column = frame.reported.column
-        anywhere = replace(frame, line=None, column=column, doubt=DRIFTED)
         guesses = drift.guesses(frame.line) & set(self.source.span(self.function(frame)))
-        if not guesses or not drift.is_sure_of(frame.line):
-            return frame.at(holders, DRIFTED) if len(holders) == 1 else anywhere
-        if not (held := guesses & self.source.whole_statements(frame.file, holders)):
-            lines = self._displaced(frame, drift, guesses, holders)
-            doubt = DRIFTED if drift.has_moved else DISPLACED
-            return anywhere if lines is None else frame.at(lines, doubt)
-        if fitting := self._with_column(frame, held):
-            return frame.at(fitting, DRIFTED)
-        is_witnessed = drift.has_landmarks and not drift.has_moved
-        return frame if is_witnessed else replace(frame.at(held, DRIFTED), column=column)
+        held, margin, column = guesses & holders, margin_for(edits), frame.reported.column
+        if held and not margin:
+            if fitting := self._with_column(frame, held):
+                return frame.at(fitting, DRIFTED)
+            if drift.has_landmarks and not drift.edits:  # another compiler's column
+                return frame
+        if (
+            not held
+            and not margin
+            and (displaced := self._displaced(frame, guesses, holders, edits))
+        ):
+            return displaced
+        lines = self._with_column(frame, holders) or holders
+        if drift.has_landmarks or (guesses and not column):  # or else nothing says how far it is
+            lines = drift.among(frame.line, lines, margin if held and not column else WIDEST_MARGIN)
+        is_alone = holders <= self.source.whole_statements(frame.file, sorted(holders)[:1])
+        return replace(frame.at(lines | held, DRIFTED), column=0 if is_alone else column)
 
     def _displaced(
-        self, frame: Found, drift: Drift, guesses: set[int], holders: set[int]
-    ) -> set[int] | None:
-        """The lines whose fault an optimiser may have put there; empty for all the function's.
-
-        None if that is no optimiser's doing.
-        """
+        self, frame: Found, guesses: set[int], holders: set[int], edits: int
+    ) -> Found | None:
+        """At the lines whose fault an optimiser may have put there, unless an edit is likelier."""
         function, source = self.function(frame), self.source
-        written = {
-            n for n in self._with_column(frame, guesses) if source.text(frame.file, n).strip()
-        }
+        fitting = self._with_column(frame, guesses)
+        written = {line for line in fitting if source.text(frame.file, line).strip()}
         if any(source.is_outline(function, line) for line in written):
-            return set()
-        if not written and not drift.has_landmarks:
-            return None
-        lines = {n for line in guesses for n in source.beside(frame.file, line, holders)}
-        return (self._with_column(frame, lines) or lines) | (written & function.crash_lines) or None
+            return frame.at(set(), DISPLACED)
+        lines = {each for line in written for each in source.beside(frame.file, line, holders)}
+        lines = (self._with_column(frame, lines) or lines) | (written & function.crash_lines)
+        return frame.at(lines, DISPLACED) if lines and not edits else None

@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from jobs_support import REPORTS, compiled, golden, line_of, options
 
 from leofuzz import api
@@ -41,7 +43,7 @@ def report(top, access="READ of size 1", function="total", shifts=(0, 0)):
 
 def shifted(text, shift, after=0):
     def moved(match):
-        return f"records.c:{int(match[1]) + shift * (int(match[1]) > after)}"
+        return f"records.c:{max(1, int(match[1]) + shift * (int(match[1]) > after))}"
 
     return re.sub(r"records\.c:(\d+)", moved, text)
 
@@ -101,6 +103,14 @@ def test_a_report_matches_its_own_bug_only(matching, name):
 def test_a_shifted_file_is_no_licence_for_the_next_bug(matching, name, shift):
     text = shifted(golden(f"records-{name}"), shift)
     assert matching(text) == matching(without_columns(text)) == {name}
+
+
+@given(st.lists(st.tuples(st.integers(-15, 15), st.integers(0, 150)), max_size=5), st.booleans())
+def test_no_edits_make_a_report_that_of_another_function(matching, edits, has_columns):
+    text = golden("records-head") if has_columns else without_columns(golden("records-head"))
+    for shift, after in edits:
+        text = shifted(text, shift, after)
+    assert matching(text) <= {"head", "tail"}
 
 
 def test_twin_lines_both_count_where_either_may_be_the_reported_one(matching):
