@@ -1,5 +1,6 @@
 """Runs an input on the old program, to see whether it has the new one's fault."""
 
+import math
 import re
 import time
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ SURVIVES = Replayed()
 ENDLESS = Replayed("a run that does not end in time", "an unknown line", may_be_later=False)
 MARGIN = 4  # less than this many times the old program's time or memory is no fault
 _RED_ZONES = ("128", "512")  # a wild access may land in a live block by luck
-_REQUEST = re.compile(r"allocation size (0x[0-9a-f]+)")
+_REQUEST = re.compile(r"(?:allocation size|trying to allocate) (0x[0-9a-f]+)")
 _ANYWHERE = (HANG, "stack-overflow")  # where these are stopped is chance
 
 
@@ -99,7 +100,8 @@ class Comparison:
         """A larger limit is never tried, since the machine may not have that much."""
         asked = _REQUEST.search(new.crash.report)
         limit = self.new.runner.invocation.memory_limit_mb << 20
-        share = min(int(asked[1], 16) / MARGIN / limit, 1) if asked else 1 / MARGIN
+        size = limit if new.crash.kind == "rss-limit-exceeded" else math.inf  # or it overflowed
+        share = min((int(asked[1], 16) if asked else size) / MARGIN / limit, 1)
         run = with_limits(self.old, memory=share).runner.run(data, Watch.MEMORY)
         if seen := self.old.sightings_in(run, data):
             return replayed(seen[0], is_alike=seen[0].crash.kind in EXHAUSTION, may_be_later=False)

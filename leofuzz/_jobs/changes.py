@@ -67,7 +67,7 @@ class Changes:
             excuse = f"at most {MOST_OUTSIDE} lines outside the diff are targets"
             self.subjects.append(Subject(f"{self._unaimed:,} more lines", False, excuse=excuse))
         if differences and differences.has_unplaced and not self.aims:
-            self._aim_anywhere("an object without bitcode, or a list of constructors, has changed")
+            self._aim_anywhere("a library, an object or the list of constructors has changed")
         if differences and gaps and not self.aims:
             self._aim_anywhere(gaps[0])
 

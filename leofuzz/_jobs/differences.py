@@ -12,6 +12,7 @@ from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
 from leofuzz._static.outline import Definition, plain_name, read_outline
 from leofuzz._static.plan import OBJECT_FOLDER
+from leofuzz._static.resolve import Unresolved
 from leofuzz._static.sources import is_system_header
 from leofuzz._toolchain import cache as tools
 from leofuzz._triage.symbolizer import Frame
@@ -30,24 +31,28 @@ class _Version:
     def __init__(self, opened: Opened, listener: Listener) -> None:
         program, plugin = opened.resolver.program, tools.pass_plugin(opened.toolchain, listener)
         self.definitions = read_outline(opened.options.bitcode, opened.toolchain, plugin)
-        self.objects = [flag for flag in opened.plan.link_flags if flag.startswith(OBJECT_FOLDER)]
+        self.linked = [f for f in opened.plan.link_flags if f.startswith((OBJECT_FOLDER, "-l"))]
         self.paths = [posixpath.normpath(path) for path in program.files]
         self._is_own = [not is_system_header(path) for path in program.files]
         self._files = {path: file for file, path in enumerate(self.paths)}
-        self._program = program
+        self._resolver = opened.resolver
+        self._by_symbol = {each.symbol: each for each in self.definitions}
         self.lines = cache(lambda function: lines_of(function.body, self._is_own.__getitem__))
         self.by_name: dict[str, list[Definition]] = defaultdict(list)
         for each in self.definitions:
             self.by_name[plain_name(each.symbol)].append(each)
-        self.functions_at = cache(self._functions_at)
 
     def line_of(self, frame: Frame) -> Line:
         return Line(self._files.get(frame.file, -1), frame.line)
 
-    def _functions_at(self, line: Line) -> list[Definition]:
-        blocks = (b for b in self._program.blocks if any(tuple(at[:2]) == line for at in b.lines))
-        symbols = {self._program.functions[block.function].symbol for block in blocks}
-        return [each for each in self.definitions if each.symbol in symbols]
+    def functions_at(self, line: Line) -> list[Definition]:
+        try:
+            blocks = self._resolver.line(*line).blocks if line.file >= 0 else set()
+        except Unresolved:
+            return []
+        program = self._resolver.program
+        symbols = {program.functions[program.blocks[block].function].symbol for block in blocks}
+        return [self._by_symbol[symbol] for symbol in sorted(symbols)]
 
 
 def _only_in(version: _Version, other: _Version) -> dict[tuple[bool, int], list[str]]:
@@ -79,7 +84,7 @@ class Differences:
     @property
     def has_unplaced(self) -> bool:
         """Whether something differs that no line stands for."""
-        return self._old.objects != self._new.objects or not self._data.isdisjoint(_LISTS_OF_CALLS)
+        return self._old.linked != self._new.linked or not self._data.isdisjoint(_LISTS_OF_CALLS)
 
     def _old_name(self, symbol: str) -> str:
         return self._renames.get(name := plain_name(symbol), name)
