@@ -45,8 +45,8 @@ class StackFinder:
             if landmark:
                 lines = drifts[frame.file].calls(landmark, margin_for(edits))
                 return frame.at(self._with_column(frame, lines) or lines, DRIFTED)
-            lines = self.source.whole_statements(frame.file, holders(self.function(frame)))
-            return self._placed_fault(frame, drifts[frame.file], edits, set(lines))
+            able = self.source.whole_statements(frame.file, holders(self.function(frame)))
+            return self._placed_fault(frame, drifts[frame.file], edits, set(able))
 
         return [list(map(placed, *each)) for each in zip(found, marks, strict=True)]
 

@@ -221,7 +221,12 @@ def test_lldbs_frames_of_an_optimised_program():
 
 DETAILS = "OSS-Fuzz report: a link\n\n```\nCrash type: Heap-buffer-overflow READ 4\nCrash state:\n"
 DETAILS += "pick_slot\ntally::Row<int, char>::at\n```\n"
-OSV = {"id": "OSV-1", "summary": "Heap-buffer-overflow in pick_slot", "details": DETAILS}
+OSV = {
+    "id": "OSV-1",
+    "summary": "Heap-buffer-overflow in pick_slot",
+    "details": DETAILS,
+    "state": "fixed",
+}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def _text_of(document: Any) -> str:
     try:
         return "\n".join(_crash_log(document))
     except (LookupError, TypeError, AttributeError):  # it is no crash log
-        return "\n\n".join(_strings(document))
+        return "\n\n---\n\n".join(_strings(document))  # a rule ends a crash state
 
 
 def unquoted(text: str) -> str:
