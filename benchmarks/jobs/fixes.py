@@ -21,7 +21,7 @@ _JUDGE_S = 5  # after which an input counts as a hang
 # By the starts of their names. Each is tried on top of all that come before it in Debian's series.
 _FIXES = {
     SFCONVERT: ("03_", "04_", "05_", "06_", "07_", "09_", "10_", "11_", "12_", "13-", "14-", "15-"),
-    XLS2CSV: ("05-", "0007-", "0008-", "0009-"),
+    XLS2CSV: ("04-", "05-", "06-", "0008-", "0009-"),
 }
 
 

@@ -55,7 +55,6 @@ RACE = Fault("a data race", beyond="this build cannot detect data races")
 RESOURCE_LEAK = Fault("a leaked handle", beyond="only leaks of memory can be detected")
 # A block that leaks for another reason would seem to confirm it.
 REALLOC_LEAK = Fault("a leak after a failed realloc", beyond="no run makes an allocation fail")
-STYLE = Fault("a matter of style", beyond="no run can show this kind of warning")
 
 WILD = "wild-access"  # a pattern's name for a bad access that it is chance where it has landed
 OVERRUN = ("*-buffer-*flow", "*-param-overlap", "negative-size-param", "unknown-crash")

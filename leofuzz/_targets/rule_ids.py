@@ -3,6 +3,7 @@
 import re
 
 from leofuzz._targets.faults import (
+    ASSERTION,
     BAD_FREE,
     DANGLING,
     DIVISION,
@@ -24,7 +25,6 @@ from leofuzz._targets.faults import (
 )
 from leofuzz._targets.warned_faults import (
     ARRAY_SIZE,
-    ASSERTION,
     CLOSED_HANDLE,
     ESCAPE,
     LINT,

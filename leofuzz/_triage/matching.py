@@ -4,9 +4,19 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from leofuzz._static.wanted import Slack, Spot, Wanted
-from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK, NEAR_NULL, USE_AFTER_FREE, WILD
+from leofuzz._targets.faults import (
+    DOUBLE_FREE,
+    EXHAUSTION,
+    HANG,
+    LEAK,
+    NEAR_NULL,
+    USE_AFTER_FREE,
+    WILD,
+)
 from leofuzz._triage.crash import Scene
 from leofuzz._triage.symbolizer import Frame
+
+_TEMPORAL = frozenset((*USE_AFTER_FREE.kinds, *DOUBLE_FREE.kinds))
 
 
 def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
@@ -39,7 +49,9 @@ class Matcher:
 
     def _is(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
-        if scene.is_wild and wanted.kinds == USE_AFTER_FREE.kinds and not wanted.freed:
+        # A wild index into a freed block proves nothing, unless a report had that very block.
+        is_temporal = _TEMPORAL.issuperset(wanted.kinds)
+        if scene.is_wild and is_temporal and not (wanted.freed and wanted.allocated):
             return False
         return (
             has_kind(kind, scene, wanted.kinds)
