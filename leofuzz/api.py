@@ -9,7 +9,7 @@ from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
 from leofuzz._jobs.options import Options
-from leofuzz._jobs.patch import Patch
+from leofuzz._jobs.patch.job import Patch
 from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of

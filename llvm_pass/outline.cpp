@@ -1,5 +1,5 @@
 // Writes what a program's code and data are, apart from where they stand and what they are called,
-// so that leofuzz/_jobs/differences.py can compare two versions of it.
+// so that leofuzz/_jobs/patch/differences.py can compare two versions of it.
 //
 // Each function and each named variable takes two lines of JSON. The second is long, and is only
 // read where the first differs:

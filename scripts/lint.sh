@@ -49,7 +49,8 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,temporary}/*.c {benchmarks,leofuzz/_jobs}/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,temporary}/*.c benchmarks/*.c)
+  sources+=(leofuzz/_jobs/repro/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
   check "other C, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
@@ -75,7 +76,7 @@ lint_pass >"$scratch/pass.log" & # it takes as long as the rest
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
   afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch] \
-  benchmarks/{,headline/}*.c leofuzz/_jobs/*.c
+  benchmarks/{,headline/}*.c leofuzz/_jobs/repro/*.c
 lint_engine
 lint_runtime
 lint_other_c

@@ -86,7 +86,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     )
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")
-    expected |= {"leofuzz/_report/page.html", "leofuzz/_jobs/plain_runs.c"}
+    expected |= {"leofuzz/_report/page.html", "leofuzz/_jobs/repro/plain_runs.c"}
     expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
     with zipfile.ZipFile(wheel) as archive:

@@ -12,15 +12,19 @@ from leofuzz._campaign.status import Status, unfuzzed_status
 from leofuzz._campaign.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, is_locked
-from leofuzz._jobs import blame, repro, verify, warning_aims
 from leofuzz._jobs.evidence import Evidence
-from leofuzz._jobs.memory import with_memory_for
 from leofuzz._jobs.options import Options, fuzz_options
-from leofuzz._jobs.patch import Patch, PatchJob
-from leofuzz._jobs.plain_runs import with_causes
+from leofuzz._jobs.patch import verdicts as patch_verdicts
+from leofuzz._jobs.patch.job import Patch, PatchJob
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
+from leofuzz._jobs.repro import aims as report_aims
+from leofuzz._jobs.repro import verdicts as repro_verdicts
+from leofuzz._jobs.repro.memory import with_memory_for
+from leofuzz._jobs.repro.plain_runs import with_causes
 from leofuzz._jobs.results import Result
 from leofuzz._jobs.tolerance import tolerated_checks
+from leofuzz._jobs.verify import aims as warning_aims
+from leofuzz._jobs.verify import verdicts as verify_verdicts
 from leofuzz._listener import Listener
 from leofuzz._static.aims import Aim
 from leofuzz._static.build import Opened, StaticOptions, open_program
@@ -31,7 +35,11 @@ from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
 from leofuzz._triage.triage import Gate
 
-_RESULTS = {Job.REPRO: repro.result_of, Job.PATCH: blame.result_of, Job.VERIFY: verify.result_of}
+_RESULTS = {
+    Job.REPRO: repro_verdicts.result_of,
+    Job.PATCH: patch_verdicts.result_of,
+    Job.VERIFY: verify_verdicts.result_of,
+}
 
 
 def result_of(record: JobRecord, out: Path, status: Status | None = None) -> Result:
@@ -55,7 +63,7 @@ class JobRunner:
     def repro(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
         opened = self._open(bitcode, self._fuzzing.build)
-        subjects, aims = repro.aims_of(reports, opened.resolver)
+        subjects, aims = report_aims.aims_of(reports, opened.resolver)
         self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
             remarks = "; ".join(filter(None, (subject.fault, subject.excuse, *subject.remarks)))

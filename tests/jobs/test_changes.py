@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from leofuzz._jobs.changes import MOST_OUTSIDE, WHOLE_PROGRAM, Changes
-from leofuzz._jobs.differences import Differences
-from leofuzz._jobs.placing import Placer
+from leofuzz._jobs.patch.changes import MOST_OUTSIDE, WHOLE_PROGRAM, Changes
+from leofuzz._jobs.patch.differences import Differences
+from leofuzz._jobs.patch.placing import Placer
 from leofuzz._listener import Silence
 from leofuzz._static.build import StaticOptions, open_program
 from leofuzz._targets.diffs import read_diff

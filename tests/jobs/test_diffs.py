@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leofuzz._errors import InputError
-from leofuzz._jobs.changes import Changes
-from leofuzz._jobs.placing import PlacedFile, Placer
+from leofuzz._jobs.patch.changes import WHOLE_PROGRAM, Changes
+from leofuzz._jobs.patch.placing import PlacedFile, Placer
 from leofuzz._listener import Silence
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.diffs import ChangedFile, Row, parse_diff, read_diff
@@ -196,11 +196,8 @@ def aimed(module_work):
         return targets(diff_of(old, new, name))
 
     def targets(diff):
-        placer, changes = (
-            Placer(resolver, module_work.path / "prog.bc", Silence()),
-            Changes(resolver),
-        )
-        changes.add(placer.place(parse_diff(diff), "d"))
+        placer = Placer(resolver, module_work.path / "prog.bc", Silence())
+        changes = Changes(resolver, placer.place(parse_diff(diff), "d"), None)
         assert changes.subjects
         return [each.text for each in changes.aims]
 
@@ -219,16 +216,16 @@ def aimed(module_work):
             ["a.cxx:5", "a.cxx:7"],
         ),
         ("a.cxx", "  first(argc);", "  if (argc > 9) return 1;\n  first(argc);", ["a.cxx:11"]),
-        ("a.cxx", "\nint main", "\nvoid gone() {\n  sink = 0;\n}\n\nint main", []),
+        ("a.cxx", "\nint main", "\nvoid gone() {\n  sink = 0;\n}\n\nint main", [WHOLE_PROGRAM]),
         ("a.cxx", "a comment", "another comment", []),
-        ("a.cxx", "int sink;", "long sink;", ["a.cxx:5", "a.cxx:7"]),
+        ("a.cxx", "int sink;", "long sink;", [WHOLE_PROGRAM]),
         ("twice.hpp", "2 * n", "n + n", ["twice.hpp:2"]),
-        ("limits.hpp", "MOST 4", "MOST 3", ["a.cxx:12"]),
+        ("limits.hpp", "MOST 4", "MOST 3", [WHOLE_PROGRAM]),
         ("other/tool.c", "int", "long", []),
         ("README.md", "new words\n", "old words\n", []),
     ],
 )
-def test_the_lines_that_a_change_aims_at(aimed, name, now, before, targets):
+def test_the_lines_that_a_change_aims_at_with_no_old_program(aimed, name, now, before, targets):
     assert aimed(name, now, before) == targets
 
 

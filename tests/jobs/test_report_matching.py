@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from jobs_support import REPORTS, compiled, golden, line_of, options
 
 from leofuzz import api
-from leofuzz._jobs.memory import with_memory_for
-from leofuzz._jobs.repro import aims_of
+from leofuzz._jobs.repro.aims import aims_of
+from leofuzz._jobs.repro.memory import with_memory_for
 from leofuzz._listener import Silence
 from leofuzz._static.plan import Target, read_plan
 from leofuzz._static.resolve import Resolver

@@ -7,7 +7,7 @@ import pytest
 from jobs_support import PROGRAMS, REPEATABLE, REPORTS, compiled, golden, line_of, options
 
 from leofuzz import api
-from leofuzz._jobs.repro import aims_of
+from leofuzz._jobs.repro.aims import aims_of
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.crash_reports import parse_reports
 from leofuzz._triage.findings import read_findings

@@ -74,6 +74,7 @@ def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False, me
         bitcode_digest=file_digest(bitcode),
         link_digest="",
         link_flags=(),
+        tolerated_checks=(),
         is_cxx=source.endswith(".cpp"),
         is_harness=is_harness,
     )

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise, takewhile
 
-from leofuzz._jobs.call_sites import THROUGH_A_POINTER, CallSites
-from leofuzz._jobs.drift import WIDEST_MARGIN, Drift, Landmark, margin_for
-from leofuzz._jobs.fault_lines import FaultLines
-from leofuzz._jobs.own_frames import Found, OwnFrames
+from leofuzz._jobs.repro.call_sites import THROUGH_A_POINTER, CallSites
+from leofuzz._jobs.repro.drift import WIDEST_MARGIN, Drift, Landmark, margin_for
+from leofuzz._jobs.repro.fault_lines import FaultLines
+from leofuzz._jobs.repro.own_frames import Found, OwnFrames
 from leofuzz._static import names
 from leofuzz._static.resolve import Copy, Resolution, Resolver
 from leofuzz._static.wanted import Spot

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from leofuzz._jobs.alignment import Alignment, Change, Line, Side, lines_of
+from leofuzz._jobs.patch.alignment import Alignment, Change, Line, Side, lines_of
 from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
 from leofuzz._static.outline import Definition, plain_name, read_outline

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from leofuzz._jobs.reported import Reported, ReportedFrame
+from leofuzz._jobs.repro.reported import Reported, ReportedFrame
 from leofuzz._static.names import plain
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.matching import has_kind

@@ -1,36 +1,20 @@
 """`leofuzz repro`: whether a campaign has found each report's very crash."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from leofuzz._campaign.folder import PLAN_COPY_NAME
-from leofuzz._errors import InputError
 from leofuzz._files import read_record
-from leofuzz._jobs import contrast
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, Subject
-from leofuzz._jobs.report_aims import Aimer, listed
+from leofuzz._jobs.repro import contrast
+from leofuzz._jobs.repro.aims import listed
 from leofuzz._jobs.results import Outcome, Result, Verdict
-from leofuzz._static.aims import Aim
 from leofuzz._static.plan import FORMAT, Plan
-from leofuzz._static.resolve import Resolver
-from leofuzz._targets.reports.report import CrashReport
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.findings import Finding, read_findings
 
 _AS_REPORTED = "which ends as reported without the sanitizer"
-
-
-def aims_of(reports: Sequence[CrashReport], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
-    pairs = list(map(Aimer(resolver).aim, reports))
-    if not (aims := [aim for _, aim in pairs if aim]):
-        raise InputError(
-            f"the report has no usable frame: {pairs[0][0].excuse}. Give the bitcode of the "
-            "program that crashed. If the frames are bare addresses, have the report made again "
-            "from a build with -g, and with llvm-symbolizer on the PATH."
-        )
-    return [subject for subject, _ in pairs], aims
 
 
 @dataclass(frozen=True)

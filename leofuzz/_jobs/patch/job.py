@@ -9,16 +9,16 @@ from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._errors import InputError
 from leofuzz._files import digest_of
-from leofuzz._jobs.before import Comparison
-from leofuzz._jobs.changes import Changes
-from leofuzz._jobs.differences import Differences
-from leofuzz._jobs.gate import ComparingGate, GuessingGate
-from leofuzz._jobs.known_crashes import KnownCrashes
-from leofuzz._jobs.patch_facts import PatchFacts
-from leofuzz._jobs.placing import PlacedFile, Placer
+from leofuzz._jobs.patch.before import Comparison
+from leofuzz._jobs.patch.changes import Changes
+from leofuzz._jobs.patch.differences import Differences
+from leofuzz._jobs.patch.facts import PatchFacts
+from leofuzz._jobs.patch.gate import ComparingGate, GuessingGate
+from leofuzz._jobs.patch.known_crashes import KnownCrashes
+from leofuzz._jobs.patch.old_program.reverting import revert
+from leofuzz._jobs.patch.placing import PlacedFile, Placer
 from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
 from leofuzz._jobs.replaying import examining
-from leofuzz._jobs.reverting import revert
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener, Silence
 from leofuzz._static.aims import Aim

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from leofuzz._jobs.own_frames import Found
-from leofuzz._jobs.stacks import StackFinder
+from leofuzz._jobs.repro.own_frames import Found
+from leofuzz._jobs.repro.stacks import StackFinder
 from leofuzz._static.helpers import small_functions
 from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from leofuzz._jobs import symptoms
-from leofuzz._jobs.own_frames import Found
-from leofuzz._jobs.stacks import StackFinder
+from leofuzz._jobs.repro import symptoms
+from leofuzz._jobs.repro.own_frames import Found
+from leofuzz._jobs.repro.stacks import StackFinder
 from leofuzz._static.resolve import Resolution
 from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults

@@ -16,7 +16,7 @@ from leofuzz._campaign.status import Status
 from leofuzz._errors import LeoFuzzError
 from leofuzz._jobs.record import JobRecord
 from leofuzz._jobs.replaying import examining
-from leofuzz._jobs.reported import Cause
+from leofuzz._jobs.repro.reported import Cause
 from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
 from leofuzz._static.executables import Builder, Variant

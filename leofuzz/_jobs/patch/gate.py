@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from leofuzz._campaign.engine import IMPORT
-from leofuzz._jobs.before import SURVIVES, Comparison
-from leofuzz._jobs.patch_facts import PatchFacts, Replayed
+from leofuzz._jobs.patch.before import SURVIVES, Comparison
+from leofuzz._jobs.patch.facts import PatchFacts, Replayed
 from leofuzz._triage.attribution import Attribution, family_of
 from leofuzz._triage.examiner import Sighting
 from leofuzz._triage.findings import Finding

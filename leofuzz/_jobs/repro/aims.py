@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from leofuzz._jobs.expectations import Located, wanted_by
+from leofuzz._errors import InputError
 from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.own_frames import Found
 from leofuzz._jobs.record import Subject
-from leofuzz._jobs.reported import Reported, ReportedFrame
-from leofuzz._jobs.stacks import DRIFTED, StackFinder
+from leofuzz._jobs.repro.expectations import Located, wanted_by
+from leofuzz._jobs.repro.own_frames import Found
+from leofuzz._jobs.repro.reported import Reported, ReportedFrame
+from leofuzz._jobs.repro.stacks import DRIFTED, StackFinder
 from leofuzz._static.aims import Aim
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.wanted import Wanted
@@ -159,3 +160,14 @@ class Aimer:
             finder.spot(frame).lines,
             (min(lines), max(lines)),
         )
+
+
+def aims_of(reports: Sequence[CrashReport], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
+    pairs = list(map(Aimer(resolver).aim, reports))
+    if not (aims := [aim for _, aim in pairs if aim]):
+        raise InputError(
+            f"the report has no usable frame: {pairs[0][0].excuse}. Give the bitcode of the "
+            "program that crashed. If the frames are bare addresses, have the report made again "
+            "from a build with -g, and with llvm-symbolizer on the PATH."
+        )
+    return [subject for subject, _ in pairs], aims

@@ -6,9 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leofuzz._jobs.differences import Differences
 from leofuzz._jobs.evidence import short_place
-from leofuzz._jobs.patch_facts import Replayed
+from leofuzz._jobs.patch.differences import Differences
+from leofuzz._jobs.patch.facts import Replayed
 from leofuzz._jobs.replaying import with_limits
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import family_of

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from leofuzz._campaign.seeds import SeedFile
 from leofuzz._errors import InputError
-from leofuzz._jobs.before import ENDLESS, SURVIVES, Comparison, replayed
 from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.patch_facts import KnownCrash, Replayed
+from leofuzz._jobs.patch.before import ENDLESS, SURVIVES, Comparison, replayed
+from leofuzz._jobs.patch.facts import KnownCrash, Replayed
 from leofuzz._static.aims import Aim
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.wanted import Spot, Wanted

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
-from leofuzz._jobs.overlay import real
-from leofuzz._jobs.placing import SOURCE, PlacedFile
-from leofuzz._jobs.rebuilding import Impossible, Rebuilder
+from leofuzz._jobs.patch.old_program.overlay import real
+from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder
+from leofuzz._jobs.patch.placing import SOURCE, PlacedFile
 from leofuzz._static.build import Opened
 from leofuzz._wrapper import archives, cargo, elf
 from leofuzz._wrapper.compilation import Compilation

@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
-from leofuzz._jobs.overlay import Overlay, real
-from leofuzz._jobs.placing import PlacedFile, source_text
+from leofuzz._jobs.patch.old_program.overlay import Overlay, real
+from leofuzz._jobs.patch.placing import PlacedFile, source_text
 from leofuzz._static.build import Opened
 from leofuzz._wrapper import cargo, elf, provenance
 from leofuzz._wrapper.compilation import Compilation, checksum

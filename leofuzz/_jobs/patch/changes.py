@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from leofuzz._jobs.alignment import Change, Line
-from leofuzz._jobs.differences import ChangedFunction, Differences
-from leofuzz._jobs.edits import Edit, edits_of
 from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.patch_facts import PatchFacts
-from leofuzz._jobs.placing import SOURCE, PlacedFile
+from leofuzz._jobs.patch.alignment import Change, Line
+from leofuzz._jobs.patch.differences import ChangedFunction, Differences
+from leofuzz._jobs.patch.edits import Edit, edits_of
+from leofuzz._jobs.patch.facts import PatchFacts
+from leofuzz._jobs.patch.placing import SOURCE, PlacedFile
 from leofuzz._jobs.record import Subject
 from leofuzz._static import names
 from leofuzz._static.aims import Aim

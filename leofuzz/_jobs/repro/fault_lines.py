@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from leofuzz._jobs.drift import NEAR_LINES
+from leofuzz._jobs.repro.drift import NEAR_LINES
 from leofuzz._static.resolve import Resolution, Resolver
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault

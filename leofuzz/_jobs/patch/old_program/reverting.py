@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
-from leofuzz._jobs.bearing import Bearing
-from leofuzz._jobs.completing import Completion, is_deleted_source
-from leofuzz._jobs.overlay import real
-from leofuzz._jobs.placing import HEADER, SOURCE, PlacedFile
-from leofuzz._jobs.rebuilding import Impossible, Rebuilder, complaint, unfinished
+from leofuzz._jobs.patch.old_program.bearing import Bearing
+from leofuzz._jobs.patch.old_program.completing import Completion, is_deleted_source
+from leofuzz._jobs.patch.old_program.overlay import real
+from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder, complaint, unfinished
+from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile
 from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
 from leofuzz._wrapper import provenance, recipe

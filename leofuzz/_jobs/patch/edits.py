@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from leofuzz._jobs.alignment import Line
-from leofuzz._jobs.placing import HEADER, PlacedFile
+from leofuzz._jobs.patch.alignment import Line
+from leofuzz._jobs.patch.placing import HEADER, PlacedFile
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.statements import code_only
 

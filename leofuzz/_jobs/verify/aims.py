@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from leofuzz._errors import InputError
 from leofuzz._jobs.labels import Labels
-from leofuzz._jobs.proofs import Proofs, Step, last_allocation
 from leofuzz._jobs.record import Subject
+from leofuzz._jobs.verify.proofs import Proofs, Step, last_allocation
 from leofuzz._static.aims import Aim
 from leofuzz._static.namesakes import Namesakes
 from leofuzz._static.resolve import Resolution, Resolver, Unresolved, path_parts

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import mkstemp
 
-from leofuzz._jobs.placing import PlacedFile
+from leofuzz._jobs.patch.placing import PlacedFile
 
 
 def real(path: Path) -> Path:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 
-from leofuzz._jobs.build_files import BUILD_FILE, FileLists, stem
-from leofuzz._jobs.overlay import real
-from leofuzz._jobs.placing import HEADER, SOURCE, PlacedFile, source_text
+from leofuzz._jobs.patch.old_program.build_files import BUILD_FILE, FileLists, stem
+from leofuzz._jobs.patch.old_program.overlay import real
+from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile, source_text
 from leofuzz._targets.undoing import squeezed
 from leofuzz._wrapper import elf
 from leofuzz._wrapper.recipe import Recipe

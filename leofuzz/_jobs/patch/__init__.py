@@ -1,0 +1,1 @@
+"""`leofuzz patch`: what has changed, and which faults are the change's."""

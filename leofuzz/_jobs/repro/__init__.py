@@ -1,0 +1,1 @@
+"""`leofuzz repro`: from crash reports to targets and verdicts."""

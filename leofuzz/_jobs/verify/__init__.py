@@ -1,0 +1,1 @@
+"""`leofuzz verify`: from analysers' warnings to targets and verdicts."""
