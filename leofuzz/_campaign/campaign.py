@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from leofuzz._campaign.casework import Casework
 from leofuzz._campaign.engine import IMPORT, Door, Event, EventKind, Verdict
@@ -112,13 +113,14 @@ class Campaign:
             self.ledger.finish_reading_back()
 
     def _import(self, seeds: Sequence[SeedFile]) -> None:
-        troubles = []
-        for seed in seeds:
-            if trouble := _SEED_TROUBLE.get(self._engine.import_input(seed.data)):
+        troubles, sound = [], []
+        for seed in takewhile(lambda _: not self.casework.has_failed_gate(), seeds):
+            if trouble := _SEED_TROUBLE.get(verdict := self._engine.import_input(seed.data)):
                 troubles.append(f"{seed.name} {trouble}")
                 self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
+            sound += [seed] * (verdict is Verdict.RAN_WELL)
             self.act_on_events(_Source(seed_name=seed.name))
-        self.casework.examine_seeds(seeds, self.ledger.elapsed_s())
+        self.casework.examine_seeds(sound, self.ledger.elapsed_s())
         self._has_no_seed = not self._queue.paths
         if self._has_no_seed and not self.must_stop():
             raise dies_on_every_seed(troubles)

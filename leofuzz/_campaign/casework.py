@@ -6,7 +6,7 @@ as the campaign ends.
 
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -50,7 +50,7 @@ class Casework:
     targets_passed: dict[Finding, int] = field(default_factory=dict)
     _waiting: deque[Suspect] = field(default_factory=deque)
     _leaky: list[Suspect] = field(default_factory=list)  # the newest is likeliest
-    _tried_for_leaks: set[Frame] = field(default_factory=set)  # targets' lines
+    _tried: dict[Watch, set[Frame]] = field(default_factory=lambda: defaultdict(set))
     _unshrunk: deque[Finding] = field(default_factory=deque)
     _suspect_due_at: int = -_FREE_SUSPECTS * _SUSPECT_EXECS
     _shrinking_due_at: int = _SHRINKING_EXECS
@@ -77,6 +77,10 @@ class Casework:
         if event.kind is EventKind.SEED and event.probes:
             if self._takes_every_fault or self.scoreboard.wanted_leaks:
                 self._await_leak(suspect(Watch.LEAK, event.probes))
+        elif event.kind is EventKind.PROGRESS and event.probes and self._takes_every_fault:
+            # It may have been cut short, and the engine is slow to give a run its whole time.
+            if self._are_new(self.scoreboard.course.passed_lines(event.probes), Watch.HANG):
+                self._waiting.appendleft(suspect(Watch.HANG))
         elif event.kind in _WATCHES:
             watch = _WATCHES[event.kind]
             if self._takes_every_fault:  # a later input may be one that the old program survives
@@ -87,6 +91,7 @@ class Casework:
                 self._waiting.append(suspect(watch))
         elif event.kind is EventKind.HANG and event.probes and not self.options.crashes_only:
             hang = suspect(Watch.HANG, event.probes, looping=True)
+            self._waiting = deque(each for each in self._waiting if each.data != hang.data)
             if not self.interrupts.signal_number and self._may_be_news(hang, event.probes):
                 return self._examine(hang)
         return False
@@ -101,10 +106,15 @@ class Casework:
         passed = self.scoreboard.course.passed_lines(probes)
         return bool(passed) and (self._takes_every_fault or not is_known)
 
+    def _are_new(self, lines: Sequence[Frame], watch: Watch) -> bool:
+        """Whether no suspect of this kind has passed one of them yet."""
+        is_new = not self._tried[watch].issuperset(lines)
+        self._tried[watch].update(lines)
+        return is_new
+
     def _await_leak(self, suspect: Suspect) -> None:
         """For a gate, the first seed to pass a target goes first."""
-        if self._takes_every_fault and not self._tried_for_leaks.issuperset(suspect.passed):
-            self._tried_for_leaks.update(suspect.passed)
+        if self._takes_every_fault and self._are_new(suspect.passed, Watch.LEAK):
             self._waiting.appendleft(suspect)
         elif suspect.passed:
             self._leaky.append(suspect)
@@ -122,9 +132,10 @@ class Casework:
         """Whether that ends the campaign. One that is stuck has no run to wait for."""
         if self.triage.gate is None or not (is_stuck or self.options.until is Until.TRIGGERED):
             return False
-        while is_stuck and (suspect := self._next_suspect()):
+        gate, execs = self.triage.gate, math.inf if is_stuck else self.engine.execs
+        while is_stuck and not gate.has_failed(execs) and (suspect := self._next_suspect()):
             self._examine(suspect)
-        return self.triage.gate.has_failed(math.inf if is_stuck else self.engine.execs)
+        return gate.has_failed(execs)
 
     def catch_up(self) -> bool:
         """Does what is due. True if that has made a new finding."""
@@ -172,7 +183,7 @@ class Casework:
     def _next_suspect(self) -> Suspect | None:
         if self.interrupts.signal_number:
             return None
-        wanted = self._tried_for_leaks or self.scoreboard.wanted_leaks
+        wanted = self._tried[Watch.LEAK] or self.scoreboard.wanted_leaks
         while self._leaky and wanted.isdisjoint(self._leaky[-1].passed):
             self._leaky.pop()
         if self._waiting:

@@ -143,6 +143,8 @@ def _assemble(
     for path in stack.enter_context(standing_in(kit.invocation)):
         listener.note(f"Made the empty file {path}, so that the program may write it.")
     triage = _open_triage(inputs, space, gate, stack, is_new=is_new)
+    if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
+        started_s = time.monotonic()
     has_spent_reserve = stack.enter_context(reserving(options.out))
     interrupts = stack.enter_context(catching_interrupts())
     crews += _hire(kit, cores, listener, stack)

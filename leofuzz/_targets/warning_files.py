@@ -86,8 +86,8 @@ def _read_folder(folder: Path) -> Iterator[list[Alarm]]:
                 has_report = True
     if not has_report:
         raise InputError(
-            f"the folder {folder} holds no file of warnings that ends in {', '.join(_SUFFIXES)}. "
-            f"Name a file of {_FORMATS}."
+            f"no file in the folder {folder} holds a warning; those that end in "
+            f"{', '.join(_SUFFIXES)} were read. Name a file of {_FORMATS}."
         )
 
 

@@ -83,6 +83,7 @@ CASES = {
     ),
     "an aligned macro": ([("LIMIT 8", "LIMIT     (8)")], set()),
     "renames": ([("pick", "choose"), ("widths", "sizes"), ("size", "count"), ("at", "i")], set()),
+    "a rename with an edit": ([("pick", "choose"), ("return other", "return at")], {"result"}),
     "lines that move": ([("volatile int", "\n\n/* two\n lines */\nvolatile int")], set()),
     "a new layout": ([("at + other;", "\n      at +\n      other;")], set()),
 }

@@ -207,6 +207,18 @@ def test_an_ips_file_is_its_translation():
     )
 
 
+def test_lldbs_stop_and_its_backtrace_are_one_report_with_the_allocators_message():
+    stop = """* thread #1, name = 'p', stop reason = signal SIGABRT
+        frame #0: 0x7ffff7e5f60c libc.so.6`__pthread_kill_implementation at kill.c:44:76\n"""
+    rest = """frame #1: 0x7ffff7e68f8a libc.so.6`malloc_printerr at malloc.c:5662:3
+        frame #2: 0x5555555554d1 p`parse(item=0x555555562500) at p.c:9:9"""
+    [report] = parse_reports(
+        f"free(): double free detected in tcache 2\n{stop}(lldb) bt\n{stop}{rest}"
+    )
+    assert report.fault.name == parse_reports(f"free(): double free detected\n{stop}")[0].fault.name
+    assert report.stack[-1] == Place("parse", "p.c", 9)
+
+
 def test_lldbs_frames_of_an_optimised_program():
     text = """* thread #2, stop reason = EXC_BAD_ACCESS (code=1, address=0x600000004000)
       * frame #0: 0x0100003e1c a`outer [inlined] inner(text=" at b.c:1") at a.c:6:10 [opt]

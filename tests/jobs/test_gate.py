@@ -149,6 +149,16 @@ def test_a_patch_that_fails_on_every_seed_is_no_mistake_of_the_user(work):
     assert (result.exit_status, faults) == (1, {("global-buffer-overflow", NEW)})
 
 
+def test_a_run_that_is_cut_short_on_a_changed_line_gets_its_whole_time(work):
+    old = "  for (size_t at = 0; at < n; at++)\n    if (d[at] > 200)\n      sink++;"
+    change(work, old, old.replace("sink++", "at--"), [b"abcd"])
+    result, faults = gate(work, 300, time_limit_ms=500, minimise=False)
+    assert (result.exit_status, faults) == (1, {("hang", NEW)})
+    work.write("new/p.c", (work.path / "new/p.c").read_bytes() + b"// later\n")
+    with pytest.raises(api.InputError, match="Build it again"):
+        gate(work)
+
+
 def test_a_check_that_every_run_fails_hides_no_fault(work):
     old = "  sink = (int)n << 31;\n  sink = 10 / (d[0] | 1);"
     change(work, old, old.replace("| 1", "- 'x'"), [b"abcd"], "-fsanitize=undefined")

@@ -282,10 +282,15 @@ HARMLESS = [
     ("Makefile", ["OBJECTS = a.o"], ["OBJECTS = a.o b.o", "OBJECTS += c.o", "c.o: c.c c.h"]),
     ("meson.build", ["files('a.c')"], ["files('a.c', 'b.c')"]),
     ("configure.ac", ["dnl old"], ["dnl new"]),
+    ("fuzzing/inputs/test12", ["a"], ["b"]),
+    ("Makefile", ["CFLAGS = -Wall -O2"], ["CFLAGS = -Wall -Wformat=2 -O2 -pedantic"]),
+    ("CMakeLists.txt", ["set(P_VERSION_PATCH 15)"], ["set(P_VERSION_PATCH 16)"]),
 ]
 BEARING = [
     *((name, ["a"], ["b"]) for name in ("flags", "history.y", "limit.h.in", "gen.py", "VERSION")),
     ("Makefile", ["CFLAGS = -DA"], ["CFLAGS = -DB"]),
+    ("Makefile", ["CFLAGS = -DVERSION=1"], ["CFLAGS = -DVERSION=2"]),
+    ("Makefile", ["CFLAGS = -O2"], ["CFLAGS = -O2 -Wp,-DA"]),
     ("Makefile", ["CFLAGS = -DA"], ["#CFLAGS = -DA"]),
     ("Makefile", ["OBJECTS = slow.o"], ["OBJECTS = fast.o"]),
     ("CMakeLists.txt", [], ["add_compile_options(-include a.h)"]),

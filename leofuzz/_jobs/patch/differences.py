@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 from leofuzz._jobs.patch.alignment import Alignment, Change, Line, Side, lines_of
 from leofuzz._listener import Listener
@@ -18,6 +19,8 @@ from leofuzz._toolchain import cache as tools
 from leofuzz._triage.symbolizer import Frame
 
 _LISTS_OF_CALLS = ("llvm.global_ctors", "llvm.global_dtors")
+# Guesses, for finding a renamed function by the instructions that it shares with an old one.
+_LEAST_LIKENESS, _FEWEST_TO_TELL, _MOST_PAIRS = 0.8, 20, 2500
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,25 @@ def _only_in(version: _Version, other: _Version) -> dict[tuple[bool, int], list[
     return names
 
 
+def _likeness(old: Definition, new: Definition) -> float:
+    was, now = (Counter(each.shape for each in f.body if not each.is_glue) for f in (old, new))
+    return (was & now).total() / max(was.total(), now.total(), _FEWEST_TO_TELL)
+
+
 def _renames(old: _Version, new: _Version) -> dict[str, str]:
+    """Those that are the same, and then functions that are edited too."""
     gone, come = _only_in(old, new), _only_in(new, old)
-    return {a: b for key in gone for a, b in zip(gone[key], come.get(key, ()), strict=False)}
+    renames = {a: b for key in gone for a, b in zip(gone[key], come.get(key, ()), strict=False)}
+    taken = set(renames.values())
+    was = [name for key in gone if key[0] for name in gone[key] if name not in renames]
+    now = [name for key in come if key[0] for name in come[key] if name not in taken]
+    pairs = product(was, now) if len(was) * len(now) <= _MOST_PAIRS else ()
+    scores = ((_likeness(old.by_name[a][0], new.by_name[b][0]), a, b) for a, b in pairs)
+    for likeness, a, b in sorted(scores, reverse=True):
+        if likeness >= _LEAST_LIKENESS and a not in renames and b not in taken:
+            renames[a] = b
+            taken.add(b)
+    return renames
 
 
 class Differences:

@@ -66,6 +66,11 @@ class PatchJob:
     ) -> Prepared:
         placer = Placer(new.resolver, new.options.bitcode, self.listener)
         placed = placer.place(files, self.patch.diff)
+        if stale := next((each for each in placed if each.is_stale), None):
+            raise InputError(
+                f"{stale.source} has changed since {new.options.bitcode} was built, so that may "
+                "lack the diff. Build it again."
+            )
         old, gaps = self._old_program(new, placed)
         if claimed and old is None:
             raise InputError(

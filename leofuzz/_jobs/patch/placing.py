@@ -31,6 +31,7 @@ class PlacedFile:
     is_in_tree: bool = False
     is_unapplied: bool = False
     is_compiled: bool = False  # the program has code from it, or one of its compiles read it
+    is_stale: bool = False  # it has the diff, and the program was compiled from another text
     source: Path | None = None  # where it is, or was until it was deleted
     old_source: Path | None = None  # where it was, if it is renamed
     old_text: bytes | None = None  # with the hunks that were found undone
@@ -122,7 +123,7 @@ class Placer:
                 self._listener.warn(
                     f"cannot read {placed.source}, so the diff's line numbers are trusted."
                 )
-            elif self._is_newer(placed.source):
+            elif self._is_newer(placed.source) and not placed.is_stale:
                 self._listener.warn(
                     f"{placed.source} is newer than the bitcode, which must have the diff."
                 )
@@ -231,4 +232,5 @@ class Placer:
         if attempt.placed.is_unapplied and self._is_newer(path):  # as after `git stash`
             attempt = _attempt(history, path, None)
         placed = replace(attempt.placed, file=self._files.get(path), is_compiled=True)
-        return attempt._replace(placed=placed)
+        is_stale = path in self._checksums and placed.old_text is not None and self._is_newer(path)
+        return attempt._replace(placed=replace(placed, is_stale=is_stale))

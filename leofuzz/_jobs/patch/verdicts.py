@@ -9,6 +9,7 @@ from leofuzz._jobs.patch.changes import WHOLE_PROGRAM
 from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, Replayed
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
+from leofuzz._targets.faults import LEAK
 from leofuzz._triage.findings import read_findings
 
 _BLAME = (Outcome.NEW_CRASH, Outcome.UNDECIDED, Outcome.OLD_CRASH)
@@ -37,7 +38,8 @@ class _Blame:
 
     def _by_old_program(self, finding: FindingStatus, old: Replayed) -> tuple[Outcome, str]:
         if not old.kind:
-            return Outcome.NEW_CRASH, "the old program survives the input"
+            why = "has no such leak on" if finding.kind == LEAK else "survives"
+            return Outcome.NEW_CRASH, f"the old program {why} the input"
         if old.is_alike:
             why = f"the old program has {_fault(old)}"
         else:

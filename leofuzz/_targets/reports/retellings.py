@@ -53,7 +53,8 @@ def _joined(first: CrashReport, second: CrashReport) -> CrashReport | None:
     if _is_vague(second) and others and others <= lines and first.fault is not faults.LEAKING:
         return first
     is_stop = len(first.stack) == 1 and first.stack[0] in second.stack  # lldb's, before `bt`
-    if is_stop and (second.fault == first.fault or second.fault in _VAGUE):
+    # Its frames say less than the allocator's message did.
+    if is_stop and second.fault in (first.fault, faults.CORRUPT_HEAP, *_VAGUE):
         return replace(first, stack=second.stack)
     return second if is_stop and _is_vague(first) else None
 

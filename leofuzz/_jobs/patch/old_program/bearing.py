@@ -18,7 +18,7 @@ _PROSE = re.compile(
     r"|licen[cs]e|notice|todo|thanks|install|bugs|credits|faq|hacking|release[-_]?notes"
     r"|codeowners|doxyfile)([-_.][\w.-]*)?"
     r"|.*\.(md|markdown|rst|txt|a(scii)?doc|texi(nfo)?|info|tex|html?|css|pdf|rtf|man|pod|dox"
-    r"|[1-9][a-z]?|png|jpe?g|gif|svg|ico|pot?|pc|spec|desktop|patch|diff|orig|rej|log|dict"
+    r"|[1-9][a-z]?|png|jpe?g|gif|svg|ico|pot?|pc|spec|desktop|patch|diff|orig|rej|log|dict|supp"
     r"|options|vcx?proj(\.filters)?|sln|dsp|bat|ps1|rc)"
     r"|\.(git\w+|git-blame.*|mailmap|editorconfig|clang-(format|tidy)|dockerignore|codespell.*)"
     r"|\.?(travis|gitlab-ci|appveyor|cirrus|azure-pipelines|codecov|readthedocs|pre-commit.*)"
@@ -28,7 +28,7 @@ _PROSE = re.compile(
 _SIDE_FOLDER = re.compile(
     r"docs?|documentation|man|po|(\w+[-_])?(unit)?test(s|ing|suite|[-_]?data|cases|files)?|t"
     r"|regress(ion)?s?|results?|examples?|samples?|bench(marks?)?|(\w+[-_])?corp(us|ora)|seeds"
-    r"|debian|\.?ci|\.(github|gitlab|circleci|vscode|devcontainer|pc)",
+    r"|fuzz(ing|ers?)?|inputs?|fixtures|debian|\.?ci|\.(github|gitlab|circleci|vscode|devcontainer|pc)",
     re.IGNORECASE,
 )
 _GRAMMAR = re.compile(r".*\.(y|yy|ypp|l|ll|lex|re|rl|gperf|proto)")
@@ -71,7 +71,9 @@ class Bearing:
         if self._is_prose(Path(name)) or self._is_aside(placed) or self._is_regenerated(name):
             return None
         if not BUILD_FILE.fullmatch(Path(name).name):
-            return f"the build may use {name}, and its change was not undone"
+            # A new file is used only if something else changes too, to name it.
+            is_new = change.old_path is None and not self._generated_from(Path(name).name)
+            return None if is_new else f"the build may use {name}, and its change was not undone"
         if change.is_binary or not self._lists.is_all_that_changes(change.hunks + placed.lost):
             return f"the change to {name} may alter how the program is built, and was not undone"
         return None

@@ -14,6 +14,9 @@ BUILD_FILE = re.compile(
 _DIRECTIVE = r"\s*(?:define|undef|include|if|ifn?def|elif|else|endif|cmakedefine\w*)\b"
 _COMMENT = re.compile(rf"(?:^|\s)(?:#(?!{_DIRECTIVE}|\[=*\[|\]=*\])|dnl\b).*")
 _WORD = re.compile(r"(?:\$\([^()]*\)|[^\s,'\"\\()])+")
+_WARNING = re.compile(r"(?<![\w-])-(?:W(?![lpa],)[\w=+-]*|w|pedantic[\w-]*)(?![\w,-])")
+_VERSION = re.compile(r"version|^\s*(?:AC_INIT|project)\s*\(", re.IGNORECASE)
+_DEFINE = re.compile(r"-D|-std|definitions", re.IGNORECASE)
 _CODE_NAME = re.compile(r"[^-][^=]*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|l?o|obj|\$\(OBJEXT\))")
 _LIST = re.compile(r"\s*(\w+\s*\+=|target_sources\(\w+ \w+|list\(APPEND \w+|\S+\.l?o\s*:)")
 
@@ -31,7 +34,10 @@ class FileLists:
         self._others = {name for name in names if "." in name and not BUILD_FILE.fullmatch(name)}
 
     def is_all_that_changes(self, hunks: Sequence[Hunk]) -> bool:
-        """Apart from comments and layout. A source that leaves a list must leave the tree too."""
+        """Apart from comments, layout, warnings and the version.
+
+        A source that leaves a list must leave the tree too.
+        """
         old, new = (
             [word for hunk in hunks for line in hunk.side(mark) for word in self._words(line)]
             for mark in "-+"
@@ -44,6 +50,8 @@ class FileLists:
         return bool(_CODE_NAME.fullmatch(word)) or Path(word).name in self._others
 
     def _words(self, line: str) -> list[str]:
-        line = _COMMENT.sub("", line)
+        line = _WARNING.sub("", _COMMENT.sub("", line))
+        if _VERSION.search(line) and not _DEFINE.search(line):
+            line = re.sub(r"\d+", "0", line)
         names = _WORD.findall(line, start.end()) if (start := _LIST.match(line)) else []
         return names if names and all(map(self._is_file, names)) else _WORD.findall(line)
