@@ -268,7 +268,7 @@ def test_a_folder_is_read_in_every_format_and_its_other_files_are_not(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     assert len(read_warnings([tmp_path, tmp_path])) == len(TEXTS)
-    with pytest.raises(InputError, match="no file in the folder .* holds a warning"):
+    with pytest.raises(InputError, match=r"no file in the folder .* holds a warning"):
         read_warnings([tmp_path / "out"])
     (tmp_path / "e.xml").write_text(TEXTS["cppcheck"][:-30])
     with pytest.raises(InputError, match=r"e\.xml is broken"):
