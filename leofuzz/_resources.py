@@ -30,6 +30,6 @@ def source_folder(name: str) -> Path:
 def source_digest(*folders: str) -> str:
     digest = hashlib.sha256()
     for folder in folders:
-        for path in sorted(source_folder(folder).iterdir()):
+        for path in sorted(filter(Path.is_file, source_folder(folder).rglob("*"))):
             digest.update(path.name.encode() + b"\0" + path.read_bytes())
     return digest.hexdigest()

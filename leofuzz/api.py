@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 
-from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
 from leofuzz._jobs.options import Options
@@ -14,6 +13,7 @@ from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
 from leofuzz._listener import Silence
+from leofuzz._output.status import Status
 from leofuzz._report import page, sarif, summary
 
 __all__ = [

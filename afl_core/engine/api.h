@@ -1,4 +1,4 @@
-// The engine's interface. leofuzz/_campaign/engine.py gives this file to cffi, less its # lines.
+// The engine's interface. leofuzz/_engine/engine.py gives this file to cffi, less its # lines.
 //
 // The engine mutates, runs and keeps what is new. Which seed gets how many runs is the caller's
 // decision. What the engine finds comes out as events.

@@ -13,16 +13,16 @@ from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.markdown import spread, table
 from benchmarks.programs import TIFFCROP
 from benchmarks.results import kept
-from leofuzz._campaign.course import Course
-from leofuzz._campaign.engine import Door, EventKind
-from leofuzz._campaign.id_sets import pack_ids
-from leofuzz._campaign.intake import read_inputs
-from leofuzz._campaign.kit import engine_settings, open_search
-from leofuzz._campaign.options import FuzzOptions
-from leofuzz._campaign.search import Search
+from leofuzz._campaign.config import read_inputs
+from leofuzz._engine.events import EventKind, ImportKind
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions
+from leofuzz._program.scratch import scratch_space
+from leofuzz._schedule.id_sets import pack_ids
+from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._search.search import Search
+from leofuzz._search.worker_config import engine_settings, open_search
 from leofuzz._static.plan import read_plan
-from leofuzz._triage.scratch import scratch_space
 
 _SIZES, _TRIALS = (1000, 10_000, 100_000), 5
 _DECISIONS, _RUNS_A_TURN = 20_000, 256
@@ -43,14 +43,14 @@ def grown_out(subject: Subject, size: int, number: int) -> Path:
 def _scheduling(subject: Subject, out: Path, size: int) -> dict[str, float]:
     options = FuzzOptions(build=subject.build, out=out, concolic=False)
     inputs = read_inputs(options, read_plan(subject.build), Silence())
-    kit, strategy = inputs.kit, inputs.strategy
-    course = Course(kit.plan, strategy.form)
+    config, strategy = inputs.config, inputs.strategy
+    course = TargetSequences(config.plan, strategy.form)
     with ExitStack() as stack:
-        settings = engine_settings(kit, strategy, stack.enter_context(scratch_space()), -1)
+        settings = engine_settings(config, strategy, stack.enter_context(scratch_space()), -1)
         needs = course.first_needs()
-        search = open_search(kit, strategy, course, needs, settings, Silence(), stack)
+        search = open_search(config, strategy, course, needs, settings, Silence(), stack)
         for path in sorted(out.glob("default/queue/id:*")):
-            search.engine.import_input(path.read_bytes(), Door.READ_BACK)
+            search.engine.import_input(path.read_bytes(), ImportKind.READ_BACK)
             for event in search.engine.events():
                 if event.kind is EventKind.SEED:
                     search.add_seed(event, 0, is_users=False)

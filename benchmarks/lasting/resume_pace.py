@@ -12,11 +12,11 @@ from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.markdown import spread, table
 from benchmarks.programs import TIFFCROP
 from benchmarks.results import kept
-from leofuzz._campaign.engine import Event
-from leofuzz._campaign.options import FuzzOptions, Until
-from leofuzz._campaign.search import Search
 from leofuzz._campaign.start import fuzz
+from leofuzz._engine.events import Event
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions, Until
+from leofuzz._search.search import Search
 
 _SIZE, _PART, _TRIALS = 100_000, 20_000, 5
 

@@ -9,13 +9,13 @@ from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.markdown import table
 from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
 from benchmarks.results import kept
-from leofuzz._campaign.crew import LocalCrew
-from leofuzz._campaign.kit import Kit
-from leofuzz._campaign.messages import News, Orders, Report
-from leofuzz._campaign.options import FuzzOptions, Until
-from leofuzz._campaign.parcel import pack
 from leofuzz._campaign.start import fuzz
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions, Until
+from leofuzz._search.worker_config import WorkerConfig
+from leofuzz._workers.local_pool import LocalPool
+from leofuzz._workers.messages import FromWorker, Report, ToWorker
+from leofuzz._workers.ray.bundle import pack
 
 _SECONDS = 60
 
@@ -23,15 +23,15 @@ _SECONDS = 60
 def _traffic(subject: Subject) -> dict[str, int]:
     sizes: Counter[str] = Counter()
 
-    class CountingCrew(LocalCrew):
-        _kit: Kit
+    class CountingCrew(LocalPool):
+        _config: WorkerConfig
 
-        def send(self, orders: Orders) -> None:
-            sizes["parcel"] = sizes["parcel"] or len(pickle.dumps(pack(self._kit)))
+        def send(self, orders: ToWorker) -> None:
+            sizes["parcel"] = sizes["parcel"] or len(pickle.dumps(pack(self._config)))
             sizes["down"] += len(pickle.dumps(orders))
             super().send(orders)
 
-        def collect(self) -> list[News]:
+        def collect(self) -> list[FromWorker]:
             news = super().collect()
             for report in (each for each in news if isinstance(each, Report)):
                 sizes["finds" if report.finds else "counts"] += len(pickle.dumps(report))
@@ -50,7 +50,7 @@ def _traffic(subject: Subject) -> dict[str, int]:
         until=Until.NEVER,
         jobs=2,
     )
-    with patch("leofuzz._campaign.start.LocalCrew", CountingCrew):
+    with patch("leofuzz._campaign.start.LocalPool", CountingCrew):
         status = fuzz(options, Silence(), lambda _: None).status
     sizes["seeds"] = len(list(options.out.glob("default/queue/id:*")))
     return {**sizes, "seconds": round(status.elapsed_s)}

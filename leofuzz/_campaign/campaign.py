@@ -6,26 +6,26 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
-from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.engine import IMPORT, Door, Event, EventKind, Verdict
 from leofuzz._campaign.health import dies_on_every_seed
-from leofuzz._campaign.interrupts import Interrupts
 from leofuzz._campaign.ledger import Ledger
-from leofuzz._campaign.messages import LEADER, Find
-from leofuzz._campaign.neighbours import Neighbours
-from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.search import Search
 from leofuzz._campaign.seeds import SeedFile
-from leofuzz._campaign.status import BLAMED, DISK_FULL
-from leofuzz._campaign.team import Team
-from leofuzz._campaign.worker_folder import WorkerFolders, parent_of
+from leofuzz._campaign.target_tracker import TargetTracker
+from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind, ImportKind
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
+from leofuzz._output.corpus_sync import CorpusSync
+from leofuzz._output.status import BLAMED, DISK_FULL
+from leofuzz._output.worker_folder import WorkerFolders, parent_of
+from leofuzz._search.interrupts import Interrupts
+from leofuzz._search.search import Search
+from leofuzz._workers.coordinator import Coordinator
+from leofuzz._workers.messages import LEADER, Find
 
 _SEED_TROUBLE = {
-    Verdict.CRASHED: "crashes the program",
-    Verdict.TOO_LONG: "runs into the time limit (-t)",
-    Verdict.TOO_LARGE: "runs into the memory limit (-m)",
+    ExitKind.CRASHED: "crashes the program",
+    ExitKind.TOO_LONG: "runs into the time limit (-t)",
+    ExitKind.TOO_LARGE: "runs into the memory limit (-m)",
 }
 
 
@@ -48,11 +48,11 @@ _OWN, _NEIGHBOUR = _Source(), _Source("sync")
 @dataclass
 class Campaign:
     search: Search
-    team: Team
-    scoreboard: Scoreboard
-    casework: Casework
+    coordinator: Coordinator
+    tracker: TargetTracker
+    triage_queue: TriageQueue
     folders: WorkerFolders
-    neighbours: Neighbours
+    corpus_sync: CorpusSync
     ledger: Ledger
     interrupts: Interrupts
     listener: Listener
@@ -71,12 +71,12 @@ class Campaign:
             turn = self.search.next_turn(self.ledger.own_execs)
             self.ledger.note_turn(turn)
             if turn.is_first:
-                self.team.claim(turn.seed)
+                self.coordinator.claim(turn.seed)
             self.search.take(turn, self)
         self.act_on_events()  # of a turn that ended before its first slice
-        self.team.dismiss()
+        self.coordinator.dismiss()
         self._hear_helpers()
-        self.casework.finish(partial(self.ledger.publish, at_once=True))
+        self.triage_queue.finish(partial(self.ledger.publish, at_once=True))
         return self._stop_reason() or reason
 
     def must_stop(self) -> bool:
@@ -84,9 +84,9 @@ class Campaign:
 
     def _stop_reason(self) -> str | None:
         options = self.search.options
-        if self.scoreboard.is_done(options.until):
+        if self.tracker.is_done(options.until):
             return f"all targets {options.until}"
-        if self.casework.has_failed_gate(is_stuck=self._has_no_seed):
+        if self.triage_queue.has_failed_gate(is_stuck=self._has_no_seed):
             return BLAMED
         if self.interrupts.signal_number:
             return "interrupted"
@@ -103,9 +103,9 @@ class Campaign:
         for path in list(self._queue.paths):
             if self._engine.stopped:
                 break
-            self._engine.import_input(path.read_bytes(), Door.READ_BACK, parent_of(path))
+            self._engine.import_input(path.read_bytes(), ImportKind.READ_BACK, parent_of(path))
             self.act_on_events(_Source(seed_name=path.name if ",orig:" in path.name else None))
-        self.casework.read_back()
+        self.triage_queue.read_back()
         for data in self.ledger.unreached_inputs():
             self._engine.import_input(data)
             self.act_on_events()
@@ -114,13 +114,13 @@ class Campaign:
 
     def _import(self, seeds: Sequence[SeedFile]) -> None:
         troubles, sound = [], []
-        for seed in takewhile(lambda _: not self.casework.has_failed_gate(), seeds):
+        for seed in takewhile(lambda _: not self.triage_queue.has_failed_gate(), seeds):
             if trouble := _SEED_TROUBLE.get(verdict := self._engine.import_input(seed.data)):
                 troubles.append(f"{seed.name} {trouble}")
                 self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
-            sound += [seed] * (verdict is Verdict.RAN_WELL)
+            sound += [seed] * (verdict is ExitKind.RAN_WELL)
             self.act_on_events(_Source(seed_name=seed.name))
-        self.casework.examine_seeds(sound, self.ledger.elapsed_s())
+        self.triage_queue.examine_seeds(sound, self.ledger.elapsed_s())
         self._has_no_seed = not self._queue.paths
         if self._has_no_seed and not self.must_stop():
             raise dies_on_every_seed(troubles)
@@ -141,37 +141,37 @@ class Campaign:
         if not self.must_stop():
             self._hear_helpers()
             self._hear_neighbours()
-            self.team.inform()
-        if self.casework.catch_up():
+            self.coordinator.inform()
+        if self.triage_queue.catch_up():
             self.ledger.publish(at_once=True)
 
     def _hear_neighbours(self) -> None:
-        for data in self.neighbours.inputs():
+        for data in self.corpus_sync.inputs():
             if self.must_stop():
                 return
-            if data not in self.search.catalogue:
-                self._engine.import_input(data, Door.SHARED)
+            if data not in self.search.seed_ids:
+                self._engine.import_input(data, ImportKind.SHARED)
                 self.act_on_events(_NEIGHBOUR)
 
     def _hear_helpers(self) -> None:
-        for worker, find in self.team.finds():
+        for worker, find in self.coordinator.finds():
             self._adopt(find, _Source(find.event.origin, worker, found_s=find.event.time_s))
 
     def _adopt(self, find: Find, source: _Source) -> None:
         """Our engine judges seeds and crashes again, since many workers may find the same."""
-        catalogue, kind, data = self.search.catalogue, find.event.kind, find.event.data
-        event = replace(find.event, execs=self._engine.execs, parent=catalogue.find(find.parent))
-        verdict = Verdict.NOT_RUN
-        if kind is EventKind.SEED and data in catalogue:
+        seed_ids, kind, data = self.search.seed_ids, find.event.kind, find.event.data
+        event = replace(find.event, execs=self._engine.execs, parent=seed_ids.find(find.parent))
+        verdict = ExitKind.NOT_RUN
+        if kind is EventKind.SEED and data in seed_ids:
             return
         if kind in (EventKind.SEED, EventKind.CRASH):
-            verdict = self._engine.import_input(data, Door.SHARED, event.parent)
+            verdict = self._engine.import_input(data, ImportKind.SHARED, event.parent)
             self.act_on_events(source)
         if kind is EventKind.SEED:
-            if verdict is Verdict.NOT_RUN:  # the campaign is over, and a resume will measure it
+            if verdict is ExitKind.NOT_RUN:  # the campaign is over, and a resume will measure it
                 self._shelve("queue", event, source)
             event = replace(event, kind=EventKind.PROGRESS)
-        if kind is not EventKind.CRASH or verdict is not Verdict.CRASHED:
+        if kind is not EventKind.CRASH or verdict is not ExitKind.CRASHED:
             self.ledger.publish(at_once=self._act_on(event, source))
 
     def act_on_events(self, source: _Source = _OWN) -> None:
@@ -181,7 +181,7 @@ class Campaign:
                 is_users = event.origin == IMPORT and source.seed_name is not None
                 self.search.add_seed(event, self.ledger.own(event.execs), is_users=is_users)
             if self.search.offer(event) and event.kind is EventKind.CRASH:
-                self.team.share_crash(event)
+                self.coordinator.share_crash(event)
             if event.origin == IMPORT:
                 has_news |= self._act_on(source.as_found(event), source)
             else:
@@ -193,19 +193,19 @@ class Campaign:
     def _act_on(self, event: Event, source: _Source) -> bool:
         """True if a target or a finding has news."""
         time_s, hangs = self.ledger.elapsed_s(event.time_s), self.folders.of(LEADER).hangs
-        has_news = bool(event.probes and self.scoreboard.note_run(event.probes, event.data, time_s))
+        has_news = bool(event.probes and self.tracker.note_run(event.probes, event.data, time_s))
         if event.kind is EventKind.SEED:
             if event.seed == len(self._queue.paths):
                 self._shelve("queue", event, source)
             self.ledger.note_seed(event.seed)
-            self.neighbours.export(event.data)
+            self.corpus_sync.export(event.data)
         elif event.kind is EventKind.HANG and not hangs.holds(event.data):
             self._shelve("hangs", event, source)
-        if not self.casework.take(event, time_s):
+        if not self.triage_queue.take(event, time_s):
             return has_news
         if event.kind is EventKind.CRASH:
             self._shelve("crashes", event, source)
-            self.team.share_crash(event)
+            self.coordinator.share_crash(event)
         if source is _OWN:
             self.search.credit(event)
         return True

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from leofuzz._campaign.seeds import SeedFile
 from leofuzz._errors import InputError
+from leofuzz._program.fresh import FreshRun, FreshRunner
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.crash import LookUp, read_crash
-from leofuzz._triage.fresh import FreshRun, FreshRunner
 
 _MOST_SURVIVORS_ASKED = 8
 _MOST_HANGS_AWAITED = 2  # the engine, with its tighter limit, is quicker to go through the rest

@@ -7,17 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.folder import CampaignRecord, worker_name, write_campaign
-from leofuzz._campaign.id_sets import pack_ids, unpack_ids
-from leofuzz._campaign.messages import LEADER
-from leofuzz._campaign.options import Executor
-from leofuzz._campaign.progress_log import sample_of
-from leofuzz._campaign.scheduler import Turn
-from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.search import Search
-from leofuzz._campaign.stages import Stage
-from leofuzz._campaign.status import (
+from leofuzz._campaign.target_tracker import TargetTracker
+from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._listener import HeldNotes
+from leofuzz._options import ExecutorKind
+from leofuzz._output.folder import CampaignRecord, worker_name, write_campaign
+from leofuzz._output.progress_log import sample_of
+from leofuzz._output.status import (
     FindingStatus,
     RunCounts,
     SolverStatus,
@@ -25,9 +21,13 @@ from leofuzz._campaign.status import (
     TargetStatus,
     WorkerStatus,
 )
-from leofuzz._campaign.team import Team
-from leofuzz._campaign.worker_folder import QueueFacts, WorkerFolders
-from leofuzz._listener import HeldNotes
+from leofuzz._output.worker_folder import QueueFacts, WorkerFolders
+from leofuzz._schedule.cee import CeeStage
+from leofuzz._schedule.id_sets import pack_ids, unpack_ids
+from leofuzz._schedule.scheduler import Turn
+from leofuzz._search.search import Search
+from leofuzz._workers.coordinator import Coordinator
+from leofuzz._workers.messages import LEADER
 
 _INTERVAL_S = 1.0
 _HELPERS_AT_ONCE = 16  # whose statistics are written, in turn
@@ -50,9 +50,9 @@ class Ledger:
     opening: CampaignRecord  # as this command found the campaign
     started_s: float  # when this command did, on time.monotonic's clock
     search: Search
-    team: Team
-    scoreboard: Scoreboard
-    casework: Casework
+    coordinator: Coordinator
+    tracker: TargetTracker
+    triage_queue: TriageQueue
     folders: WorkerFolders
     notes: HeldNotes
     has_spent_reserve: Callable[[], bool]
@@ -63,8 +63,8 @@ class Ledger:
     _due_s: float = 0.0
     _max_depth: int = 0
     _cycles_at_last_find: int = 0
-    _turns: list[tuple[int, Stage | None]] = field(default_factory=list)  # since the last sample
-    _last_turn: tuple[int, Stage | None] = (0, None)
+    _turns: list[tuple[int, CeeStage | None]] = field(default_factory=list)  # since the last sample
+    _last_turn: tuple[int, CeeStage | None] = (0, None)
     _helpers_due: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -80,7 +80,7 @@ class Ledger:
     @property
     def new_execs(self) -> int:
         """Of this command, by all workers."""
-        return self.engine.execs + self.team.counts["execs"]
+        return self.engine.execs + self.coordinator.counts["execs"]
 
     @property
     def execs(self) -> int:
@@ -91,7 +91,7 @@ class Ledger:
         return self.own(self.engine.execs)
 
     @property
-    def _stage(self) -> Stage | None:
+    def _stage(self) -> CeeStage | None:
         return self.scheduler.state.stage if self.scheduler.state else None
 
     def own(self, engine_execs: int) -> int:
@@ -99,7 +99,7 @@ class Ledger:
         return self._own_execs_before + engine_execs
 
     def total(self, engine_execs: int) -> int:
-        return self.opening.status.execs + engine_execs + self.team.counts["execs"]
+        return self.opening.status.execs + engine_execs + self.coordinator.counts["execs"]
 
     def elapsed_s(self, at_s: float | None = None) -> float:
         return round(self.opening.status.elapsed_s + (at_s or time.monotonic()) - self.started_s, 3)
@@ -119,7 +119,7 @@ class Ledger:
     def unreached_inputs(self) -> Iterator[bytes]:
         """The inputs that once reached a target which nothing has reached again so far."""
         for text, reach in self.opening.reaches.items():
-            if text not in self.scoreboard.reaches and (self.out / reach.input).is_file():
+            if text not in self.tracker.reaches and (self.out / reach.input).is_file():
                 yield (self.out / reach.input).read_bytes()
 
     def finish_reading_back(self) -> None:
@@ -132,7 +132,7 @@ class Ledger:
         if self.opening.rounds:
             self.scheduler.go_on_from(self.opening.rounds)
         self._cycles_at_last_find = self._cycles()
-        self.scoreboard.keep_earlier_reaches()
+        self.tracker.keep_earlier_reaches()
 
     def publish(self, *, at_once: bool) -> None:
         if self._is_read_back and (at_once or time.monotonic() >= self._due_s):
@@ -145,7 +145,7 @@ class Ledger:
         earlier = {target.target: target for target in self.opening.status.targets}
         targets = tuple(
             max(earlier.get(target.target, target), target, key=_deeds)
-            for target in self.scoreboard.statuses()
+            for target in self.tracker.statuses()
         )
         status = replace(
             self.opening.status,
@@ -153,7 +153,7 @@ class Ledger:
             targets=targets,
             findings=tuple(self._findings()),
         )
-        reaches = self.scoreboard.reaches | self.opening.reaches
+        reaches = self.tracker.reaches | self.opening.reaches
         write_campaign(self.out, replace(self.opening, status=status, reaches=reaches))
         self.notes.release()
         return status
@@ -163,7 +163,7 @@ class Ledger:
         record = replace(
             self.opening,
             status=status,
-            reaches=self.scoreboard.reaches,
+            reaches=self.tracker.reaches,
             stage=self.scheduler.state,
             visited=pack_ids(self.scheduler.visited),
             rounds=self.scheduler.rounds(),
@@ -184,7 +184,7 @@ class Ledger:
         """Each worker's folder has its own executions, since afl-whatsup adds them up."""
         facts, execs = self._queue_facts(), {each.name: each.execs for each in status.workers}
         if not self._helpers_due or status.stop_reason:
-            self._helpers_due = list(self.team.execs)
+            self._helpers_due = list(self.coordinator.execs)
         count = len(self._helpers_due) if status.stop_reason else _HELPERS_AT_ONCE
         due, self._helpers_due = self._helpers_due[:count], self._helpers_due[count:]
         for worker in (LEADER, *due):
@@ -205,21 +205,23 @@ class Ledger:
 
     def _workers(self) -> tuple[WorkerStatus, ...]:
         execs = Counter({each.name: each.execs for each in self.opening.status.workers[1:]})
-        execs.update({worker_name(worker): count for worker, count in self.team.execs.items()})
-        active = set(map(worker_name, self.team.workers))
+        execs.update(
+            {worker_name(worker): count for worker, count in self.coordinator.execs.items()}
+        )
+        active = set(map(worker_name, self.coordinator.workers))
         helpers = (WorkerStatus(name, count, name in active) for name, count in execs.items())
         return WorkerStatus(worker_name(LEADER), self.execs - execs.total(), True), *helpers
 
     def _status(self, stop_reason: str | None) -> Status:
         before, counters = self.opening.status, self.engine.counters()
-        counts = self.search.counts() + self.team.counts
+        counts = self.search.counts() + self.coordinator.counts
         solver = before.solver or (SolverStatus() if self.search.solving else None)
         return replace(
             before,
             elapsed_s=self.elapsed_s(),
             execs=self.execs,
-            executor=Executor.IN_PROCESS if counters.in_process else Executor.FORK,
-            executor_reason=self.engine.objection,
+            executor=ExecutorKind.IN_PROCESS if counters.in_process else ExecutorKind.FORK,
+            executor_reason=self.engine.fallback_reason,
             stop_reason=stop_reason,
             stage=self._stage,
             python_s=round(before.python_s + time.process_time() - self.engine.core_cpu_s, 3),
@@ -230,15 +232,15 @@ class Ledger:
             edges=counters.edge_count,
             runs=_plus(before.runs, counts),
             solver=solver and _plus(solver, counts),
-            targets=self.scoreboard.statuses(),
+            targets=self.tracker.statuses(),
             findings=tuple(self._findings()),
             workers=self._workers(),
         )
 
     def _findings(self) -> Iterator[FindingStatus]:
         earlier = {each.id: each.targets_passed for each in self.opening.status.findings}
-        counted = self.casework.targets_passed
-        for finding, attribution in self.casework.triage.findings.items():
+        counted = self.triage_queue.targets_passed
+        for finding, attribution in self.triage_queue.triage.findings.items():
             yield FindingStatus(
                 id=finding.number,
                 location=attribution.location,
@@ -249,7 +251,7 @@ class Ledger:
                 input=finding.input,
                 targets=tuple(link.target for link in attribution.links if link.depth == 0),
                 origin=finding.origin,
-                stale=finding in self.casework.triage.stale,
+                stale=finding in self.triage_queue.triage.stale,
                 callers=attribution.callers,
                 targets_passed=counted.get(finding, earlier.get(finding.number)),
             )

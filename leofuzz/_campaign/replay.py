@@ -5,15 +5,15 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._campaign.folder import PROGRAM_NAME, read_campaign
-from leofuzz._campaign.status import Status
 from leofuzz._errors import InputError
-from leofuzz._triage.containment import standing_in
+from leofuzz._output.folder import PROGRAM_NAME, read_campaign
+from leofuzz._output.status import Status
+from leofuzz._program.containment import standing_in
+from leofuzz._program.fresh import FreshRun, FreshRunner
+from leofuzz._program.invocation import Oracle, is_file
+from leofuzz._program.scratch import scratch_space
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
 from leofuzz._triage.findings import read_findings
-from leofuzz._triage.fresh import FreshRun, FreshRunner
-from leofuzz._triage.invocation import Watch, is_file
-from leofuzz._triage.scratch import scratch_space
 from leofuzz._triage.symbolizer import Symbolizer
 
 
@@ -56,7 +56,7 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
     ):
         runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
         for path in paths:
-            run = runner.run(path.read_bytes(), watches.get(path.resolve(), Watch.CRASH))
+            run = runner.run(path.read_bytes(), watches.get(path.resolve(), Oracle.CRASH))
             crash = read_crash(run, symbolizer.frames)
             if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
                 crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))

@@ -8,40 +8,41 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from leofuzz._campaign import folder
 from leofuzz._campaign.campaign import Campaign
-from leofuzz._campaign.casework import Casework
-from leofuzz._campaign.core_choice import on_a_free_core
-from leofuzz._campaign.course import Course
-from leofuzz._campaign.crew import LocalCrew
-from leofuzz._campaign.engine import Engine, EngineSettings
-from leofuzz._campaign.envoy import Envoy
+from leofuzz._campaign.config import CampaignConfig, check_options, read_inputs
 from leofuzz._campaign.health import NoSurvivor, check_program
-from leofuzz._campaign.intake import Inputs, check_options, read_inputs
-from leofuzz._campaign.interrupts import catching_interrupts
-from leofuzz._campaign.kit import Kit, engine_settings, open_search
 from leofuzz._campaign.ledger import Ledger
-from leofuzz._campaign.messages import LEADER, Crew
-from leofuzz._campaign.neighbours import Neighbours
-from leofuzz._campaign.options import Executor, FuzzOptions, Until
-from leofuzz._campaign.scoreboard import Scoreboard
+from leofuzz._campaign.minimiser import Minimiser
 from leofuzz._campaign.seeds import BUILT_IN
-from leofuzz._campaign.shrinking import Shrinker
-from leofuzz._campaign.status import DISK_FULL, Status
-from leofuzz._campaign.team import Team
-from leofuzz._campaign.worker_folder import WorkerFolders
+from leofuzz._campaign.target_tracker import TargetTracker
+from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._engine.engine import Engine
+from leofuzz._engine.settings import EngineSettings
 from leofuzz._errors import InputError, ToolError
 from leofuzz._files import digest_of, locked, reserving
 from leofuzz._listener import HeldNotes, Listener
+from leofuzz._options import ExecutorKind, FuzzOptions, Until
+from leofuzz._output import folder
+from leofuzz._output.corpus_sync import CorpusSync
+from leofuzz._output.status import DISK_FULL, Status
+from leofuzz._output.worker_folder import WorkerFolders
+from leofuzz._program.containment import standing_in
+from leofuzz._program.fresh import FreshRunner
+from leofuzz._program.scratch import scratch_space
+from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._search.interrupts import catching_interrupts
+from leofuzz._search.worker_config import WorkerConfig, engine_settings, open_search
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
-from leofuzz._triage.containment import standing_in
-from leofuzz._triage.examiner import Examiner
-from leofuzz._triage.fresh import FreshRunner
-from leofuzz._triage.scratch import scratch_space
+from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
 from leofuzz._triage.triage import Gate, Triage
+from leofuzz._workers.coordinator import Coordinator
+from leofuzz._workers.core_choice import on_a_free_core
+from leofuzz._workers.local_pool import LocalPool
+from leofuzz._workers.messages import LEADER, WorkerPool
+from leofuzz._workers.ray.proxy import RayProxy
 
 _GLANCE_S = 0.1  # `status` takes the lock for a moment, to see whether a campaign runs
 
@@ -68,18 +69,18 @@ def _stopping_rule(options: FuzzOptions, gate: Gate | None) -> str:
 
 def _second_engine(settings: EngineSettings, first: Engine, stack: ExitStack) -> Engine:
     (space := settings.space / "shrink").mkdir()
-    executor = Executor.IN_PROCESS if first.counters().in_process else Executor.FORK
+    executor = ExecutorKind.IN_PROCESS if first.counters().in_process else ExecutorKind.FORK
     return stack.enter_context(closing(Engine(replace(settings, space=space, executor=executor))))
 
 
 def _open_triage(
-    inputs: Inputs, space: Path, gate: Gate | None, stack: ExitStack, *, is_new: bool
+    inputs: CampaignConfig, space: Path, gate: Gate | None, stack: ExitStack, *, is_new: bool
 ) -> Triage:
     """Checks the program first, so that a wrong command leaves no output folder behind."""
-    kit, opening, out = inputs.kit, inputs.opening, inputs.kit.options.out
+    config, opening, out = inputs.config, inputs.opening, inputs.config.options.out
     symbolizer = stack.enter_context(closing(Symbolizer(Path(opening.symbolizer))))
-    runner = FreshRunner(kit.executables.confirm, kit.invocation, space / "fresh")
-    attributor = Attributor(kit.plan)
+    runner = FreshRunner(config.executables.confirm, config.invocation, space / "fresh")
+    attributor = Attributor(config.plan)
     if inputs.needs_check:
         seeds = inputs.seeds or BUILT_IN
         try:
@@ -94,11 +95,11 @@ def _open_triage(
             raise InputError(f"another campaign has just taken {out}. Choose another -o.")
     folder.remove_all_drafts(out)
     folder.write_campaign(out, opening)
-    folder.keep_program(out, kit.executables.confirm)
-    folder.keep_plan(out, kit.options.build)
-    script = partial(reproduce_script, kit.invocation, folder.PROGRAM_NAME, opening.symbolizer)
-    examiner = Examiner(runner, symbolizer.frames, attributor)
-    return Triage(out, examiner, script, kit.plan.bitcode_digest, gate)
+    folder.keep_program(out, config.executables.confirm)
+    folder.keep_plan(out, config.options.build)
+    script = partial(reproduce_script, config.invocation, folder.PROGRAM_NAME, opening.symbolizer)
+    reproducer = Reproducer(runner, symbolizer.frames, attributor)
+    return Triage(out, reproducer, script, config.plan.bitcode_digest, gate)
 
 
 def _lock(out: Path, stack: ExitStack) -> None:
@@ -109,24 +110,26 @@ def _lock(out: Path, stack: ExitStack) -> None:
     return stack.enter_context(locked(out, refusal=refusal))
 
 
-def _hire(kit: Kit, cores: set[int], listener: Listener, stack: ExitStack) -> list[Crew]:
-    options, crews = kit.options, list[Crew]()
+def _hire(
+    config: WorkerConfig, cores: set[int], listener: Listener, stack: ExitStack
+) -> list[WorkerPool]:
+    options, pools = config.options, list[WorkerPool]()
     if options.jobs > len(cores):
         listener.warn(f"-j {options.jobs} is more than the {len(cores)} cores that there are.")
     if helpers := range(LEADER + 1, LEADER + options.jobs):
-        crews.append(stack.enter_context(closing(LocalCrew(kit, helpers, cores))))
-    return crews
+        pools.append(stack.enter_context(closing(LocalPool(config, helpers, cores))))
+    return pools
 
 
-def _join_cluster(kit: Kit, listener: Listener, stack: ExitStack) -> Crew:
-    envoy = stack.enter_context(closing(Envoy(kit, LEADER + kit.options.jobs)))
+def _join_cluster(config: WorkerConfig, listener: Listener, stack: ExitStack) -> WorkerPool:
+    proxy = stack.enter_context(closing(RayProxy(config, LEADER + config.options.jobs)))
     with listener.busy("Shipping the build"):
-        envoy.wait_until_shipped()
-    return envoy
+        proxy.wait_until_shipped()
+    return proxy
 
 
 def _assemble(
-    inputs: Inputs,
+    inputs: CampaignConfig,
     started_s: float,
     listener: Listener,
     show: Callable[[Status], None],
@@ -135,36 +138,44 @@ def _assemble(
     *,
     is_new: bool,
 ) -> Campaign:
-    kit, strategy, opening = inputs.kit, inputs.strategy, inputs.opening
-    options, plan, cores = kit.options, kit.plan, os.sched_getaffinity(0)
-    crews = [_join_cluster(kit, listener, stack)] if options.ray else []
+    config, strategy, opening = inputs.config, inputs.strategy, inputs.opening
+    options, plan, cores = config.options, config.plan, os.sched_getaffinity(0)
+    pools = [_join_cluster(config, listener, stack)] if options.ray else []
     stack.enter_context(on_a_free_core())
     space = stack.enter_context(scratch_space())
-    for path in stack.enter_context(standing_in(kit.invocation)):
+    for path in stack.enter_context(standing_in(config.invocation)):
         listener.note(f"Made the empty file {path}, so that the program may write it.")
     triage = _open_triage(inputs, space, gate, stack, is_new=is_new)
     if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
         started_s = time.monotonic()
     has_spent_reserve = stack.enter_context(reserving(options.out))
     interrupts = stack.enter_context(catching_interrupts())
-    crews += _hire(kit, cores, listener, stack)
+    pools += _hire(config, cores, listener, stack)
 
-    course, notes = Course(plan, plan.form or strategy.form), HeldNotes(listener)
-    program = digest_of(plan.bitcode_digest, kit.invocation.arguments)
-    scoreboard = Scoreboard(course, program, options.out, notes)
-    scoreboard.earlier_reaches = opening.reaches
-    scoreboard.crashes_settle = gate is None
-    settings = engine_settings(kit, strategy, space, interrupts.fd)
+    course, notes = TargetSequences(plan, plan.form or strategy.form), HeldNotes(listener)
+    program = digest_of(plan.bitcode_digest, config.invocation.arguments)
+    tracker = TargetTracker(course, program, options.out, notes)
+    tracker.earlier_reaches = opening.reaches
+    tracker.crashes_settle = gate is None
+    settings = engine_settings(config, strategy, space, interrupts.fd)
     deadline_s = None if options.time_s is None else started_s + options.time_s
     limited = replace(settings, exec_budget=options.execs, deadline_s=deadline_s)
-    search = open_search(kit, strategy, course, scoreboard.needs, limited, listener, stack)
-    shrinker = Shrinker(partial(_second_engine, settings, search.engine, stack), triage, scoreboard)
-    casework = Casework(options, search.engine, triage, scoreboard, shrinker, interrupts, notes)
-    team = Team(crews, search, scoreboard.needs, listener)
-    parts = (search, team, scoreboard, casework, WorkerFolders(options.out, kit.invocation))
+    search = open_search(config, strategy, course, tracker.needs, limited, listener, stack)
+    minimiser = Minimiser(partial(_second_engine, settings, search.engine, stack), triage, tracker)
+    triage_queue = TriageQueue(
+        options, search.engine, triage, tracker, minimiser, interrupts, notes
+    )
+    coordinator = Coordinator(pools, search, tracker.needs, listener)
+    parts = (
+        search,
+        coordinator,
+        tracker,
+        triage_queue,
+        WorkerFolders(options.out, config.invocation),
+    )
     ledger = Ledger(options.out, opening, started_s, *parts, notes, has_spent_reserve, show)
-    neighbours = Neighbours(options.out, options.corpora, options.longest_input_bytes, listener)
-    return Campaign(*parts, neighbours, ledger, interrupts, listener)
+    corpus_sync = CorpusSync(options.out, options.corpora, options.longest_input_bytes, listener)
+    return Campaign(*parts, corpus_sync, ledger, interrupts, listener)
 
 
 def fuzz(

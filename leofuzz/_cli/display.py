@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from leofuzz._campaign.status import Status
 from leofuzz._cli import tables
 from leofuzz._cli.repeats import Repeats
 from leofuzz._cli.screen import picture
 from leofuzz._cli.tasks import TaskRows, told_in_lines
 from leofuzz._cli.terminal import say
+from leofuzz._output.status import Status
 from leofuzz._text import printable
 
 _LINE_INTERVAL_S = 10

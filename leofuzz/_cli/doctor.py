@@ -5,9 +5,9 @@ from importlib import metadata
 
 from leofuzz._cli.display import build_listener
 from leofuzz._cli.terminal import say
+from leofuzz._program import containment
 from leofuzz._resources import native_folder
 from leofuzz._toolchain import cache, llvm, places
-from leofuzz._triage import containment
 
 
 def examine() -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from leofuzz._campaign.options import SearchOptions
 from leofuzz._cli import parameters
 from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
+from leofuzz._options import SearchOptions
 from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)

@@ -12,8 +12,6 @@ from typing import Any, NoReturn
 
 import click
 
-from leofuzz._campaign.folder import RECORD_NAME, read_campaign
-from leofuzz._campaign.options import FuzzOptions
 from leofuzz._cli import jobs, parameters, tables
 from leofuzz._cli.fedata import fedata
 from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
@@ -21,6 +19,8 @@ from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import is_full, is_locked, to_json
+from leofuzz._options import FuzzOptions
+from leofuzz._output.folder import RECORD_NAME, read_campaign
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
 

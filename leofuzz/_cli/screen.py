@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from leofuzz._campaign.status import Status, TargetState
 from leofuzz._cli import tables
+from leofuzz._output.status import Status, TargetState
 from leofuzz._report.rows import shortened
 from leofuzz._report.target_rows import STUCK, TargetRow, target_rows
 from leofuzz._report.words import listed

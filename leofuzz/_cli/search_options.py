@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from leofuzz._campaign.options import LONGEST_INPUT_LIMIT, Executor, SearchOptions, Until
 from leofuzz._cli import parameters
+from leofuzz._options import LONGEST_INPUT_LIMIT, ExecutorKind, SearchOptions, Until
 
 _Command = Callable[..., None]
 _PATH = click.Path(path_type=Path)
@@ -85,7 +85,9 @@ _OPTIONS = (
     click.option(
         "--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py."
     ),
-    click.option("--executor", type=parameters.choice(Executor), default=_DEFAULTS.executor.value),
+    click.option(
+        "--executor", type=parameters.choice(ExecutorKind), default=_DEFAULTS.executor.value
+    ),
     click.option("--no-concolic", is_flag=True, help="Leave the solver out."),
     click.option("--no-compare", is_flag=True, help="Leave comparison feedback out."),
     click.option("--no-tokens", is_flag=True, help="Take no dictionary from the program."),
@@ -135,7 +137,7 @@ def search_values(*, seeds: Path | None, until: str, executor: str, **given: Any
         "arguments": parameters.passed_on(),
         "seeds": None if seeds == Path("-") else seeds,  # how afl-fuzz is told to resume
         "until": Until(until),
-        "executor": Executor(executor),
+        "executor": ExecutorKind(executor),
         **switches,
         **given,
     }

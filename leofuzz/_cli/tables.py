@@ -3,8 +3,8 @@
 import shlex
 from pathlib import Path
 
-from leofuzz._campaign.status import FindingStatus, Status, TargetState
 from leofuzz._cli.terminal import columns
+from leofuzz._output.status import FindingStatus, Status, TargetState
 from leofuzz._report.rows import grouped, shared, shortened
 from leofuzz._report.target_rows import MOST_APART, TargetRow, target_rows
 from leofuzz._report.words import counted, listed

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from leofuzz import api
-from leofuzz._campaign.status import Status
 from leofuzz._cli.display import PlainDisplay
 from leofuzz._cli.terminal import columns
+from leofuzz._output.status import Status
 from leofuzz._report import sarif, summary
 from leofuzz._report.rows import shortened
 from leofuzz._report.verdict_rows import VerdictRow, exhibit_lines, exhibitors, verdict_rows

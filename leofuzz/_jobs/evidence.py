@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._campaign.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._jobs.record import Subject
 from leofuzz._jobs.results import Outcome, Verdict
+from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
 
 
 def short_place(location: str | None) -> str:

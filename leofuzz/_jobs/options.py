@@ -3,14 +3,14 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from leofuzz._campaign.options import (
+from leofuzz._errors import InputError
+from leofuzz._options import (
     LONGEST_INPUT_LIMIT,
-    Executor,
+    ExecutorKind,
     FuzzOptions,
     SearchOptions,
     Until,
 )
-from leofuzz._errors import InputError
 
 _POSITIVE = (
     *("time_s", "execs", "time_limit_ms", "memory_limit_mb", "longest_input_bytes"),
@@ -41,7 +41,7 @@ def fuzz_options(options: Options, first_seeds: tuple[Path, ...] = ()) -> FuzzOp
     """Also takes text for a path or a choice, as a script may well give."""
     values = {each.name: getattr(options, each.name) for each in fields(SearchOptions)}
     try:
-        values |= {"until": Until(options.until), "executor": Executor(options.executor)}
+        values |= {"until": Until(options.until), "executor": ExecutorKind(options.executor)}
     except ValueError as error:
         raise InputError(f"{error}. See `leofuzz fuzz --help` for the choices.") from None
     values |= {

@@ -5,11 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._campaign import folder, intake, start
-from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign import config, start
 from leofuzz._campaign.seeds import read_seeds
-from leofuzz._campaign.status import Status, unfuzzed_status
-from leofuzz._campaign.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, is_locked
 from leofuzz._jobs.evidence import Evidence
@@ -26,9 +23,13 @@ from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._jobs.verify import aims as warning_aims
 from leofuzz._jobs.verify import verdicts as verify_verdicts
 from leofuzz._listener import Listener
-from leofuzz._static.aims import Aim
+from leofuzz._options import FuzzOptions
+from leofuzz._output import folder
+from leofuzz._output.status import Status, unfuzzed_status
+from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._static.build import Opened, StaticOptions, open_program
 from leofuzz._static.plan import PLAN_NAME
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.crash_reports import read_reports
 from leofuzz._targets.diffs import read_diff
 from leofuzz._targets.spec import MOST_TARGETS
@@ -95,7 +96,7 @@ class JobRunner:
         folder.earlier_campaign(options.out)
         if options.out.is_dir() and is_locked(options.out):
             raise InputError(folder.running_in(options.out))
-        intake.check_options(options)
+        config.check_options(options)
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
             find_strategy(name, options.settings, no_mes=options.no_mes, no_cee=options.no_cee)
@@ -108,7 +109,7 @@ class JobRunner:
         self,
         opened: Opened,
         record: JobRecord,
-        aims: Sequence[Aim],
+        aims: Sequence[ResolvedTarget],
         first_seeds: tuple[Path, ...] = (),
         gate: Gate | None = None,
     ) -> JobRecord:

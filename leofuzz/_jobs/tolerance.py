@@ -2,14 +2,14 @@
 
 from itertools import islice
 
-from leofuzz._campaign import folder
-from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.seeds import BUILT_IN, read_seeds
-from leofuzz._jobs.replaying import examining
+from leofuzz._jobs.replaying import reproducing
 from leofuzz._listener import Listener, Silence
+from leofuzz._options import FuzzOptions
+from leofuzz._output import folder
+from leofuzz._program.checks import MOST_SEEDS_CHECKED, failed_checks
+from leofuzz._program.invocation import HALTED, Oracle
 from leofuzz._static.build import Opened
-from leofuzz._triage.checks import MOST_SEEDS_CHECKED, failed_checks
-from leofuzz._triage.invocation import HALTED, Watch
 
 
 def _first_inputs(options: FuzzOptions) -> list[bytes]:
@@ -26,9 +26,9 @@ def tolerated_checks(opened: Opened, options: FuzzOptions, listener: Listener) -
     if not opened.resolver.program.checks_undefined_behaviour:
         return ()
     places: set[str] = set()
-    with examining(opened, opened.confirming(listener), options) as examiner:
+    with reproducing(opened, opened.confirming(listener), options) as reproducer:
         for data in _first_inputs(options):
-            run = examiner.runner.run(data, Watch.CHECK)
+            run = reproducer.runner.run(data, Oracle.CHECK)
             if run.status is None:  # the next may well take as long
                 break
             failed = list(failed_checks(run.report))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leofuzz._campaign.progress_log import Sample
+from leofuzz._output.progress_log import Sample
 from leofuzz._text import duration
 
 WIDTH, HEIGHT = 400, 120

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from leofuzz._campaign.status import TargetState, TargetStatus
+from leofuzz._output.status import TargetState, TargetStatus
 from leofuzz._report.rows import Row, grouped, shared
 from leofuzz._report.words import counted
 

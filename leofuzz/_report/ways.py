@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from leofuzz._campaign.status import TargetStatus
+from leofuzz._output.status import TargetStatus
 from leofuzz._static.plan import Form, Plan, Target
 
 _MOST_WHOLE = 40  # steps; a longer way shows only its ends and where runs got stuck

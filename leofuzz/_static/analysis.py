@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from leofuzz._static import sequences
-from leofuzz._static.aims import Aim
 from leofuzz._static.graph import Graph
 from leofuzz._static.plan import Form, Step, Target, TargetSequence
 from leofuzz._static.program import Program
 from leofuzz._static.resolve import Resolution
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._static.sources import Sources
 from leofuzz._static.steps import Steps
 
@@ -20,7 +20,7 @@ def _with_own_end(chain: list[int], goal: set[int], index: int) -> list[int]:
 
 
 def analyse(
-    program: Program, graph: Graph, sources: Sources, aims: Sequence[Aim]
+    program: Program, graph: Graph, sources: Sources, aims: Sequence[ResolvedTarget]
 ) -> tuple[tuple[Step, ...], tuple[Target, ...]]:
     distinct = list(dict.fromkeys(aim.place for aim in aims if isinstance(aim.place, Resolution)))
     places = list(dict.fromkeys([*distinct, *(each for aim in aims for each in aim.waypoints)]))

@@ -25,7 +25,7 @@ class Distance(Enum):
 
 
 @dataclass(frozen=True)
-class Ruler:
+class DistanceMap:
     """Each block that has a distance gets a probe, after those of the plan's steps."""
 
     distances: "Distances"
@@ -53,9 +53,9 @@ def _target_blocks(program: Program, plan: Plan) -> set[int]:
     }
 
 
-def make_ruler(
+def make_distance_map(
     folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, kind: Distance, prunes: bool
-) -> Ruler:
+) -> DistanceMap:
     from leofuzz._static.distances import Distances  # networkx takes 0.2 s to load
 
     plugin = cache.pass_plugin(toolchain, listener)
@@ -65,4 +65,4 @@ def make_ruler(
         last_probes = {t.sequences[Form.ICFG].probes[-1] for t in plan.targets if t.sequences}
         goals = [{copy[0] for copy in plan.steps[last].line_copies} for last in sorted(last_probes)]
         ends = dead_ends(program, graph, _target_blocks(program, plan)) if prunes else []
-        return Ruler(Distances(program, graph, goals), kind, len(plan.steps), tuple(ends))
+        return DistanceMap(Distances(program, graph, goals), kind, len(plan.steps), tuple(ends))

@@ -9,16 +9,16 @@ from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, replacing, to_json, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import bitcode, executables, link_flags
-from leofuzz._static.aims import Aim, aim_at
 from leofuzz._static.analysis import analyse
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
 from leofuzz._static.helpers import small_functions
+from leofuzz._static.link_inputs import LinkInputs, read_link_inputs
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
-from leofuzz._static.remembered import Remembered, read_remembered
 from leofuzz._static.resolve import Resolver
+from leofuzz._static.resolved_targets import ResolvedTarget, aim_at
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 
@@ -66,10 +66,10 @@ class Opened:
     plan: Plan
     graph: Graph
     resolver: Resolver
-    remembered: Remembered
+    link_inputs: LinkInputs
     toolchain: llvm.Toolchain
 
-    def planned(self, aims: Sequence[Aim], listener: Listener) -> Plan:
+    def planned(self, aims: Sequence[ResolvedTarget], listener: Listener) -> Plan:
         with listener.busy("Finding the target sequences"):
             steps, targets = analyse(self.resolver.program, self.graph, self.resolver.sources, aims)
         return replace(self.plan, steps=steps, targets=targets)
@@ -77,7 +77,7 @@ class Opened:
     def _copy_inputs(self) -> None:
         with replacing(self.options.folder / self.plan.bitcode_name) as draft:
             shutil.copyfile(self.options.bitcode, draft)
-        self.remembered.write_files(self.toolchain)
+        self.link_inputs.write_files(self.toolchain)
 
     def store(self, plan: Plan, listener: Listener) -> None:
         """The plan is written last, so a failure leaves the folder's earlier build whole."""
@@ -112,7 +112,7 @@ class Opened:
     def _keep_only(self, built: Sequence[Path]) -> None:
         current = {
             self.plan.bitcode_name,
-            *(path.name for path in (*built, *self.remembered.files)),
+            *(path.name for path in (*built, *self.link_inputs.files)),
         }
         for path in _files(self.options.folder):
             if path.name not in current:
@@ -127,12 +127,12 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
     toolchain = llvm.choose(major)
     with listener.busy("Checking the bitcode"):
         bitcode.check(options.bitcode, toolchain)
-    remembered = read_remembered(options.bitcode, options.folder)
-    remembered.tell(listener)
-    named = (*flags, *remembered.flags)
+    link_inputs = read_link_inputs(options.bitcode, options.folder)
+    link_inputs.tell(listener)
+    named = (*flags, *link_inputs.flags)
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Reading the program's graphs"):
-        wanted = link_flags.wanted_symbols(named, toolchain) | remembered.wanted_symbols()
+        wanted = link_flags.wanted_symbols(named, toolchain) | link_inputs.wanted_symbols()
         program = export(options.bitcode, toolchain, plugin, sorted(wanted))
     if program.is_optimised:
         listener.warn(
@@ -149,7 +149,7 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
         is_cxx=program.is_cxx,
         is_harness=program.is_harness,
         sanitizer=options.sanitizer,
-        link_flags=(*remembered.link_line, *flags),
+        link_flags=(*link_inputs.link_line, *flags),
         link_digest=link_flags.link_digest(named),
         form=options.form,
         files=tuple(program.files),
@@ -160,7 +160,7 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
         wanted_symbols=tuple(sorted(wanted)),
         helpers=small_functions(program),
     )
-    return Opened(options, plan, graph, Resolver(program), remembered, toolchain)
+    return Opened(options, plan, graph, Resolver(program), link_inputs, toolchain)
 
 
 def build(

@@ -10,11 +10,11 @@ _ENTRY_POINTS = ("main", "LLVMFuzzerTestOneInput")
 _RETURN_TWICE = ("setjmp", "sigsetjmp", "getcontext", "swapcontext", "vfork")
 
 
-def _closure(start: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+def _closure(start: Iterable[int], corpus_sync: Callable[[int], Iterable[int]]) -> set[int]:
     found = set(start)
     pending = list(found)
     while pending:
-        new = set(neighbours(pending.pop())) - found
+        new = set(corpus_sync(pending.pop())) - found
         found |= new
         pending += new
     return found

@@ -18,7 +18,7 @@ from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
-from leofuzz._static.baselines import Ruler
+from leofuzz._static.baselines import DistanceMap
 from leofuzz._static.plan import OBJECT_FOLDER, Form, Plan
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
@@ -52,12 +52,12 @@ def _watch_orders(plan: Plan) -> Iterator[str]:
     yield from (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 
-def _probe_orders(plan: Plan, ruler: Ruler | None) -> str:
+def _probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
     """In the form that llvm_pass/probes.cpp reads."""
-    blocks = ruler.blocks if ruler else ()
+    blocks = distance_map.blocks if distance_map else ()
     orders = [f"count {len(plan.steps) + len(blocks)}"]
     orders += [f"block {probe} {block}" for probe, block in enumerate(blocks, len(plan.steps))]
-    orders += [f"end {block}" for block in (ruler.ends if ruler else ())]
+    orders += [f"end {block}" for block in (distance_map.ends if distance_map else ())]
     # A route's later steps come first, so that one pass of a line advances it by one step.
     for probe, step in reversed(list(enumerate(plan.steps))):
         if step.after is not None:
@@ -126,7 +126,7 @@ def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]
     return flags
 
 
-def _variants(plan: Plan, ruler: Ruler | None) -> list[Variant]:
+def _variants(plan: Plan, distance_map: DistanceMap | None) -> list[Variant]:
     """The slowest to build comes first."""
     return [
         Variant(
@@ -135,7 +135,7 @@ def _variants(plan: Plan, ruler: Ruler | None) -> list[Variant]:
             (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
             partial(_runtime_flags, sanitizer=plan.sanitizer),
             _RUNTIME_SOURCES,
-            _probe_orders(plan, ruler),
+            _probe_orders(plan, distance_map),
         ),
         CONFIRMING,
         Variant(
@@ -207,11 +207,17 @@ class Builder:
 
 
 def ensure_executables(
-    folder: Path, plan: Plan, toolchain: Toolchain, listener: Listener, ruler: Ruler | None = None
+    folder: Path,
+    plan: Plan,
+    toolchain: Toolchain,
+    listener: Listener,
+    distance_map: DistanceMap | None = None,
 ) -> Executables:
     builder = Builder(folder, plan, toolchain, listener)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        work = {each.job: pool.submit(builder.ensure, each) for each in _variants(plan, ruler)}
+        work = {
+            each.job: pool.submit(builder.ensure, each) for each in _variants(plan, distance_map)
+        }
         tracing = pool.submit(builder.ensure, TRACING)
         paths = {job: future.result() for job, future in work.items()}
         try:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from leofuzz._static.expected_crash import Spot
 from leofuzz._static.program import Program
-from leofuzz._static.wanted import Spot
 
 _MOST_LINES = 6  # with code; a guess
 

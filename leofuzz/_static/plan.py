@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import read_record
-from leofuzz._static.wanted import Spot, Wanted
+from leofuzz._static.expected_crash import ExpectedCrash, Spot
 
 FORMAT = 1
 PLAN_NAME = "plan.json"
@@ -49,7 +49,7 @@ class Target:
     # By form; None if it is unresolved. Those of an unreachable target hold its own probe alone.
     sequences: dict[str, TargetSequence] | None = None
     route: TargetSequence | None = None  # hinted, so a run may get to the target by another
-    wanted: Wanted | None = None
+    wanted: ExpectedCrash | None = None
 
     @property
     def is_usable(self) -> bool:

@@ -91,10 +91,10 @@ def priorities(sequences: Sequence[Sequence[int]]) -> list[int]:
     order = sorted(range(len(sequences)), key=lambda index: list(sequences[index]))
     lengths = np.array([len(sequences[index]) for index in order])
     # In sorted order, two sequences share the least that any neighbours between them share.
-    neighbours = np.array([_common_prefix(sequences[a], sequences[b]) for a, b in pairwise(order)])
+    corpus_sync = np.array([_common_prefix(sequences[a], sequences[b]) for a, b in pairwise(order)])
     counts = np.zeros(len(order), dtype=int)
     for rank in range(len(order) - 1):
-        shared = np.minimum.accumulate(neighbours[rank:])
+        shared = np.minimum.accumulate(corpus_sync[rank:])
         similar = shared / np.maximum(lengths[rank], lengths[rank + 1 :]) >= SIMILARITY_THRESHOLD
         counts[rank] += similar.sum()
         counts[rank + 1 :] += similar

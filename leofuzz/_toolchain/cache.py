@@ -44,12 +44,12 @@ def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Pa
     return path
 
 
-def pass_plugin(toolchain: Toolchain, listener: Listener) -> Path:
+def pass_plugin(toolchain: Toolchain, listener: Listener, folder: str = "llvm_pass") -> Path:
     trace_format = source_folder(TRACER) / "trace_format.h"
 
     def make(output: Path) -> None:
         # One unit, because reading LLVM's headers takes most of the time.
-        sources = sorted(source_folder("llvm_pass").glob("*.cpp"))
+        sources = sorted(source_folder(folder).glob("*.cpp"))
         flags: list[str | Path] = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions"]
         flags += ["-DNDEBUG", "-I", toolchain.include_folder, "-I", trace_format.parent]
         flags += [] if toolchain.has_rtti else ["-fno-rtti"]
@@ -57,7 +57,7 @@ def pass_plugin(toolchain: Toolchain, listener: Listener) -> Path:
         with listener.busy(f"Compiling the pass for LLVM {toolchain.version}, which is done once"):
             toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
 
-    digest = digest_of(source_digest("llvm_pass"), trace_format.read_text())
+    digest = digest_of(source_digest(folder), trace_format.read_text())
     return _cached(toolchain, f"pass-{digest}.so", make)
 
 
@@ -67,7 +67,7 @@ def compiled(toolchain: Toolchain, folder: str, *settings: str) -> Runtime:
     def make(output: Path) -> None:
         flags: list[str | Path] = ["-std=gnu11", "-O2", "-g", "-w", "-fPIE", "-fno-builtin"]
         flags += ["-D_GNU_SOURCE", *settings, "-I", source_folder("include")]
-        sources = sorted(source_folder(folder).glob("*.c"))
+        sources = sorted(source_folder(folder).rglob("*.c"))
         toolchain.require("clang", [*flags, "-r", "-nostdlib", *sources, "-o", output])
 
     name = f"{folder}-{digest_of(source_digest('include', folder), settings)}.o"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from leofuzz._static.plan import Plan, Target
 from leofuzz._static.sources import is_system_header
 from leofuzz._targets.faults import EXHAUSTION, HANG, LEAK
-from leofuzz._triage.crash import NO_SCENE, Scene
+from leofuzz._triage.crash import NO_CONTEXT, CrashContext
 from leofuzz._triage.matching import Matcher
 from leofuzz._triage.symbolizer import Frame
 
@@ -81,12 +81,14 @@ class Attributor:
     def own_frames(self, stack: Sequence[Frame]) -> tuple[Frame, ...]:
         return tuple(frame for frame in stack if frame.file in self._own_files)
 
-    def own_scene(self, scene: Scene) -> Scene:
+    def own_context(self, scene: CrashContext) -> CrashContext:
         allocated, freed = map(self.own_frames, (scene.allocated, scene.freed))
         return replace(scene, allocated=allocated, freed=freed)
 
-    def attribute(self, kind: str, stack: Sequence[Frame], scene: Scene = NO_SCENE) -> Attribution:
-        frames, scene, family = self.own_frames(stack), self.own_scene(scene), family_of(kind)
+    def attribute(
+        self, kind: str, stack: Sequence[Frame], scene: CrashContext = NO_CONTEXT
+    ) -> Attribution:
+        frames, scene, family = self.own_frames(stack), self.own_context(scene), family_of(kind)
         if not frames:
             return Attribution(None, None, (), (family,))
         # Which line of a recursion uses up the stack is chance; the calls that repeat are the bug.
@@ -111,7 +113,7 @@ class Attributor:
         if kind == HANG and not cycle:
             identity = [family, *nearest]
         # Uses of a block that was freed in different places are different bugs.
-        scene = Scene(scene.access) if scene.is_wild else scene
+        scene = CrashContext(scene.access) if scene.is_wild else scene
         identity += [_place(frame) for frame in scene.freed[self._helpers(scene.freed) :][:1]]
         traits = self._traits(frames, scene) if family == "bad access" else ("", "")
         function = first.function or frames[0].function
@@ -125,7 +127,7 @@ class Attributor:
         large = (at for at, f in enumerate(frames) if (f.file, f.line) not in self._helper_lines)
         return next(large, max(len(frames) - 1, 0))
 
-    def _traits(self, frames: Sequence[Frame], scene: Scene) -> tuple[str, str]:
+    def _traits(self, frames: Sequence[Frame], scene: CrashContext) -> tuple[str, str]:
         """The line that is to blame, and whether it reads or writes.
 
         A helper is not to blame for an object that it was handed.

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from leofuzz._program.fresh import FreshRun
 from leofuzz._targets.faults import HANG, LEAK
-from leofuzz._triage.fresh import FreshRun
 from leofuzz._triage.symbolizer import Frame
 
 LookUp = Callable[[str, int], tuple[Frame, ...]]
@@ -26,7 +26,7 @@ _LEAK = re.compile(r"(?m)^(?:Direct|Indirect) leak of .*\n(?: +#.*\n)*")
 
 
 @dataclass(frozen=True)
-class Scene:
+class CrashContext:
     """What is known of a crash beyond its stack."""
 
     access: str = ""  # READ or WRITE
@@ -41,7 +41,7 @@ class Scene:
     variable: str = ""  # the local or global one that the access is next to
 
 
-NO_SCENE = Scene()
+NO_CONTEXT = CrashContext()
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Crash:
     kind: str
     stack: tuple[Frame, ...]  # innermost first
     report: str
-    scene: Scene = NO_SCENE
+    scene: CrashContext = NO_CONTEXT
 
 
 def _frames(match: re.Match[str], look_up: LookUp) -> tuple[Frame, ...]:
@@ -90,7 +90,7 @@ def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
             return
 
 
-def _scene(lines: list[str], look_up: LookUp) -> Scene:
+def _scene(lines: list[str], look_up: LookUp) -> CrashContext:
     def stack_after(heading: re.Pattern[str]) -> tuple[Frame, ...]:
         start = next((at for at, line in enumerate(lines) if heading.search(line)), len(lines))
         return tuple(_first_stack(lines[start:], look_up))
@@ -101,7 +101,7 @@ def _scene(lines: list[str], look_up: LookUp) -> Scene:
     direction = access[access.lastindex or 0] if (access := _ACCESS.search(text)) else ""
     size = re.search(r"(?m)^(?:READ|WRITE) of size (\d+)", text)
     variable = re.search(r"(\w+)'(?: \(line \d+\))? (?:<== Memory access|defined in)", text)
-    return Scene(
+    return CrashContext(
         access=direction if is_direct else "",
         allocated=stack_after(_ALLOCATED),
         freed=stack_after(_FREED),

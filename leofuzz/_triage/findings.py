@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from leofuzz._files import read_record, to_json, with_reserve, write_file
+from leofuzz._program.invocation import Oracle
+from leofuzz._program.scratch import emptied
 from leofuzz._triage.attribution import Attribution
-from leofuzz._triage.crash import NO_SCENE, Scene
-from leofuzz._triage.invocation import Watch
-from leofuzz._triage.scratch import emptied
+from leofuzz._triage.crash import NO_CONTEXT, CrashContext
 from leofuzz._triage.symbolizer import Frame
 
 FORMAT = 1
@@ -32,8 +32,8 @@ class Finding:
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
-    scene: Scene = NO_SCENE
-    watch: Watch = Watch.CRASH
+    scene: CrashContext = NO_CONTEXT
+    watch: Oracle = Oracle.CRASH
 
     @property
     def input(self) -> str:

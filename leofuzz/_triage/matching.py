@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from leofuzz._static.wanted import Slack, Spot, Wanted
+from leofuzz._static.expected_crash import ExpectedCrash, Slack, Spot
 from leofuzz._targets.faults import (
     DOUBLE_FREE,
     EXHAUSTION,
@@ -13,7 +13,7 @@ from leofuzz._targets.faults import (
     USE_AFTER_FREE,
     WILD,
 )
-from leofuzz._triage.crash import Scene
+from leofuzz._triage.crash import CrashContext
 from leofuzz._triage.symbolizer import Frame
 
 _TEMPORAL = frozenset((*USE_AFTER_FREE.kinds, *DOUBLE_FREE.kinds))
@@ -26,7 +26,7 @@ def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(kind, pattern) for pattern in patterns)
 
 
-def has_kind(kind: str, scene: Scene, patterns: Sequence[str]) -> bool:
+def has_kind(kind: str, scene: CrashContext, patterns: Sequence[str]) -> bool:
     if scene.is_near_null:
         return _is_wanted_kind(NEAR_NULL, patterns)
     is_wild = scene.is_wild or kind in ("SEGV", "BUS", "unknown-crash")
@@ -44,10 +44,14 @@ class Matcher:
         self._files = files
         self._helpers = helpers
 
-    def fits(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
+    def fits(
+        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], scene: CrashContext
+    ) -> bool:
         return any(self._is(each, kind, frames, scene) for each in (wanted, *wanted.alternatives))
 
-    def _is(self, wanted: Wanted, kind: str, frames: Sequence[Frame], scene: Scene) -> bool:
+    def _is(
+        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], scene: CrashContext
+    ) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
         # A wild index into a freed block proves nothing, unless a report had that very block.
         is_temporal = _TEMPORAL.issuperset(wanted.kinds)

@@ -2,8 +2,8 @@
 
 import shlex
 
-from leofuzz._triage.invocation import INPUT_MARK, Invocation, Watch
-from leofuzz._triage.scratch import IN_MEMORY
+from leofuzz._program.invocation import INPUT_MARK, Invocation, Oracle
+from leofuzz._program.scratch import IN_MEMORY
 
 _TEMPLATE = """\
 #!/bin/sh
@@ -50,14 +50,14 @@ def _word(argument: str) -> str:
 
 
 def reproduce_script(
-    invocation: Invocation, program_name: str, symbolizer: str, watch: Watch = Watch.CRASH
+    invocation: Invocation, program_name: str, symbolizer: str, watch: Oracle = Oracle.CRASH
 ) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
     return _TEMPLATE.format(
         program=program_name,
         input_name=shlex.quote(invocation.input_name),
         options=shlex.quote(invocation.asan_options(symbolize="1", **invocation.watching(watch))),
-        timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * (watch is Watch.HANG),
+        timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * (watch is Oracle.HANG),
         variables=" ".join(map("=".join, invocation.variables(watch).items())),
         in_memory=IN_MEMORY,
         symbolizer=shlex.quote(symbolizer),

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from leofuzz._program.invocation import Oracle
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
-from leofuzz._triage.crash import NO_SCENE, Crash
-from leofuzz._triage.examiner import Examiner, Sighting
+from leofuzz._triage.crash import NO_CONTEXT, Crash
 from leofuzz._triage.findings import Finding
-from leofuzz._triage.invocation import Watch
+from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 from leofuzz._triage.symbolizer import Frame
 
 MOST_UNCONFIRMED = 20
@@ -20,19 +20,19 @@ _UNCONFIRMED = Crash(
     (),
     "This input crashed the fuzzing executable, but not a fresh process twice in the same place.\n"
     "The crash may depend on memory layout, uninitialised memory, time or chance.\n",
-    NO_SCENE,
+    NO_CONTEXT,
 )
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Candidate:
     """An input that went wrong in the fuzzing executable, or may leak."""
 
     data: bytes
     signature: int
     found_s: float
     origin: str
-    watch: Watch = Watch.CRASH
+    watch: Oracle = Oracle.CRASH
     passed: tuple[Frame, ...] = ()  # for the crash's scene
 
 
@@ -45,12 +45,14 @@ class Outcome:
 class Gate(Protocol):
     """Says which faults are a patch's. With one, faults of every kind count wherever they are."""
 
-    def blamed(self, suspect: Suspect, seen: Sequence[Sighting]) -> list[Sighting]:
+    def blamed(
+        self, candidate: Candidate, seen: Sequence[ReproducedCrash]
+    ) -> list[ReproducedCrash]:
         """Those that are the patch's, and that no finding has shown to be."""
 
-    def note_finding(self, finding: Finding, data: bytes, seen: Sighting) -> None: ...
+    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None: ...
 
-    def holds_for(self, finding: Finding, data: bytes, seen: Sighting) -> bool:
+    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
         """Whether the finding's verdict would be as true of this shorter input."""
 
     def wants_more(self, attribution: Attribution) -> bool:
@@ -63,27 +65,27 @@ class Gate(Protocol):
         """At least one of them."""
 
 
-def _concerns_a_target(attribution: Attribution, watch: Watch) -> bool:
+def _concerns_a_target(attribution: Attribution, watch: Oracle) -> bool:
     """Nearly every program can be made slow or greedy somewhere, and few free everything."""
-    if watch in (Watch.CRASH, Watch.CHECK) or attribution.matches:
+    if watch in (Oracle.CRASH, Oracle.CHECK) or attribution.matches:
         return True
     depths = [link.depth for link in attribution.links]
-    if watch is Watch.MEMORY:
+    if watch is Oracle.MEMORY:
         return any(depth <= attribution.helper_frames for depth in depths)
-    return watch is Watch.HANG and bool(depths)
+    return watch is Oracle.HANG and bool(depths)
 
 
 class Triage:
     def __init__(
         self,
         out: Path,
-        examiner: Examiner,
-        script: Callable[[Watch], str],
+        reproducer: Reproducer,
+        script: Callable[[Oracle], str],
         bitcode_digest: str,
         gate: Gate | None = None,
     ) -> None:
         self.out = out
-        self.examiner = examiner
+        self.reproducer = reproducer
         self.gate = gate
         self._script = script
         self._bitcode_digest = bitcode_digest
@@ -95,16 +97,18 @@ class Triage:
             self._adopt(finding)
             if gate and finding.confirmed and finding not in self.stale:
                 data = self.input_of(finding)
-                seen = examiner.sightings(data, finding.watch, finding.scene.passed)
+                seen = reproducer.reproduce(data, finding.watch, finding.scene.passed)
                 alike = [each for each in seen if each.attribution.is_same_bug(self._known[-1])]
                 for each in (alike or seen)[:1]:
                     gate.note_finding(finding, data, each)
 
     def _adopt(self, finding: Finding) -> None:
         """A finding from an earlier version of the program counts only if it still crashes."""
-        attribution = self.examiner.attributor.attribute(finding.kind, finding.stack, finding.scene)
+        attribution = self.reproducer.attributor.attribute(
+            finding.kind, finding.stack, finding.scene
+        )
         if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
-            if seen := self.examiner.sightings(self.input_of(finding), finding.watch):
+            if seen := self.reproducer.reproduce(self.input_of(finding), finding.watch):
                 attribution = seen[0].attribution
             else:
                 self.stale.add(finding)
@@ -122,36 +126,38 @@ class Triage:
         is_known = any(map(attribution.is_same_bug, self._known))
         return not is_known or not matched.issuperset(attribution.matches)
 
-    def examine(self, suspect: Suspect) -> Outcome:
-        run = partial(self.examiner.sightings, suspect.data, suspect.watch, suspect.passed)
+    def examine(self, candidate: Candidate) -> Outcome:
+        run = partial(self.reproducer.reproduce, candidate.data, candidate.watch, candidate.passed)
         seen = run()
-        blamed = self.gate.blamed(suspect, seen) if self.gate else []
-        seen = [s for s in seen if s in blamed or _concerns_a_target(s.attribution, suspect.watch)]
+        blamed = self.gate.blamed(candidate, seen) if self.gate else []
+        seen = [
+            s for s in seen if s in blamed or _concerns_a_target(s.attribution, candidate.watch)
+        ]
 
-        def is_news(sighting: Sighting) -> bool:
-            return sighting in blamed or self._is_news(sighting.attribution)
+        def is_news(reproduced: ReproducedCrash) -> bool:
+            return reproduced in blamed or self._is_news(reproduced.attribution)
 
         if seen and not any(map(is_news, seen)):
             return Outcome(seen[0].attribution)
         # A second run, so that what is called confirmed also replays for the user. A hang has now
         # outlasted the limit twice.
-        if seen and suspect.watch is not Watch.HANG:
+        if seen and candidate.watch is not Oracle.HANG:
             again = run()
             seen = [each for each in seen if any(map(each.is_like, again))]
         if seen:
-            news = tuple(self._confirm(suspect, each) for each in seen if is_news(each))
+            news = tuple(self._confirm(candidate, each) for each in seen if is_news(each))
             return Outcome(seen[0].attribution, news)
         unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
-        is_full = suspect.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED
-        if is_full or suspect.watch is not Watch.CRASH:
+        is_full = candidate.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED
+        if is_full or candidate.watch is not Oracle.CRASH:
             return Outcome(None)
-        return Outcome(None, (self._store(suspect, _UNCONFIRMED),))
+        return Outcome(None, (self._store(candidate, _UNCONFIRMED),))
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
         own = self.findings[finding]
-        is_chance = finding.watch is Watch.HANG or finding.kind == "stack-overflow"
-        for seen in self.examiner.sightings(data, finding.watch, finding.scene.passed):
+        is_chance = finding.watch is Oracle.HANG or finding.kind == "stack-overflow"
+        for seen in self.reproducer.reproduce(data, finding.watch, finding.scene.passed):
             if (
                 (seen.crash.kind, seen.attribution.matches) == (finding.kind, own.matches)
                 and seen.attribution.is_same_bug(own)
@@ -161,28 +167,28 @@ class Triage:
                 return seen.crash
         return None
 
-    def _confirm(self, suspect: Suspect, seen: Sighting) -> Finding:
-        finding = self._store(suspect, seen.crash)
+    def _confirm(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
+        finding = self._store(candidate, seen.crash)
         if self.gate:
-            self.gate.note_finding(finding, suspect.data, seen)
+            self.gate.note_finding(finding, candidate.data, seen)
         return finding
 
-    def _store(self, suspect: Suspect, crash: Crash) -> Finding:
+    def _store(self, candidate: Candidate, crash: Crash) -> Finding:
         known = (finding.number for finding in self.findings)
         finding = Finding(
             format=findings.FORMAT,
             number=1 + max([findings.last_number(self.out), *known]),
             kind=crash.kind,
             confirmed=crash is not _UNCONFIRMED,
-            found_s=suspect.found_s,
-            origin=suspect.origin,
+            found_s=candidate.found_s,
+            origin=candidate.origin,
             stack=crash.stack,
-            signature=suspect.signature,
+            signature=candidate.signature,
             bitcode_digest=self._bitcode_digest,
             scene=crash.scene,
-            watch=suspect.watch,
+            watch=candidate.watch,
         )
-        script = self._script(suspect.watch)
-        findings.write_finding(self.out, finding, suspect.data, crash.report, script)
+        script = self._script(candidate.watch)
+        findings.write_finding(self.out, finding, candidate.data, crash.report, script)
         self._adopt(finding)
         return finding

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import cargo, dependencies, elf, ir
+from leofuzz._wrapper import dependencies, elf, ir, ir_section
 from leofuzz._wrapper.command import Command, Input
 from leofuzz._wrapper.tools import Tools, warn
 
@@ -35,7 +35,7 @@ def _add_ir(source: Input, command: Command, tools: Tools, rule: Path | None) ->
         record = ir.embedded_record(bitcode, source, command, tools, rule)
     else:
         record = ir.record_of(source, command, tools, native)
-    native.add_section(path, cargo.SECTION, record)
+    native.add_section(path, ir_section.SECTION, record)
 
 
 def _extra_flags(command: Command) -> tuple[str, ...]:

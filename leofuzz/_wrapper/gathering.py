@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import archives, cargo, compilation, elf, ir
+from leofuzz._wrapper import archives, compilation, elf, ir, ir_section
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.compiling import warn_of_no_ir
 from leofuzz._wrapper.elf import Elf
+from leofuzz._wrapper.link_info import LinkInfo, NativeObject
 from leofuzz._wrapper.link_line import LinkedFile, LinkLine
 from leofuzz._wrapper.modules import Modules
-from leofuzz._wrapper.recipe import NativeObject, Recipe
 from leofuzz._wrapper.wrapping import without_main
 
 _HARNESS = "LLVMFuzzerTestOneInput"
@@ -55,16 +55,16 @@ class Gathering:
         if archives.is_archive(data):
             self._add_archive(file, path, data)
         elif data.startswith(_BITCODE_MAGIC):  # from plain `clang -flto`
-            self.records.append(cargo.pack(cargo.MODULE, data))
+            self.records.append(ir_section.pack(ir_section.MODULE, data))
         elif binary and binary.is_object:
             engine = os.environ.get("LIB_FUZZING_ENGINE")
-            is_users = binary.section(cargo.SECTION) and not (
+            is_users = binary.section(ir_section.SECTION) and not (
                 engine and Path(engine).absolute() == path
             )
             if is_users or not self._drop_engine(binary):
                 self._add_object(path.name, binary, is_member=False)
-        elif binary and binary.section(cargo.SECTION):
-            self._libraries[str(path)] = cargo.fingerprint(binary)
+        elif binary and binary.section(ir_section.SECTION):
+            self._libraries[str(path)] = ir_section.fingerprint(binary)
         else:
             self._flags.append(file.flag)
 
@@ -72,7 +72,7 @@ class Gathering:
         if not _is_fuzzing_engine(file):
             return False
         self._has_engine = True
-        unwanted = cargo.records(file, cargo.MODULE)
+        unwanted = ir_section.records(file, ir_section.MODULE)
         self.records[:] = [record for record in self.records if record not in unwanted]
         return True
 
@@ -85,14 +85,16 @@ class Gathering:
         if "main" not in symbols.defined - symbols.strong:
             return
         for index, record in enumerate(self.records):
-            bitcode = cargo.unpack(record)
+            bitcode = ir_section.unpack(record)
             if b"main" in bitcode and "main" in modules.symbols([record]).defined:
-                made = compilation.decode(cargo.note(record))
+                made = compilation.decode(ir_section.note(record))
                 note = compilation.encode(made and made._replace(has_unused_main=True))
-                self.records[index] = cargo.pack(cargo.MODULE, without_main(bitcode, tools), note)
+                self.records[index] = ir_section.pack(
+                    ir_section.MODULE, without_main(bitcode, tools), note
+                )
 
     def _add_object(self, name: str, file: Elf, *, is_member: bool) -> None:
-        if file.section(cargo.SECTION):
+        if file.section(ir_section.SECTION):
             self._carriers.append((name, file))
         else:
             self._objects.append(NativeObject(name, file.data, is_member))
@@ -101,7 +103,7 @@ class Gathering:
         parsed = ((name, elf.parse(content)) for name, content in archives.members(path, data))
         members = [(f"{path.name}({name})", member) for name, member in parsed if member]
         kept = [(name, member) for name, member in members if not self._drop_engine(member)]
-        if any(member.section(cargo.SECTION) for _, member in members):
+        if any(member.section(ir_section.SECTION) for _, member in members):
             self.archives.append(path)
             for name, member in kept:
                 self._add_object(name, member, is_member=not file.is_whole)
@@ -111,7 +113,7 @@ class Gathering:
 
     def _machine_code_only(self, file: Elf) -> bytes:
         """The object with weak symbols and no constructors, so that its IR takes precedence."""
-        removed = (cargo.SECTION, "*.init_array*", "*.fini_array*")
+        removed = (ir_section.SECTION, "*.init_array*", "*.fini_array*")
         flags = ["--weaken", "--wildcard", *(f"--remove-section={name}" for name in removed)]
         return self.modules.tools.run("llvm-objcopy", [*flags, "-", "-"], file.data)
 
@@ -132,7 +134,7 @@ class Gathering:
             missing = self.modules.symbols(self.records).wanted - imported
             for symbol in sorted(missing & providers.keys()):
                 name, file = providers[symbol]
-                records = cargo.records(file, cargo.MODULE)
+                records = ir_section.records(file, ir_section.MODULE)
                 if taken.issuperset(records):
                     merged[file] = name
                 elif symbol not in resolved:
@@ -140,5 +142,5 @@ class Gathering:
         for file, name in merged.items():
             self._objects.append(NativeObject(name, self._machine_code_only(file), is_member=False))
 
-    def recipe(self, line: LinkLine) -> Recipe:
-        return Recipe((*self._flags, *line.flags), tuple(self._objects), self._libraries)
+    def recipe(self, line: LinkLine) -> LinkInfo:
+        return LinkInfo((*self._flags, *line.flags), tuple(self._objects), self._libraries)

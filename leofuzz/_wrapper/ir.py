@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import cargo, compilation, dependencies
+from leofuzz._wrapper import compilation, dependencies, ir_section
 from leofuzz._wrapper.command import Command, Input, Option
 from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.tools import Tools
@@ -139,7 +139,7 @@ def embedded_record(
 ) -> bytes:
     made = _compilation(source, command, tools, rule)
     note = compilation.encode(made and made._replace(is_embedded=True))
-    return cargo.pack(cargo.MODULE, bitcode, note)
+    return ir_section.pack(ir_section.MODULE, bitcode, note)
 
 
 def record_of(source: Input, command: Command, tools: Tools, native: Elf) -> bytes:
@@ -153,4 +153,4 @@ def record_of(source: Input, command: Command, tools: Tools, native: Elf) -> byt
         bitcode, inlined = front_end(source, flags, tools, known, is_optimised=is_optimised)
         made = _compilation(source, command, tools, rule)
     note = compilation.encode(made and made._replace(inlined=tuple(sorted(inlined))))
-    return cargo.pack(cargo.MODULE, bitcode, note)
+    return ir_section.pack(ir_section.MODULE, bitcode, note)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._wrapper import cargo, provenance, recipe
+from leofuzz._wrapper import ir_section, link_info, provenance
 from leofuzz._wrapper.libraries import Unit
 from leofuzz._wrapper.modules import Modules, Symbols
 from leofuzz._wrapper.provenance import Binding, Provenance
@@ -86,8 +86,8 @@ def join(
     modules: Modules,
     output: Path,
 ) -> None:
-    libraries = {str(unit.path): cargo.fingerprint(unit.file) for unit in lookup[1:]}
-    merged = replace(recipe.merge(unit.recipe for unit in lookup), libraries=libraries)
+    libraries = {str(unit.path): ir_section.fingerprint(unit.file) for unit in lookup[1:]}
+    merged = replace(link_info.merge(unit.recipe for unit in lookup), libraries=libraries)
     paths = [unit.path for unit in lookup]
     made = Provenance(
         tuple(tuple(map(provenance.module_of, unit.records)) for unit in lookup),
@@ -96,5 +96,5 @@ def join(
         tuple(map(str, dict.fromkeys(archives))),
     )
     parts = [Part(u.records, binding) for u, binding in zip(lookup, made.bindings, strict=True)]
-    metadata = recipe.as_module(merged) + provenance.as_module(made)
+    metadata = link_info.as_module(merged) + provenance.as_module(made)
     join_parts(parts, made.startup, metadata, modules, output)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._wrapper import cargo, elf, recipe
+from leofuzz._wrapper import elf, ir_section, link_info
 from leofuzz._wrapper.elf import Elf
+from leofuzz._wrapper.link_info import LinkInfo
 from leofuzz._wrapper.link_line import SYSTEM_FOLDERS
-from leofuzz._wrapper.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,15 +16,20 @@ class Unit:
     path: Path
     file: Elf
     records: list[bytes]  # of IR
-    recipe: Recipe
+    recipe: LinkInfo
 
 
 def _load(path: Path) -> Unit | None:
     file = elf.read(path)
-    if file is None or not file.section(cargo.SECTION):
+    if file is None or not file.section(ir_section.SECTION):
         return None
-    recipes = (recipe.decode(cargo.unpack(each)) for each in cargo.records(file, cargo.RECIPE))
-    return Unit(path.resolve(), file, cargo.records(file, cargo.MODULE), recipe.merge(recipes))
+    recipes = (
+        link_info.decode(ir_section.unpack(each))
+        for each in ir_section.records(file, ir_section.RECIPE)
+    )
+    return Unit(
+        path.resolve(), file, ir_section.records(file, ir_section.MODULE), link_info.merge(recipes)
+    )
 
 
 def _needed_by(unit: Unit, folders: tuple[Path, ...]) -> list[Unit]:

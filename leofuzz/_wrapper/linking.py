@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._files import replacing, write_file
-from leofuzz._wrapper import cargo, elf, products, recipe
+from leofuzz._wrapper import elf, ir_section, link_info, products
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.gathering import Gathering
 from leofuzz._wrapper.joining import join
@@ -39,7 +39,7 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
     file = elf.read(output)
     if file is None:
         raise InputError("it is no 64-bit ELF file, and LeoFuzz is for x86-64 Linux")
-    linked = cargo.records(file, cargo.MODULE)
+    linked = ir_section.records(file, ir_section.MODULE)
     gathering, line = Gathering(modules, list(linked)), read_link_line(command)
     gathering.add_sources(command, file)
     if not file.is_object:  # as after -r: the final link will see to the rest
@@ -50,9 +50,11 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
         known = set(linked)
         added = [record for record in gathering.records if record not in known]
         if line.is_shared and gathering.records:
-            added.append(cargo.pack(cargo.RECIPE, recipe.encode(gathering.recipe(line))))
+            added.append(
+                ir_section.pack(ir_section.RECIPE, link_info.encode(gathering.recipe(line)))
+            )
         if added:
-            file.add_section(output, cargo.SECTION, b"".join(added))
+            file.add_section(output, ir_section.SECTION, b"".join(added))
     else:
         gathering.drop_weak_main(command)
         program = Unit(output, file, gathering.records, gathering.recipe(line))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from leofuzz._wrapper import cargo, response_files
+from leofuzz._wrapper import ir_section, response_files
 from leofuzz._wrapper.tools import Tools
 
 
@@ -36,7 +36,7 @@ class Modules:
     def paths(self, records: Sequence[bytes]) -> list[Path]:
         for record in records:
             if record not in self._paths:
-                self._paths[record] = self.write(cargo.unpack(record))
+                self._paths[record] = self.write(ir_section.unpack(record))
         return [self._paths[record] for record in records]
 
     def _listed(self, words: Iterable[str | Path]) -> str:

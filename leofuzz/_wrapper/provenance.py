@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._wrapper import cargo, compilation
+from leofuzz._wrapper import compilation, ir_section
 from leofuzz._wrapper.compilation import Compilation
 
 _STORED = re.compile(rb"leofuzz-build-1:([A-Za-z0-9+/=]*);")
@@ -58,7 +58,7 @@ def digest(record: bytes) -> str:
 
 
 def module_of(record: bytes) -> Module:
-    return Module(digest(record), compilation.decode(cargo.note(record)))
+    return Module(digest(record), compilation.decode(ir_section.note(record)))
 
 
 def as_module(provenance: Provenance) -> bytes:

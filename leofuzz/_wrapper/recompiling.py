@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from leofuzz._errors import ToolError
-from leofuzz._wrapper import cargo, dependencies, ir
+from leofuzz._wrapper import dependencies, ir, ir_section
 from leofuzz._wrapper.command import Command, Option
 from leofuzz._wrapper.compilation import Compilation
 from leofuzz._wrapper.tools import Tools
@@ -125,4 +125,4 @@ class Recompiler:
             read = dependencies.parse(rule.read_bytes() if rule else b"")
         if made.has_unused_main:
             bitcode = without_main(bitcode, tools)
-        return cargo.pack(cargo.MODULE, bitcode), list(map(made.path, read))
+        return ir_section.pack(ir_section.MODULE, bitcode), list(map(made.path, read))

@@ -27,15 +27,15 @@ from campaign_support import (
     worker_execs,
 )
 
-from leofuzz._campaign import cluster as ray_crew
-from leofuzz._campaign import parcel
-from leofuzz._campaign.engine import Event, EventKind
-from leofuzz._campaign.intake import read_inputs
-from leofuzz._campaign.messages import Find, Report
-from leofuzz._campaign.options import FuzzOptions
+from leofuzz._campaign.config import read_inputs
+from leofuzz._engine.events import Event, EventKind
 from leofuzz._errors import InputError
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions
 from leofuzz._static.plan import read_plan
+from leofuzz._workers.messages import Find, Report
+from leofuzz._workers.ray import bundle
+from leofuzz._workers.ray import cluster as ray_crew
 
 CHECKOUT = Path(__file__).parents[2]
 # Ray then neither looks for its outward address nor reports its use.
@@ -153,32 +153,38 @@ def test_a_cluster_that_does_not_answer_is_refused(built, tmp_path):
 
 def kit_for(built, out, *arguments):
     options = FuzzOptions(build=built.path / "leofuzz-build", out=out, arguments=arguments)
-    return read_inputs(options, read_plan(options.build), Silence()).kit
+    return read_inputs(options, read_plan(options.build), Silence()).config
 
 
 def test_a_parcel_holds_all_that_its_kit_names(built, tmp_path):
     built.write(tmp_path / "tables/a/b", b"table")
     arguments = (f"--tables={tmp_path}/tables", f"{tmp_path}/result", "/dev/null", "/", "@@")
     node = tmp_path / "node"
-    kit, env = parcel.unpack(parcel.pack(kit_for(built, tmp_path / "out", *arguments)), node)
+    config, env = bundle.unpack(bundle.pack(kit_for(built, tmp_path / "out", *arguments)), node)
     moved = f"{node}/root{tmp_path}"
-    assert kit.invocation.arguments == (
+    assert config.invocation.arguments == (
         f"--tables={moved}/tables",
         f"{moved}/result",
         *arguments[2:],
     )
     assert (node / f"root{tmp_path}/tables/a/b").read_bytes() == b"table"
-    for executable in (kit.executables.fuzz, kit.executables.compare, kit.executables.trace):
+    for executable in (
+        config.executables.fuzz,
+        config.executables.compare,
+        config.executables.trace,
+    ):
         assert executable.is_relative_to(node)
-    listed = subprocess.run(["ldd", kit.executables.fuzz], env=env, capture_output=True, text=True)
+    listed = subprocess.run(
+        ["ldd", config.executables.fuzz], env=env, capture_output=True, text=True
+    )
     assert f"=> {node}/lib/libclang_rt.asan" in listed.stdout
 
 
 def test_too_much_to_ship_is_refused(built, tmp_path):
     with (tmp_path / "huge").open("wb") as file:
-        file.truncate((parcel.MOST_ARGUMENT_MB << 20) + 1)
+        file.truncate((bundle.MOST_ARGUMENT_MB << 20) + 1)
     with pytest.raises(InputError, match="that --ray ships"):
-        parcel.pack(kit_for(built, tmp_path / "out", str(tmp_path / "huge")))
+        bundle.pack(kit_for(built, tmp_path / "out", str(tmp_path / "huge")))
 
 
 def test_a_find_is_dated_by_our_clock_and_not_by_its_nodes(monkeypatch):
@@ -190,10 +196,10 @@ def test_a_find_is_dated_by_our_clock_and_not_by_its_nodes(monkeypatch):
     ray.get.return_value = [Report(2, (Find(event, None),), (), Counter(), ())]
     monkeypatch.setattr(ray_crew, "_ray", lambda: ray)
     monkeypatch.setattr(ray_crew, "pack", Mock())
-    monkeypatch.setattr(ray_crew.ClusterCrew, "_start", Mock())
+    monkeypatch.setattr(ray_crew.ClusterPool, "_start", Mock())
     before_s, news = time.monotonic(), []
-    with closing(ray_crew.ClusterCrew(SimpleNamespace(options=FuzzOptions()), 2)) as crew:
-        wait_for(lambda: news.extend(crew.collect()) or news)
+    with closing(ray_crew.ClusterPool(SimpleNamespace(options=FuzzOptions()), 2)) as pool:
+        wait_for(lambda: news.extend(pool.collect()) or news)
     [find] = news[0].finds
     assert before_s <= find.event.time_s <= time.monotonic()
     assert find.event.data == b"input"

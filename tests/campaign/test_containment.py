@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from campaign_support import fuzz, processes_of, states
 
-from leofuzz._triage.containment import VARIABLE, landlock_version, split_path
-from leofuzz._triage.scratch import emptied
+from leofuzz._program.containment import VARIABLE, landlock_version, split_path
+from leofuzz._program.scratch import emptied
 
 MEDDLER = r"""
     #include <arpa/inet.h>

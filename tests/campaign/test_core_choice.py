@@ -3,7 +3,7 @@
 import os
 from contextlib import nullcontext
 
-from leofuzz._campaign import core_choice
+from leofuzz._workers import core_choice
 
 
 def test_the_one_free_core_is_taken_and_given_back(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._campaign.dictionary import parse_dictionary, read_dictionary
+from leofuzz._engine.dictionary import parse_dictionary, read_dictionary
 from leofuzz._errors import InputError
 
 

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from leofuzz._campaign import stages
-from leofuzz._campaign.energy import MesSettings, afl_energy, capability, mes_factor
-from leofuzz._campaign.engine import SeedFacts
-from leofuzz._campaign.progress import Progress
-from leofuzz._campaign.rounds import Place, Rounds, pack_counts, unpack_counts
-from leofuzz._campaign.scheduler import Scheduler
-from leofuzz._campaign.seed_book import SeedBook
-from leofuzz._campaign.stages import CeeSettings, Stage, StageState
-from leofuzz._campaign.strategies import find_strategy
+from leofuzz._engine.events import SeedFacts
 from leofuzz._errors import InputError
+from leofuzz._schedule import cee
+from leofuzz._schedule.cee import CeeSettings, CeeStage, CeeState
+from leofuzz._schedule.mes import MesSettings, afl_energy, capability, mes_factor
+from leofuzz._schedule.saved_state import Place, QueuePositions, pack_counts, unpack_counts
+from leofuzz._schedule.scheduler import Scheduler
+from leofuzz._schedule.seed_stats import SeedStats
+from leofuzz._schedule.sequence_coverage import SequenceCoverage
+from leofuzz._schedule.strategies import find_strategy
 from leofuzz._static.plan import TargetSequence
 
 MES, CEE = MesSettings(), CeeSettings()
@@ -77,22 +77,22 @@ def test_afl_energy():
 
 
 def test_exploration_ends_when_the_share_of_coverage_seeds_passes_the_rate():
-    assert stages.switch(StageState(0.9, finds=18), 10, 2, CEE) is None  # 18/20 is not over 0.9
-    state, reason = stages.switch(StageState(0.9, finds=19), 10, 2, CEE)
-    assert state == StageState(0.9, Stage.EXPLOITATION, 1, began_at=10, last_find_at=10)
+    assert cee.switch(CeeState(0.9, finds=18), 10, 2, CEE) is None  # 18/20 is not over 0.9
+    state, reason = cee.switch(CeeState(0.9, finds=19), 10, 2, CEE)
+    assert state == CeeState(0.9, CeeStage.EXPLOITATION, 1, began_at=10, last_find_at=10)
     assert reason == "coverage seeds passed the rate"
 
 
-@pytest.mark.parametrize("stage", Stage)
+@pytest.mark.parametrize("stage", CeeStage)
 def test_a_stage_ends_after_th_fruitless_executions(stage):
-    state = StageState(0.9, stage, epoch=4, last_find_at=1000)  # th = 5000 * sqrt(4)
-    assert stages.switch(state, 10_999, 5, CEE) is None
-    assert stages.switch(state, 11_000, 5, CEE)[0].stage is not stage
+    state = CeeState(0.9, stage, epoch=4, last_find_at=1000)  # th = 5000 * sqrt(4)
+    assert cee.switch(state, 10_999, 5, CEE) is None
+    assert cee.switch(state, 11_000, 5, CEE)[0].stage is not stage
 
 
 def after_exploitation(rate, finds):
-    state = StageState(rate, Stage.EXPLOITATION, epoch=4, finds=finds)
-    return stages.switch(state, 20_000, 5, CEE)[0]
+    state = CeeState(rate, CeeStage.EXPLOITATION, epoch=4, finds=finds)
+    return cee.switch(state, 20_000, 5, CEE)[0]
 
 
 def test_rate_moves_both_ways():
@@ -129,7 +129,7 @@ class Bench:
             for index in range(count)
         ]
         self.is_open = np.ones(count, bool)
-        book = SeedBook(Progress(sequences), self.is_open, engine or FakeEngine(), None)
+        book = SeedStats(SequenceCoverage(sequences), self.is_open, engine or FakeEngine(), None)
         self.scheduler = Scheduler(find_strategy(strategy), book, 1)
         self.seeds = 0
 
@@ -202,7 +202,7 @@ def test_workers_divide_a_barren_stage_down_to_about_a_turn(workers, execs):
 def test_stored_turns_fit_a_queue_of_another_length(stored, turns):
     bench = Bench(1)
     bench.add(1), bench.add(2)
-    bench.scheduler.go_on_from(Rounds(Place(0, 0), Place(0, 0), pack_counts(stored)))
+    bench.scheduler.go_on_from(QueuePositions(Place(0, 0), Place(0, 0), pack_counts(stored)))
     assert list(unpack_counts(bench.scheduler.rounds().turns)) == turns
 
 
@@ -256,13 +256,13 @@ def test_no_stage_starves(depth, favoured):
     seeds = {bench.add(depth) for _ in range(3)}
     scheduler, execs = bench.scheduler, 0
     assert not (scheduler.directed_queue and scheduler.coverage_queue)
-    served = {stage: set() for stage in Stage}
+    served = {stage: set() for stage in CeeStage}
     while execs < 100_000:
         scheduler.switch_stage(execs)
         turn = scheduler.next_turn(execs)
         served[scheduler.state.stage].add(turn.seed)
         execs += turn.runs
-    assert served == dict.fromkeys(Stage, seeds)
+    assert served == dict.fromkeys(CeeStage, seeds)
 
 
 @pytest.mark.parametrize("field", fields(MES) + fields(CEE), ids=lambda field: field.name)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import leofuzz
 
-ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_triage", "_campaign", "_fedata"]
+ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_program", "_triage", "_engine"]
+ORDER += ["_schedule", "_search", "_output", "_workers", "_campaign", "_fedata"]
 ORDER += ["_jobs", "_report", "api", "_cli", "__main__"]
 
 

@@ -11,14 +11,15 @@ import pytest
 from campaign_support import build_many_bugs, record, shelf, states
 
 from leofuzz._campaign import start
-from leofuzz._campaign.engine import Door, Engine, Event, EventKind
-from leofuzz._campaign.messages import Division, Find, Gone, Joined, Report
-from leofuzz._campaign.options import FuzzOptions
-from leofuzz._campaign.scheduler import Turn
-from leofuzz._campaign.scoreboard import Scoreboard
-from leofuzz._campaign.search import Search
-from leofuzz._campaign.worker_folder import last_find
+from leofuzz._campaign.target_tracker import TargetTracker
+from leofuzz._engine.engine import Engine
+from leofuzz._engine.events import Event, EventKind, ImportKind
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions
+from leofuzz._output.worker_folder import last_find
+from leofuzz._schedule.scheduler import Turn
+from leofuzz._search.search import Search
+from leofuzz._workers.messages import Find, Gone, Joined, Report, TargetAssignment
 
 CRASH = bytes(10) + bytes([205, 2])  # bug 5
 OTHER_CRASH = bytes(4) + bytes([202, 1])  # bug 2
@@ -66,13 +67,13 @@ def lead(built, tmp_path, monkeypatch):
 
     def repeat(engine, seed, runs):
         for _ in range(runs):
-            engine.import_input(engine.content(seed), Door.SHARED)
+            engine.import_input(engine.content(seed), ImportKind.SHARED)
 
     monkeypatch.setattr(Engine, "havoc", repeat)
     monkeypatch.setattr(Engine, "pursue", lambda *_: None)
 
-    def run(crew, execs=1000):
-        monkeypatch.setattr(start, "LocalCrew", lambda *_: crew)
+    def run(pool, execs=1000):
+        monkeypatch.setattr(start, "LocalPool", lambda *_: pool)
         limits = {"execs": execs, "random_seed": 1, "time_limit_ms": 60_000}
         plain = {"concolic": False, "compare": False, "program_tokens": False, "minimise": False}
         build = built.path / "leofuzz-build"
@@ -88,12 +89,12 @@ def contents(paths):
 
 
 def test_a_helpers_finds_are_kept_and_the_helpers_are_told(lead):
-    crew = Script(report(2, EventKind.SEED, SEED), report(3, EventKind.CRASH, CRASH))
-    out = lead(crew, execs=5000)
+    pool = Script(report(2, EventKind.SEED, SEED), report(3, EventKind.CRASH, CRASH))
+    out = lead(pool, execs=5000)
     assert contents(out.glob("default-2/queue/id:*")) == [SEED]
     assert contents(out.glob("*/crashes/id:*")) == [CRASH]
     assert states(record(out)["status"]) == ["pending"] * 5 + ["triggered"]
-    welcome, *later = crew.orders
+    welcome, *later = pool.orders
     assert welcome.welcomes == (2, 3)
     assert welcome.division.workers == (1, 2, 3)
     assert SEED in [seed.data for orders in later for seed in orders.seeds]
@@ -102,9 +103,9 @@ def test_a_helpers_finds_are_kept_and_the_helpers_are_told(lead):
 
 
 def test_a_finding_goes_to_the_helpers_once_and_to_any_newcomer(lead):
-    crew = Script(report(2, EventKind.CRASH, CRASH), Joined((4,)))
-    lead(crew, execs=5000)
-    told = [(orders.welcomes, crash.data) for orders in crew.orders for crash in orders.crashes]
+    pool = Script(report(2, EventKind.CRASH, CRASH), Joined((4,)))
+    lead(pool, execs=5000)
+    told = [(orders.welcomes, crash.data) for orders in pool.orders for crash in orders.crashes]
     assert told == [((), CRASH), ((4,), CRASH)]
 
 
@@ -116,16 +117,16 @@ def test_a_helpers_finding_counts_from_when_it_was_found(lead):
 
 
 def test_a_target_is_reached_no_later_than_a_finding_that_was_heard_late(lead, monkeypatch):
-    note_run = Scoreboard.note_run
-    monkeypatch.setattr(Scoreboard, "note_run", lambda *given: note_run(*given[:-1], 1000.0))
+    note_run = TargetTracker.note_run
+    monkeypatch.setattr(TargetTracker, "note_run", lambda *given: note_run(*given[:-1], 1000.0))
     target = record(lead(Script(report(2, EventKind.CRASH, CRASH))))["status"]["targets"][5]
     assert target["reached_s"] == target["triggered_s"] < 1000
 
 
 def test_a_crash_that_gets_further_goes_to_the_helpers_though_its_bug_is_known(lead):
-    crew = Script(*(report(2, EventKind.CRASH, data) for data in (CRASH, FURTHER)))
-    assert len(record(lead(crew, execs=5000))["status"]["findings"]) == 1
-    assert [crash.data for orders in crew.orders for crash in orders.crashes] == [CRASH, FURTHER]
+    pool = Script(*(report(2, EventKind.CRASH, data) for data in (CRASH, FURTHER)))
+    assert len(record(lead(pool, execs=5000))["status"]["findings"]) == 1
+    assert [crash.data for orders in pool.orders for crash in orders.crashes] == [CRASH, FURTHER]
 
 
 def test_the_favoured_seeds_follow_the_cores_choice(lead, monkeypatch):
@@ -146,7 +147,7 @@ def test_the_favoured_seeds_follow_the_cores_choice(lead, monkeypatch):
 def test_the_leader_aims_at_its_own_part(lead, monkeypatch):
     shares = []
     monkeypatch.setattr(
-        "leofuzz._campaign.scheduler.Scheduler.aim_at", lambda _, share: shares.append(share)
+        "leofuzz._schedule.scheduler.Scheduler.aim_at", lambda _, share: shares.append(share)
     )
     lead(Script())
     assert [int(share.sum()) for share in shares] == [2]
@@ -187,7 +188,7 @@ def searching(jobs, execs, *, is_first=False, before=bool):
     host = SimpleNamespace(must_stop=bool, act_on_events=bool, catch_up=bool)
     solving = SimpleNamespace(offer=done.offers.append, take_slice=bool)
     search = Search(FuzzOptions(jobs=jobs, compare=False), Mock(), engine, Mock(), solving, None)
-    search.catalogue = SimpleNamespace(find={b"name": 7}.get)
+    search.seed_ids = SimpleNamespace(find={b"name": 7}.get)
     before(search)
     search._started_s -= 1000
     search.take(Turn(7, 1000, is_first, is_first_here=True, share=1), host)
@@ -216,9 +217,9 @@ def test_a_worker_trims_a_seed_that_another_has_claimed():
 )
 def test_who_solves_a_claimed_seed(is_first, are_fresh, workers, is_open, offers):
     def hear(search):
-        search.divide(np.array([True, False]), 1, Division(b"", (1, 2)))
+        search.divide(np.array([True, False]), 1, TargetAssignment(b"", (1, 2)))
         search.note_claims([b"name"], are_fresh=are_fresh)
-        search.divide(np.array(is_open), 1, Division(b"", workers))
+        search.divide(np.array(is_open), 1, TargetAssignment(b"", workers))
         search.scheduler.divide_patience.assert_called_with(len(workers))
 
     assert searching(jobs=2, execs=1, is_first=is_first, before=hear).offers == offers
@@ -226,27 +227,27 @@ def test_who_solves_a_claimed_seed(is_first, are_fresh, workers, is_open, offers
 
 def test_a_claimed_seed_is_solved_once_any_worker_has_lost_its_solver():
     def hear(search):
-        search.divide(np.array([True]), 1, Division(b"", (1, 2)))
+        search.divide(np.array([True]), 1, TargetAssignment(b"", (1, 2)))
         search.note_claims([b"name"])
-        search.divide(np.array([True]), 1, Division(b"", (1, 2), lacks_a_solver=True))
+        search.divide(np.array([True]), 1, TargetAssignment(b"", (1, 2), lacks_a_solver=True))
 
     assert searching(jobs=2, execs=1, before=hear).offers == [7]
 
 
-def lacks(crew):
-    return [orders.division.lacks_a_solver for orders in crew.orders if orders.division]
+def lacks(pool):
+    return [orders.division.lacks_a_solver for orders in pool.orders if orders.division]
 
 
 def test_the_team_lacks_a_solver_until_that_helper_is_gone(lead):
-    crew = Script(Report(2, (), (), Counter(), (), has_lost_solver=True), Gone((2,), "it died"))
-    lead(crew, execs=5000)
-    assert lacks(crew) == [False, True, False]
+    pool = Script(Report(2, (), (), Counter(), (), has_lost_solver=True), Gone((2,), "it died"))
+    lead(pool, execs=5000)
+    assert lacks(pool) == [False, True, False]
 
 
 def test_the_helpers_hear_that_the_leader_has_lost_its_solver(lead, monkeypatch):
     monkeypatch.setattr(Search, "has_lost_solver", True)
-    lead(crew := Script())
-    assert lacks(crew) == [True]
+    lead(pool := Script())
+    assert lacks(pool) == [True]
 
 
 def test_a_resume_goes_on_from_the_latest_time_and_the_most_executions(tmp_path):

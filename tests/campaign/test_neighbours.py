@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from campaign_support import fuzz, record, shelf, started, states, wait_for
 
-from leofuzz._campaign import neighbours
 from leofuzz._listener import Silence
+from leofuzz._output import corpus_sync
 
 # No fuzzer finds a password, so each can only come from whoever was given it.
 PROGRAM = r"""
@@ -133,9 +133,9 @@ def test_a_corpus_serves_as_the_seeds(built, tmp_path):
 
 
 def test_a_file_is_read_once_and_again_if_it_was_half_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(neighbours, "_INTERVAL_S", 0)
+    monkeypatch.setattr(corpus_sync, "_INTERVAL_S", 0)
     corpus = tmp_path / "corpus"
-    others = neighbours.Neighbours(tmp_path / "out", [corpus], 8, Silence())
+    others = corpus_sync.CorpusSync(tmp_path / "out", [corpus], 8, Silence())
     (corpus / "folder").mkdir()
     (corpus / ".hidden").write_bytes(b"no input")
     for content, expected in ((b"half", [b"half"]), (b"half", []), (b"half more", [b"half mor"])):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leofuzz._program.fresh import FreshRun
 from leofuzz._static.plan import Target
 from leofuzz._triage.attribution import Attributor, Link
 from leofuzz._triage.crash import read_crash
-from leofuzz._triage.fresh import FreshRun
 from leofuzz._triage.symbolizer import Frame
 
 USE_AFTER_FREE = """\

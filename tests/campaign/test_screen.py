@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from rich.cells import cell_len
 
-from leofuzz._campaign.status import Status, TargetState, TargetStatus
 from leofuzz._cli.display import PlainDisplay
 from leofuzz._cli.screen import picture
 from leofuzz._cli.terminal import columns
+from leofuzz._output.status import Status, TargetState, TargetStatus
 
 
 def status(count, folder="long/" * 30):

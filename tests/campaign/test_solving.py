@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._campaign.solver_agenda import SolverAgenda
-from leofuzz._campaign.solver_share import ShareSettings, SolverShare
-from leofuzz._campaign.strategies import find_strategy
+from leofuzz._schedule.strategies import find_strategy
+from leofuzz._search.stages.solver_agenda import SolverAgenda
+from leofuzz._search.stages.solver_share import ShareSettings, SolverShare
 
 GUARDS = (Path(__file__).parents[1] / "programs/guards.c").read_text()
 ARITHMETIC = ["// product", "// checksum", "// string", "// length", "// divisor"]

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from leofuzz._campaign.strategies import STRATEGIES, find_strategy
 from leofuzz._errors import InputError
 from leofuzz._fedata.features import Features
 from leofuzz._fedata.generation import generate
+from leofuzz._schedule.strategies import STRATEGIES, find_strategy
 
 COLD = 10**9  # executions, by which the temperature is 0
 AS_AFL = ("--no-compare", "--no-tokens", "-i", "seeds")

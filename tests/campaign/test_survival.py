@@ -23,8 +23,8 @@ from campaign_support import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._campaign import id_sets, rounds
 from leofuzz._files import append_row
+from leofuzz._schedule import id_sets, saved_state
 
 CAMPAIGNS, KILLS_EACH = 20, 5
 ODDS = 23
@@ -187,7 +187,7 @@ def test_a_row_that_was_cut_short_is_dropped(tmp_path):
 
 @given(st.sets(st.integers(0, 5000)), st.lists(st.integers(0, 2**32 - 1)))
 def test_the_schedulers_state_survives_packing(visited, turns):
-    assert list(rounds.unpack_counts(rounds.pack_counts(turns))) == turns
+    assert list(saved_state.unpack_counts(saved_state.pack_counts(turns))) == turns
     assert id_sets.unpack_ids(id_sets.pack_ids(visited)) == visited
 
 

@@ -21,20 +21,20 @@ from campaign_support import (
     worker_execs,
 )
 
-from leofuzz._campaign.catalogue import name_of
-from leofuzz._campaign.child import Child
-from leofuzz._campaign.course import Course
-from leofuzz._campaign.crew import LocalCrew
-from leofuzz._campaign.engine import EventKind
-from leofuzz._campaign.helper import serve
-from leofuzz._campaign.intake import read_inputs
-from leofuzz._campaign.messages import Gone, Joined, Orders, Report, SharedSeed
-from leofuzz._campaign.options import FuzzOptions
-from leofuzz._campaign.pursuits import Pursuits
-from leofuzz._campaign.search import Search
-from leofuzz._campaign.stages import Stage
+from leofuzz._campaign.config import read_inputs
+from leofuzz._engine.events import EventKind
 from leofuzz._listener import Silence
+from leofuzz._options import FuzzOptions
+from leofuzz._schedule.cee import CeeStage
+from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._search.search import Search
+from leofuzz._search.seed_ids import name_of
+from leofuzz._search.stages.pursuit import Pursuits
 from leofuzz._static.plan import Form, read_plan
+from leofuzz._workers.child import Child
+from leofuzz._workers.local_pool import LocalPool
+from leofuzz._workers.messages import Gone, Joined, Report, SharedSeed, ToWorker
+from leofuzz._workers.worker import serve
 from qsym_bridge.channel import Channel
 
 
@@ -78,23 +78,25 @@ def test_the_budget_is_for_all_workers_together(built, tmp_path):
 
 def test_a_crew_passes_finds_between_its_helpers_without_the_leader(built, tmp_path):
     options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
-    kit = read_inputs(options, read_plan(options.build), Silence()).kit
+    config = read_inputs(options, read_plan(options.build), Silence()).config
     finds = []
 
     def has_grown_from_the_others_seed():
-        reports = [news for news in crew.collect() if isinstance(news, Report)]
+        reports = [news for news in pool.collect() if isinstance(news, Report)]
         finds.extend((report.worker, find) for report in reports for find in report.finds)
         made = {(worker, name_of(find.event.data)) for worker, find in finds}
         return any((5 - w, f.parent) in made and (w, f.parent) not in made for w, f in finds)
 
-    with closing(LocalCrew(kit, (2, 3), os.sched_getaffinity(0))) as crew:
-        wait_for(lambda: crew.collect() == [Joined((2, 3))])
-        crew.send(Orders((SharedSeed(b"a seed of some length", None),), welcomes=(2, 3)))
+    with closing(LocalPool(config, (2, 3), os.sched_getaffinity(0))) as pool:
+        wait_for(lambda: pool.collect() == [Joined((2, 3))])
+        pool.send(ToWorker((SharedSeed(b"a seed of some length", None),), welcomes=(2, 3)))
         wait_for(has_grown_from_the_others_seed)
     assert {worker for worker, _ in finds} == {2, 3}
 
 
-@pytest.mark.parametrize(("number", "stage"), [(2, Stage.EXPLOITATION), (3, Stage.EXPLORATION)])
+@pytest.mark.parametrize(
+    ("number", "stage"), [(2, CeeStage.EXPLOITATION), (3, CeeStage.EXPLORATION)]
+)
 def test_how_a_helper_begins(built, tmp_path, monkeypatch, number, stage):
     """It has the others' crashes to pursue, reports none of them, and every second one exploits."""
     options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
@@ -108,9 +110,9 @@ def test_how_a_helper_begins(built, tmp_path, monkeypatch, number, stage):
     monkeypatch.setattr(Search, "take", take)
     monkeypatch.setattr(Pursuits, "note", lambda _, event: offers.append((event.kind, event.data)))
     with ours.socket, theirs.socket:
-        ours.send(read_inputs(options, read_plan(options.build), Silence()).kit)
+        ours.send(read_inputs(options, read_plan(options.build), Silence()).config)
         seeds, crashes = (SharedSeed(bytes(12), None),), (SharedSeed(crash, None),)
-        ours.send(Orders(seeds, welcomes=(number,), crashes=crashes))
+        ours.send(ToWorker(seeds, welcomes=(number,), crashes=crashes))
         serve(theirs, number, 0)
         theirs.socket.close()
         reported = [find.event.data for news in iter(ours.receive, None) for find in news.finds]
@@ -142,11 +144,11 @@ def test_a_helper_that_cannot_be_started_costs_no_other(built, tmp_path, monkeyp
             raise OSError("no room")
         return Child(module, number, life, env=env)
 
-    monkeypatch.setattr("leofuzz._campaign.crew.Child", child)
+    monkeypatch.setattr("leofuzz._workers.local_pool.Child", child)
     options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
-    kit, news = read_inputs(options, read_plan(options.build), Silence()).kit, []
-    with closing(LocalCrew(kit, (2, 3), os.sched_getaffinity(0))) as crew:
-        wait_for(lambda: news.extend(crew.collect()) or len(news) == 2)
+    config, news = read_inputs(options, read_plan(options.build), Silence()).config, []
+    with closing(LocalPool(config, (2, 3), os.sched_getaffinity(0))) as pool:
+        wait_for(lambda: news.extend(pool.collect()) or len(news) == 2)
     assert news == [Gone((3,), "it cannot be started: no room"), Joined((2,))]
 
 
@@ -157,7 +159,7 @@ def test_each_worker_takes_a_core_of_its_own(built, tmp_path):
     for core in cores:
         (tmp_path / f"cpu{core}").mkdir()
     (tmp_path / "sitecustomize.py").write_text(
-        "from leofuzz._campaign import core_choice as c\n"
+        "from leofuzz._workers import core_choice as c\n"
         f"c._pinned_cores, c._CORE_FOLDERS = set, c.Path({str(tmp_path)!r})\n"
     )
     out, env = tmp_path / "out", {"PYTHONPATH": str(tmp_path)}
@@ -169,7 +171,7 @@ def test_each_worker_takes_a_core_of_its_own(built, tmp_path):
 
 @pytest.mark.parametrize("workers", [1, 2, 4, 9])
 def test_the_open_targets_are_divided(built, workers):
-    course = Course(read_plan(built.path / "leofuzz-build"), Form.ICFG)
+    course = TargetSequences(read_plan(built.path / "leofuzz-build"), Form.ICFG)
     is_open = np.array([True, False, True, True, False, True])
     shares = [np.flatnonzero(course.share(is_open, rank, workers)) for rank in range(workers)]
     takers = Counter(int(index) for share in shares for index in share)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import pytest
 
-from leofuzz._campaign.engine import fuzzing_environment
 from leofuzz._cli.display import PlainListener
+from leofuzz._engine.settings import fuzzing_environment
+from leofuzz._program.fresh import FreshRunner
+from leofuzz._program.invocation import Invocation
 from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
-from leofuzz._triage.fresh import FreshRunner
-from leofuzz._triage.invocation import Invocation
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE.parent / "programs"

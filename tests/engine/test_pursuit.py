@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from leofuzz._campaign.course import Needs
-from leofuzz._campaign.engine import Event, EventKind, SeedFacts
-from leofuzz._campaign.progress import Progress
-from leofuzz._campaign.pursuits import Pursuits
-from leofuzz._campaign.seed_book import SeedBook
+from leofuzz._engine.events import Event, EventKind, SeedFacts
+from leofuzz._schedule.seed_stats import SeedStats
+from leofuzz._schedule.sequence_coverage import SequenceCoverage
+from leofuzz._schedule.target_sequences import OpenTargets
+from leofuzz._search.stages.pursuit import Pursuits
 from leofuzz._static.plan import TargetSequence
 
 # The sum is high only if each of 24 bytes is near a value of its own, and no branch says so.
@@ -48,9 +48,9 @@ class Chase:
 
     def __init__(self, share=0.5):
         self.fuel, self.spent, self.offers, self.dropped = 0, Counter(), [], []
-        self.needs = Needs(np.ones(2, bool), np.zeros(2, bool))
+        self.needs = OpenTargets(np.ones(2, bool), np.zeros(2, bool))
         sequences = [TargetSequence((0, 1, 2), 0), TargetSequence((3, 4, 5), 0)]
-        self.book = SeedBook(Progress(sequences), self.needs.is_open, self, None)
+        self.book = SeedStats(SequenceCoverage(sequences), self.needs.is_open, self, None)
         self.pursuits = Pursuits(share, self, self.book, self.needs.has_crashed)
 
     def facts(self, seed):
@@ -59,7 +59,7 @@ class Chase:
     def content(self, seed):
         return b"%d" % seed
 
-    def offer_lead(self, probe, data, seed):
+    def offer_pursuit_seed(self, probe, data, seed):
         self.offers.append((probe, data))
 
     def pursue(self, probe, fuel):
@@ -122,7 +122,7 @@ def test_an_input_that_crashes_elsewhere_is_a_lead_too():
 
 
 def test_a_helper_learns_what_the_leader_needs():
-    leaders = Needs(np.array([True, False, True]), np.array([False, True, True]))
-    helpers = Needs(is_open := np.ones(3, bool), has_crashed := np.zeros(3, bool))
+    leaders = OpenTargets(np.array([True, False, True]), np.array([False, True, True]))
+    helpers = OpenTargets(is_open := np.ones(3, bool), has_crashed := np.zeros(3, bool))
     helpers.unpack(leaders.packed())
     assert (is_open.tolist(), has_crashed.tolist()) == ([True, False, True], [False, True, True])

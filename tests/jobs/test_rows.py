@@ -13,12 +13,12 @@ from markdown_it import MarkdownIt
 from pages import MARKUP, Page
 from rich.cells import cell_len
 
-from leofuzz._campaign.status import LinkedFinding, Status, TargetState, TargetStatus
 from leofuzz._cli.display import PlainDisplay, campaign_display
 from leofuzz._cli.screen import picture
 from leofuzz._cli.tables import status_text
 from leofuzz._cli.verdicts import result_text
 from leofuzz._jobs.results import Outcome, Result, Verdict
+from leofuzz._output.status import LinkedFinding, Status, TargetState, TargetStatus
 from leofuzz._report.page import page_text
 from leofuzz._report.summary import summary_text
 from leofuzz._report.words import listed

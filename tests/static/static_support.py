@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from leofuzz._listener import Silence
-from leofuzz._static.aims import aim_at
 from leofuzz._static.analysis import analyse
 from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Step, Target
 from leofuzz._static.program import Program, export
 from leofuzz._static.resolve import Resolver
+from leofuzz._static.resolved_targets import aim_at
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain import cache
 

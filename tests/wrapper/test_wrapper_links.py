@@ -5,7 +5,7 @@ from wrapper_support import ANSWER_ASSEMBLY, Project
 
 from leofuzz._errors import InputError
 from leofuzz._static import bitcode
-from leofuzz._static.remembered import read_remembered
+from leofuzz._static.link_inputs import read_link_inputs
 
 SHARED = "$CC -shared -fPIC"
 RUN_PATH = "-L. -Wl,-rpath,$PWD"
@@ -216,8 +216,8 @@ def test_a_fuzzing_engine_is_left_out(work, script):
     flags = "-O1 -fsanitize=fuzzer-no-link" if "-fsanitize" in script else ""
     project.sh(f"{script}; $CC {flags} -c h.c; $CXX {flags} h.o $LIB_FUZZING_ENGINE -o p")
     assert project.functions() == {"LLVMFuzzerTestOneInput"}
-    remembered = read_remembered(work.path / "p.bc", work.path)
-    assert remembered.flags == ("-lstdc++",) and not remembered.files
+    link_inputs = read_link_inputs(work.path / "p.bc", work.path)
+    assert link_inputs.flags == ("-lstdc++",) and not link_inputs.files
 
 
 @pytest.mark.parametrize(

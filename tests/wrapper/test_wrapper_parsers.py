@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leofuzz._errors import InputError
-from leofuzz._wrapper import archives, cargo, elf, recipe, response_files
+from leofuzz._wrapper import archives, elf, ir_section, link_info, response_files
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.link_line import read_link_line
 
@@ -93,10 +93,10 @@ def test_the_link_flags_that_are_kept():
 
 @given(st.lists(st.binary(), min_size=1), st.integers(1, 12))
 def test_records_survive_being_joined_and_not_being_cut(contents, cut):
-    section = b"".join(cargo.pack(cargo.MODULE, content) for content in contents)
-    assert [cargo.unpack(record) for record in cargo.split(section)] == contents
+    section = b"".join(ir_section.pack(ir_section.MODULE, content) for content in contents)
+    assert [ir_section.unpack(record) for record in ir_section.split(section)] == contents
     with pytest.raises(InputError, match="damaged"):
-        list(cargo.split(section[:-cut]))
+        list(ir_section.split(section[:-cut]))
 
 
 @given(
@@ -105,14 +105,14 @@ def test_records_survive_being_joined_and_not_being_cut(contents, cut):
     st.binary(),
 )
 def test_a_recipe_is_found_among_other_bytes(flags, objects, around):
-    natives = tuple(recipe.NativeObject(*each) for each in objects)
-    stored = recipe.Recipe(tuple(flags), natives, {os.fsdecode(around): 1})
-    assert recipe.stored_in(around + recipe.as_module(stored) + around) == stored
+    natives = tuple(link_info.NativeObject(*each) for each in objects)
+    stored = link_info.LinkInfo(tuple(flags), natives, {os.fsdecode(around): 1})
+    assert link_info.stored_in(around + link_info.as_module(stored) + around) == stored
 
 
 def test_a_damaged_recipe():
     with pytest.raises(InputError, match="Link the program again"):
-        recipe.stored_in(recipe.as_module(recipe.Recipe()).replace(b":e", b":f"))
+        link_info.stored_in(link_info.as_module(link_info.LinkInfo()).replace(b":e", b":f"))
 
 
 @settings(max_examples=4)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from leofuzz._static.remembered import read_remembered
+from leofuzz._static.link_inputs import read_link_inputs
 from leofuzz._toolchain.llvm import CHOICE_VARIABLE
 
 MAIN = """
@@ -57,9 +57,9 @@ class Project:
     def output(self, program="p"):
         """What the program prints; P.bc, with only what it remembers, must print the same."""
         toolchain, bitcode = self.work.toolchain, self.path / f"{program}.bc"
-        remembered = read_remembered(bitcode, self.path)
-        remembered.write_files(toolchain)
-        flags = ["-w", "-fPIE", bitcode, *remembered.link_line, "-o", self.path / "again"]
+        link_inputs = read_link_inputs(bitcode, self.path)
+        link_inputs.write_files(toolchain)
+        flags = ["-w", "-fPIE", bitcode, *link_inputs.link_line, "-o", self.path / "again"]
         self.work.tool("clang", *flags)
         printed = self.sh(f"./{program}")
         assert self.sh("./again") == printed

@@ -10,10 +10,10 @@ from leofuzz._jobs.evidence import short_place
 from leofuzz._jobs.patch.differences import Differences
 from leofuzz._jobs.patch.facts import Replayed
 from leofuzz._jobs.replaying import with_limits
+from leofuzz._program.invocation import Oracle
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import family_of
-from leofuzz._triage.examiner import Examiner, Sighting
-from leofuzz._triage.invocation import Watch
+from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 
 SURVIVES = Replayed()
 ENDLESS = Replayed("a run that does not end in time", "an unknown line", may_be_later=False)
@@ -23,18 +23,20 @@ _REQUEST = re.compile(r"(?:allocation size|trying to allocate) (0x[0-9a-f]+)")
 _ANYWHERE = (HANG, "stack-overflow")  # where these are stopped is chance
 
 
-def replayed(seen: Sighting, *, is_alike: bool = False, may_be_later: bool = True) -> Replayed:
+def replayed(
+    seen: ReproducedCrash, *, is_alike: bool = False, may_be_later: bool = True
+) -> Replayed:
     place = short_place(seen.attribution.location)
     return Replayed(seen.crash.kind, place, is_alike, may_be_later)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    old: Examiner
-    new: Examiner
+    old: Reproducer
+    new: Reproducer
     differences: Differences
 
-    def is_alike(self, old: Sighting, new: Sighting) -> bool:
+    def is_alike(self, old: ReproducedCrash, new: ReproducedCrash) -> bool:
         """The same family of fault at the same lines, up to the first that is in no helper."""
         if family_of(old.crash.kind) != family_of(new.crash.kind):
             return False
@@ -42,7 +44,7 @@ class Comparison:
         pairs = zip(old.crash.stack[:count], new.crash.stack, strict=False)
         return new.crash.kind in _ANYWHERE or all(self.differences.corresponds(*p) for p in pairs)
 
-    def _has_got_further(self, old: Sighting, new: Sighting) -> bool:
+    def _has_got_further(self, old: ReproducedCrash, new: ReproducedCrash) -> bool:
         """Whether the old program had passed the new fault's line, going by where they part."""
         for was, now in zip(reversed(old.crash.stack), reversed(new.crash.stack), strict=False):
             lines = [each.line for each in self.differences.origins(now) if each.file == was.file]
@@ -50,79 +52,81 @@ class Comparison:
                 return not lines or was.line > max(lines)
         return False
 
-    def _compared(self, old: Sighting, new: Sighting) -> Replayed:
+    def _compared(self, old: ReproducedCrash, new: ReproducedCrash) -> Replayed:
         is_alike, is_later = self.is_alike(old, new), self._has_got_further(old, new)
         # Where a loop was stopped says nothing of what came first.
         return replayed(old, is_alike=is_alike, may_be_later=is_later or new.crash.kind == HANG)
 
-    def _failure(self, data: bytes, new: Sighting) -> Replayed | None:
+    def _failure(self, data: bytes, new: ReproducedCrash) -> Replayed | None:
         run = self.old.runner.run(data)
-        if seen := self.old.sightings_in(run, data):
+        if seen := self.old.crashes_in(run, data):
             return self._compared(seen[0], new)
         return ENDLESS if run.status is None else None
 
-    def replay(self, data: bytes, watch: Watch, new: Sighting, *, is_seed: bool) -> Replayed:
+    def replay(
+        self, data: bytes, watch: Oracle, new: ReproducedCrash, *, is_seed: bool
+    ) -> Replayed:
         """What the old program does, on an input that has this fault in the new one."""
-        if watch is Watch.HANG:
+        if watch is Oracle.HANG:
             return self._hang(data, new, patience=MARGIN if is_seed else 1)
-        if watch is Watch.MEMORY:
+        if watch is Oracle.MEMORY:
             return self._exhaustion(data, new)
-        if watch is Watch.LEAK:
+        if watch is Oracle.LEAK:
             return self.leaks(data, [new])[0]
-        if watch is not Watch.CRASH and (seen := self.old.sightings(data, watch)):
+        if watch is not Oracle.CRASH and (seen := self.old.reproduce(data, watch)):
             alike = [each for each in seen if self.is_alike(each, new)]
-            if alike or watch is Watch.EXIT:  # a harness that ends is as bad anywhere
+            if alike or watch is Oracle.EXIT:  # a harness that ends is as bad anywhere
                 return replayed((alike or seen)[0], is_alike=True)
         return self._failure(data, new) or self._by_luck(data, new) or SURVIVES
 
-    def _by_luck(self, data: bytes, new: Sighting) -> Replayed | None:
+    def _by_luck(self, data: bytes, new: ReproducedCrash) -> Replayed | None:
         """A crash that the old program has only in some runs, or a check that it goes on from."""
         runs = (self.old.runner.run(data, redzone=size) for size in _RED_ZONES)
-        seen = [each for run in runs for each in self.old.sightings_in(run, data)]
+        seen = [each for run in runs for each in self.old.crashes_in(run, data)]
         if self.old.runner.invocation.tolerated_checks:
-            seen += self.old.sightings(data, Watch.CHECK)
+            seen += self.old.reproduce(data, Oracle.CHECK)
         return next((replayed(s, is_alike=True) for s in seen if self.is_alike(s, new)), None)
 
-    def _hang(self, data: bytes, new: Sighting, patience: float) -> Replayed:
+    def _hang(self, data: bytes, new: ReproducedCrash, patience: float) -> Replayed:
         started_s = time.monotonic()
-        run = with_limits(self.old, time=patience).runner.run(data, Watch.HANG)
+        run = with_limits(self.old, time=patience).runner.run(data, Oracle.HANG)
         took_s = time.monotonic() - started_s
-        if seen := self.old.sightings_in(run, data):
+        if seen := self.old.crashes_in(run, data):
             return self._compared(seen[0], new)
         if run.status is None or run.was_stopped:
             return ENDLESS
         factor = MARGIN * took_s / self.new.runner.invocation.hang_s
-        if factor > 1 and not with_limits(self.new, time=factor).sightings(data, Watch.HANG):
+        if factor > 1 and not with_limits(self.new, time=factor).reproduce(data, Oracle.HANG):
             return Replayed("a run that is nearly as slow", is_alike=True)
         return SURVIVES
 
-    def _exhaustion(self, data: bytes, new: Sighting) -> Replayed:
+    def _exhaustion(self, data: bytes, new: ReproducedCrash) -> Replayed:
         """A larger limit is never tried, since the machine may not have that much."""
         asked = _REQUEST.search(new.crash.report)
         limit = self.new.runner.invocation.memory_limit_mb << 20
         size = limit if new.crash.kind == "rss-limit-exceeded" else math.inf  # or it overflowed
         share = min((int(asked[1], 16) if asked else size) / MARGIN / limit, 1)
-        run = with_limits(self.old, memory=share).runner.run(data, Watch.MEMORY)
-        if seen := self.old.sightings_in(run, data):
+        run = with_limits(self.old, memory=share).runner.run(data, Oracle.MEMORY)
+        if seen := self.old.crashes_in(run, data):
             return replayed(seen[0], is_alike=seen[0].crash.kind in EXHAUSTION, may_be_later=False)
         return ENDLESS if run.status is None else SURVIVES
 
-    def leaks(self, data: bytes, new: Sequence[Sighting]) -> list[Replayed]:
+    def leaks(self, data: bytes, new: Sequence[ReproducedCrash]) -> list[Replayed]:
         """One more block in a structure that was lost anyway is no new leak."""
-        run = self.old.runner.run(data, Watch.LEAK)
-        if crashes := self.old.sightings_in(run, data):
+        run = self.old.runner.run(data, Oracle.LEAK)
+        if crashes := self.old.crashes_in(run, data):
             return [replayed(crashes[0], may_be_later=False)] * len(new)
-        if not (old := self.old.sightings_in(run, data, Watch.LEAK)):
+        if not (old := self.old.crashes_in(run, data, Oracle.LEAK)):
             return [ENDLESS if run.status is None else SURVIVES] * len(new)
 
-        def before(leak: Sighting) -> Replayed:
+        def before(leak: ReproducedCrash) -> Replayed:
             alike = [each for each in old if self._is_same_leak(each, leak)]
             is_new = not alike and "\nDirect leak" in leak.crash.report
             return SURVIVES if is_new else replayed((alike or old)[0], is_alike=True)
 
         return list(map(before, new))
 
-    def _is_same_leak(self, old: Sighting, new: Sighting) -> bool:
+    def _is_same_leak(self, old: ReproducedCrash, new: ReproducedCrash) -> bool:
         """All blocks may come from one wrapper of malloc, so its caller counts too."""
         count = 2 + max(old.attribution.helper_frames, new.attribution.helper_frames)
         frames = old.crash.stack[: count + 1]  # one may have been inlined, or split in two

@@ -14,9 +14,9 @@ from leofuzz._jobs.patch.facts import PatchFacts
 from leofuzz._jobs.patch.placing import SOURCE, PlacedFile
 from leofuzz._jobs.record import Subject
 from leofuzz._static import names
-from leofuzz._static.aims import Aim
+from leofuzz._static.expected_crash import Spot
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.wanted import Spot
+from leofuzz._static.resolved_targets import ResolvedTarget
 
 MOST_OUTSIDE = 200  # targets that are not in the diff, such as a macro's uses
 _NEAR_LINES = 30  # a guess
@@ -45,7 +45,7 @@ class Changes:
         """Where the old program is missing, or has gaps, the diff is believed."""
         self._resolver, self._labels = resolver, Labels()
         self.subjects: list[Subject] = []
-        self.aims: list[Aim] = []
+        self.aims: list[ResolvedTarget] = []
         self._changed: set[str] = set()
         self._reworked: set[str] = set()
         self._foreign: list[str] = []
@@ -88,13 +88,15 @@ class Changes:
                 self._resolver.named(self._resolver.program.entry_symbol)
             )
             self.subjects.append(Subject(WHOLE_PROGRAM, remarks=(why,)))
-            self.aims.append(Aim(WHOLE_PROGRAM, self._resolver.line(entry.file, entry.line)))
+            self.aims.append(
+                ResolvedTarget(WHOLE_PROGRAM, self._resolver.line(entry.file, entry.line))
+            )
 
     def _guessed(self, edits: Sequence[Edit]) -> dict[Line, str]:
         return {
             line: "" if edit.added else _REMARKS[Change.GAP]
             for edit in sorted(edits, key=lambda each: bool(each.added))
-            for line in edit.added or edit.neighbours
+            for line in edit.added or edit.corpus_sync
         }
 
     def _found(self, differences: Differences) -> dict[Line, str]:
@@ -158,7 +160,7 @@ class Changes:
         function = resolver.program.subprograms[min(resolver.subprograms_at(*line))]
         remarks = (f"in {names.qualified(function)}", *filter(None, [remark]))
         self.subjects.append(Subject(label, remarks=remarks))
-        self.aims.append(Aim(label, place))
+        self.aims.append(ResolvedTarget(label, place))
         self._changed.update(self._spelled(line.file, each) for each in place.crash_lines)
         around = resolver.function_around(place)
         self._reworked.update(self._spelled(around.file, each) for each in around.crash_lines)

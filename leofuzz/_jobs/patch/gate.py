@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from leofuzz._campaign.engine import IMPORT
+from leofuzz._engine.events import IMPORT
 from leofuzz._jobs.patch.before import SURVIVES, Comparison
 from leofuzz._jobs.patch.facts import PatchFacts, Replayed
+from leofuzz._program.invocation import Oracle
 from leofuzz._triage.attribution import Attribution, family_of
-from leofuzz._triage.examiner import Sighting
 from leofuzz._triage.findings import Finding
-from leofuzz._triage.invocation import Watch
-from leofuzz._triage.triage import Suspect
+from leofuzz._triage.reproducer import ReproducedCrash
+from leofuzz._triage.triage import Candidate
 
 # Guesses. A crash that may be luck is the patch's for good after this many inputs, or runs.
 _CONVINCING_INPUTS, _CONVINCING_EXECS = 6, 30_000
@@ -23,7 +23,7 @@ _JUST_PAST = re.compile(
 _LOCAL = re.compile(r"\[\d+, (\d+)\) ('.*?').* <== Memory access at offset (\d+)")
 
 
-def _overflowed(seen: Sighting) -> str | None:
+def _overflowed(seen: ReproducedCrash) -> str | None:
     """The object, if the access is at the first byte past its end."""
     report, allocated = seen.crash.report, seen.crash.scene.allocated
     if local := _LOCAL.search(report):
@@ -45,7 +45,7 @@ class _Bug:
     survivals: int = 0  # of those findings' kin
     due_at: float = math.inf
 
-    def may_be_luck(self, seen: Sighting) -> bool:
+    def may_be_luck(self, seen: ReproducedCrash) -> bool:
         """What a wild access hits, or a deep recursion, depends on how a program is laid out."""
         crash = seen.crash
         if family_of(crash.kind) != "bad access":
@@ -73,20 +73,22 @@ class ComparingGate:
             self._bugs.append(bug := _Bug(attribution))
         return bug
 
-    def _replays(self, suspect: Suspect, seen: Sequence[Sighting]) -> list[Replayed]:
-        if suspect.watch is Watch.LEAK and seen:
-            return self._comparison.leaks(suspect.data, seen)
-        replay, is_seed = self._comparison.replay, suspect.origin == IMPORT
-        return [replay(suspect.data, suspect.watch, each, is_seed=is_seed) for each in seen]
+    def _replays(self, candidate: Candidate, seen: Sequence[ReproducedCrash]) -> list[Replayed]:
+        if candidate.watch is Oracle.LEAK and seen:
+            return self._comparison.leaks(candidate.data, seen)
+        replay, is_seed = self._comparison.replay, candidate.origin == IMPORT
+        return [replay(candidate.data, candidate.watch, each, is_seed=is_seed) for each in seen]
 
-    def blamed(self, suspect: Suspect, seen: Sequence[Sighting]) -> list[Sighting]:
+    def blamed(
+        self, candidate: Candidate, seen: Sequence[ReproducedCrash]
+    ) -> list[ReproducedCrash]:
         seen = [each for each in seen if not self._bug(each.attribution).is_blamed]
-        pairs = list(zip(seen, self._replays(suspect, seen), strict=True))
-        self._latest = {(suspect.data, each.attribution): old for each, old in pairs}
+        pairs = list(zip(seen, self._replays(candidate, seen), strict=True))
+        self._latest = {(candidate.data, each.attribution): old for each, old in pairs}
         blamed = [each for each, old in pairs if self._weigh(each, old)]
-        return blamed[:1] if suspect.watch is Watch.LEAK else blamed  # the rest may hang from it
+        return blamed[:1] if candidate.watch is Oracle.LEAK else blamed  # the rest may hang from it
 
-    def _weigh(self, seen: Sighting, old: Replayed) -> bool:
+    def _weigh(self, seen: ReproducedCrash, old: Replayed) -> bool:
         """True if this input should become a finding."""
         bug = self._bug(seen.attribution)
         if old.is_alike:
@@ -107,7 +109,7 @@ class ComparingGate:
             self._before.update(dict.fromkeys(inputs, old))
             self._store()
 
-    def note_finding(self, finding: Finding, data: bytes, seen: Sighting) -> None:
+    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None:
         bug = self._bug(seen.attribution)
         is_settled = bug.alike is not None and finding.input in self._before  # before a resume
         old = self._before.get(finding.input) or self._latest.get((data, seen.attribution))
@@ -123,7 +125,7 @@ class ComparingGate:
             bug.survivals += old == SURVIVES
         self._rule([finding.input], old)
 
-    def holds_for(self, finding: Finding, data: bytes, seen: Sighting) -> bool:
+    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
         if self._before.get(finding.input) != SURVIVES:
             return True
         return self._comparison.replay(data, finding.watch, seen, is_seed=False) == SURVIVES
@@ -143,7 +145,7 @@ class ComparingGate:
     def old_program_survives(self, inputs: Sequence[bytes]) -> bool:
         old = self._comparison.old
         runs = ((old.runner.run(data), data) for data in inputs[:_MOST_SEEDS_ASKED])
-        return any(run.status is not None and not old.sightings_in(run, data) for run, data in runs)
+        return any(run.status is not None and not old.crashes_in(run, data) for run, data in runs)
 
 
 @dataclass
@@ -154,19 +156,21 @@ class GuessingGate:
     _kept: list[Attribution] = field(default_factory=list)
     _has_failed: bool = False
 
-    def _touches(self, seen: Sighting, lines: Sequence[str]) -> bool:
+    def _touches(self, seen: ReproducedCrash, lines: Sequence[str]) -> bool:
         return not {f"{frame.file}:{frame.line}" for frame in seen.crash.stack}.isdisjoint(lines)
 
-    def blamed(self, suspect: Suspect, seen: Sequence[Sighting]) -> list[Sighting]:
-        if suspect.watch is Watch.LEAK:  # few programs free everything
+    def blamed(
+        self, candidate: Candidate, seen: Sequence[ReproducedCrash]
+    ) -> list[ReproducedCrash]:
+        if candidate.watch is Oracle.LEAK:  # few programs free everything
             seen = [each for each in seen if self._touches(each, self.facts.reworked)][:1]
         return [each for each in seen if not any(map(each.attribution.is_same_bug, self._kept))]
 
-    def note_finding(self, finding: Finding, data: bytes, seen: Sighting) -> None:
+    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None:
         self._kept.append(seen.attribution)
         self._has_failed |= self._touches(seen, self.facts.changed)
 
-    def holds_for(self, finding: Finding, data: bytes, seen: Sighting) -> bool:
+    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
         return True
 
     def wants_more(self, attribution: Attribution) -> bool:

@@ -5,7 +5,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._campaign.options import FuzzOptions
 from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._errors import InputError
 from leofuzz._files import digest_of
@@ -18,11 +17,12 @@ from leofuzz._jobs.patch.known_crashes import KnownCrashes
 from leofuzz._jobs.patch.old_program.reverting import revert
 from leofuzz._jobs.patch.placing import PlacedFile, Placer
 from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
-from leofuzz._jobs.replaying import examining
+from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener, Silence
-from leofuzz._static.aims import Aim
+from leofuzz._options import FuzzOptions
 from leofuzz._static.build import Opened
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
 from leofuzz._triage.triage import Gate
 
@@ -49,7 +49,7 @@ class Patch:
 class Prepared:
     opened: Opened
     record: JobRecord
-    aims: Sequence[Aim]
+    aims: Sequence[ResolvedTarget]
     gate: Gate | None
 
 
@@ -136,8 +136,8 @@ class PatchJob:
         old = self._tolerating(replace(old, plan=replace(old.plan, name=new.plan.name)))
         new = self._tolerating(new)
         enter = self.stack.enter_context
-        was = examining(old, old.store_confirming(self.listener), self.options)
-        now = examining(new, new.confirming(self.listener), self.options)
+        was = reproducing(old, old.store_confirming(self.listener), self.options)
+        now = reproducing(new, new.confirming(self.listener), self.options)
         return new, Comparison(enter(was), enter(now), differences)
 
     def _known_crashes(

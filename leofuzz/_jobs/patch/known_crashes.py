@@ -8,22 +8,24 @@ from leofuzz._errors import InputError
 from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.patch.before import ENDLESS, SURVIVES, Comparison, replayed
 from leofuzz._jobs.patch.facts import KnownCrash, Replayed
-from leofuzz._static.aims import Aim
+from leofuzz._program.invocation import Oracle
+from leofuzz._static.expected_crash import ExpectedCrash, Spot
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.wanted import Spot, Wanted
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets import faults
 from leofuzz._triage.attribution import family_of
-from leofuzz._triage.examiner import Examiner, Sighting
-from leofuzz._triage.invocation import Watch
+from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 
 MOST_SEEDS_TRIED = 500
 _TRIES = 3  # before a program is said to survive an input: a wild access may miss by luck
-_OTHER_WATCHES = (Watch.HANG, Watch.CHECK, Watch.MEMORY, Watch.EXIT, Watch.LEAK)
+_OTHER_WATCHES = (Oracle.HANG, Oracle.CHECK, Oracle.MEMORY, Oracle.EXIT, Oracle.LEAK)
 
 
-def _faults(examiner: Examiner, data: bytes, *watches: Watch) -> Iterator[tuple[Watch, Sighting]]:
+def _faults(
+    reproducer: Reproducer, data: bytes, *watches: Oracle
+) -> Iterator[tuple[Oracle, ReproducedCrash]]:
     for watch in watches:
-        yield from ((watch, seen) for seen in examiner.sightings(data, watch))
+        yield from ((watch, seen) for seen in reproducer.reproduce(data, watch))
 
 
 @dataclass
@@ -31,13 +33,13 @@ class KnownCrashes:
     comparison: Comparison
     resolver: Resolver
     records: list[KnownCrash] = field(default_factory=list)
-    aims: list[Aim] = field(default_factory=list)
+    aims: list[ResolvedTarget] = field(default_factory=list)
     _labels: Labels = field(default_factory=Labels)
 
     def gather(self, claimed: Sequence[SeedFile], seeds: Sequence[SeedFile]) -> None:
         old = self.comparison.old
         for each in claimed:
-            watches = (Watch.CRASH, *_OTHER_WATCHES, *[Watch.CRASH] * (_TRIES - 1))
+            watches = (Oracle.CRASH, *_OTHER_WATCHES, *[Oracle.CRASH] * (_TRIES - 1))
             if not (fault := next(_faults(old, each.data, *watches), None)):
                 raise InputError(
                     f"{each.name} does not crash the old program. Check --before, and the "
@@ -46,29 +48,31 @@ class KnownCrashes:
             self._add(each, *fault, is_claimed=True)
         told = {each.data for each in claimed}
         for each in seeds[:MOST_SEEDS_TRIED]:
-            for seen in [] if each.data in told else old.sightings(each.data):
-                self._add(each, Watch.CRASH, seen, is_claimed=False)
+            for seen in [] if each.data in told else old.reproduce(each.data):
+                self._add(each, Oracle.CRASH, seen, is_claimed=False)
 
-    def _add(self, seed: SeedFile, watch: Watch, seen: Sighting, *, is_claimed: bool) -> None:
+    def _add(
+        self, seed: SeedFile, watch: Oracle, seen: ReproducedCrash, *, is_claimed: bool
+    ) -> None:
         label, after = (
             self._labels.unique(f"known crash {seed.name}"),
             self._after(seed, watch, seen),
         )
         self.records.append(KnownCrash(label, replayed(seen), is_claimed, after))
-        if watch is Watch.CRASH and (aim := self._aim(label, seen)):
+        if watch is Oracle.CRASH and (aim := self._aim(label, seen)):
             self.aims.append(aim)
 
-    def _after(self, seed: SeedFile, watch: Watch, before: Sighting) -> Replayed:
+    def _after(self, seed: SeedFile, watch: Oracle, before: ReproducedCrash) -> Replayed:
         new = self.comparison.new
         if new.runner.run(seed.data).status is None:
-            hangs = new.sightings(seed.data, Watch.HANG)
+            hangs = new.reproduce(seed.data, Oracle.HANG)
             return replace(replayed(hangs[0]) if hangs else ENDLESS, is_alike=True)
-        watches = [Watch.CRASH] * _TRIES if watch is Watch.CRASH else [watch, Watch.CRASH]
+        watches = [Oracle.CRASH] * _TRIES if watch is Oracle.CRASH else [watch, Oracle.CRASH]
         found = [seen for _, seen in _faults(new, seed.data, *watches)]
         alike = [seen for seen in found if self.comparison.is_alike(before, seen)]
         return replayed((alike or found)[0], is_alike=bool(alike)) if found else SURVIVES
 
-    def _aim(self, label: str, seen: Sighting) -> Aim | None:
+    def _aim(self, label: str, seen: ReproducedCrash) -> ResolvedTarget | None:
         successors = map(self.comparison.differences.successors, dict.fromkeys(seen.crash.stack))
         if not (frames := [lines for lines in successors if lines]):
             return None
@@ -79,4 +83,6 @@ class KnownCrashes:
         )
         kinds = faults.BAD_ACCESS.kinds if family_of(kind) == "bad access" else (kind,)
         places = [self.resolver.line(*lines[-1]) for lines in frames]
-        return Aim(label, places[0], tuple(dict.fromkeys(reversed(places))), Wanted(kinds, spots))
+        return ResolvedTarget(
+            label, places[0], tuple(dict.fromkeys(reversed(places))), ExpectedCrash(kinds, spots)
+        )

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leofuzz._campaign.status import FindingStatus
 from leofuzz._jobs.evidence import Evidence, described, explained, short_place, tally, with_remarks
 from leofuzz._jobs.patch.changes import WHOLE_PROGRAM
 from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, Replayed
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
+from leofuzz._output.status import FindingStatus
 from leofuzz._targets.faults import LEAK
 from leofuzz._triage.findings import read_findings
 

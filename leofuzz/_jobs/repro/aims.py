@@ -14,9 +14,9 @@ from leofuzz._jobs.repro.expectations import Located, wanted_by
 from leofuzz._jobs.repro.own_frames import Found
 from leofuzz._jobs.repro.reported import Reported, ReportedFrame
 from leofuzz._jobs.repro.stacks import DRIFTED, StackFinder
-from leofuzz._static.aims import Aim
+from leofuzz._static.expected_crash import ExpectedCrash
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.wanted import Wanted
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
 from leofuzz._targets.reports.report import CrashReport
@@ -49,7 +49,7 @@ class Aimer:
         self._finder = StackFinder(resolver)
         self._labels = Labels()
 
-    def aim(self, report: CrashReport) -> tuple[Subject, Aim | None]:
+    def aim(self, report: CrashReport) -> tuple[Subject, ResolvedTarget | None]:
         finder = self._finder
         if not (located := self._locate(report)):
             excuse = f"none of its frames is in this program ({listed(report.stack)})"
@@ -57,9 +57,11 @@ class Aimer:
             return Subject(label, False, report.fault.name, excuse), None
         first, excuse = located.frames[0], self._excuse(located)
         label = self._labels.unique(self._label(first))
-        wanted = Wanted(()) if excuse else wanted_by(finder, located)
+        wanted = ExpectedCrash(()) if excuse else wanted_by(finder, located)
         history = [located.allocated, located.freed] if report.freed else []
-        aim = Aim(label, finder.place(first), finder.waypoints([*history, located.frames]), wanted)
+        aim = ResolvedTarget(
+            label, finder.place(first), finder.waypoints([*history, located.frames]), wanted
+        )
         remarks, reported = tuple(self._remarks(located)), self._reported(located, wanted)
         facts = (located.report.fault.name, excuse, remarks, None, report.is_sequel, reported)
         return Subject(label, True, *facts), aim
@@ -139,7 +141,7 @@ class Aimer:
         if located.report.is_sequel:
             yield "it came after another fault in its run, so it may need that one"
 
-    def _reported(self, located: Located, wanted: Wanted) -> Reported:
+    def _reported(self, located: Located, wanted: ExpectedCrash) -> Reported:
         report = located.report
         size = report.access_bytes if report.access and not located.above else 0
         heading = " ".join(map(str, filter(None, (report.fault.name, report.access, size))))
@@ -162,7 +164,9 @@ class Aimer:
         )
 
 
-def aims_of(reports: Sequence[CrashReport], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
+def aims_of(
+    reports: Sequence[CrashReport], resolver: Resolver
+) -> tuple[list[Subject], list[ResolvedTarget]]:
     pairs = list(map(Aimer(resolver).aim, reports))
     if not (aims := [aim for _, aim in pairs if aim]):
         raise InputError(

@@ -58,8 +58,8 @@ class CallSites:
         return sorted({(line[2],) for block in blocks for line in program.blocks[block].lines})
 
 
-def _within_reach(functions: set[int], neighbours: dict[int, set[int]]) -> set[int]:
+def _within_reach(functions: set[int], corpus_sync: dict[int, set[int]]) -> set[int]:
     reached = set(functions)
     for _ in range(_MOST_HIDDEN_CALLS):
-        reached |= {each for function in reached for each in neighbours.get(function, ())}
+        reached |= {each for function in reached for each in corpus_sync.get(function, ())}
     return reached

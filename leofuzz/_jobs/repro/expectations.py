@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from leofuzz._jobs.repro import symptoms
 from leofuzz._jobs.repro.own_frames import Found
 from leofuzz._jobs.repro.stacks import StackFinder
+from leofuzz._static.expected_crash import ExpectedCrash, Slack, Spot
 from leofuzz._static.resolve import Resolution
-from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults
 from leofuzz._targets.frames import Place
 from leofuzz._targets.reports.report import CrashReport
@@ -84,7 +84,9 @@ def _tail_calls(finder: StackFinder, first: Found) -> Iterator[Spot]:
             yield _spot(function, lines)
 
 
-def _on_one_line(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
+def _on_one_line(
+    finder: StackFinder, located: Located, wanted: ExpectedCrash
+) -> Iterator[ExpectedCrash]:
     """One bad index shows as several kinds, depending on where it lands."""
     if any(fnmatchcase(kind, "*-buffer-*flow") for kind in wanted.kinds):
         region = re.sub(r"dynamic-|(over|under)flow", "*", wanted.kinds[0])
@@ -100,14 +102,16 @@ def _on_one_line(finder: StackFinder, located: Located, wanted: Wanted) -> Itera
         yield replace(wanted, stack=(spot, *wanted.stack), is_callee=True)
 
 
-def _narrowed(wanted: Wanted, lines: set[int]) -> Wanted | None:
+def _narrowed(wanted: ExpectedCrash, lines: set[int]) -> ExpectedCrash | None:
     """To those of its first frame's lines."""
     first, *callers = wanted.stack
     kept = tuple(sorted(lines.intersection(first.lines)))
     return replace(wanted, stack=(Spot(first.file, kept), *callers)) if kept else None
 
 
-def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
+def _on_several_lines(
+    finder: StackFinder, located: Located, wanted: ExpectedCrash
+) -> Iterator[ExpectedCrash]:
     """Whatever else the report says must tell its bug from the function's others."""
     report, first, source = located.report, located.frames[0], finder.source
     function = finder.function(first)
@@ -132,7 +136,9 @@ def _on_several_lines(finder: StackFinder, located: Located, wanted: Wanted) -> 
         yield calls
 
 
-def _by_position(finder: StackFinder, located: Located, wanted: Wanted) -> Iterator[Wanted]:
+def _by_position(
+    finder: StackFinder, located: Located, wanted: ExpectedCrash
+) -> Iterator[ExpectedCrash]:
     first, source = located.frames[0], finder.source
     function = finder.function(first)
     if first.reported.path and not first.reported.line and not located.report.is_prose:
@@ -150,16 +156,18 @@ def _by_position(finder: StackFinder, located: Located, wanted: Wanted) -> Itera
         yield from filter(None, [_narrowed(wanted, joining | {first.reported.line or 0})])
 
 
-def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
+def _ways(finder: StackFinder, located: Located) -> Iterator[ExpectedCrash]:
     report, first = located.report, located.frames[0]
     fault, function = report.fault, finder.function(first)
     stack, freed = _spots(finder, located.frames), _spots(finder, located.freed)
     anywhere = (_spot(function, function.crash_lines), *stack[1:])
     if fault in (faults.HANGING, faults.RECURSION):  # where those are stopped is chance
-        yield Wanted(fault.kinds, anywhere if fault is faults.HANGING else stack, Slack.ANY)
+        yield ExpectedCrash(fault.kinds, anywhere if fault is faults.HANGING else stack, Slack.ANY)
         return
     allocated = _spots(finder, located.allocated) if report.freed else ()
-    wanted = Wanted(fault.kinds, stack, _slack(finder, located), freed, allocated, report.access)
+    wanted = ExpectedCrash(
+        fault.kinds, stack, _slack(finder, located), freed, allocated, report.access
+    )
     if _is_one_statement(finder, first) and not first.column:
         yield from _on_one_line(finder, located, wanted)
     else:
@@ -169,7 +177,7 @@ def _ways(finder: StackFinder, located: Located) -> Iterator[Wanted]:
         yield from symptoms.corrupting(finder, located.frames)
 
 
-def wanted_by(finder: StackFinder, located: Located) -> Wanted:
+def wanted_by(finder: StackFinder, located: Located) -> ExpectedCrash:
     if located.report.fault is faults.SMASHED_STACK:
         return symptoms.smashing(finder, located.frames)
     first, *others = _ways(finder, located)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._campaign.folder import earlier_campaign
-from leofuzz._campaign.intake import DEFAULT_MEMORY_LIMIT_MB
+from leofuzz._campaign.config import DEFAULT_MEMORY_LIMIT_MB
 from leofuzz._jobs.options import Options
 from leofuzz._listener import Listener
+from leofuzz._output.folder import earlier_campaign
 from leofuzz._targets.reports.report import CrashReport
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -10,21 +10,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._campaign.folder import read_campaign
-from leofuzz._campaign.options import FuzzOptions
-from leofuzz._campaign.status import Status
 from leofuzz._errors import LeoFuzzError
 from leofuzz._jobs.record import JobRecord
-from leofuzz._jobs.replaying import examining
+from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.repro.reported import Cause
 from leofuzz._listener import Listener
+from leofuzz._options import FuzzOptions
+from leofuzz._output.folder import read_campaign
+from leofuzz._output.status import Status
 from leofuzz._static.build import Opened
 from leofuzz._static.executables import Builder, Variant
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import family_of
-from leofuzz._triage.crash import Crash, Scene
-from leofuzz._triage.examiner import Examiner
+from leofuzz._triage.crash import Crash, CrashContext
 from leofuzz._triage.findings import ORIGINAL_NAME
+from leofuzz._triage.reproducer import Reproducer
 
 _HANDLER = ("-D_GNU_SOURCE", "-x", "c", Path(__file__).with_suffix(".c"), "-x", "none")
 # A project's own checks need UBSan's runtime, which leaves the heap to the C library.
@@ -46,24 +46,24 @@ def _suspects(status: Status, out: Path) -> Iterator[Cause]:
             yield from (Cause(finding.id, str(path)) for path in paths if (out / path).is_file())
 
 
-def _crash(examiner: Examiner, data: bytes) -> Crash | None:
-    if not (match := _CRASH.search(examiner.runner.run(data).output)):
+def _crash(reproducer: Reproducer, data: bytes) -> Crash | None:
+    if not (match := _CRASH.search(reproducer.runner.run(data).output)):
         return None
     kind = signal.Signals(int(match[1], 16)).name.removeprefix("SIG")
     fault_address, *addresses = (int(each, 16) for each in match[2].split())
-    module = str(examiner.runner.executable)
-    stack = tuple(frame for each in addresses for frame in examiner.look_up(module, each))
+    module = str(reproducer.runner.executable)
+    stack = tuple(frame for each in addresses for frame in reproducer.look_up(module, each))
     is_near_null = kind == "SEGV" and fault_address < _PAGE_BYTES
-    return Crash(kind, stack, "", Scene(is_near_null=is_near_null))
+    return Crash(kind, stack, "", CrashContext(is_near_null=is_near_null))
 
 
-def _causes(examiner: Examiner, suspects: Sequence[Cause], out: Path) -> dict[str, Cause]:
+def _causes(reproducer: Reproducer, suspects: Sequence[Cause], out: Path) -> dict[str, Cause]:
     """By target."""
     causes: dict[str, Cause] = {}
-    for suspect in suspects:
-        if crash := _crash(examiner, (out / suspect.input).read_bytes()):
-            matches = examiner.attributor.attribute(crash.kind, crash.stack, crash.scene).matches
-            causes = dict.fromkeys(matches, suspect) | causes
+    for candidate in suspects:
+        if crash := _crash(reproducer, (out / candidate.input).read_bytes()):
+            matches = reproducer.attributor.attribute(crash.kind, crash.stack, crash.scene).matches
+            causes = dict.fromkeys(matches, candidate) | causes
     return causes
 
 
@@ -84,9 +84,9 @@ def with_causes(
         return record
     with (
         listener.busy("Running the findings without the sanitizer"),
-        examining(opened, executable, options) as examiner,
+        reproducing(opened, executable, options) as reproducer,
     ):
-        causes = _causes(examiner, suspects, options.out)
+        causes = _causes(reproducer, suspects, options.out)
     subjects = (
         replace(each, cause=causes.get(each.label)) if each.label in wanting else each
         for each in record.subjects

@@ -11,8 +11,8 @@ from leofuzz._jobs.repro.drift import WIDEST_MARGIN, Drift, Landmark, margin_for
 from leofuzz._jobs.repro.fault_lines import FaultLines
 from leofuzz._jobs.repro.own_frames import Found, OwnFrames
 from leofuzz._static import names
+from leofuzz._static.expected_crash import Spot
 from leofuzz._static.resolve import Copy, Resolution, Resolver
-from leofuzz._static.wanted import Spot
 from leofuzz._targets.frames import Place
 
 DRIFTED, MISSING, DISPLACED = "lines have drifted", "lines are missing", "its line has no such code"

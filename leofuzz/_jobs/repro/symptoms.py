@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from leofuzz._jobs.repro.own_frames import Found
 from leofuzz._jobs.repro.stacks import StackFinder
+from leofuzz._static.expected_crash import ExpectedCrash, Slack, Spot
 from leofuzz._static.helpers import small_functions
-from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults
 
-_WRITE = Wanted((), access="WRITE", direction="WRITE")
+_WRITE = ExpectedCrash((), access="WRITE", direction="WRITE")
 _HEAP_WRITE = replace(_WRITE, kinds=("heap-buffer-overflow", "heap-use-after-free"))
 _ALLOCATES = r"(?:(?:alloc\w*|dup)\s*\(|\bnew\b)"
 _FREED = re.compile(
@@ -31,7 +31,7 @@ def _by_file(spots: Iterable[Spot]) -> list[Spot]:
     return [Spot(file, tuple(sorted(lines[file]))) for file in sorted(lines)]
 
 
-def smashing(finder: StackFinder, frames: Sequence[Found]) -> Wanted:
+def smashing(finder: StackFinder, frames: Sequence[Found]) -> ExpectedCrash:
     """A write past a local of the function whose return failed, by it or by what it called.
 
     If it has no array, the one that overflowed came with a function that was inlined.
@@ -113,7 +113,7 @@ def _own_allocations(finder: StackFinder, frame: Found) -> Spot:
     return Spot(frame.file, tuple(sorted(lines)))
 
 
-def corrupting(finder: StackFinder, frames: Sequence[Found]) -> Iterator[Wanted]:
+def corrupting(finder: StackFinder, frames: Sequence[Found]) -> Iterator[ExpectedCrash]:
     """A bad write to the heap, earlier in the function that owns the block, or to such a block.
 
     Any other may be the cause too, but only a run without the sanitizer can show that.

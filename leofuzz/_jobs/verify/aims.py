@@ -8,11 +8,11 @@ from leofuzz._errors import InputError
 from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.record import Subject
 from leofuzz._jobs.verify.proofs import Proofs, Step, last_allocation
-from leofuzz._static.aims import Aim
+from leofuzz._static.expected_crash import ExpectedCrash, Spot
 from leofuzz._static.namesakes import Namesakes
 from leofuzz._static.resolve import Resolution, Resolver, Unresolved, path_parts
+from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._static.sources import is_system_header
-from leofuzz._static.wanted import Spot, Wanted
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault
 from leofuzz._targets.frames import Place
@@ -92,7 +92,7 @@ class _Aimer:
                 route.append(place)
         return tuple(route) if len(route) > 1 else ()
 
-    def aim(self, label: str, alarm: Alarm, fault: Fault, *, is_checkable: bool) -> Aim:
+    def aim(self, label: str, alarm: Alarm, fault: Fault, *, is_checkable: bool) -> ResolvedTarget:
         """One that cannot be confirmed still looks for a crash, to show beside it."""
         place, flow = self.resolved(alarm.place), self._flow(alarm)
         if isinstance(place, str) and self.source_of(alarm.place):
@@ -101,13 +101,15 @@ class _Aimer:
             elif fault is faults.RECURSION:
                 place = self._body_after(alarm.place) or place
         if isinstance(place, str):
-            return Aim(label, place)
+            return ResolvedTarget(label, place)
         if is_checkable or fault is faults.LEAKING:
             wanted = self._proofs.wanted(fault, alarm.message, place, flow)
         else:
             spot = Spot(place.file, tuple(sorted(place.crash_lines)))
-            wanted = Wanted(faults.ANY_CRASH.kinds, (spot,))
-        return Aim(label, place, self._waypoints([*(step.place for step in flow), place]), wanted)
+            wanted = ExpectedCrash(faults.ANY_CRASH.kinds, (spot,))
+        return ResolvedTarget(
+            label, place, self._waypoints([*(step.place for step in flow), place]), wanted
+        )
 
     def excuse(self, alarm: Alarm, fault: Fault) -> str:
         has_checks = self._resolver.program.checks_undefined_behaviour
@@ -134,7 +136,9 @@ def _labels(alarms: Sequence[Alarm]) -> list[str]:
     ]
 
 
-def aims_of(alarms: Sequence[Alarm], resolver: Resolver) -> tuple[list[Subject], list[Aim]]:
+def aims_of(
+    alarms: Sequence[Alarm], resolver: Resolver
+) -> tuple[list[Subject], list[ResolvedTarget]]:
     paths = list(dict.fromkeys(alarm.place.path for alarm in alarms if alarm.place.path))
     if paths and not any(map(resolver.files_named, paths)):
         raise InputError(

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from leofuzz._static.expected_crash import ExpectedCrash, Slack, Spot
 from leofuzz._static.helpers import small_functions
 from leofuzz._static.resolve import Resolution, Resolver
-from leofuzz._static.wanted import Slack, Spot, Wanted
 from leofuzz._targets import faults
 from leofuzz._targets import warned_faults as warned
 from leofuzz._targets.faults import Fault
@@ -59,21 +59,23 @@ class Proofs:
             self._callees[call.file, call.line].add(call.callee)
         self._small = {(s.file, line) for s in small_functions(program) for line in s.lines}
 
-    def wanted(self, fault: Fault, message: str, place: Resolution, flow: Sequence[Step]) -> Wanted:
+    def wanted(
+        self, fault: Fault, message: str, place: Resolution, flow: Sequence[Step]
+    ) -> ExpectedCrash:
         if fault is faults.LEAKING:
             stack = self._stack_at(_ALLOCATION, place, flow) or (self._allocation(message, place),)
-            return Wanted(fault.kinds, stack, Slack.ANY)
+            return ExpectedCrash(fault.kinds, stack, Slack.ANY)
         if fault is warned.ESCAPE:  # the crash comes later, and names the local's function
-            return Wanted(fault.kinds, allocated=(self._whole_function(place),))
+            return ExpectedCrash(fault.kinds, allocated=(self._whole_function(place),))
         if fault is faults.RECURSION:
-            return Wanted(fault.kinds, (self._whole_function(place),), Slack.ANY)
+            return ExpectedCrash(fault.kinds, (self._whole_function(place),), Slack.ANY)
         if fault in (faults.USE_AFTER_FREE, faults.DOUBLE_FREE):
             return self._after_free(fault, place, flow)
         stack = (*self._site_beneath(place, flow), _spot(place))
         slack = _SLACK.get(fault, Slack.NONE)
         if fault is faults.NULL_USE and self._calls_a_method(place):  # which is what uses `this`
             slack = Slack.HELPERS
-        return Wanted(fault.kinds, stack, slack, access=self._access(fault, place))
+        return ExpectedCrash(fault.kinds, stack, slack, access=self._access(fault, place))
 
     def doubt(self, fault: Fault, message: str, place: Resolution, flow: Sequence[Step]) -> str:
         """Why even the wanted finding would prove nothing.
@@ -165,18 +167,20 @@ class Proofs:
         whole = {n for line in sets for n in sources.statement(place.file, line)}
         return Spot(place.file, tuple(sorted(whole or place.crash_lines)))
 
-    def _after_free(self, fault: Fault, place: Resolution, flow: Sequence[Step]) -> Wanted:
+    def _after_free(self, fault: Fault, place: Resolution, flow: Sequence[Step]) -> ExpectedCrash:
         """To analysers, handing a freed block to a function is a use, even if that frees it."""
         may_free = self._may_free(place.file, place.crash_lines)
         kinds = tuple(dict.fromkeys((*fault.kinds, *(faults.DOUBLE_FREE.kinds * may_free))))
         if site := self._site_beneath(place, flow):
-            return Wanted(kinds, (*site, _spot(place)))
+            return ExpectedCrash(kinds, (*site, _spot(place)))
         if not self._calls_own_code(place):
-            return Wanted(kinds, (_spot(place),))
+            return ExpectedCrash(kinds, (_spot(place),))
         # A crash far beneath the call must be of the block that is meant: the flow's, or else one
         # that this function has freed.
         freed = self._stack_at(_RELEASE, place, flow)
         others = self._resolver.function_around(place).crash_lines - place.crash_lines
         if not freed and self._may_free(place.file, others):
             freed = (Spot(place.file, tuple(sorted(others))),)
-        return Wanted(kinds, (_spot(place),), Slack.ANY if freed else Slack.HELPERS, freed=freed)
+        return ExpectedCrash(
+            kinds, (_spot(place),), Slack.ANY if freed else Slack.HELPERS, freed=freed
+        )

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leofuzz._campaign.status import FindingStatus, TargetState
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
+from leofuzz._output.status import FindingStatus, TargetState
 from leofuzz._targets import faults
 from leofuzz._targets.warning import Alarm
 

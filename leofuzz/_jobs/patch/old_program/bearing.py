@@ -11,7 +11,7 @@ from leofuzz._jobs.patch.old_program.overlay import real
 from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile, source_text
 from leofuzz._targets.undoing import squeezed
 from leofuzz._wrapper import elf
-from leofuzz._wrapper.recipe import Recipe
+from leofuzz._wrapper.link_info import LinkInfo
 
 _PROSE = re.compile(
     r"(readme|news|change(s|log)|history|authors|contribut\w+|maintainers|copying|copyright"
@@ -45,7 +45,9 @@ def _names(code: str, name: str) -> bool:
 class Bearing:
     """Its methods return a gap, or None."""
 
-    def __init__(self, files: Sequence[PlacedFile], read: Collection[Path], recipe: Recipe) -> None:
+    def __init__(
+        self, files: Sequence[PlacedFile], read: Collection[Path], recipe: LinkInfo
+    ) -> None:
         """`read` has the real paths of the files that the program was compiled from."""
         self._read, self._recipe = read, recipe
         self._changed = {real(each.source) for each in files if each.source}

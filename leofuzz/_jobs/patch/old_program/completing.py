@@ -13,7 +13,7 @@ from leofuzz._jobs.patch.old_program.overlay import real
 from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder
 from leofuzz._jobs.patch.placing import SOURCE, PlacedFile
 from leofuzz._static.build import Opened
-from leofuzz._wrapper import archives, cargo, elf
+from leofuzz._wrapper import archives, elf, ir_section
 from leofuzz._wrapper.compilation import Compilation
 from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.modules import Modules
@@ -69,13 +69,13 @@ class Completion:
             if real(source).parent not in homes or any(own.strong & each.strong for each in listed):
                 continue
             replaces = any(own.strong & (each.wanted | each.defined) for each in listed)
-            if replaces or b"llvm.global_ctors" in cargo.unpack(record):
+            if replaces or b"llvm.global_ctors" in ir_section.unpack(record):
                 yield record
 
     def _missing(self, units: Sequence[list[bytes]]) -> frozenset[str]:
         listed = [self.modules.symbols(unit) for unit in units]
         wanted = frozenset().union(*(each.wanted for each in listed))
-        natives = filter(None, (elf.parse(o.data) for o in self.new.remembered.stored.objects))
+        natives = filter(None, (elf.parse(o.data) for o in self.new.link_inputs.stored.objects))
         supplied = (*(each.defined for each in listed), *(each.defined() for each in natives))
         missing = wanted.difference(self.rebuilder.new_symbols.wanted, *supplied)
         return frozenset(name for name in missing if not name.startswith(_FROM_THE_RUNTIME))
@@ -85,7 +85,9 @@ class Completion:
             if symbols := missing & self.modules.symbols([record]).defined:
                 yield symbols, record
         for member in self._members:
-            for record in cargo.records(member, cargo.MODULE) if missing & member.defined() else ():
+            for record in (
+                ir_section.records(member, ir_section.MODULE) if missing & member.defined() else ()
+            ):
                 yield missing & member.defined(), self.rebuilder.record(self.rebuilder.keep(record))
 
     @cached_property

@@ -11,7 +11,7 @@ from leofuzz._errors import InputError, ToolError
 from leofuzz._jobs.patch.old_program.overlay import Overlay, real
 from leofuzz._jobs.patch.placing import PlacedFile, source_text
 from leofuzz._static.build import Opened
-from leofuzz._wrapper import cargo, elf, provenance
+from leofuzz._wrapper import elf, ir_section, provenance
 from leofuzz._wrapper.compilation import Compilation, checksum
 from leofuzz._wrapper.modules import Modules
 from leofuzz._wrapper.provenance import Module
@@ -43,7 +43,7 @@ class Rebuilder:
         self._overlay = Overlay(changed, folder)
         self._checksum, self._real, self._text = cache(checksum), cache(real), cache(source_text)
         self._kept = {provenance.digest(record): record for record in self._linked_records()}
-        self.new_symbols = modules.symbols([cargo.pack(cargo.MODULE, self._bitcode)])
+        self.new_symbols = modules.symbols([ir_section.pack(ir_section.MODULE, self._bitcode)])
 
     @cached_property
     def _bitcode(self) -> bytes:
@@ -53,10 +53,10 @@ class Rebuilder:
         """The program and its libraries carry their modules, unless cleaned or stripped."""
         bitcode = real(self._new.options.bitcode)
         program = bitcode.with_name(bitcode.name.removesuffix(".bc"))
-        for path in (program, *map(Path, self._new.remembered.stored.libraries)):
+        for path in (program, *map(Path, self._new.link_inputs.stored.libraries)):
             with suppress(OSError, InputError):
                 if file := elf.read(path):
-                    yield from cargo.records(file, cargo.MODULE)
+                    yield from ir_section.records(file, ir_section.MODULE)
 
     def keep(self, record: bytes) -> Module:
         module = provenance.module_of(record)
@@ -132,7 +132,9 @@ class Rebuilder:
         for macro, pattern in _CLOCK.items():
             if any(macro in text for text in texts):
                 listing = (
-                    self._strings(cargo.unpack(new_record)) if new_record else self._all_strings
+                    self._strings(ir_section.unpack(new_record))
+                    if new_record
+                    else self._all_strings
                 )
                 if found := re.findall(pattern, listing):
                     yield f'-D{macro}="{found[-1].decode()}"'

@@ -17,7 +17,7 @@ from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder, co
 from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile
 from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
-from leofuzz._wrapper import provenance, recipe
+from leofuzz._wrapper import link_info, provenance
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.compilation import checksum
 from leofuzz._wrapper.joining import Part, join_parts
@@ -62,7 +62,7 @@ def _gaps(
     *,
     is_all_read: bool,
 ) -> Iterator[str]:
-    bearing = Bearing(placed, read, new.remembered.stored)
+    bearing = Bearing(placed, read, new.link_inputs.stored)
     for each in placed:
         name, is_touched = each.change.name, any(each is other for other in touched)
         if not is_all_read and _may_be_compiled(each) and not (is_touched and SOURCE.search(name)):
@@ -113,7 +113,7 @@ class _Reversal:
             units = [list(pool.map(rebuilder.record, unit)) for unit in old]
         Completion(self.new, self.made, self.placed, rebuilder, modules).complete(units)
         parts = [Part(*each) for each in zip(units, self.made.bindings, strict=True)]
-        metadata = recipe.as_module(self.new.remembered.stored)
+        metadata = link_info.as_module(self.new.link_inputs.stored)
         with replacing(output) as draft:
             join_parts(parts, self.made.startup, metadata, modules, draft)
         return sorted(rebuilder.gaps)

@@ -1,0 +1,175 @@
+"""Reads and checks all that the user gives a campaign."""
+
+import os
+import secrets
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._engine.dictionary import read_dictionary
+from leofuzz._errors import InputError
+from leofuzz._files import file_digest
+from leofuzz._listener import Listener, Silence
+from leofuzz._options import FuzzOptions, SearchOptions
+from leofuzz._output import folder
+from leofuzz._output.corpus_sync import check_corpus
+from leofuzz._output.folder import CampaignRecord
+from leofuzz._output.status import Status
+from leofuzz._output.worker_folder import last_find
+from leofuzz._program.containment import landlock_version
+from leofuzz._program.invocation import (
+    INPUT_MARK,
+    Invocation,
+    program_arguments,
+    users_sanitizer_options,
+)
+from leofuzz._schedule import own_strategy
+from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy
+from leofuzz._search.worker_config import DEFAULT_TIME_LIMIT_MS, WorkerConfig, strategy_of
+from leofuzz._static.baselines import make_distance_map
+from leofuzz._static.executables import ensure_executables
+from leofuzz._static.plan import PLAN_NAME, Plan
+from leofuzz._toolchain import llvm
+
+DEFAULT_MEMORY_LIMIT_MB = 1024
+_MOST_JOBS_PER_CORE = 4
+
+
+@dataclass(frozen=True)
+class CampaignConfig:
+    config: WorkerConfig
+    strategy: Strategy
+    opening: CampaignRecord
+    seeds: list[SeedFile]
+    needs_check: bool  # no earlier campaign has shown that the program runs this way
+
+
+def check_options(options: SearchOptions) -> None:
+    """What can be refused before anything is built."""
+    cores = len(os.sched_getaffinity(0))
+    if options.jobs > _MOST_JOBS_PER_CORE * cores:
+        raise InputError(
+            f"-j {options.jobs} is over the limit of {_MOST_JOBS_PER_CORE} workers a core. "
+            f"Use -j {cores}, which is fastest here."
+        )
+    if options.ray_workers and not options.ray:
+        raise InputError("--ray-workers needs a cluster. Give --ray ADDRESS, or use -j.")
+    for path in options.allow_write:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Make it, or give --allow-write its folder.")
+    for corpus in options.corpora:
+        check_corpus(corpus, options.out)
+    landlock_version()
+
+
+def invocation_of(
+    options: SearchOptions, plan: Plan, earlier: CampaignRecord | None, listener: Listener
+) -> Invocation:
+    default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
+    before = earlier.invocation if earlier else default
+    given = options.arguments
+    arguments = before.arguments if given is None else program_arguments(given, plan.name, listener)
+    if plan.is_harness:  # as the user's own libFuzzer build takes an input
+        arguments = (*(argument for argument in arguments if argument != INPUT_MARK), INPUT_MARK)
+    allowed = before if given is None else default  # what is allowed goes with the arguments
+    writable = (*allowed.writable, *(str(path.absolute()) for path in options.allow_write))
+    return Invocation(
+        name=plan.name,
+        arguments=arguments,
+        input_name=f"input.{options.extension}" if options.extension else before.input_name,
+        memory_limit_mb=options.memory_limit_mb or before.memory_limit_mb,
+        time_limit_ms=options.time_limit_ms or before.time_limit_ms,
+        sanitizer_options=users_sanitizer_options(listener),
+        writable=tuple(dict.fromkeys(writable)),
+        allows_tcp=options.allow_tcp or allowed.allows_tcp,
+        tolerated_checks=plan.tolerated_checks,
+    )
+
+
+def _strategy_name(options: FuzzOptions, earlier: CampaignRecord | None) -> str:
+    if not options.strategy and earlier and own_strategy.is_own(earlier.status.strategy):
+        raise InputError(
+            f"this campaign used the strategy in {earlier.status.strategy}, and LeoFuzz runs no "
+            "file that the command does not name. Give --strategy again."
+        )
+    return options.strategy or (earlier.status.strategy if earlier else DEFAULT_STRATEGY)
+
+
+def _opening(
+    options: FuzzOptions,
+    plan: Plan,
+    earlier: CampaignRecord | None,
+    invocation: Invocation,
+    symbolizer: Path,
+) -> CampaignRecord:
+    random_seed = secrets.randbits(32) if options.random_seed is None else options.random_seed
+    status = earlier.status if earlier else Status()
+    # After a kill, the last inputs saved are newer than the record.
+    found_s, found_at = last_find(options.out / folder.WORKER_FOLDER)
+    plan_digest = file_digest(options.build / PLAN_NAME)
+    same_program = earlier and earlier.bitcode_digest == plan.bitcode_digest
+    same_plan = earlier and same_program and earlier.plan_digest in ("", plan_digest)
+    return CampaignRecord(
+        format=folder.FORMAT,
+        invocation=invocation,
+        symbolizer=str(symbolizer),
+        bitcode_digest=plan.bitcode_digest,
+        status=replace(
+            status,
+            elapsed_s=max(status.elapsed_s, found_s),
+            execs=max(status.execs, found_at),
+            stop_reason=None,
+            strategy=_strategy_name(options, earlier),
+            random_seed=random_seed,
+        ),
+        reaches=earlier.reaches if earlier else {},
+        stage=earlier.stage if earlier else None,
+        visited=earlier.visited if earlier and same_plan else "",
+        rounds=earlier.rounds if earlier and same_plan else None,
+        plan_digest=plan_digest,
+    )
+
+
+def _seeds(options: FuzzOptions, listener: Listener, *, has_queue: bool) -> list[SeedFile]:
+    longest = options.longest_input_bytes
+    seeds = read_seeds(options.seeds, longest, listener) if options.seeds else []
+    if not seeds and not has_queue:
+        corpora = filter(Path.is_dir, options.corpora)
+        seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
+        seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
+    first = (seed for path in options.first_seeds for seed in read_seeds(path, longest, listener))
+    return [replace(seed, may_fail=True) for seed in first] + seeds
+
+
+def read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> CampaignConfig:
+    earlier = folder.earlier_campaign(options.out)
+    name = _strategy_name(options, earlier)
+    strategy = strategy_of(name, options)
+    has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
+    seeds = _seeds(options, listener, has_queue=has_queue)
+    tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
+    invocation = invocation_of(options, plan, earlier, listener)
+    if Path(plan.origin).is_file() and file_digest(Path(plan.origin)) != plan.bitcode_digest:
+        listener.warn(
+            f"{plan.origin} has changed since {options.build} was made. This campaign fuzzes the "
+            "old version; run `leofuzz static` again for the new one."
+        )
+    if earlier and earlier.invocation.name != plan.name:
+        listener.warn(
+            f"{options.out} holds a campaign on {earlier.invocation.name}, which goes on with "
+            f"{plan.name}. For a campaign of its own, choose another -o."
+        )
+    toolchain = llvm.choose(plan.llvm_major)
+    place = (options.build, plan, toolchain, listener)
+    distance_map = (
+        make_distance_map(*place, strategy.distance, strategy.prunes) if strategy.distance else None
+    )
+    executables = ensure_executables(*place, distance_map)
+    opening = _opening(options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
+    is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
+    # A resumed campaign must not repeat the mutations that it has made.
+    random_seed = opening.status.random_seed + (opening.status.execs << 32)
+    config = WorkerConfig(
+        options, plan, name, distance_map, executables, invocation, tuple(tokens), random_seed
+    )
+    return CampaignConfig(config, strategy, opening, seeds, needs_check=not is_proven)

@@ -1,0 +1,185 @@
+"""What is known of each target: how far runs got, which input reached it, which findings it has."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from leofuzz._files import make_folder, write_file
+from leofuzz._listener import Listener
+from leofuzz._options import Until
+from leofuzz._output.folder import REACHED_FOLDER, Reach
+from leofuzz._output.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
+from leofuzz._program.invocation import Oracle
+from leofuzz._schedule.sequence_coverage import SequenceCoverage
+from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._static.plan import Target
+from leofuzz._targets.faults import LEAK
+from leofuzz._triage.attribution import Attribution, first_line
+from leofuzz._triage.findings import Finding
+
+
+class TargetTracker:
+    def __init__(
+        self, course: TargetSequences, program: str, out: Path, listener: Listener
+    ) -> None:
+        """`program` tells this build and its arguments from any other."""
+        self.course = course
+        self._plan = plan = course.plan
+        self._program = program
+        self._out = out
+        self._listener = listener
+        self._targets = {target.text: target for target in plan.targets}
+        self._progress = SequenceCoverage(course.sequences)  # of all runs, crashing ones too
+        self.needs = course.first_needs()
+        self.reaches: dict[str, Reach] = {}
+        self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
+        self.crashes_settle = True  # not for a patch, whose line may have an old one as well
+        self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
+        self._triggers: dict[str, Finding] = {}
+        self._matches: dict[str, Finding] = {}
+        self._unsettled = {target.text for target in plan.targets if target.is_usable}
+        self._leak_lines = {
+            target.text: first_line(plan, target)
+            for target in plan.targets
+            if target.sequences and target.wanted and LEAK in target.wanted.kinds
+        }
+        self.wanted_leaks = set(self._leak_lines.values())
+
+    def note_run(self, probes: bytes, data: bytes, time_s: float) -> bool:
+        """True if the run reached a target for the first time."""
+        depths = self._progress.depths(probes)
+        has_arrived = self._progress.record(depths) & (depths == self._progress.lengths)
+        arrivals = np.flatnonzero(has_arrived[: len(self.course.last_probes)])
+        for target in (target for index in arrivals for target in self.course.owners[index]):
+            if target.text not in self.reaches:
+                self._reach(target, time_s, self._saved(target, data))
+        return len(arrivals) > 0
+
+    def keep_earlier_reaches(self) -> None:
+        """What this very program once did holds, even if it depended on time or chance."""
+        for text, reach in self.earlier_reaches.items():
+            is_lost = text in self.course.index and text not in self.reaches
+            if is_lost and reach.program == self._program and (self._out / reach.input).is_file():
+                self._reach(self._targets[text], reach.time_s, reach.input)
+
+    def _saved(self, target: Target, data: bytes) -> str:
+        """A target keeps its file across resumes, which holds an input for the present build."""
+        folder = self._out / REACHED_FOLDER
+        make_folder(folder)
+        earlier = self.earlier_reaches.get(target.text)
+        if earlier and Path(earlier.input).parent == Path(REACHED_FOLDER):
+            name = Path(earlier.input).name
+        else:
+            names = (f"{number:04}" for number in itertools.count(len(self.reaches) + 1))
+            name = next(name for name in names if not (folder / name).exists())
+        write_file(folder / name, data)
+        return f"{REACHED_FOLDER}/{name}"
+
+    def _reach(self, target: Target, time_s: float, input_path: str) -> None:
+        earlier = self.earlier_reaches.get(target.text)
+        time_s = earlier.time_s if earlier else time_s
+        self.reaches[target.text] = Reach(time_s, input_path, self._program)
+        if not target.is_usable:
+            self._unsettled.add(target.text)
+            self._listener.warn(f"{target.text} looked unreachable, but a run has reached it.")
+        self._settle(target)
+        if not earlier:
+            self._listener.note(f"[{time_s:.1f} s] reached {target.text}")
+
+    def note_finding(self, finding: Finding, attribution: Attribution) -> None:
+        for text in attribution.matches:
+            self._matches.setdefault(text, finding)
+            self._leak_lines.pop(text, None)
+            self.wanted_leaks = set(self._leak_lines.values())
+            self._settle(self._targets[text])
+        for link in attribution.links:
+            target = self._targets[link.target]
+            self._links[link.target].append((link.depth, finding))
+            if link.target not in self.reaches:  # it is on the stack, so it ran
+                self._reach(target, finding.found_s, finding.input)
+            if finding.found_s < (reach := self.reaches[link.target]).time_s:  # it was heard late
+                self.reaches[link.target] = replace(reach, time_s=finding.found_s)
+            is_near = link.depth <= attribution.helper_frames and not target.wanted
+            if is_near and finding.watch is Oracle.CRASH and self.crashes_settle:
+                self.needs.has_crashed[self.course.index[link.target]] = True
+            if link.depth == 0:
+                first = self._triggers.setdefault(link.target, finding)
+                if first.watch is not Oracle.CRASH and finding.watch is Oracle.CRASH:
+                    self._triggers[link.target] = finding
+            self._settle(target)
+
+    def _settle(self, target: Target) -> None:
+        if self._has_its_answer(target):
+            self._unsettled.discard(target.text)
+        if (route := self.course.route_index.get(target.text)) is not None:
+            self.needs.is_open[route] = self._draws(target)
+        index = self.course.index[target.text]
+        self.needs.is_open[index] = any(map(self._draws, self.course.owners[index]))
+
+    def _has_its_answer(self, target: Target) -> bool:
+        if target.wanted is None:
+            return self.crashes_settle and target.text in self._triggers
+        return target.text in (self._matches if target.wanted.kinds else self.reaches)
+
+    def _draws(self, target: Target) -> bool:
+        """A line that only hung or took too much memory may yet crash."""
+        trigger = None if target.wanted else self._triggers.get(target.text)
+        return target.text in self._unsettled or bool(trigger and trigger.watch is not Oracle.CRASH)
+
+    def is_near_miss(self, attribution: Attribution) -> bool:
+        near = (link for link in attribution.links if link.depth <= attribution.helper_frames)
+        return any(
+            link.target in self._unsettled and self._targets[link.target].wanted for link in near
+        )
+
+    def is_done(self, until: Until) -> bool:
+        if until is Until.TRIGGERED:
+            return self.crashes_settle and not self._unsettled
+        usable = (target for target in self._plan.targets if target.is_usable)
+        return until is Until.REACHED and all(target.text in self.reaches for target in usable)
+
+    def statuses(self) -> tuple[TargetStatus, ...]:
+        return tuple(self._with_route(each, self._status(each)) for each in self._plan.targets)
+
+    def _with_route(self, target: Target, status: TargetStatus) -> TargetStatus:
+        if match := self._matches.get(target.text):
+            status = replace(status, match=match.number, input=match.input)
+        if target.route is None:
+            return status
+        probes = target.route.probes
+        passed = int(self._progress.records[self.course.route_index[target.text]])
+        stuck_at = self._plan.steps[probes[passed - 1]].branch if 0 < passed < len(probes) else None
+        return replace(
+            status, route_passed=passed, route_steps=len(probes), route_stuck_at=stuck_at
+        )
+
+    def _status(self, target: Target) -> TargetStatus:
+        reach, trigger = self.reaches.get(target.text), self._triggers.get(target.text)
+        if target.sequences is None or (reach is None and not target.is_usable):
+            return unfuzzed_status(target)
+        probes = target.sequences[self.course.form].probes
+        if reach is None:
+            passed = int(self._progress.records[self.course.index[target.text]])
+            return TargetStatus(
+                target.text,
+                TargetState.PENDING,
+                sequence_coverage=passed / len(probes),
+                steps_passed=passed,
+                steps=len(probes),
+                stuck_at=self._plan.steps[probes[passed - 1]].branch if passed else None,
+            )
+        links = sorted((depth, finding.number) for depth, finding in self._links[target.text])
+        return TargetStatus(
+            target.text,
+            TargetState.TRIGGERED if trigger else TargetState.REACHED,
+            sequence_coverage=1.0,
+            reached_s=reach.time_s,
+            triggered_s=trigger.found_s if trigger else None,
+            input=trigger.input if trigger else reach.input,
+            steps_passed=len(probes),
+            steps=len(probes),
+            findings=tuple(LinkedFinding(number, depth) for depth, number in links),
+        )

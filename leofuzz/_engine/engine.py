@@ -1,0 +1,213 @@
+"""The C engine, through cffi. afl_core/engine/api.h says what each call does."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import cffi
+
+from leofuzz._engine.events import (
+    Counters,
+    Event,
+    EventKind,
+    ExitKind,
+    ImportKind,
+    RunResult,
+    SeedFacts,
+)
+from leofuzz._engine.settings import EngineSettings, NativeSettings
+from leofuzz._errors import ToolError
+from leofuzz._resources import native_folder
+
+_PATH_BYTES = 256
+_OBJECTIONS = {
+    "LF_FALLBACK_THREADS": "the program starts threads",
+    "LF_FALLBACK_FORK": "the program starts other processes",
+    "LF_FALLBACK_LIBRARY": "the program loads libraries as it runs",
+    "LF_FALLBACK_PROCESS": "the program changes its process in ways that cannot be undone",
+    "LF_FALLBACK_MISMATCH": "in-process runs took other paths than forked ones",
+    "LF_FALLBACK_FALSE_CRASHES": "in-process runs crashed where forked ones did not",
+}
+
+
+@cache
+def _library() -> tuple[Any, Any]:
+    ffi = cffi.FFI()
+    ffi.cdef(re.sub(r"(?m)^#.*", "", (native_folder() / "api.h").read_text()))
+    return ffi, ffi.dlopen(str(native_folder() / "libleofuzz_engine.so"))
+
+
+class Engine:
+    def __init__(self, settings: EngineSettings) -> None:
+        self._ffi, self._c = _library()
+        self._settings = NativeSettings(self._ffi, self._c, settings)
+        self._log = self._settings.log
+        self._path = self._ffi.new("char[]", _PATH_BYTES)
+        self.core_cpu_s = 0.0
+        self._favoured = frozenset[int]()
+        self._handle = self._c.lf_engine_new(self._settings.struct)
+        self._stats = self._c.lf_engine_stats(self._handle)
+        try:
+            self._check()
+        except ToolError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._c.lf_engine_free(self._handle)
+
+    def _check(self) -> None:
+        if error := self._c.lf_engine_error(self._handle):
+            said = self._log.read_text(errors="replace")[-2000:] if self._log.exists() else ""
+            raise ToolError(
+                f"{self._ffi.string(error).decode()}.\n{said}"
+                "Run `leofuzz doctor`, then `leofuzz static` again."
+            )
+
+    def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        started_s = time.thread_time()
+        result = function(self._handle, *arguments)
+        self.core_cpu_s += time.thread_time() - started_s
+        if self._stats.stopped:
+            self._check()
+        return result
+
+    def _name(self, enum: str, value: int) -> str:
+        return str(self._ffi.typeof(f"enum {enum}").elements[value])
+
+    @property
+    def execs(self) -> int:
+        return int(self._stats.execs)
+
+    @property
+    def fuel(self) -> int:
+        return int(self._stats.fuel)
+
+    @property
+    def seed_count(self) -> int:
+        return int(self._stats.seed_count)
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self._stats.stopped)
+
+    @property
+    def fallback_reason(self) -> str | None:
+        """Why in-process runs do not suit this program."""
+        return _OBJECTIONS.get(self._name("lf_fallback", self._stats.objection))
+
+    @property
+    def has_failing_mutator(self) -> bool:
+        return bool(self._stats.mutator_failures)
+
+    @property
+    def refused_path(self) -> str:
+        """The first that the program was not allowed to write."""
+        self._c.lf_engine_refused_path(self._handle, self._path, len(self._path))
+        return os.fsdecode(self._ffi.string(self._path))
+
+    def counters(self) -> Counters:
+        return Counters(**{name: getattr(self._stats, name) for name in Counters.__annotations__})
+
+    def add_token(self, token: bytes, *, from_user: bool) -> None:
+        self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
+
+    def import_input(
+        self, data: bytes, door: ImportKind = ImportKind.SEED, parent: int | None = None
+    ) -> ExitKind:
+        way = getattr(self._c, door.value), -1 if parent is None else parent
+        verdict = self._call(self._c.lf_engine_import, data, len(data), *way)
+        return ExitKind(self._name("lf_verdict", verdict))
+
+    def run_once(self, data: bytes, fuel: int) -> RunResult:
+        look = self._call(self._c.lf_engine_look, data, len(data), fuel)
+        count = self._stats.probe_count
+        probes = bytes(self._ffi.buffer(look.probes, count)) if look.probes else bytes(count)
+        verdict = ExitKind(self._name("lf_verdict", look.verdict))
+        return RunResult(verdict, look.signature, look.excess, look.cost, probes)
+
+    def try_answer(self, seed: int, data: bytes) -> None:
+        self._call(self._c.lf_engine_try_answer, seed, data, len(data))
+
+    def check_executor(self) -> None:
+        self._call(self._c.lf_engine_check_executor)
+
+    def trim(self, seed: int) -> bytes | None:
+        """The seed's new content, if it got shorter."""
+        return self.content(seed) if self._call(self._c.lf_engine_trim, seed) else None
+
+    def padded(self, seed: int) -> bytes:
+        return self.content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
+
+    def content(self, seed: int) -> bytes:
+        entry = self._c.lf_engine_seed(self._handle, seed)
+        return bytes(self._ffi.buffer(entry.data, entry.length))
+
+    def havoc(self, seed: int, runs: int) -> None:
+        self._call(self._c.lf_engine_havoc, seed, runs)
+
+    def start_deterministic(self, seed: int) -> None:
+        self._call(self._c.lf_engine_start_sweep, seed)
+
+    def deterministic(self, runs: int) -> bool:
+        return bool(self._call(self._c.lf_engine_sweep, runs))
+
+    def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
+        guards = sorted(guard_blocks)
+        return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
+
+    def try_edits(self, runs: int) -> None:
+        self._call(self._c.lf_engine_try_edits, runs)
+
+    def offer_pursuit_seed(self, probe: int, data: bytes, seed: int) -> None:
+        self._call(self._c.lf_engine_offer_lead, probe, data, len(data), seed)
+
+    def pursue(self, probe: int, fuel: int) -> bool:
+        return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
+
+    def drop_pursuit(self, probe: int) -> None:
+        self._c.lf_engine_drop_pursuit(self._handle, probe)
+
+    def choose_favoured(self) -> None:
+        if self._call(self._c.lf_engine_choose_favoured):
+            ids, count = self._c.lf_engine_favoured(self._handle), self._stats.favoured_count
+            self._favoured = frozenset(self._ffi.unpack(ids, count) if count else ())
+
+    def is_favoured(self, seed: int) -> bool:
+        return seed in self._favoured
+
+    def favoured(self) -> list[int]:
+        return sorted(self._favoured)
+
+    def facts(self, seed: int) -> SeedFacts:
+        entry = self._c.lf_engine_seed(self._handle, seed)
+        return SeedFacts(entry.cost, entry.edge_count, entry.depth)
+
+    def path_runs(self, seed: int) -> int:
+        return int(self._c.lf_engine_path_runs(self._handle, seed))
+
+    def mute_crash(self, signature: int) -> None:
+        self._c.lf_engine_mute_crash(self._handle, signature)
+
+    def hear_crash(self, signature: int) -> None:
+        self._c.lf_engine_hear_crash(self._handle, signature)
+
+    def events(self) -> Iterator[Event]:
+        while event := self._c.lf_engine_take_event(self._handle):
+            probes = (
+                self._ffi.buffer(event.probes, self._stats.probe_count) if event.probes else None
+            )
+            yield Event(
+                kind=EventKind(self._name("lf_event_kind", event.kind)),
+                origin=self._name("lf_origin", event.origin).removeprefix("LF_FROM_").lower(),
+                parent=event.parent if event.parent >= 0 else None,
+                seed=event.seed,
+                signature=event.signature,
+                execs=event.execs,
+                time_s=event.time_ns / 1e9,
+                data=bytes(self._ffi.buffer(event.data, event.length)),
+                probes=None if probes is None else bytes(probes),
+            )

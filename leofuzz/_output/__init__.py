@@ -1,0 +1,1 @@
+"""The OUT folder: its layout, its status and its checkpoints."""

@@ -1,0 +1,99 @@
+"""The output folder: where things are, and the record from which a campaign resumes."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from leofuzz._errors import InputError
+from leofuzz._files import read_record, remove_drafts, replacing, to_json, write_file
+from leofuzz._output.status import Status
+from leofuzz._program.invocation import Invocation
+from leofuzz._schedule.cee import CeeState
+from leofuzz._schedule.saved_state import QueuePositions
+from leofuzz._static.plan import PLAN_NAME
+from leofuzz._triage import findings
+
+FORMAT = 1
+RECORD_NAME = "campaign.json"
+PROGRAM_NAME = "program"  # the confirming executable, for reproduce.sh and `replay`
+PLAN_COPY_NAME = "sequences.json"  # for `report`
+REACHED_FOLDER = "reached"
+WORKER_FOLDER = "default"
+
+
+@dataclass(frozen=True)
+class Reach:
+    time_s: float
+    input: str
+    program: str = ""  # a digest of the bitcode and the arguments
+
+
+@dataclass(frozen=True)
+class CampaignRecord:
+    format: int
+    invocation: Invocation
+    symbolizer: str
+    bitcode_digest: str
+    status: Status
+    reaches: dict[str, Reach]  # by target
+    stage: CeeState | None
+    visited: str  # in hex, a bit for each seed that has had its first turn
+    rounds: QueuePositions | None = None
+    plan_digest: str = ""  # `visited` and `rounds` hold for this plan
+
+    def __post_init__(self) -> None:
+        bytes.fromhex(self.visited)  # so that damage shows when the record is read
+
+
+def worker_name(number: int) -> str:
+    return WORKER_FOLDER if number == 1 else f"{WORKER_FOLDER}-{number}"
+
+
+def is_worker_folder(name: str) -> bool:
+    return re.fullmatch(rf"{WORKER_FOLDER}(-\d+)?", name) is not None
+
+
+def running_in(out: Path) -> str:
+    return f"a campaign is running in {out}. Stop it, or choose another folder with -o."
+
+
+def read_campaign(out: Path) -> CampaignRecord:
+    if not (out / RECORD_NAME).is_file():
+        raise InputError(
+            f"{out} holds no campaign. Start one with `leofuzz fuzz`, or name its output folder."
+        )
+    return read_record(out / RECORD_NAME, CampaignRecord, FORMAT)
+
+
+def earlier_campaign(out: Path) -> CampaignRecord | None:
+    """The campaign to resume. Refuses a folder in which a new one would overwrite something."""
+    if (out / RECORD_NAME).exists():
+        return read_campaign(out)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder with -o.")
+    for name in (PROGRAM_NAME, REACHED_FOLDER, WORKER_FOLDER, findings.FOLDER):
+        if (out / name).exists():
+            advice = ", or name afl-fuzz with -M or -S" * (name == WORKER_FOLDER)
+            raise InputError(
+                f"{out} holds `{name}` but no LeoFuzz campaign. Choose another -o{advice}."
+            )
+    return None
+
+
+def write_campaign(out: Path, record: CampaignRecord) -> None:
+    write_file(out / RECORD_NAME, to_json(record))
+
+
+def remove_all_drafts(out: Path) -> None:
+    for folder in (out, out / REACHED_FOLDER, *(out / findings.FOLDER).glob("[0-9]*")):
+        remove_drafts(folder)
+
+
+def keep_program(out: Path, executable: Path) -> None:
+    with replacing(out / PROGRAM_NAME) as draft:
+        shutil.copy(executable, draft)
+
+
+def keep_plan(out: Path, build: Path) -> None:
+    write_file(out / PLAN_COPY_NAME, (build / PLAN_NAME).read_bytes())

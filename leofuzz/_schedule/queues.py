@@ -1,0 +1,64 @@
+"""A queue of seeds, gone through in cycles that spend most turns on the favoured ones."""
+
+import random
+from collections import deque
+from collections.abc import Callable
+from enum import IntEnum
+
+from leofuzz._schedule.saved_state import Place
+
+# AFL's chances that a seed which is not favoured gets its turn.
+_CHANCE_IF_NEW = 0.25
+_CHANCE_IF_VISITED = 0.05
+
+
+class Level(IntEnum):
+    """How a new seed gets its first turn ahead of the cycle."""
+
+    FIRST = 0  # the newest first
+    SECOND = 1
+    LAST = 2  # only if it is favoured
+
+
+class SeedQueue:
+    def __init__(
+        self,
+        is_favoured: Callable[[int], bool],
+        visited: set[int],
+        chance: random.Random,
+    ) -> None:
+        self._is_favoured = is_favoured
+        self._visited = visited
+        self._chance = chance
+        self._seeds: list[int] = []
+        self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
+        self._cursor = 0
+        self.cycles = 0
+
+    def __len__(self) -> int:
+        return len(self._seeds)
+
+    @property
+    def place(self) -> Place:
+        return Place(self._cursor, self.cycles)
+
+    def go_to(self, place: Place) -> None:
+        self._cursor, self.cycles = place.cursor % max(len(self._seeds), 1), place.cycles
+
+    def add(self, seed: int, level: Level) -> None:
+        self._seeds.append(seed)
+        self._newcomers[level].append(seed)
+
+    def next(self) -> int:
+        for level, waiting in self._newcomers.items():
+            while waiting:
+                seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
+                if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
+                    return seed
+        while True:
+            seed = self._seeds[self._cursor]
+            self._cursor = (self._cursor + 1) % len(self._seeds)
+            self.cycles += self._cursor == 0
+            chance = _CHANCE_IF_VISITED if seed in self._visited else _CHANCE_IF_NEW
+            if self._is_favoured(seed) or self._chance.random() < chance:
+                return seed

@@ -1,0 +1,142 @@
+"""Stage, then queue, then seed, then energy."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leofuzz._schedule import cee
+from leofuzz._schedule.cee import CeeStage, CeeState
+from leofuzz._schedule.mes import MesSettings, at_least_fewest, mes_factor
+from leofuzz._schedule.queues import Level, SeedQueue
+from leofuzz._schedule.saved_state import QueuePositions, pack_counts, unpack_counts
+from leofuzz._schedule.seed_stats import SeedStats, SeedView
+from leofuzz._schedule.strategies import Strategy
+
+# AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
+# shrinks in proportion, or a few slow seeds would take most of the time.
+COSTLY_FACTOR = 10
+EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
+_MOST_SHARERS = 16  # of a stage's patience: with more, a stage would be shorter than a usual turn
+
+
+@dataclass(frozen=True)
+class Turn:
+    seed: int
+    runs: int
+    is_first: bool  # by any worker
+    is_first_here: bool
+    share: float  # of the usual runs that this seed gets in any stage; less than 1 if it is costly
+
+
+class Scheduler:
+    def __init__(self, strategy: Strategy, book: SeedStats, random_seed: int) -> None:
+        self._strategy = strategy
+        self._book = book
+        self._cycles_at_last_run = 0
+        self.visited: set[int] = set()
+        self._claimed: set[int] = set()
+        chance = random.Random(random_seed)
+        self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
+        self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
+        self.state = CeeState(strategy.cee.rate) if strategy.cee else None
+        self._cee = strategy.cee
+
+    def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
+        """Seeds come in the order of their ids. The user's own are explored from in any case."""
+        raises_record = self._book.add(seed, probes)
+        directed = raises_record or bool(self._book.records_held(seed).any())
+        level = Level.FIRST if raises_record else Level.LAST
+        if self.state and directed:
+            self.directed_queue.add(seed, level)
+        if is_users:
+            self.coverage_queue.add(seed, Level.FIRST)
+        elif self._strategy.has_levels and directed:
+            self.coverage_queue.add(seed, min(level, Level.SECOND))
+        elif not (self.state and directed):
+            self.coverage_queue.add(seed, Level.LAST)
+        if self.state and not is_users:
+            self.state = cee.note_seed(self.state, execs, directed=directed)
+
+    def frontier(self, seed: int) -> list[tuple[int, int]]:
+        """Each open sequence that no seed gets further along, with the steps this one passed."""
+        if not self._strategy.steers:
+            return []
+        held = np.flatnonzero(self._book.records_held(seed))
+        return [(int(index), int(self._book.depths[seed][index])) for index in held]
+
+    def aim_at(self, share: NDArray[np.bool_]) -> None:
+        self._book.share = share
+
+    def divide_patience(self, workers: int) -> None:
+        """Each of those that search now hears the finds of all."""
+        if cee := self._strategy.cee:
+            self._cee = replace(cee, th0=cee.th0 / min(workers, _MOST_SHARERS))
+
+    def note_claim(self, seed: int) -> None:
+        """Another worker takes its first turn. It keeps its place if it leads the way for us."""
+        lengths, share = self._book.progress.lengths, self._book.share
+        if any(share[index] and passed < lengths[index] for index, passed in self.frontier(seed)):
+            self._claimed.add(seed)
+        else:
+            self.visited.add(seed)
+
+    def rounds(self) -> QueuePositions:
+        turns = pack_counts(self._book.turns)
+        return QueuePositions(self.coverage_queue.place, self.directed_queue.place, turns)
+
+    def go_on_from(self, rounds: QueuePositions) -> None:
+        self.coverage_queue.go_to(rounds.coverage)
+        self.directed_queue.go_to(rounds.directed)
+        for seed, count in enumerate(unpack_counts(rounds.turns)[: len(self._book.turns)]):
+            self._book.turns[seed] = count
+        self._cycles_at_last_run = self._all_cycles()
+
+    def begin_with(self, stage: CeeStage) -> None:
+        if self.state:
+            self.state = replace(self.state, stage=stage)
+
+    def switch_stage(self, execs: int) -> str | None:
+        """The reason, if the stage changed."""
+        if self.state is None or self._cee is None:
+            return None
+        change = cee.switch(self.state, execs, len(self.directed_queue), self._cee)
+        if change is None:
+            return None
+        self.state, reason = change
+        return reason
+
+    def energy(self, seed: int, execs: int) -> int:
+        book, energy = self._book, self._strategy.energy
+        if not isinstance(energy, MesSettings):
+            return energy(SeedView(book, seed, execs))
+        runs = book.afl_energy(seed)
+        if np.count_nonzero(book.is_open):
+            runs *= mes_factor(book.capability(seed, energy), execs, energy)
+        return at_least_fewest(runs)
+
+    @property
+    def has_exploded(self) -> bool:
+        """The queue goes round and round, and no seed gets a run."""
+        return self._all_cycles() - self._cycles_at_last_run >= EXPLOSION_CYCLES
+
+    def _all_cycles(self) -> int:
+        return self.coverage_queue.cycles + self.directed_queue.cycles
+
+    def next_turn(self, execs: int) -> Turn:
+        """A stage whose queue is empty draws on the other."""
+        queues = [self.coverage_queue, self.directed_queue]
+        if self.state and self.state.stage is CeeStage.EXPLOITATION:
+            queues.reverse()
+        book, seed = self._book, (queues[0] or queues[1]).next()
+        is_first = seed not in self.visited and seed not in self._claimed
+        self.visited.add(seed)
+        share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
+        runs = math.ceil(share * self.energy(seed, execs))
+        is_first_here = is_first or not book.turns[seed]
+        book.turns[seed] += 1
+        if runs or is_first:
+            self._cycles_at_last_run = self._all_cycles()
+        return Turn(seed, runs, is_first, is_first_here, share)

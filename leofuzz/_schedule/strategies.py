@@ -1,0 +1,139 @@
+"""The strategies: what each lets the one scheduler do."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, Self
+
+from leofuzz._errors import InputError
+from leofuzz._schedule import own_strategy
+from leofuzz._schedule.baseline_energy import (
+    AflEnergy,
+    AflFastEnergy,
+    DistanceEnergy,
+    Growth,
+    LollyEnergy,
+)
+from leofuzz._schedule.cee import CeeSettings
+from leofuzz._schedule.mes import MesSettings
+from leofuzz._search.stages.pursuit import PursuitSettings
+from leofuzz._search.stages.solver_share import ShareSettings
+from leofuzz._static.baselines import Distance
+from leofuzz._static.plan import Form
+from leofuzz.strategy import Seed
+
+DEFAULT_STRATEGY = "leofuzz"
+_RANGES = {
+    "tx": (1, 1e12),
+    "coverage_threshold": (0, 1),
+    "scale": (0.001, 1000),
+    "rate": (0, 1),
+    "th0": (1, 1e12),
+    "gamma": (0, 1),
+    "delta": (0, 1),
+    "lowest_rate": (0, 1),
+    "highest_rate": (0, 1),
+    "least_share": (0, 0.99),
+    "most_share": (0, 0.99),
+    "barren_factor": (0, 1),
+    "pursuit_share": (0, 0.99),
+    "floor": (0, 1e6),
+    "beta": (0.001, 1e6),
+    "ceiling": (0.001, 1e4),
+}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    energy: MesSettings | Callable[[Seed], int]
+    form: Form = Form.CG  # of the sequences, unless the user chose one
+    cee: CeeSettings | None = None  # None: one queue
+    has_levels: bool = False  # in that one queue
+    solver: ShareSettings | None = None
+    steers: bool = False  # comparison feedback and the solver, towards the sequences
+    counts_paths: bool = False
+    distance: Distance | None = None
+    prunes: bool = False
+    pursuit: PursuitSettings | None = None
+
+    def tuned(self, name: str, value: float) -> Self:
+        parts: dict[str, Any] = {
+            key: part for key, part in vars(self).items() if is_dataclass(part)
+        }
+        known = {each: key for key, part in parts.items() for each in vars(part) if each in _RANGES}
+        if name not in known:
+            listed = ", ".join(known) or "none"
+            raise InputError(f"this strategy has no setting {name}. It has: {listed}.")
+        least, most = _RANGES[name]
+        if not least <= value <= most:
+            raise InputError(f"{name} cannot be {value:g}. Set it from {least:g} to {most:g}.")
+        return replace(self, **{known[name]: replace(parts[known[name]], **{name: value})})
+
+    def without(self, *, mes: bool, cee: bool) -> Self:
+        """The paper's ablations."""
+        if mes and not isinstance(self.energy, MesSettings):
+            raise InputError("this strategy has no MES. Drop --no-mes, or use --strategy paper.")
+        if cee and not self.cee:
+            raise InputError("this strategy has no CEE. Drop --no-cee, or use --strategy paper.")
+        energy = LollyEnergy() if mes else self.energy
+        return replace(self, energy=energy, cee=None if cee else self.cee)
+
+
+_PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), steers=True)
+_MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
+
+STRATEGIES = {
+    "leofuzz": replace(
+        _PAPER, form=Form.ICFG, solver=ShareSettings(barren_factor=0.25), pursuit=PursuitSettings()
+    ),
+    "paper": _PAPER,
+    "afl": Strategy(AflEnergy(), Form.ICFG),
+    **{
+        name + mode: Strategy(AflFastEnergy(growth, floor), Form.ICFG, counts_paths=True)
+        for name, floor in (("aflfast", 0), ("aflfast+", 16))
+        for mode, growth in _MODES.items()
+    },
+    "aflgo": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS),
+    "lolly": Strategy(LollyEnergy()),
+    "berry": Strategy(LollyEnergy(), has_levels=True, solver=ShareSettings(), steers=True),
+    "qsym": Strategy(AflEnergy(), Form.ICFG, solver=ShareSettings()),
+    "windranger": Strategy(DistanceEnergy(), distance=Distance.DEVIATIONS),
+    "beacon": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS, prunes=True),
+}
+
+
+def _built_in(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise InputError(
+            f"there is no strategy {name}. Choose from {', '.join(STRATEGIES)}, or name a .py file."
+        )
+    return STRATEGIES[name]
+
+
+def _named(name: str) -> Strategy:
+    if not own_strategy.is_own(name):
+        return _built_in(name)
+    like, energy = own_strategy.load(name)
+    return replace(_built_in(like), energy=energy, counts_paths=True)
+
+
+def find_strategy(
+    name: str,
+    settings: Iterable[tuple[str, float]] = (),
+    *,
+    no_mes: bool = False,
+    no_cee: bool = False,
+) -> Strategy:
+    strategy = _named(name).without(mes=no_mes, cee=no_cee)
+    for setting, value in settings:
+        strategy = strategy.tuned(setting, value)
+    if (cee := strategy.cee) and not cee.lowest_rate <= cee.rate <= cee.highest_rate:
+        raise InputError(
+            f"rate ({cee.rate:g}) is not between lowest_rate ({cee.lowest_rate:g}) and "
+            f"highest_rate ({cee.highest_rate:g}). Set those too."
+        )
+    if (solver := strategy.solver) and solver.least_share > solver.most_share:
+        raise InputError(
+            f"least_share ({solver.least_share:g}) is above most_share ({solver.most_share:g}). "
+            "Set that too."
+        )
+    return strategy

@@ -1,0 +1,1 @@
+"""One worker's fuzzing loop, and the stages that it runs."""

@@ -1,0 +1,1 @@
+"""One campaign on several cores and machines."""
