@@ -22,7 +22,17 @@ static bool standsForEdge(const BasicBlock &block) {
   return block.getUniqueSuccessor() != nullptr;
 }
 
-void insertEdgeCoverage(Module &module) {
+// A common symbol tells its size, and gives way to its place in the program's map.
+static GlobalVariable *declareUnitsCounters(Module &unit, size_t count) {
+  GlobalVariable *counters = declareBytes(unit, "leofuzz_edges." + unit.getSourceFileName(), count);
+  if (count > 0) {
+    counters->setInitializer(Constant::getNullValue(counters->getValueType()));
+    counters->setLinkage(GlobalValue::CommonLinkage);
+  }
+  return counters;
+}
+
+void insertEdgeCoverage(Module &module, Layout layout) {
   std::vector<BasicBlock *> counted;
   for (Function &function : module) {
     if (!canInstrument(function))
@@ -32,7 +42,8 @@ void insertEdgeCoverage(Module &module) {
       if (standsForEdge(block))
         counted.push_back(&block);
   }
-  GlobalVariable *map = defineMap(module, "leofuzz_edges", counted.size());
+  GlobalVariable *map = layout == Layout::Whole ? defineMap(module, "leofuzz_edges", counted.size())
+                                                : declareUnitsCounters(module, counted.size());
   for (size_t edge = 0; edge < counted.size(); ++edge) {
     IRBuilder<> builder(firstCodePoint(*counted[edge]));
     Value *slot = mapSlot(builder, map, edge);

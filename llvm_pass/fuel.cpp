@@ -34,7 +34,8 @@ uint64_t libraryFuel(const BasicBlock &block) {
   for (const Instruction &instruction : block) {
     const auto *call = dyn_cast<CallBase>(&instruction);
     const Function *callee = call ? directCallee(*call) : nullptr;
-    if (callee && callee->isDeclaration() && !callee->isIntrinsic() && !isWatch(*callee))
+    if (callee && callee->isDeclaration() && !callee->isIntrinsic() && !isWatch(*callee) &&
+        !callee->hasFnAttribute(ownAttribute))
       fuel += is_contained(slow, callee->getName()) ? systemCall : libraryCall;
   }
   return fuel;

@@ -17,6 +17,10 @@ namespace leofuzz {
 // On functions that are not worth optimising.
 inline constexpr char dormantAttribute[] = "leofuzz-dormant";
 
+// On what another unit of the program defines, as against a library.
+inline constexpr char ownAttribute[] = "leofuzz-own";
+
+inline constexpr char probePrefix[] = "leofuzz_probe.";
 inline constexpr char watchPrefix[] = "leofuzz_watch_";
 
 inline bool isWatch(const llvm::Function &function) {
@@ -75,6 +79,18 @@ inline llvm::Instruction *firstCodePoint(llvm::BasicBlock &block) {
 template <typename Access> Access *unchecked(Access *access) {
   access->setMetadata("nosanitize", llvm::MDNode::get(access->getContext(), {}));
   return access;
+}
+
+// The fuzzing executable is compiled whole, or in units, whose maps are laid out for the linker.
+enum class Layout : uint8_t { Whole, Units };
+
+inline llvm::GlobalVariable *declareBytes(llvm::Module &module, const llvm::Twine &name,
+                                          size_t count) {
+  auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), count);
+  auto *bytes = llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(name.str(), type));
+  bytes->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  bytes->setAlignment(llvm::Align(1));
+  return bytes;
 }
 
 // Defines a feedback map as `name`, and its length as `name_count`. The map fills whole pages,

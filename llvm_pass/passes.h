@@ -11,7 +11,7 @@ namespace leofuzz {
 // Marks the values that are watched for one step.
 class Watches {
 public:
-  explicit Watches(unsigned stepProbe) : probe(stepProbe) {}
+  explicit Watches(llvm::Constant *stepProbe) : probe(stepProbe) {}
   void add(llvm::Instruction &instruction); // of a target's line
   void addGuard(llvm::BasicBlock &block);
 
@@ -21,14 +21,15 @@ private:
   void markAccess(llvm::Instruction &access, llvm::Value *address);
   void markCall(llvm::CallBase &call);
 
-  unsigned probe, slotCount = 0;
+  llvm::Constant *probe; // its number
+  unsigned slotCount = 0;
   llvm::SmallPtrSet<llvm::Value *, 8> numbers;
 };
 
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void writeOutline(const ProgramIndex &index, llvm::StringRef path);
-void insertProbes(const ProgramIndex &index, llvm::StringRef planPath);
+void insertProbes(const ProgramIndex &index, llvm::StringRef planPath, Layout layout);
 void insertCompareLog(const ProgramIndex &index);
 void insertTracing(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
@@ -40,7 +41,7 @@ void allowOptimiser(llvm::Module &module);
 void keepFramePointers(llvm::Module &module);
 
 // After optimisation.
-void insertEdgeCoverage(llvm::Module &module);
+void insertEdgeCoverage(llvm::Module &module, Layout layout);
 void insertFuel(llvm::Module &module);
 void guardWatches(llvm::Module &module);
 void deferConstructors(llvm::Module &module);

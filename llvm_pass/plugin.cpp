@@ -2,14 +2,18 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace or confirm
-//   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` reads the probe plan
+//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace or confirm; or `split` and
+//                            then `unit`, which do the work of `fuzz` in units
+//   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` and `split` read the
+//                            probe plan, beside which `split` writes
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
 #include "passes.h"
+#include "units.h"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/Path.h>
 #if __has_include(<llvm/Plugins/PassPlugin.h>)
 #include <llvm/Plugins/PassPlugin.h>
 #else
@@ -28,19 +32,10 @@ StringRef setting(const char *name) {
   return value ? value : "";
 }
 
-void beforeOptimisation(Module &module) {
-  const StringRef job = setting("LEOFUZZ_PASS_JOB"), file = setting("LEOFUZZ_PASS_FILE");
-  if (job == "export") {
-    exportGraphs(ProgramIndex(module), file);
-    return;
-  }
-  if (job == "outline") {
-    writeOutline(ProgramIndex(module), file);
-    return;
-  }
+void instrument(Module &module, StringRef job, Layout layout) {
   dropToleratedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
   if (job == "fuzz") {
-    insertProbes(ProgramIndex(module), file);
+    insertProbes(ProgramIndex(module), setting("LEOFUZZ_PASS_FILE"), layout);
     allowSanitizer(module);
     allowOptimiser(module);
   } else if (job == "compare") {
@@ -61,15 +56,39 @@ void beforeOptimisation(Module &module) {
   stubAbsentSanitizers(module, setting("LEOFUZZ_PASS_SANITIZER") == "1");
 }
 
+// Writes nothing for a program that is better compiled whole.
+void split(Module &module) {
+  const Partition partition(module);
+  if (!partition.isWorthwhile())
+    return;
+  instrument(module, "fuzz", Layout::Units);
+  writeUnits(module, partition, sys::path::parent_path(setting("LEOFUZZ_PASS_FILE")));
+}
+
+void beforeOptimisation(Module &module) {
+  const StringRef job = setting("LEOFUZZ_PASS_JOB"), file = setting("LEOFUZZ_PASS_FILE");
+  if (job == "export")
+    exportGraphs(ProgramIndex(module), file);
+  else if (job == "outline")
+    writeOutline(ProgramIndex(module), file);
+  else if (job == "split")
+    split(module);
+  else if (job != "unit")
+    instrument(module, job, Layout::Whole);
+}
+
 // A plugin's last step still comes before the sanitizer's.
 void afterOptimisation(Module &module) {
   const StringRef job = setting("LEOFUZZ_PASS_JOB");
-  if (job == "fuzz") {
-    insertEdgeCoverage(module);
+  const bool isUnit = job == "unit";
+  if (job == "fuzz" || isUnit) {
+    insertEdgeCoverage(module, isUnit ? Layout::Units : Layout::Whole);
     insertFuel(module);
     guardWatches(module);
   }
-  if (job == "fuzz" || job == "compare")
+  if (isUnit)
+    restoreVariableSizes(module);
+  if (job == "fuzz" || job == "compare" || (isUnit && module.getSourceFileName() == dataUnit))
     deferConstructors(module);
 }
 

@@ -1,6 +1,6 @@
 // Marks the steps of the target sequences, and keeps the optimiser from deleting targets' bugs.
 //
-// The plan, from leofuzz/_static/executables.py, has one order a line:
+// The plan, from leofuzz/_static/probe_orders.py, has one order a line:
 //
 //   count N                    the probe map has N slots
 //   block PROBE BLOCK          set the slot when the block is entered
@@ -98,7 +98,8 @@ void keep(Instruction &instruction) {
 
 class Plan {
 public:
-  Plan(const ProgramIndex &programIndex, StringRef path) : index(programIndex) {
+  Plan(const ProgramIndex &programIndex, StringRef path, Layout mapLayout)
+      : index(programIndex), layout(mapLayout) {
     std::ifstream file(path.str());
     std::string order;
     while (file >> order)
@@ -113,16 +114,17 @@ public:
   }
 
   void apply() const {
-    GlobalVariable *map = defineMap(index.module, "leofuzz_probes", probeCount);
+    if (layout == Layout::Whole)
+      defineMap(index.module, "leofuzz_probes", probeCount);
     for (const auto &[probe, point] : probes) {
       if (!canInstrument(*point->getFunction()))
         continue;
       IRBuilder<> builder(point);
       Value *value = builder.getInt8(1);
       if (const auto found = previous.find(probe); found != previous.end())
-        value = unchecked(
-            builder.CreateLoad(builder.getInt8Ty(), mapSlot(builder, map, found->second), true));
-      unchecked(builder.CreateStore(value, mapSlot(builder, map, probe), true));
+        value =
+            unchecked(builder.CreateLoad(builder.getInt8Ty(), slot(builder, found->second), true));
+      unchecked(builder.CreateStore(value, slot(builder, probe), true));
     }
     watch();
     for (Instruction *instruction : kept)
@@ -138,18 +140,36 @@ public:
   }
 
 private:
+  // In units, each slot has a symbol of its own.
+  Value *slot(IRBuilder<> &builder, unsigned probe) const {
+    if (layout == Layout::Whole)
+      return mapSlot(builder, index.module.getNamedGlobal("leofuzz_probes"), probe);
+    return mapSlot(builder, declareBytes(index.module, probePrefix + Twine(probe), 1), 0);
+  }
+
+  Constant *number(unsigned probe) const {
+    IRBuilder<> builder(index.module.getContext());
+    if (layout == Layout::Whole)
+      return builder.getInt32(probe);
+    auto address = [&](Value *place) {
+      return ConstantExpr::getPtrToInt(cast<Constant>(place), builder.getInt32Ty());
+    };
+    return ConstantExpr::getSub(address(slot(builder, probe)),
+                                address(declareBytes(index.module, "leofuzz_probes", 0)));
+  }
+
   void watch() const {
     std::map<unsigned, Watches> steps;
     for (Instruction *instruction : kept) {
       for (const SourceLine &at : index.linesOf(*instruction)) {
         const auto found = watchedLines.find({at.file, at.line});
         if (found != watchedLines.end() && canInstrument(*instruction->getFunction()))
-          steps.try_emplace(found->second, found->second).first->second.add(*instruction);
+          steps.try_emplace(found->second, number(found->second)).first->second.add(*instruction);
       }
     }
     for (const auto &[probe, block] : guards)
       if (canInstrument(*block->getParent()))
-        steps.try_emplace(probe, probe).first->second.addGuard(*block);
+        steps.try_emplace(probe, number(probe)).first->second.addGuard(*block);
   }
 
   void read(StringRef order, std::istream &fields) {
@@ -190,6 +210,7 @@ private:
   }
 
   const ProgramIndex &index;
+  Layout layout;
   unsigned probeCount = 0;
   std::vector<std::pair<unsigned, Instruction *>> probes;
   DenseMap<unsigned, unsigned> previous;
@@ -203,6 +224,8 @@ private:
 
 } // namespace
 
-void insertProbes(const ProgramIndex &index, StringRef planPath) { Plan(index, planPath).apply(); }
+void insertProbes(const ProgramIndex &index, StringRef planPath, Layout layout) {
+  Plan(index, planPath, layout).apply();
+}
 
 } // namespace leofuzz

@@ -17,7 +17,7 @@ namespace leofuzz {
 
 void Watches::mark(Instruction &before, StringRef kind, ArrayRef<Value *> values) {
   IRBuilder<> builder(&before);
-  SmallVector<Value *, 4> arguments = {builder.getInt32(probe), builder.getInt32(slotCount++)};
+  SmallVector<Value *, 4> arguments = {probe, builder.getInt32(slotCount++)};
   SmallVector<Type *, 4> types(2, builder.getInt32Ty());
   for (Value *value : values) {
     types.push_back(builder.getInt64Ty());

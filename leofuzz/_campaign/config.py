@@ -27,7 +27,7 @@ from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy
 from leofuzz._search.worker_config import DEFAULT_TIME_LIMIT_MS, WorkerConfig, strategy_of
 from leofuzz._static.baselines import make_distance_map
-from leofuzz._static.executables import ensure_executables
+from leofuzz._static.builds import Builds
 from leofuzz._static.plan import PLAN_NAME, Plan
 from leofuzz._toolchain import llvm
 
@@ -164,7 +164,7 @@ def read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> Campaig
     distance_map = (
         make_distance_map(*place, strategy.distance, strategy.prunes) if strategy.distance else None
     )
-    executables = ensure_executables(*place, distance_map)
+    executables = Builds(*place, distance_map).wait_for_all()
     opening = _opening(options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
     is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
     # A resumed campaign must not repeat the mutations that it has made.

@@ -8,6 +8,7 @@ from leofuzz._cli.terminal import say
 from leofuzz._program import containment
 from leofuzz._resources import native_folder
 from leofuzz._toolchain import cache, llvm, places
+from leofuzz._toolchain.store import open_store
 
 
 def examine() -> None:
@@ -15,6 +16,8 @@ def examine() -> None:
     say(f"LeoFuzz {metadata.version('leofuzz')} on Python {sys.version.split()[0]}")
     say(f"engine: {native_folder()}")
     say(f"cache: {places.cache_folder()}")
+    with open_store() as store:
+        say(f"store of builds: {store.describe()}")
     say(f"containment: {containment.describe()}")
     for toolchain in llvm.installed():
         complete = f"LLVM {toolchain.version} is complete ({toolchain.config})"

@@ -102,7 +102,9 @@ class JobRunner:
             find_strategy(name, options.settings, no_mes=options.no_mes, no_cee=options.no_cee)
         if options.seeds and not options.seeds.exists():
             read_seeds(options.seeds, 1, self.listener)
-        static = StaticOptions(bitcode, build, link_flags=tuple(self.options.link_flags))
+        static = StaticOptions(
+            bitcode, build, link_flags=tuple(self.options.link_flags), in_units=True
+        )
         return open_program(static, self.listener)
 
     def _fuzz(
@@ -125,7 +127,7 @@ class JobRunner:
             write_job(options.out, record)
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
-        opened.store(replace(plan, tolerated_checks=tolerated), self.listener)
+        opened.write(replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True)
         record = replace(record, plan_digest=file_digest(options.build / PLAN_NAME))
         write_job(options.out, record)
         self.signal_number = start.fuzz(options, self.listener, self.show, gate).signal_number

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from leofuzz._files import file_digest, locked, replacing, to_json, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import bitcode, executables, link_flags
 from leofuzz._static.analysis import analyse
+from leofuzz._static.builds import Builds
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
@@ -21,6 +23,7 @@ from leofuzz._static.resolve import Resolver
 from leofuzz._static.resolved_targets import ResolvedTarget, aim_at
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
+from leofuzz._toolchain.store import open_store
 
 _BITCODE_PATTERN = "program-" + "[0-9a-f]" * 16 + ".bc"
 _OBJECT_PATTERN = "[0-9a-f]" * 16 + ".[ao]"
@@ -34,6 +37,7 @@ class StaticOptions:
     form: Form | None = None
     sanitizer: bool = True
     link_flags: tuple[str, ...] = ()
+    in_units: bool = False
 
 
 def _check_folder(folder: Path) -> None:
@@ -79,7 +83,7 @@ class Opened:
             shutil.copyfile(self.options.bitcode, draft)
         self.link_inputs.write_files(self.toolchain)
 
-    def store(self, plan: Plan, listener: Listener) -> None:
+    def write(self, plan: Plan, listener: Listener, *, fuzzing_only: bool = False) -> None:
         """The plan is written last, so a failure leaves the folder's earlier build whole."""
         folder = self.options.folder
         folder.mkdir(parents=True, exist_ok=True)
@@ -88,13 +92,14 @@ class Opened:
             earlier = _files(folder)
             try:
                 self._copy_inputs()
-                built = executables.ensure_executables(folder, plan, self.toolchain, listener)
+                with closing(Builds(folder, plan, self.toolchain, listener)) as builds:
+                    builds.wait(builds.fuzzing) if fuzzing_only else builds.wait_for_all()
             except BaseException:
                 for path in _files(folder) - earlier:
                     path.unlink()
                 raise
             write_file(folder / PLAN_NAME, to_json(plan))
-            self._keep_only([path for path in astuple(built) if path])
+            self._keep_only([path for path in astuple(builds.executables) if path])
 
     def confirming(self, listener: Listener) -> Path:
         """The one executable that needs no targets."""
@@ -119,6 +124,18 @@ class Opened:
                 path.unlink()
 
 
+def _check_bitcode(path: Path, toolchain: llvm.Toolchain) -> None:
+    """The store remembers that it passed."""
+
+    def check() -> bytes:
+        bitcode.check(path, toolchain)
+        return b""
+
+    checkers = [file_digest(each) for each in sorted(Path(__file__).parent.glob("bitcode*.py"))]
+    with open_store() as store:
+        store.fetch(("check", file_digest(path), toolchain.identity, checkers), check)
+
+
 def open_program(options: StaticOptions, listener: Listener) -> Opened:
     options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
@@ -126,7 +143,7 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
     _check_folder(options.folder)
     toolchain = llvm.choose(major)
     with listener.busy("Checking the bitcode"):
-        bitcode.check(options.bitcode, toolchain)
+        _check_bitcode(options.bitcode, toolchain)
     link_inputs = read_link_inputs(options.bitcode, options.folder)
     link_inputs.tell(listener)
     named = (*flags, *link_inputs.flags)
@@ -159,6 +176,7 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
         targets=(),
         wanted_symbols=tuple(sorted(wanted)),
         helpers=small_functions(program),
+        in_units=options.in_units,
     )
     return Opened(options, plan, graph, Resolver(program), link_inputs, toolchain)
 
@@ -179,7 +197,7 @@ def build(
     if not any(target.is_usable for target in plan.targets):
         raise InputError(f"no usable target in {targets}. Mend those above and run again.")
     to_draw = [_drawable(plan, text) for text in drawn]
-    opened.store(plan, listener)
+    opened.write(plan, listener)
     for target in to_draw:
         path = options.folder / f"sequence-{plan.targets.index(target) + 1}.dot"
         write_file(path, draw(opened.resolver.program, opened.graph, plan, target))

@@ -1,31 +1,31 @@
 """The program's variants, built from BUILD's bitcode when they are missing or out of date.
 
 A file's name holds a digest of all that went into it, LeoFuzz's own pass and runtime included. So
-a BUILD from an older release gets new executables, and new targets rebuild only `fuzz`.
+a BUILD from an older release gets new executables, and new targets rebuild only `fuzz`. Objects
+come from the store if it has them. Linking is always done anew, with today's libraries.
 """
 
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from leofuzz._errors import InputError, LeoFuzzError
+from leofuzz._errors import InputError
 from leofuzz._files import digest_of, replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._static.plan import OBJECT_FOLDER, Form, Plan
+from leofuzz._static.compiling import Compiler
+from leofuzz._static.plan import OBJECT_FOLDER, Plan
+from leofuzz._static.probe_orders import probe_count, probe_orders
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
+from leofuzz._toolchain.store import open_store
 
 FOLDER = "bin"
 _SANITISE = "-fsanitize=address"
-_WATCHED_GUARDS = 8  # of a step, the last ones; a guess
 _RUNTIME_SOURCES = ("runtime", "mutation")
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.
@@ -38,38 +38,6 @@ class Executables:
     compare: Path  # logs comparisons; never sanitised
     confirm: Path  # an ordinary sanitised program at -O0, so every line is kept
     trace: Path | None  # for the solver; None if it cannot be built
-
-
-def _watch_orders(plan: Plan) -> Iterator[str]:
-    links: set[tuple[int, int]] = set()
-    # Of the targets that share a line, the narrowest comes last and gets it.
-    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
-        if target.sequences:
-            probes = target.sequences[Form.ICFG].probes
-            yield from (f"watch {probes[-1]} {target.file} {line}" for line in target.crash_lines)
-            links.update(pairwise(probes), pairwise(target.route.probes if target.route else ()))
-    guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
-    yield from (f"guard {probe} {block}" for probe, block in sorted(guards))
-
-
-def _probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
-    """In the form that llvm_pass/probes.cpp reads."""
-    blocks = distance_map.blocks if distance_map else ()
-    orders = [f"count {len(plan.steps) + len(blocks)}"]
-    orders += [f"block {probe} {block}" for probe, block in enumerate(blocks, len(plan.steps))]
-    orders += [f"end {block}" for block in (distance_map.ends if distance_map else ())]
-    # A route's later steps come first, so that one pass of a line advances it by one step.
-    for probe, step in reversed(list(enumerate(plan.steps))):
-        if step.after is not None:
-            orders.append(f"after {probe} {step.after}")
-        if step.block is not None:
-            orders.append(f"block {probe} {step.block}")
-        orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
-    orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
-    orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
-    orders += _watch_orders(plan)
-    orders += [f"dormant {entry}" for entry in plan.dormant]
-    return "\n".join(orders) + "\n"
 
 
 def _link_failure(message: str) -> InputError:
@@ -97,6 +65,8 @@ class Variant:
     link_flags: Callable[[Toolchain], Sequence[str | Path]]
     sources: tuple[str, ...] = ()  # the wheel's folders that are linked in
     orders: str = ""  # the pass reads these from LEOFUZZ_PASS_FILE
+    probe_count: int = 0
+    in_units: bool = False
 
 
 # It holds no targets: each request names its own. The pass promotes variables to registers itself,
@@ -126,26 +96,26 @@ def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]
     return flags
 
 
-def _variants(plan: Plan, distance_map: DistanceMap | None) -> list[Variant]:
-    """The slowest to build comes first."""
-    return [
-        Variant(
-            "fuzz",
-            "Compiling the program for fuzzing",
-            (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
-            partial(_runtime_flags, sanitizer=plan.sanitizer),
-            _RUNTIME_SOURCES,
-            _probe_orders(plan, distance_map),
-        ),
-        CONFIRMING,
-        Variant(
-            "compare",
-            "Compiling the program for comparison feedback",
-            ("-O0",),
-            partial(_runtime_flags, sanitizer=False),
-            _RUNTIME_SOURCES,
-        ),
-    ]
+COMPARING = Variant(
+    "compare",
+    "Compiling the program for comparison feedback",
+    ("-O0",),
+    partial(_runtime_flags, sanitizer=False),
+    _RUNTIME_SOURCES,
+)
+
+
+def fuzzing_variant(plan: Plan, distance_map: DistanceMap | None = None) -> Variant:
+    return Variant(
+        "fuzz",
+        "Compiling the program for fuzzing",
+        (*_OPTIMISE, _SANITISE) if plan.sanitizer else _OPTIMISE,
+        partial(_runtime_flags, sanitizer=plan.sanitizer),
+        _RUNTIME_SOURCES,
+        probe_orders(plan, distance_map),
+        probe_count(plan, distance_map),
+        plan.in_units,
+    )
 
 
 @dataclass(frozen=True)
@@ -155,17 +125,19 @@ class Builder:
     toolchain: Toolchain
     listener: Listener
 
-    def ensure(self, variant: Variant) -> Path:
+    def path(self, variant: Variant) -> Path:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
             source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
-            (variant.compile_flags, variant.orders, self._tolerated(variant)),
+            (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
         )
-        path = self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
-        if not path.exists():
+        return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
+
+    def ensure(self, variant: Variant) -> Path:
+        if not (path := self.path(variant)).exists():
             path.parent.mkdir(exist_ok=True)
-            plugin = cache.pass_plugin(toolchain, self.listener)
+            plugin = cache.pass_plugin(self.toolchain, self.listener)
             with self.listener.busy(variant.task), TemporaryDirectory(prefix="leofuzz-") as work:
                 self._link(variant, self._compile(variant, plugin, Path(work)), path)
         return path
@@ -173,25 +145,22 @@ class Builder:
     def _tolerated(self, variant: Variant) -> str:
         return "" if variant is CONFIRMING else "\n".join(self.plan.tolerated_checks)
 
-    def _compile(self, variant: Variant, plugin: Path, work: Path) -> Path:
-        orders, object_file = work / "orders.txt", work / f"{self.plan.name}.o"
-        orders.write_text(variant.orders)
-        flags = ["-c", "-w", "-fPIE", f"-fpass-plugin={plugin}", *variant.compile_flags]
+    def _compile(self, variant: Variant, plugin: Path, work: Path) -> list[Path]:
         bitcode = self.folder.absolute() / self.plan.bitcode_name
-        self.toolchain.require(
-            "clang",
-            [*flags, "-x", "ir", bitcode, "-o", object_file],
-            {
-                "LEOFUZZ_PASS_JOB": variant.job,
-                "LEOFUZZ_PASS_FILE": str(orders),
-                "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
-                "LEOFUZZ_PASS_TOLERATED": self._tolerated(variant),
-            },
-        )
-        return object_file
+        settings = {
+            "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
+            "LEOFUZZ_PASS_TOLERATED": self._tolerated(variant),
+        }
+        with open_store() as store:
+            compiler = Compiler(
+                self.toolchain, plugin, variant.compile_flags, settings, store, work
+            )
+            if variant.in_units and (units := compiler.split(bitcode, variant.orders)):
+                return compiler.compile_units(units, variant.probe_count)
+            return [compiler.compile(bitcode, self.plan.name, variant.job, variant.orders)]
 
-    def _link(self, variant: Variant, object_file: Path, output: Path) -> None:
-        flags = [*variant.link_flags(self.toolchain), object_file]
+    def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
+        flags = [*variant.link_flags(self.toolchain), *objects]
         flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
@@ -204,24 +173,3 @@ class Builder:
             done = self.toolchain.run(driver, [*flags, "-lm", "-o", draft])
             if done.returncode != 0:
                 raise _link_failure(done.stderr)
-
-
-def ensure_executables(
-    folder: Path,
-    plan: Plan,
-    toolchain: Toolchain,
-    listener: Listener,
-    distance_map: DistanceMap | None = None,
-) -> Executables:
-    builder = Builder(folder, plan, toolchain, listener)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        work = {
-            each.job: pool.submit(builder.ensure, each) for each in _variants(plan, distance_map)
-        }
-        tracing = pool.submit(builder.ensure, TRACING)
-        paths = {job: future.result() for job, future in work.items()}
-        try:
-            return Executables(**paths, trace=tracing.result())
-        except LeoFuzzError as error:
-            listener.warn(f"going on without the solver, whose build failed: {error}")
-            return Executables(**paths, trace=None)

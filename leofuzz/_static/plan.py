@@ -78,6 +78,7 @@ class Plan:
     helpers: tuple[Spot, ...] = ()
     kept: tuple[Spot, ...] = ()  # like targets' lines, their faults are not optimised away
     tolerated_checks: tuple[str, ...] = ()  # UBSan's that end no run, as name.c:LINE:COLUMN
+    in_units: bool = False  # how the fuzzing executable is compiled: a job's is, for a quick start
 
     @property
     def bitcode_name(self) -> str:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leofuzz._errors import InputError
+from leofuzz._files import file_digest
 from leofuzz._static.bitcode import HOW_TO_MAKE
 from leofuzz._toolchain.llvm import Toolchain
+from leofuzz._toolchain.store import open_store
 
 
 class Function(NamedTuple):
@@ -88,30 +90,31 @@ class Program:
         return not any(f.symbol == "main" and f.entry >= 0 for f in self.functions)
 
 
-def export(
-    bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: Iterable[str] = ()
-) -> Program:
-    """`wanted` holds the symbols that the program's libraries refer to."""
+def _run_export(bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: str) -> bytes:
     with tempfile.NamedTemporaryFile(suffix=".json") as output:
-        Path(output.name).write_text("\n".join(wanted), encoding="utf-8")
-        done = toolchain.run(
-            "opt",
-            [
-                f"-load-pass-plugin={plugin}",
-                "-passes=leofuzz",
-                "-disable-output",
-                bitcode.absolute(),
-            ],
-            {"LEOFUZZ_PASS_JOB": "export", "LEOFUZZ_PASS_FILE": output.name},
-        )
+        Path(output.name).write_text(wanted, encoding="utf-8")
+        flags = [f"-load-pass-plugin={plugin}", "-passes=leofuzz", "-disable-output"]
+        settings = {"LEOFUZZ_PASS_JOB": "export", "LEOFUZZ_PASS_FILE": output.name}
+        done = toolchain.run("opt", [*flags, bitcode.absolute()], settings)
         if done.returncode != 0:
             raise InputError(
                 f"LLVM {toolchain.version} cannot read {bitcode}: {done.stderr.strip()[:300]}\n"
                 f"It is damaged, or from a newer LLVM. {HOW_TO_MAKE}"
             )
-        data = json.load(output)
-    if "invalid debug info" in done.stderr:  # LLVM drops it all, with a warning
-        raise InputError(f"{bitcode} has damaged debug information. {HOW_TO_MAKE}")
+        if "invalid debug info" in done.stderr:  # LLVM drops it all, with a warning
+            raise InputError(f"{bitcode} has damaged debug information. {HOW_TO_MAKE}")
+        return output.read()
+
+
+def export(
+    bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: Iterable[str] = ()
+) -> Program:
+    """`wanted` holds the symbols that the program's libraries refer to."""
+    symbols = "\n".join(wanted)
+    inputs = ("export", file_digest(bitcode), toolchain.identity, plugin.name, symbols)
+    with open_store() as store:
+        text = store.fetch(inputs, lambda: _run_export(bitcode, toolchain, plugin, symbols))
+    data = json.loads(text)
     if not data["files"]:
         raise InputError(
             f"{bitcode} has no debug information, so no line can be found in it. "

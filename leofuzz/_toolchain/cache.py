@@ -13,6 +13,8 @@ from leofuzz._resources import TRACER, source_digest, source_folder
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.places import cache_folder
 
+_WRAP = "__wrap_"
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -70,11 +72,14 @@ def compiled(toolchain: Toolchain, folder: str, *settings: str) -> Runtime:
         sources = sorted(source_folder(folder).rglob("*.c"))
         toolchain.require("clang", [*flags, "-r", "-nostdlib", *sources, "-o", output])
 
-    name = f"{folder}-{digest_of(source_digest('include', folder), settings)}.o"
-    path = _cached(toolchain, name, make)
-    symbols = toolchain.require("llvm-nm", ["--defined-only", "-j", path]).split()
-    prefix = "__wrap_"
-    return Runtime(path, tuple(s.removeprefix(prefix) for s in symbols if s.startswith(prefix)))
+    def list_wrapped(output: Path) -> None:
+        symbols = toolchain.require("llvm-nm", ["--defined-only", "-j", path]).split()
+        output.write_text("\n".join(s.removeprefix(_WRAP) for s in symbols if s.startswith(_WRAP)))
+
+    name = f"{folder}-{digest_of(source_digest('include', folder), settings)}"
+    path = _cached(toolchain, f"{name}.o", make)
+    wrapped = _cached(toolchain, f"{name}.wrapped", list_wrapped)
+    return Runtime(path, tuple(wrapped.read_text().split()))
 
 
 def runtime(toolchain: Toolchain, *, sanitizer: bool) -> Runtime:

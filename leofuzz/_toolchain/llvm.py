@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
 from leofuzz._toolchain.places import CHOICE_VARIABLE
+from leofuzz._toolchain.processes import ToolProcesses
 
 OLDEST_MAJOR = 14
 PREFERRED_MAJOR = 19
@@ -33,24 +34,38 @@ class Toolchain:
     bin_folder: Path
     include_folder: Path
     has_rtti: bool
+    processes: ToolProcesses = field(default_factory=ToolProcesses, compare=False)
 
     @property
     def major(self) -> int:
         return int(self.version.split(".")[0])
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """A distribution's update may keep the version."""
+        return str(self.bin_folder), self.version, self.tool("clang").stat().st_mtime_ns
+
     def tool(self, name: str) -> Path:
         return self.bin_folder / name
 
     def run(
-        self, name: str, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        arguments: Sequence[str | Path],
+        settings: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
     ) -> subprocess.CompletedProcess[str]:
-        return _capture([self.tool(name), *arguments], settings)
+        return self.processes.run([self.tool(name), *arguments], settings, cwd)
 
     def require(
-        self, name: str, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None
+        self,
+        name: str,
+        arguments: Sequence[str | Path],
+        settings: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
     ) -> str:
         """Runs a tool that has no reason to fail, and returns its output."""
-        done = self.run(name, arguments, settings)
+        done = self.run(name, arguments, settings, cwd)
         if done.returncode != 0:
             raise ToolError(
                 f"{self.tool(name)} failed:\n{done.stderr[-3000:].strip()}\n"
@@ -96,24 +111,9 @@ def install_advice(major: int = PREFERRED_MAJOR) -> str:
     return f"On Debian: sudo apt-get install clang-{major} llvm-{major}-dev libclang-rt-{major}-dev"
 
 
-def _capture(
-    command: Sequence[str | Path], settings: Mapping[str, str] | None = None
-) -> subprocess.CompletedProcess[str]:
-    environment = {**os.environ, "LC_ALL": "C", **(settings or {})}
-    return subprocess.run(
-        command,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-
-
 def _inspect(config: Path) -> Toolchain | None:
     try:
-        done = _capture([config, "--version", "--bindir", "--includedir", "--has-rtti"])
+        done = ToolProcesses().run([config, "--version", "--bindir", "--includedir", "--has-rtti"])
         version, bin_folder, include_folder, rtti = done.stdout.splitlines()
         toolchain = Toolchain(
             config, version, Path(bin_folder), Path(include_folder), rtti == "YES"

@@ -1,0 +1,44 @@
+"""Where the pass puts probes and watches, in the form that llvm_pass/probes.cpp reads."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from leofuzz._static.baselines import DistanceMap
+from leofuzz._static.plan import Form, Plan
+
+_WATCHED_GUARDS = 8  # of a step, the last ones; a guess
+
+
+def probe_count(plan: Plan, distance_map: DistanceMap | None) -> int:
+    return len(plan.steps) + (len(distance_map.blocks) if distance_map else 0)
+
+
+def _watch_orders(plan: Plan) -> Iterator[str]:
+    links: set[tuple[int, int]] = set()
+    # Of the targets that share a line, the narrowest comes last and gets it.
+    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
+        if target.sequences:
+            probes = target.sequences[Form.ICFG].probes
+            yield from (f"watch {probes[-1]} {target.file} {line}" for line in target.crash_lines)
+            links.update(pairwise(probes), pairwise(target.route.probes if target.route else ()))
+    guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
+    yield from (f"guard {probe} {block}" for probe, block in sorted(guards))
+
+
+def probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
+    blocks = distance_map.blocks if distance_map else ()
+    orders = [f"count {probe_count(plan, distance_map)}"]
+    orders += [f"block {probe} {block}" for probe, block in enumerate(blocks, len(plan.steps))]
+    orders += [f"end {block}" for block in (distance_map.ends if distance_map else ())]
+    # A route's later steps come first, so that one pass of a line advances it by one step.
+    for probe, step in reversed(list(enumerate(plan.steps))):
+        if step.after is not None:
+            orders.append(f"after {probe} {step.after}")
+        if step.block is not None:
+            orders.append(f"block {probe} {step.block}")
+        orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
+    orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
+    orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
+    orders += _watch_orders(plan)
+    orders += [f"dormant {entry}" for entry in plan.dormant]
+    return "\n".join(orders) + "\n"
