@@ -34,9 +34,7 @@ struct lf_settings {
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
   uint32_t longest_input_bytes;
-  uint64_t exec_budget;
-  uint64_t deadline_ns; // on CLOCK_MONOTONIC
-  int stop_fd;          // the engine stops once this is readable; -1 for none
+  int stop_fd; // the engine stops once this is readable; -1 for none
 };
 
 enum lf_fallback {
@@ -124,6 +122,10 @@ struct lf_engine;
 
 struct lf_engine *lf_engine_new(const struct lf_settings *settings);
 void lf_engine_free(struct lf_engine *engine);
+// Replaces the limits, of which a new engine has none: on `execs` in all, and on CLOCK_MONOTONIC.
+// UINT64_MAX is no limit. An engine that one of them has stopped goes on where it was. The program
+// is ended at a deadline, and started again by the next run.
+void lf_engine_set_budget(struct lf_engine *engine, uint64_t exec_budget, uint64_t deadline_ns);
 
 // NULL, or why the engine cannot go on.
 const char *lf_engine_error(const struct lf_engine *engine);

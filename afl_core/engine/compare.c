@@ -75,7 +75,8 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
   struct lf_executor *executor = &engine->comparing;
   if (!executor->channel && !engine->stats.stopped)
     lf_runner_ok(engine, executor,
-                 lf_executor_open(executor, &engine->settings, &engine->settings.comparing));
+                 lf_executor_open(executor, &engine->settings, &engine->settings.comparing,
+                                  &engine->deadline_ns));
   if (!executor->channel || engine->stats.stopped)
     return (struct log){0};
   lf_executor_clear(executor);
@@ -216,11 +217,13 @@ void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs) {
     return;
   const uint32_t end = lf_min(stage->candidate_count, (uint64_t)stage->tried_count + runs);
   while (stage->tried_count < end && !engine->stats.stopped) {
+    const uint32_t first = stage->tried_count;
     uint8_t *room = NULL;
     while (stage->tried_count < end &&
            (room = lf_runner_room(engine, engine->settings.longest_input_bytes)))
       add_to_batch(stage, &stage->candidates[stage->tried_count++], room);
-    lf_runner_flush(engine, &stage->job);
+    if (lf_runner_flush(engine, &stage->job).outcome == LF_NO_OUTCOME && engine->stats.stopped)
+      stage->tried_count = first; // the batch was dropped
   }
   lf_engine_catch_up(engine);
 }

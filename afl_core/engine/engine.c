@@ -29,11 +29,13 @@ struct lf_engine *lf_engine_new(const struct lf_settings *settings) {
   engine->settings = *settings;
   engine->random.counter = lf_mix(0, settings->random_seed);
   engine->stats.in_process = settings->executor != LF_EXECUTOR_FORK;
+  engine->exec_budget = engine->deadline_ns = UINT64_MAX;
   engine->usual_fuel = LEAST_USUAL_FUEL;
   engine->usual_time_ns = LEAST_USUAL_TIME_NS;
   engine->self_check.due_at_execs = UINT64_MAX; // the first check is the caller's
   if (!lf_runner_ok(engine, executor,
-                    lf_executor_open(executor, &engine->settings, &engine->settings.fuzzed)))
+                    lf_executor_open(executor, &engine->settings, &engine->settings.fuzzed,
+                                     &engine->deadline_ns)))
     return engine;
   engine->stats.edge_count = executor->edge_count;
   engine->stats.probe_count = executor->probe_count;
@@ -68,6 +70,12 @@ void lf_engine_free(struct lf_engine *engine) {
   lf_corpus_free(&engine->corpus);
   free(engine->coverage.unstable);
   free(engine);
+}
+
+void lf_engine_set_budget(struct lf_engine *engine, uint64_t exec_budget, uint64_t deadline_ns) {
+  engine->exec_budget = exec_budget;
+  engine->deadline_ns = deadline_ns;
+  engine->stats.stopped = engine->has_ended || engine->stats.execs >= exec_budget;
 }
 
 const char *lf_engine_error(const struct lf_engine *engine) { return engine->error; }
@@ -128,9 +136,12 @@ void lf_engine_catch_up(struct lf_engine *engine) {
   lf_retries_run_affordable(engine);
   lf_self_check_if_due(engine);
   while (engine->calibrated_count < engine->corpus.count) {
-    const uint32_t id = engine->calibrated_count++, unstable = engine->coverage.edges_unstable;
+    const uint32_t id = engine->calibrated_count, unstable = engine->coverage.edges_unstable;
     if (engine->steady_seeds < STEADY_SEEDS || id % SAMPLING_INTERVAL == 0)
       calibrate(engine, id);
+    if (engine->stats.stopped)
+      break;
+    engine->calibrated_count++;
     engine->steady_seeds =
         unstable == engine->coverage.edges_unstable ? engine->steady_seeds + 1 : 0;
   }

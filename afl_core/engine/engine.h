@@ -60,6 +60,8 @@ struct lf_engine {
   struct lf_settings settings;
   struct lf_stats stats;
   const char *error;
+  uint64_t exec_budget, deadline_ns;
+  bool has_ended; // by stop_fd or an error, so for good
   struct lf_random random;
   struct lf_executor fuzzed, comparing;
   struct lf_coverage coverage;

@@ -75,9 +75,9 @@ static enum lf_executor_status await_reply(const struct lf_executor *executor,
   uint64_t now_ns = lf_now_ns();
   for (const uint64_t give_up_ns = now_ns + patience_ns; now_ns < give_up_ns;
        now_ns = lf_now_ns()) {
-    if (now_ns >= settings->deadline_ns)
-      return LF_EXECUTOR_STOPPED;
-    const uint64_t wait_ms = (lf_min(give_up_ns, settings->deadline_ns) - now_ns) / NS_PER_MS + 1;
+    if (now_ns >= *executor->deadline_ns)
+      return LF_EXECUTOR_PAST_DEADLINE;
+    const uint64_t wait_ms = (lf_min(give_up_ns, *executor->deadline_ns) - now_ns) / NS_PER_MS + 1;
     if (poll(files, LF_COUNT(files), (int)lf_min(wait_ms, INT32_MAX)) <= 0)
       continue;
     if (files[1].revents)
@@ -121,13 +121,17 @@ static enum lf_executor_status start_server(struct lf_executor *executor) {
   executor->order_fd = orders[1];
   executor->reply_fd = replies[0];
   const enum lf_executor_status status = await_reply(executor, GRACE_NS);
+  if (status == LF_EXECUTOR_PAST_DEADLINE)
+    stop_server(executor);
   return status == LF_EXECUTOR_FAILED ? fail(executor, "the program did not start", 0) : status;
 }
 
 enum lf_executor_status lf_executor_open(struct lf_executor *executor,
                                          const struct lf_settings *settings,
-                                         const struct lf_program *program) {
-  *executor = (struct lf_executor){.settings = settings, .program = program};
+                                         const struct lf_program *program,
+                                         const uint64_t *deadline_ns) {
+  *executor =
+      (struct lf_executor){.settings = settings, .program = program, .deadline_ns = deadline_ns};
   const int file = memfd_create("leofuzz", MFD_CLOEXEC);
   struct lf_channel *channel = MAP_FAILED;
   if (file >= 0 && ftruncate(file, sizeof *channel) == 0)
@@ -182,11 +186,18 @@ void lf_executor_add(struct lf_executor *executor, uint32_t length) {
 enum lf_executor_status lf_executor_run(struct lf_executor *executor, uint32_t *next) {
   const struct lf_orders *orders = &executor->channel->orders;
   struct lf_replies *replies = &executor->channel->replies;
+  if (lf_now_ns() >= *executor->deadline_ns)
+    return LF_EXECUTOR_PAST_DEADLINE;
+  enum lf_executor_status status = executor->server ? LF_EXECUTOR_OK : start_server(executor);
+  if (status != LF_EXECUTOR_OK)
+    return status;
   replies->next = *next;
-  enum lf_executor_status status = LF_EXECUTOR_FAILED;
+  status = LF_EXECUTOR_FAILED;
   if (write(executor->order_fd, "", 1) == 1)
     status = await_reply(executor, GRACE_NS + (orders->count - *next) * orders->time_limit_ns);
-  if (status == LF_EXECUTOR_STOPPED)
+  if (status == LF_EXECUTOR_PAST_DEADLINE)
+    stop_server(executor); // or it would go on, and its reply be taken for the next batch's
+  if (status == LF_EXECUTOR_PAST_DEADLINE || status == LF_EXECUTOR_STOPPED)
     return status;
   if (status == LF_EXECUTOR_OK) {
     executor->failures = 0;

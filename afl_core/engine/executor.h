@@ -7,7 +7,12 @@
 #include "api.h"
 #include "protocol.h"
 
-enum lf_executor_status { LF_EXECUTOR_OK, LF_EXECUTOR_STOPPED, LF_EXECUTOR_FAILED };
+enum lf_executor_status {
+  LF_EXECUTOR_OK,
+  LF_EXECUTOR_PAST_DEADLINE,
+  LF_EXECUTOR_STOPPED,
+  LF_EXECUTOR_FAILED
+};
 
 struct lf_executor {
   const struct lf_settings *settings;
@@ -15,7 +20,8 @@ struct lf_executor {
   struct lf_channel *channel; // NULL until opened
   int channel_fd, order_fd, reply_fd;
   int order_reader_fd; // held open, so that writing to a dead server raises no SIGPIPE
-  pid_t server;
+  pid_t server;        // 0 after a deadline, until the next run
+  const uint64_t *deadline_ns;
   unsigned failures; // in a row
   uint32_t edge_count, probe_count;
   bool has_mutator, has_crossover;
@@ -24,7 +30,8 @@ struct lf_executor {
 
 enum lf_executor_status lf_executor_open(struct lf_executor *executor,
                                          const struct lf_settings *settings,
-                                         const struct lf_program *program);
+                                         const struct lf_program *program,
+                                         const uint64_t *deadline_ns);
 void lf_executor_close(struct lf_executor *executor);
 
 // A batch is written in place: ask for room, fill it, and add it with its final length.

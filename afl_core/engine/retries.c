@@ -72,10 +72,14 @@ static int64_t deposit(const struct lf_engine *engine, unsigned level) {
 void lf_retries_run_affordable(struct lf_engine *engine) {
   for (unsigned level = 0; level < LF_FULL_ALLOWANCE; level++) {
     struct lf_retries *retries = &engine->retries[level];
-    while (retries->count > 0 && retries->credit >= deposit(engine, level)) {
+    while (retries->count > 0 && retries->credit >= deposit(engine, level) &&
+           !engine->stats.stopped) {
       const struct lf_retry retry = retries->waiting[--retries->count];
-      lf_runner_run(engine, &retry.job, retry.input);
-      free(retry.input.data);
+      if (lf_runner_run(engine, &retry.job, retry.input).outcome == LF_NO_OUTCOME &&
+          engine->stats.stopped)
+        retries->count++; // it is still in its place
+      else
+        free(retry.input.data);
     }
   }
 }

@@ -7,13 +7,14 @@ bool lf_runner_ok(struct lf_engine *engine, const struct lf_executor *executor,
                   enum lf_executor_status status) {
   if (status == LF_EXECUTOR_FAILED)
     engine->error = executor->error;
+  engine->has_ended |= status == LF_EXECUTOR_FAILED || status == LF_EXECUTOR_STOPPED;
   engine->stats.stopped |= status != LF_EXECUTOR_OK;
   return status == LF_EXECUTOR_OK;
 }
 
 uint8_t *lf_runner_room(struct lf_engine *engine, uint32_t most_bytes) {
   if (engine->stats.stopped ||
-      engine->stats.execs + engine->fuzzed.channel->orders.count >= engine->settings.exec_budget)
+      engine->stats.execs + engine->fuzzed.channel->orders.count >= engine->exec_budget)
     return NULL;
   return lf_executor_room(&engine->fuzzed, most_bytes);
 }
@@ -47,7 +48,7 @@ struct lf_result lf_runner_flush(struct lf_engine *engine, const struct lf_job *
     }
   }
   lf_executor_clear(executor);
-  engine->stats.stopped |= engine->stats.execs >= engine->settings.exec_budget;
+  engine->stats.stopped |= engine->stats.execs >= engine->exec_budget;
   return result;
 }
 

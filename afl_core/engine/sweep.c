@@ -133,11 +133,17 @@ void lf_engine_start_sweep(struct lf_engine *engine, uint32_t id) {
 bool lf_engine_sweep(struct lf_engine *engine, uint32_t runs) {
   const struct lf_seed *seed = lf_engine_seed(engine, engine->sweep.id);
   const struct lf_job job = {.origin = LF_FROM_SWEEP, .parent = (int32_t)engine->sweep.id};
-  for (uint32_t added = 0; runs > 0; runs -= added) {
+  for (uint32_t added = 0; runs > 0 && !engine->stats.stopped; runs -= added) {
+    const struct lf_sweep before = engine->sweep;
     added = fill_batch(engine, seed, runs);
     if (added == 0)
       return false;
-    lf_runner_flush(engine, &job);
+    if (lf_runner_flush(engine, &job).outcome == LF_NO_OUTCOME && engine->stats.stopped) {
+      lf_engine_start_sweep(engine, before.id); // the batch was dropped: go back to its start
+      engine->sweep.stage = before.stage;
+      engine->sweep.offset = before.offset;
+      engine->sweep.variant = before.variant;
+    }
     lf_engine_catch_up(engine);
   }
   return true;

@@ -26,7 +26,7 @@ enum lf_executor_status __wrap_lf_executor_run(struct lf_executor *executor, uin
   first_run_ns = first_run_ns ? first_run_ns : started_ns;
   // A deadline would stop the campaign in the middle of a batch, and the bare loop too.
   if (started_ns - first_run_ns > SECONDS * UINT64_C(1000000000))
-    ((struct lf_settings *)executor->settings)->exec_budget = 0;
+    ((struct lf_engine *)((char *)fuzzed - offsetof(struct lf_engine, fuzzed)))->exec_budget = 0;
   for (uint32_t index = 0; executor == fuzzed && *next == 0 && index < orders->count; index++) {
     const uint32_t length = orders->inputs[index].length;
     uint8_t *data = lf_duplicate(orders->bytes + orders->inputs[index].offset, length);

@@ -159,8 +159,8 @@ def _assemble(
     tracker.crashes_settle = gate is None
     settings = engine_settings(config, strategy, space, interrupts.fd)
     deadline_s = None if options.time_s is None else started_s + options.time_s
-    limited = replace(settings, exec_budget=options.execs, deadline_s=deadline_s)
-    search = open_search(config, strategy, course, tracker.needs, limited, listener, stack)
+    search = open_search(config, strategy, course, tracker.needs, settings, listener, stack)
+    search.engine.set_budget(options.execs, deadline_s)
     minimiser = Minimiser(partial(_second_engine, settings, search.engine, stack), triage, tracker)
     triage_queue = TriageQueue(
         options, search.engine, triage, tracker, minimiser, interrupts, notes

@@ -23,6 +23,7 @@ from leofuzz._errors import ToolError
 from leofuzz._resources import native_folder
 
 _PATH_BYTES = 256
+_UNLIMITED = 2**64 - 1
 _OBJECTIONS = {
     "LF_FALLBACK_THREADS": "the program starts threads",
     "LF_FALLBACK_FORK": "the program starts other processes",
@@ -58,6 +59,17 @@ class Engine:
 
     def close(self) -> None:
         self._c.lf_engine_free(self._handle)
+
+    def set_budget(self, execs: int | None, deadline_s: float | None) -> None:
+        """Replaces the limits, and lets an engine that they have stopped go on.
+
+        `execs` is the engine's total, the deadline is on time.monotonic's clock, and None is no
+        limit. A new engine has none.
+        """
+        limits = execs, None if deadline_s is None else deadline_s * 1e9
+        self._c.lf_engine_set_budget(
+            self._handle, *(_UNLIMITED if n is None else int(min(n, _UNLIMITED)) for n in limits)
+        )
 
     def _check(self) -> None:
         if error := self._c.lf_engine_error(self._handle):

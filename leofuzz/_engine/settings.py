@@ -11,7 +11,6 @@ from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.supervisor import supervisor_command
 
-_UNLIMITED = 2**64 - 1
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
     **{
@@ -35,8 +34,6 @@ class EngineSettings:
     shorten_time_limit: bool = False
     counts_paths: bool = False
     longest_input_bytes: int = 1 << 20
-    exec_budget: int | None = None
-    deadline_s: float | None = None  # on time.monotonic's clock
     stop_fd: int = -1
 
 
@@ -77,7 +74,7 @@ class NativeSettings:
         }
 
     def _c_settings(self, settings: EngineSettings) -> Any:
-        invocation, space, deadline_s = settings.invocation, settings.space, settings.deadline_s
+        invocation, space = settings.invocation, settings.space
         fields = {
             "fuzzed": self._c_program(settings.fuzz_executable, invocation, space / "run"),
             "comparing": self._c_program(settings.compare_executable, invocation, space / "log"),
@@ -90,8 +87,6 @@ class NativeSettings:
             "shorten_time_limit": settings.shorten_time_limit,
             "counts_paths": settings.counts_paths,
             "longest_input_bytes": settings.longest_input_bytes,
-            "exec_budget": min(settings.exec_budget or _UNLIMITED, _UNLIMITED),
-            "deadline_ns": int(min(deadline_s * 1e9, _UNLIMITED)) if deadline_s else _UNLIMITED,
             "stop_fd": settings.stop_fd,
         }
         return self._ffi.new("struct lf_settings *", fields)

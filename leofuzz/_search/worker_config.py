@@ -50,7 +50,6 @@ def strategy_of(name: str, options: FuzzOptions) -> Strategy:
 def engine_settings(
     config: WorkerConfig, strategy: Strategy, space: Path, stop_fd: int
 ) -> EngineSettings:
-    """Without a budget or a deadline."""
     options = config.options
     return EngineSettings(
         fuzz_executable=config.executables.fuzz,

@@ -66,11 +66,10 @@ int main(int argc, char **argv) {
       .time_limit_ms = 20000,
       .counts_paths = true,
       .longest_input_bytes = 300,
-      .exec_budget = CAMPAIGN_EXECS,
-      .deadline_ns = UINT64_MAX,
       .stop_fd = -1,
   };
   struct lf_engine *engine = lf_engine_new(&settings);
+  lf_engine_set_budget(engine, CAMPAIGN_EXECS, UINT64_MAX);
   const bool is_campaign = strcmp(argv[4], "campaign") == 0;
   for (int index = FIRST_INPUT; index < end && !lf_engine_error(engine); index++)
     if (is_campaign)
