@@ -1,10 +1,19 @@
-"""What the user asks of a campaign."""
+"""What the user asks of a campaign: one record, from the command line down to the engine."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from leofuzz._errors import InputError
+
+DEFAULT_TIME_LIMIT_MS = 1000
+DEFAULT_MEMORY_LIMIT_MB = 1024
 LONGEST_INPUT_LIMIT = 64 << 20
+_POSITIVE = (
+    *("time_s", "execs", "time_limit_ms", "memory_limit_mb", "longest_input_bytes"),
+    *("jobs", "ray_workers"),
+)
+_PATH_LISTS = ("dictionaries", "corpora", "allow_write")
 
 
 class Until(StrEnum):
@@ -20,14 +29,17 @@ class ExecutorKind(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions:
-    """Where an option is None, a resumed campaign keeps its earlier value."""
+class Options:
+    """The options of the command line; docs/api.md has their names.
+
+    Where one is None, a resumed campaign keeps its earlier value.
+    """
 
     out: Path = Path("leofuzz-out")
     arguments: tuple[str, ...] | None = None
     seeds: Path | None = None
     dictionaries: tuple[Path, ...] = ()
-    time_s: float | None = None  # of this command, not of the whole campaign
+    time_s: float | None = 600  # of this command, not of the whole campaign
     execs: int | None = None  # likewise
     until: Until = Until.TRIGGERED
     random_seed: int | None = None
@@ -52,9 +64,34 @@ class SearchOptions:
     corpora: tuple[Path, ...] = ()  # libFuzzer's
     allow_write: tuple[Path, ...] = ()
     allow_tcp: bool = False
+    link_flags: tuple[str, ...] = ()  # of a job, which builds the program itself
 
+    def __post_init__(self) -> None:
+        self._check()
+        for name, value in self._typed().items():
+            object.__setattr__(self, name, value)
 
-@dataclass(frozen=True, kw_only=True)
-class FuzzOptions(SearchOptions):
-    build: Path = Path("leofuzz-build")
-    first_seeds: tuple[Path, ...] = ()  # files that go before `seeds`
+    def _check(self) -> None:
+        for name in ("arguments", "link_flags", *_PATH_LISTS):
+            if isinstance(getattr(self, name), str | Path):
+                raise InputError(f"{name} takes a tuple. Write it as ({getattr(self, name)!r},).")
+        for name in _POSITIVE:
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"{name} cannot be {value}. Give a number above 0.")
+        if self.longest_input_bytes > LONGEST_INPUT_LIMIT:
+            raise InputError(f"longest_input_bytes has a limit of {LONGEST_INPUT_LIMIT}. Lower it.")
+
+    def _typed(self) -> dict[str, object]:
+        """A script may well give text for a path or a choice, and a list for a tuple."""
+        try:
+            choices = {"until": Until(self.until), "executor": ExecutorKind(self.executor)}
+        except ValueError as error:
+            raise InputError(f"{error}. See `leofuzz fuzz --help` for the choices.") from None
+        return {
+            **choices,
+            **{name: tuple(map(Path, getattr(self, name))) for name in _PATH_LISTS},
+            "out": Path(self.out),
+            "seeds": Path(self.seeds) if self.seeds else None,
+            "arguments": None if self.arguments is None else tuple(map(str, self.arguments)),
+            "link_flags": tuple(self.link_flags),
+        }

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
-from leofuzz._jobs.options import Options
 from leofuzz._jobs.patch.job import Patch
 from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
 from leofuzz._listener import Silence
+from leofuzz._options import Options
 from leofuzz._output.status import Status
 from leofuzz._report import page, sarif, summary
 
@@ -113,7 +113,7 @@ class _Relay:
 
 
 def _runner(options: Options, listener: Listener | None) -> JobRunner:
-    out, listener = Path(options.out), listener or Listener()
+    out, listener = options.out, listener or Listener()
     if not has_job(out):
         for path in (out / summary.NAME, out / sarif.NAME):
             if path.exists():
@@ -130,7 +130,7 @@ def _paths(given: _Path | Sequence[_Path], what: str) -> list[Path]:
 
 
 def _finish(runner: JobRunner, record: JobRecord) -> Result:
-    out = Path(runner.options.out)
+    out = runner.options.out
     result = result_of(record, out)
     write_file(out / summary.NAME, summary.summary_text(result).encode())
     if record.job is Job.VERIFY:

@@ -15,6 +15,7 @@ class Program:
     reads_stdin: bool
     time_limit_ms: int  # of a traced run, pauses not counted
     memory_limit_mb: int  # a larger allocation fails; 0 for no limit
+    environment: dict[str, str] | None = None  # None: the solver's own
 
 
 @dataclass(frozen=True)

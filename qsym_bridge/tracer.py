@@ -105,7 +105,7 @@ class Tracer:
                 program.argv,
                 executable=program.executable,
                 cwd=program.scratch,
-                env={**os.environ, "LEOFUZZ_TRACE_FD": str(region), "TMPDIR": str(program.scratch)},
+                env={**(program.environment or os.environ), "LEOFUZZ_TRACE_FD": str(region)},
                 stdin=stdin,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from leofuzz._schedule.id_sets import pack_ids
+
 from benchmarks.commands import clean_environment, run_logged
 from benchmarks.errors import BenchmarkError
 from benchmarks.lasting.subject import Subject, subject_of
@@ -18,7 +20,6 @@ from leofuzz._engine.events import EventKind, ImportKind
 from leofuzz._listener import Silence
 from leofuzz._options import FuzzOptions
 from leofuzz._program.scratch import scratch_space
-from leofuzz._schedule.id_sets import pack_ids
 from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search.search import Search
 from leofuzz._search.worker_config import engine_settings, open_search

@@ -1,1 +1,1 @@
-"""The controller: queues, energy and stages around the C engine, and the OUT folder."""
+"""A whole campaign: start.py puts the other packages together, and campaign.py runs them."""

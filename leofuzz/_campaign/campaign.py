@@ -1,27 +1,23 @@
-"""The leader's main loop: search, and keep what any worker or neighbour finds."""
+"""A campaign, as its main worker runs it: `load` once, `run` for any budgets, and `finish`."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 
+from leofuzz._campaign.checkpoint import Checkpoint
+from leofuzz._campaign.event_handler import EventHandler, Source
 from leofuzz._campaign.health import dies_on_every_seed
-from leofuzz._campaign.ledger import Ledger
 from leofuzz._campaign.seeds import SeedFile
-from leofuzz._campaign.target_tracker import TargetTracker
-from leofuzz._campaign.triage_queue import TriageQueue
-from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind, ImportKind
-from leofuzz._files import write_file
-from leofuzz._listener import Listener
-from leofuzz._output.corpus_sync import CorpusSync
-from leofuzz._output.status import BLAMED, DISK_FULL
-from leofuzz._output.worker_folder import WorkerFolders, parent_of
-from leofuzz._search.interrupts import Interrupts
-from leofuzz._search.search import Search
-from leofuzz._workers.coordinator import Coordinator
-from leofuzz._workers.messages import LEADER, Find
+from leofuzz._engine.events import ExitKind, ImportKind
+from leofuzz._engine.interrupts import Interrupts
+from leofuzz._listener import HeldNotes
+from leofuzz._output.status import BLAMED, DISK_FULL, Status
+from leofuzz._output.worker_folder import parent_of
+from leofuzz._schedule.scheduler import Turn
+from leofuzz._search import loop
 
+_PUBLISH_INTERVAL_S = 1.0
 _SEED_TROUBLE = {
     ExitKind.CRASHED: "crashes the program",
     ExitKind.TOO_LONG: "runs into the time limit (-t)",
@@ -30,189 +26,153 @@ _SEED_TROUBLE = {
 
 
 @dataclass(frozen=True)
-class _Source:
-    """Of an input that came through the engine's door."""
+class Budget:
+    """Where to stop. None is no limit."""
 
-    origin: str = IMPORT
-    worker: int = LEADER
-    seed_name: str | None = None  # if it is the user's
-    found_s: float = math.inf  # by a helper, on time.monotonic's clock
-
-    def as_found(self, event: Event) -> Event:
-        return replace(event, origin=self.origin, time_s=min(event.time_s, self.found_s))
-
-
-_OWN, _NEIGHBOUR = _Source(), _Source("sync")
+    execs: int | None = None  # by all workers, since the campaign was opened
+    deadline_s: float | None = None  # on time.monotonic's clock
 
 
 @dataclass
 class Campaign:
-    search: Search
-    coordinator: Coordinator
-    tracker: TargetTracker
-    triage_queue: TriageQueue
-    folders: WorkerFolders
-    corpus_sync: CorpusSync
-    ledger: Ledger
+    """The loop's host in the main worker."""
+
+    seeds: Sequence[SeedFile]
+    events: EventHandler
+    checkpoint: Checkpoint
     interrupts: Interrupts
-    listener: Listener
+    is_disk_full: Callable[[], bool]
+    notes: HeldNotes
+    show: Callable[[Status], None]
 
     def __post_init__(self) -> None:
-        self._engine, self._queue = self.search.engine, self.folders.of(LEADER).queue
-        self._has_no_seed = False
+        self._search, self._engine = self.events.search, self.events.search.engine
+        self._tracker, self._triage_queue = self.events.tracker, self.events.triage_queue
+        self._coordinator, self._status_writer = self.events.coordinator, self.events.status_writer
+        self._stages = loop.open_stages(self._search)
+        self._budget, self._publish_due_s, self._has_no_seed = Budget(), 0.0, False
 
-    def run(self, seeds: Sequence[SeedFile]) -> str:
-        """Returns the reason for stopping."""
+    def load(self, budget: Budget) -> None:
+        """Runs what OUT holds from earlier commands, and then the seeds."""
+        self._set_budget(budget)
         self._read_back()
-        self._import(seeds)
-        self.catch_up()
-        while not (reason := self._stop_reason()):
-            self._switch_stage()
-            turn = self.search.next_turn(self.ledger.own_execs)
-            self.ledger.note_turn(turn)
-            if turn.is_first:
-                self.coordinator.claim(turn.seed)
-            self.search.take(turn, self)
-        self.act_on_events()  # of a turn that ended before its first slice
-        self.coordinator.dismiss()
-        self._hear_helpers()
-        self.triage_queue.finish(partial(self.ledger.publish, at_once=True))
-        return self._stop_reason() or reason
+        self._import_seeds()
+
+    def run(self, budget: Budget) -> str:
+        """Returns the reason for stopping. With a larger budget, it goes on from there."""
+        self._set_budget(budget)
+        self.sync()
+        loop.fuzz(self._search, self._stages, self)
+        reason = self._stop_reason()
+        assert reason
+        return reason
+
+    def finish(self, reason: str) -> Status:
+        self._coordinator.stop_workers()
+        self._import_workers_finds()
+        self._triage_queue.finish(lambda: self._publish(at_once=True))
+        if self.checkpoint.is_restored:
+            self._status_writer.log_cycles()
+        return self._save(self._stop_reason() or reason)
+
+    def _set_budget(self, budget: Budget) -> None:
+        self._budget = budget
+        self._engine.set_budget(budget.execs, budget.deadline_s)
+
+    def _stop_reason(self) -> str | None:
+        until, most_execs = self._search.options.until, self._budget.execs
+        if self._tracker.is_done(until):
+            return f"all targets {until}"
+        if self._triage_queue.has_failed_gate(is_stuck=self._has_no_seed):
+            return BLAMED
+        if self.interrupts.signal_number:
+            return "interrupted"
+        if self.is_disk_full():
+            return DISK_FULL
+        if most_execs is not None and self.events.clock.new_execs >= most_execs:
+            return "execution limit"
+        if self._engine.stopped:
+            return "time limit"
+        return "cycle explosion" if self._search.scheduler.has_exploded else None
+
+    # What the loop asks of its host.
 
     def must_stop(self) -> bool:
         return self._stop_reason() is not None
 
-    def _stop_reason(self) -> str | None:
-        options = self.search.options
-        if self.tracker.is_done(options.until):
-            return f"all targets {options.until}"
-        if self.triage_queue.has_failed_gate(is_stuck=self._has_no_seed):
-            return BLAMED
-        if self.interrupts.signal_number:
-            return "interrupted"
-        if self.ledger.is_disk_full:
-            return DISK_FULL
-        if options.execs is not None and self.ledger.new_execs >= options.execs:
-            return "execution limit"
-        if self._engine.stopped:
-            return "time limit"
-        return "cycle explosion" if self.search.scheduler.has_exploded else None
+    def note_turn(self, turn: Turn, cee_switch: str | None) -> None:
+        self._status_writer.note_turn(turn, cee_switch)
+        if turn.is_first:
+            self._coordinator.claim(turn.seed)
+
+    def handle_events(self) -> None:
+        self.events.handle_events()
+        self._publish()
+
+    def sync(self) -> None:
+        if not self.must_stop():
+            self._import_workers_finds()
+            self._import_other_fuzzers_finds()
+            self._coordinator.inform()
+        self._publish(at_once=self._triage_queue.do_due_work())
+
+    # Inputs from outside the search.
 
     def _read_back(self) -> None:
         """Measures a resumed campaign's inputs afresh, since the build may have changed."""
-        for path in list(self._queue.paths):
-            if self._engine.stopped:
-                break
-            self._engine.import_input(path.read_bytes(), ImportKind.READ_BACK, parent_of(path))
-            self.act_on_events(_Source(seed_name=path.name if ",orig:" in path.name else None))
-        self.triage_queue.read_back()
-        for data in self.ledger.unreached_inputs():
-            self._engine.import_input(data)
-            self.act_on_events()
+        for path in takewhile(lambda _: not self._engine.stopped, list(self.events.queue.paths)):
+            source = Source(seed_name=path.name if ",orig:" in path.name else None)
+            self.events.import_input(
+                path.read_bytes(), ImportKind.READ_BACK, source, parent_of(path)
+            )
+        self._triage_queue.read_back()
+        for data in self._tracker.inputs_of_lost_reaches():
+            self.events.import_input(data, ImportKind.SEED)
         if not self._engine.stopped:
-            self.ledger.finish_reading_back()
+            self.checkpoint.restore()
+            self._status_writer.reset_cycles_without_finds()
 
-    def _import(self, seeds: Sequence[SeedFile]) -> None:
+    def _import_seeds(self) -> None:
         troubles, sound = [], []
-        for seed in takewhile(lambda _: not self.triage_queue.has_failed_gate(), seeds):
-            if trouble := _SEED_TROUBLE.get(verdict := self._engine.import_input(seed.data)):
-                troubles.append(f"{seed.name} {trouble}")
-                self.listener.warn(f"the seed {troubles[-1]}; going on without it.")
-            sound += [seed] * (verdict is ExitKind.RAN_WELL)
-            self.act_on_events(_Source(seed_name=seed.name))
-        self.triage_queue.examine_seeds(sound, self.ledger.elapsed_s())
-        self._has_no_seed = not self._queue.paths
+        for seed in takewhile(lambda _: not self._triage_queue.has_failed_gate(), self.seeds):
+            source = Source(seed_name=seed.name)
+            exit_kind = self.events.import_input(seed.data, ImportKind.SEED, source)
+            if exit_kind in _SEED_TROUBLE:
+                troubles.append(f"{seed.name} {_SEED_TROUBLE[exit_kind]}")
+                self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
+            elif exit_kind is ExitKind.RAN_WELL:
+                sound.append(seed)
+            self._publish()
+        self._triage_queue.add_seeds(sound, self.events.clock.elapsed_s())
+        self._has_no_seed = not self.events.queue.paths
         if self._has_no_seed and not self.must_stop():
             raise dies_on_every_seed(troubles)
         self._engine.check_executor()
-        self.act_on_events()
+        self.handle_events()
 
-    def _switch_stage(self) -> None:
-        scheduler = self.search.scheduler
-        if (reason := scheduler.switch_stage(self.ledger.own_execs)) and scheduler.state:
-            sizes = len(scheduler.directed_queue), len(scheduler.coverage_queue)
-            log_stage = self.folders.of(LEADER).log_stage
-            log_stage(self.ledger.elapsed_s(), scheduler.state, reason, *sizes)
+    def _import_workers_finds(self) -> None:
+        for worker, find in self._coordinator.finds():
+            self.events.import_find(worker, find)
+            self._publish()
 
-    def note_trim(self, seed: int, data: bytes) -> None:
-        write_file(self._queue.paths[seed], data)
+    def _import_other_fuzzers_finds(self) -> None:
+        for data in takewhile(lambda _: not self.must_stop(), self.events.corpus_sync.inputs()):
+            if data not in self._search.seed_ids:
+                self.events.import_input(data, ImportKind.SHARED, Source("sync"))
+                self._publish()
 
-    def catch_up(self) -> None:
-        if not self.must_stop():
-            self._hear_helpers()
-            self._hear_neighbours()
-            self.coordinator.inform()
-        if self.triage_queue.catch_up():
-            self.ledger.publish(at_once=True)
+    # Output.
 
-    def _hear_neighbours(self) -> None:
-        for data in self.corpus_sync.inputs():
-            if self.must_stop():
-                return
-            if data not in self.search.seed_ids:
-                self._engine.import_input(data, ImportKind.SHARED)
-                self.act_on_events(_NEIGHBOUR)
+    def _publish(self, *, at_once: bool = False) -> None:
+        is_due = at_once or self.events.has_news or time.monotonic() >= self._publish_due_s
+        if is_due and self.checkpoint.is_restored:
+            self._save(None)
 
-    def _hear_helpers(self) -> None:
-        for worker, find in self.coordinator.finds():
-            self._adopt(find, _Source(find.event.origin, worker, found_s=find.event.time_s))
-
-    def _adopt(self, find: Find, source: _Source) -> None:
-        """Our engine judges seeds and crashes again, since many workers may find the same."""
-        seed_ids, kind, data = self.search.seed_ids, find.event.kind, find.event.data
-        event = replace(find.event, execs=self._engine.execs, parent=seed_ids.find(find.parent))
-        verdict = ExitKind.NOT_RUN
-        if kind is EventKind.SEED and data in seed_ids:
-            return
-        if kind in (EventKind.SEED, EventKind.CRASH):
-            verdict = self._engine.import_input(data, ImportKind.SHARED, event.parent)
-            self.act_on_events(source)
-        if kind is EventKind.SEED:
-            if verdict is ExitKind.NOT_RUN:  # the campaign is over, and a resume will measure it
-                self._shelve("queue", event, source)
-            event = replace(event, kind=EventKind.PROGRESS)
-        if kind is not EventKind.CRASH or verdict is not ExitKind.CRASHED:
-            self.ledger.publish(at_once=self._act_on(event, source))
-
-    def act_on_events(self, source: _Source = _OWN) -> None:
-        has_news = False
-        for event in self._engine.events():
-            if event.kind is EventKind.SEED:
-                is_users = event.origin == IMPORT and source.seed_name is not None
-                self.search.add_seed(event, self.ledger.own(event.execs), is_users=is_users)
-            if self.search.offer(event) and event.kind is EventKind.CRASH:
-                self.coordinator.share_crash(event)
-            if event.origin == IMPORT:
-                has_news |= self._act_on(source.as_found(event), source)
-            else:
-                has_news |= self._act_on(event, _OWN)
-        for warning in self.search.new_warnings():
-            self.listener.warn(warning)
-        self.ledger.publish(at_once=has_news)
-
-    def _act_on(self, event: Event, source: _Source) -> bool:
-        """True if a target or a finding has news."""
-        time_s, hangs = self.ledger.elapsed_s(event.time_s), self.folders.of(LEADER).hangs
-        has_news = bool(event.probes and self.tracker.note_run(event.probes, event.data, time_s))
-        if event.kind is EventKind.SEED:
-            if event.seed == len(self._queue.paths):
-                self._shelve("queue", event, source)
-            self.ledger.note_seed(event.seed)
-            self.corpus_sync.export(event.data)
-        elif event.kind is EventKind.HANG and not hangs.holds(event.data):
-            self._shelve("hangs", event, source)
-        if not self.triage_queue.take(event, time_s):
-            return has_news
-        if event.kind is EventKind.CRASH:
-            self._shelve("crashes", event, source)
-            self.coordinator.share_crash(event)
-        if source is _OWN:
-            self.search.credit(event)
-        return True
-
-    def _shelve(self, shelf: str, event: Event, source: _Source) -> None:
-        """The leader's folder gets everything, and a helper's also the seeds that it found."""
-        time_s, execs = self.ledger.elapsed_s(event.time_s), self.ledger.total(event.execs)
-        for worker in sorted({LEADER, source.worker}) if shelf == "queue" else [LEADER]:
-            own = event if worker == LEADER else replace(event, parent=None)
-            self.folders.of(worker).shelves[shelf].add(own, time_s, execs, source.seed_name)
+    def _save(self, stop_reason: str | None) -> Status:
+        self._publish_due_s, self.events.has_news = time.monotonic() + _PUBLISH_INTERVAL_S, False
+        status = self.checkpoint.save(stop_reason)
+        self.notes.release()
+        if self.checkpoint.is_restored:
+            self._status_writer.write(status)
+            self.show(status)
+        return status

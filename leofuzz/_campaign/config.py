@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest
 from leofuzz._listener import Listener, Silence
-from leofuzz._options import FuzzOptions, SearchOptions
+from leofuzz._options import DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, Options
 from leofuzz._output import folder
 from leofuzz._output.corpus_sync import check_corpus
 from leofuzz._output.folder import CampaignRecord
@@ -21,30 +22,30 @@ from leofuzz._program.invocation import (
     INPUT_MARK,
     Invocation,
     program_arguments,
-    users_sanitizer_options,
 )
+from leofuzz._program.sanitizers import users_sanitizer_options
 from leofuzz._schedule import own_strategy
-from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy
-from leofuzz._search.worker_config import DEFAULT_TIME_LIMIT_MS, WorkerConfig, strategy_of
+from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
+from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._static.baselines import make_distance_map
 from leofuzz._static.executables import ensure_executables
-from leofuzz._static.plan import PLAN_NAME, Plan
+from leofuzz._static.plan import PLAN_NAME, Plan, read_plan
 from leofuzz._toolchain import llvm
 
-DEFAULT_MEMORY_LIMIT_MB = 1024
 _MOST_JOBS_PER_CORE = 4
 
 
 @dataclass(frozen=True)
 class CampaignConfig:
-    config: WorkerConfig
+    build: Path
+    worker: WorkerConfig
     strategy: Strategy
-    opening: CampaignRecord
+    opening: CampaignRecord  # as this command finds the campaign, or a new one
     seeds: list[SeedFile]
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
 
-def check_options(options: SearchOptions) -> None:
+def check_options(options: Options) -> None:
     """What can be refused before anything is built."""
     cores = len(os.sched_getaffinity(0))
     if options.jobs > _MOST_JOBS_PER_CORE * cores:
@@ -63,7 +64,7 @@ def check_options(options: SearchOptions) -> None:
 
 
 def invocation_of(
-    options: SearchOptions, plan: Plan, earlier: CampaignRecord | None, listener: Listener
+    options: Options, plan: Plan, earlier: CampaignRecord | None, listener: Listener
 ) -> Invocation:
     default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
     before = earlier.invocation if earlier else default
@@ -86,7 +87,7 @@ def invocation_of(
     )
 
 
-def _strategy_name(options: FuzzOptions, earlier: CampaignRecord | None) -> str:
+def _strategy_name(options: Options, earlier: CampaignRecord | None) -> str:
     if not options.strategy and earlier and own_strategy.is_own(earlier.status.strategy):
         raise InputError(
             f"this campaign used the strategy in {earlier.status.strategy}, and LeoFuzz runs no "
@@ -96,7 +97,8 @@ def _strategy_name(options: FuzzOptions, earlier: CampaignRecord | None) -> str:
 
 
 def _opening(
-    options: FuzzOptions,
+    build: Path,
+    options: Options,
     plan: Plan,
     earlier: CampaignRecord | None,
     invocation: Invocation,
@@ -106,9 +108,9 @@ def _opening(
     status = earlier.status if earlier else Status()
     # After a kill, the last inputs saved are newer than the record.
     found_s, found_at = last_find(options.out / folder.WORKER_FOLDER)
-    plan_digest = file_digest(options.build / PLAN_NAME)
+    plan_digest = file_digest(build / PLAN_NAME)
     same_program = earlier and earlier.bitcode_digest == plan.bitcode_digest
-    same_plan = earlier and same_program and earlier.plan_digest in ("", plan_digest)
+    same_plan = earlier and same_program and earlier.plan_digest == plan_digest
     return CampaignRecord(
         format=folder.FORMAT,
         invocation=invocation,
@@ -130,46 +132,57 @@ def _opening(
     )
 
 
-def _seeds(options: FuzzOptions, listener: Listener, *, has_queue: bool) -> list[SeedFile]:
+def _seeds(
+    options: Options, first_seeds: Sequence[Path], listener: Listener, *, has_queue: bool
+) -> list[SeedFile]:
     longest = options.longest_input_bytes
     seeds = read_seeds(options.seeds, longest, listener) if options.seeds else []
     if not seeds and not has_queue:
         corpora = filter(Path.is_dir, options.corpora)
         seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
         seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
-    first = (seed for path in options.first_seeds for seed in read_seeds(path, longest, listener))
+    first = (seed for path in first_seeds for seed in read_seeds(path, longest, listener))
     return [replace(seed, may_fail=True) for seed in first] + seeds
 
 
-def read_inputs(options: FuzzOptions, plan: Plan, listener: Listener) -> CampaignConfig:
-    earlier = folder.earlier_campaign(options.out)
-    name = _strategy_name(options, earlier)
-    strategy = strategy_of(name, options)
-    has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
-    seeds = _seeds(options, listener, has_queue=has_queue)
-    tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
-    invocation = invocation_of(options, plan, earlier, listener)
+def _warn_of_changes(
+    build: Path, out: Path, plan: Plan, earlier: CampaignRecord | None, listener: Listener
+) -> None:
     if Path(plan.origin).is_file() and file_digest(Path(plan.origin)) != plan.bitcode_digest:
         listener.warn(
-            f"{plan.origin} has changed since {options.build} was made. This campaign fuzzes the "
+            f"{plan.origin} has changed since {build} was made. This campaign fuzzes the "
             "old version; run `leofuzz static` again for the new one."
         )
     if earlier and earlier.invocation.name != plan.name:
         listener.warn(
-            f"{options.out} holds a campaign on {earlier.invocation.name}, which goes on with "
+            f"{out} holds a campaign on {earlier.invocation.name}, which goes on with "
             f"{plan.name}. For a campaign of its own, choose another -o."
         )
+
+
+def read_config(
+    build: Path, options: Options, listener: Listener, first_seeds: Sequence[Path] = ()
+) -> CampaignConfig:
+    """`first_seeds` are files that go before the user's seeds, and may crash."""
+    plan, earlier = read_plan(build), folder.earlier_campaign(options.out)
+    name = _strategy_name(options, earlier)
+    strategy = find_strategy(name, options)
+    has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
+    seeds = _seeds(options, first_seeds, listener, has_queue=has_queue)
+    tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
+    invocation = invocation_of(options, plan, earlier, listener)
+    _warn_of_changes(build, options.out, plan, earlier, listener)
     toolchain = llvm.choose(plan.llvm_major)
-    place = (options.build, plan, toolchain, listener)
+    place = (build, plan, toolchain, listener)
     distance_map = (
         make_distance_map(*place, strategy.distance, strategy.prunes) if strategy.distance else None
     )
     executables = ensure_executables(*place, distance_map)
-    opening = _opening(options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
+    opening = _opening(build, options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
     is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
     # A resumed campaign must not repeat the mutations that it has made.
     random_seed = opening.status.random_seed + (opening.status.execs << 32)
-    config = WorkerConfig(
+    worker = WorkerConfig(
         options, plan, name, distance_map, executables, invocation, tuple(tokens), random_seed
     )
-    return CampaignConfig(config, strategy, opening, seeds, needs_check=not is_proven)
+    return CampaignConfig(build, worker, strategy, opening, seeds, needs_check=not is_proven)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from leofuzz._campaign.seeds import SeedFile
 from leofuzz._errors import InputError
 from leofuzz._program.fresh import FreshRun, FreshRunner
+from leofuzz._program.invocation import TestCase
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.crash import LookUp, read_crash
 
@@ -53,7 +54,7 @@ def check_program(
     for seed in sorted(seeds, key=lambda each: each.may_fail):
         if hangs == _MOST_HANGS_AWAITED:
             return
-        run = runner.run(seed.data, watch_input=True)
+        run = runner.run(seed.case, watch_input=True)
         if death := _death(run, look_up, attributor):
             deaths.append(f"{seed.name}: {death}")
             hangs += run.status is None
@@ -63,7 +64,8 @@ def check_program(
             break
     if not survivors:
         raise dies_on_every_seed(deaths, _last_words(run))
-    if any(runner.run(b"A" * size, watch_input=True).read_input for size in _OTHER_SIZES):
+    others = (TestCase(b"A" * size) for size in _OTHER_SIZES)
+    if any(runner.run(case, watch_input=True).read_input for case in others):
         return
     if runner.invocation.reads_stdin:
         advice = "If it takes a file, put @@ where the file's name goes, as in `-- @@`."

@@ -1,15 +1,16 @@
 """Minimises findings: the engine proposes ever shorter inputs, and fresh processes decide."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import ExitKind, RunResult
-from leofuzz._program.invocation import Oracle
+from leofuzz._options import ExecutorKind
+from leofuzz._search.search import Search
 from leofuzz._triage.findings import ORIGINAL_NAME, Finding, replace_input
+from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.triage import Triage
 
 # Guesses. The fuel is for about a second in all, and 10 ms for an input that may never end.
@@ -42,24 +43,31 @@ def shorter_inputs(data: bytes, is_alike: Callable[[bytes], bool]) -> Iterator[b
 
 @dataclass
 class Minimiser:
-    start_engine: Callable[[], Engine]  # of its own: the campaign's may have stopped in mid-batch
+    search: Search
     triage: Triage
-    tracker: TargetTracker
 
     @cached_property
     def _engine(self) -> Engine:
-        return self.start_engine()
+        """Of its own: the campaign's may have stopped in mid-batch."""
+        search, settings = self.search, self.search.engine_settings
+        (space := settings.space / "shrink").mkdir()
+        is_in_process = search.engine.counters().in_process
+        executor = ExecutorKind.IN_PROCESS if is_in_process else ExecutorKind.FORK
+        settings = replace(
+            settings, space=space, options=replace(search.options, executor=executor)
+        )
+        return search.resources.enter_context(closing(Engine(settings)))
 
-    def look(self, finding: Finding) -> RunResult:
+    def run_in_engine(self, finding: Finding) -> RunResult:
         is_endless = finding.watch in (Oracle.HANG, Oracle.MEMORY)
-        data = self.triage.input_of(finding)
+        data = finding.test_case(self.triage.out).data
         return self._engine.run_once(data, _ENDLESS_FUEL if is_endless else _MOST_FUEL)
 
     def is_done(self, finding: Finding) -> bool:
         return (self.triage.out / finding.input).with_name(ORIGINAL_NAME).exists()
 
-    def shrink(self, finding: Finding) -> None:
-        series = [self.triage.input_of(finding)]
+    def minimise(self, finding: Finding) -> None:
+        series = [finding.test_case(self.triage.out).data]
         with suppress(_Spent):
             series.extend(shorter_inputs(series[0], self._test_for(finding)))
         reports: dict[bytes, str] = {}
@@ -89,13 +97,13 @@ class Minimiser:
             replace_input(self.triage.out, finding, best, reports[best])
 
     def _test_for(self, finding: Finding) -> Callable[[bytes], bool]:
-        def marks(look: RunResult) -> object:
+        def marks(result: RunResult) -> object:
             if finding.watch in (Oracle.CRASH, Oracle.MEMORY, Oracle.EXIT):
-                return look.verdict, look.signature, look.excess
-            passed = self.tracker.course.passed_lines(look.probes)
-            return look.verdict, set(finding.scene.passed).intersection(passed)
+                return result.verdict, result.signature, result.excess
+            passed = self.search.sequences.passed_lines(result.probes)
+            return result.verdict, set(finding.scene.passed).intersection(passed)
 
-        first = self.look(finding)
+        first = self.run_in_engine(finding)
         fuel = _ENDLESS_FUEL if first.verdict is ExitKind.TOO_LONG else 2 * first.cost
         runs = spent_fuel = time_outs = 0
 
@@ -103,11 +111,11 @@ class Minimiser:
             nonlocal runs, spent_fuel, time_outs
             if runs == _MOST_RUNS or spent_fuel > _MOST_FUEL or time_outs == _MOST_TIME_OUTS:
                 raise _Spent
-            look = self._engine.run_once(data, fuel)
-            if look.verdict is ExitKind.NOT_RUN:
+            result = self._engine.run_once(data, fuel)
+            if result.verdict is ExitKind.NOT_RUN:
                 raise _Spent
-            runs, spent_fuel = runs + 1, spent_fuel + look.cost
-            time_outs += look.verdict is ExitKind.TOO_LONG and look.cost < fuel
-            return marks(look) == marks(first)
+            runs, spent_fuel = runs + 1, spent_fuel + result.cost
+            time_outs += result.verdict is ExitKind.TOO_LONG and result.cost < fuel
+            return marks(result) == marks(first)
 
         return is_alike

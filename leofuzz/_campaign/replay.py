@@ -10,10 +10,11 @@ from leofuzz._output.folder import PROGRAM_NAME, read_campaign
 from leofuzz._output.status import Status
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRun, FreshRunner
-from leofuzz._program.invocation import Oracle, is_file
+from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
 from leofuzz._triage.findings import read_findings
+from leofuzz._triage.oracles import ORACLES
 from leofuzz._triage.symbolizer import Symbolizer
 
 
@@ -47,7 +48,7 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
     """One target's or file's input; without a choice, every finding's."""
     record = read_campaign(out)
     status = record.status
-    watches = {(out / finding.input).resolve(): finding.watch for finding in read_findings(out)}
+    findings = {(out / finding.input).resolve(): finding for finding in read_findings(out)}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with (
         scratch_space() as space,
@@ -56,7 +57,11 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
     ):
         runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
         for path in paths:
-            run = runner.run(path.read_bytes(), watches.get(path.resolve(), Oracle.CRASH))
+            if finding := findings.get(path.resolve()):
+                mode = ORACLES[finding.watch].mode(record.invocation)
+                run = runner.run(finding.test_case(out), mode)
+            else:
+                run = runner.run(TestCase(path.read_bytes()))
             crash = read_crash(run, symbolizer.frames)
             if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
                 crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
+from leofuzz._program.invocation import TestCase
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,10 @@ class SeedFile:
     name: str
     data: bytes
     may_fail: bool = False  # it is a known crash
+
+    @property
+    def case(self) -> TestCase:
+        return TestCase(self.data)
 
 
 # The later ones are for a program that dies on the first.

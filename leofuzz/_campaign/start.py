@@ -2,46 +2,48 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from leofuzz._campaign.campaign import Campaign
-from leofuzz._campaign.config import CampaignConfig, check_options, read_inputs
+from leofuzz._campaign.campaign import Budget, Campaign
+from leofuzz._campaign.checkpoint import Checkpoint
+from leofuzz._campaign.config import CampaignConfig, check_options, read_config
+from leofuzz._campaign.event_handler import EventHandler
 from leofuzz._campaign.health import NoSurvivor, check_program
-from leofuzz._campaign.ledger import Ledger
-from leofuzz._campaign.minimiser import Minimiser
 from leofuzz._campaign.seeds import BUILT_IN
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
-from leofuzz._engine.engine import Engine
-from leofuzz._engine.settings import EngineSettings
+from leofuzz._engine.interrupts import catching_interrupts
 from leofuzz._errors import InputError, ToolError
-from leofuzz._files import digest_of, locked, reserving
+from leofuzz._files import locked, reserving
 from leofuzz._listener import HeldNotes, Listener
-from leofuzz._options import ExecutorKind, FuzzOptions, Until
+from leofuzz._options import Options, Until
 from leofuzz._output import folder
+from leofuzz._output.clock import CampaignClock
 from leofuzz._output.corpus_sync import CorpusSync
+from leofuzz._output.folder import MAIN_WORKER
 from leofuzz._output.status import DISK_FULL, Status
+from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
-from leofuzz._schedule.target_sequences import TargetSequences
-from leofuzz._search.interrupts import catching_interrupts
-from leofuzz._search.worker_config import WorkerConfig, engine_settings, open_search
+from leofuzz._search.search import Search
+from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
+from leofuzz._triage.gate import Gate
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.script import reproduce_script
 from leofuzz._triage.symbolizer import Symbolizer
-from leofuzz._triage.triage import Gate, Triage
+from leofuzz._triage.triage import Triage
 from leofuzz._workers.coordinator import Coordinator
 from leofuzz._workers.core_choice import on_a_free_core
 from leofuzz._workers.local_pool import LocalPool
-from leofuzz._workers.messages import LEADER, WorkerPool
+from leofuzz._workers.messages import WorkerPool
 from leofuzz._workers.ray.proxy import RayProxy
 
 _GLANCE_S = 0.1  # `status` takes the lock for a moment, to see whether a campaign runs
@@ -53,7 +55,173 @@ class Ending:
     signal_number: int | None
 
 
-def _stopping_rule(options: FuzzOptions, gate: Gate | None) -> str:
+def fuzz(
+    build: Path,
+    options: Options,
+    listener: Listener,
+    show: Callable[[Status], None],
+    gate: Gate | None = None,
+    first_seeds: Sequence[Path] = (),
+) -> Ending:
+    with open_campaign(build, options, listener, show, gate, first_seeds) as campaign:
+        started_s = campaign.events.clock.started_s
+        budget = Budget(options.execs, options.time_s and started_s + options.time_s)
+        campaign.load(budget)
+        status = campaign.finish(campaign.run(budget))
+    if status.stop_reason == DISK_FULL:
+        raise ToolError(
+            f"the disk that holds {options.out} is full. All that was found is stored. Free some "
+            "room, and run the same command again."
+        )
+    return Ending(status, campaign.interrupts.signal_number)
+
+
+@contextmanager
+def open_campaign(
+    build: Path,
+    options: Options,
+    listener: Listener,
+    show: Callable[[Status], None],
+    gate: Gate | None = None,
+    first_seeds: Sequence[Path] = (),
+) -> Iterator[Campaign]:
+    """The program is checked before OUT is made, so that a wrong command leaves no folder."""
+    started_s, cores = time.monotonic(), os.sched_getaffinity(0)
+    check_options(options)
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        is_new = _lock_folders(build, options.out, stack)
+        config = read_config(build, options, listener, first_seeds)
+        pools = _join_cluster(config.worker, listener, stack)
+        enter(on_a_free_core())
+        space = enter(scratch_space())
+        reproducer = _open_reproducer(config, space, listener, stack)
+        _check_program(config, reproducer, gate)
+        if is_new:
+            _make_out(options.out, stack)
+        triage = _open_triage(config, reproducer, gate)
+        if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
+            started_s = time.monotonic()
+        is_disk_full, interrupts = enter(reserving(options.out)), enter(catching_interrupts())
+        pools += _start_workers(config.worker, cores, listener, stack)
+        search = enter(
+            closing(Search(config.worker, config.strategy, space, interrupts.fd, listener))
+        )
+
+        notes = HeldNotes(listener)
+        tracker = TargetTracker(search, config.opening.reaches, notes, crashes_settle=gate is None)
+        triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
+        events = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
+        checkpoint = Checkpoint(
+            config.opening, events.clock, search, events.coordinator, tracker, triage_queue
+        )
+        verb = "Resuming" if config.opening.status.execs else "Fuzzing"
+        name = config.worker.plan.name
+        listener.note(f"{verb} {name} in {options.out}. {_stopping_rule(options, gate)}")
+        yield Campaign(config.seeds, events, checkpoint, interrupts, is_disk_full, notes, show)
+
+
+def _lock_folders(build: Path, out: Path, stack: ExitStack) -> bool:
+    """True if OUT has yet to be made."""
+    if not build.is_dir():
+        read_plan(build)  # which says what is wrong
+    refusal = f"`leofuzz static` is writing {build}. Wait for it."
+    stack.enter_context(locked(build, shared=True, refusal=refusal))
+    if not out.is_dir():
+        return True
+    if out.samefile(build):
+        raise InputError(f"{out} is the build folder. Choose another -o.")
+    _lock_out(out, stack)
+    return False
+
+
+def _make_out(out: Path, stack: ExitStack) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    _lock_out(out, stack)
+    if folder.earlier_campaign(out):
+        raise InputError(f"another campaign has just taken {out}. Choose another -o.")
+
+
+def _lock_out(out: Path, stack: ExitStack) -> None:
+    refusal = folder.running_in(out)
+    with suppress(InputError):
+        return stack.enter_context(locked(out, refusal=refusal))
+    time.sleep(_GLANCE_S)
+    return stack.enter_context(locked(out, refusal=refusal))
+
+
+def _join_cluster(config: WorkerConfig, listener: Listener, stack: ExitStack) -> list[WorkerPool]:
+    if not config.options.ray:
+        return []
+    proxy = stack.enter_context(closing(RayProxy(config, MAIN_WORKER + config.options.jobs)))
+    with listener.busy("Shipping the build"):
+        proxy.wait_until_shipped()
+    return [proxy]
+
+
+def _start_workers(
+    config: WorkerConfig, cores: set[int], listener: Listener, stack: ExitStack
+) -> list[WorkerPool]:
+    jobs = config.options.jobs
+    if jobs > len(cores):
+        listener.warn(f"-j {jobs} is more than the {len(cores)} cores that there are.")
+    others = range(MAIN_WORKER + 1, MAIN_WORKER + jobs)
+    return [stack.enter_context(closing(LocalPool(config, others, cores)))] if others else []
+
+
+def _open_reproducer(
+    config: CampaignConfig, space: Path, listener: Listener, stack: ExitStack
+) -> Reproducer:
+    worker = config.worker
+    for path in stack.enter_context(standing_in(worker.invocation)):
+        listener.note(f"Made the empty file {path}, so that the program may write it.")
+    symbolizer = stack.enter_context(closing(Symbolizer(Path(config.opening.symbolizer))))
+    runner = FreshRunner(worker.executables.confirm, worker.invocation, space / "fresh")
+    return Reproducer(runner, symbolizer.frames, Attributor(worker.plan))
+
+
+def _check_program(config: CampaignConfig, reproducer: Reproducer, gate: Gate | None) -> None:
+    """A patch may be why the program dies on every seed, and that is for its gate to say."""
+    if not config.needs_check:
+        return
+    seeds = config.seeds or BUILT_IN
+    try:
+        check_program(reproducer.runner, reproducer.look_up, reproducer.attributor, seeds)
+    except NoSurvivor:
+        if not (gate and gate.old_program_survives([seed.case for seed in seeds])):
+            raise
+
+
+def _open_triage(config: CampaignConfig, reproducer: Reproducer, gate: Gate | None) -> Triage:
+    worker, out = config.worker, config.worker.options.out
+    folder.remove_all_drafts(out)
+    folder.write_campaign(out, config.opening)
+    folder.keep_program(out, worker.executables.confirm)
+    folder.keep_plan(out, config.build)
+    script = partial(reproduce_script, folder.PROGRAM_NAME, config.opening.symbolizer)
+    return Triage(out, reproducer, script, worker.plan.bitcode_digest, gate)
+
+
+def _event_handler(
+    config: CampaignConfig, triage_queue: TriageQueue, coordinator: Coordinator, started_s: float
+) -> EventHandler:
+    search, before = triage_queue.search, config.opening.status
+    search.earlier_execs = before.execs - sum(each.execs for each in before.workers[1:])
+    clock = CampaignClock(before, started_s, search.engine, coordinator.execs)
+    folders = WorkerFolders(search.options.out, config.worker.invocation)
+    return EventHandler(
+        search=search,
+        coordinator=coordinator,
+        tracker=triage_queue.tracker,
+        triage_queue=triage_queue,
+        folders=folders,
+        status_writer=StatusWriter(search, folders, clock),
+        corpus_sync=CorpusSync(search.options, search.listener),
+        clock=clock,
+    )
+
+
+def _stopping_rule(options: Options, gate: Gate | None) -> str:
     rules = (
         [] if options.until is Until.NEVER else [f"when every reachable target is {options.until}"]
     )
@@ -65,144 +233,3 @@ def _stopping_rule(options: FuzzOptions, gate: Gate | None) -> str:
     if options.until is Until.TRIGGERED and len(rules) == 1:
         text += " A line with no bug never triggers; -V sets a time limit."
     return text
-
-
-def _second_engine(settings: EngineSettings, first: Engine, stack: ExitStack) -> Engine:
-    (space := settings.space / "shrink").mkdir()
-    executor = ExecutorKind.IN_PROCESS if first.counters().in_process else ExecutorKind.FORK
-    return stack.enter_context(closing(Engine(replace(settings, space=space, executor=executor))))
-
-
-def _open_triage(
-    inputs: CampaignConfig, space: Path, gate: Gate | None, stack: ExitStack, *, is_new: bool
-) -> Triage:
-    """Checks the program first, so that a wrong command leaves no output folder behind."""
-    config, opening, out = inputs.config, inputs.opening, inputs.config.options.out
-    symbolizer = stack.enter_context(closing(Symbolizer(Path(opening.symbolizer))))
-    runner = FreshRunner(config.executables.confirm, config.invocation, space / "fresh")
-    attributor = Attributor(config.plan)
-    if inputs.needs_check:
-        seeds = inputs.seeds or BUILT_IN
-        try:
-            check_program(runner, symbolizer.frames, attributor, seeds)
-        except NoSurvivor:
-            if not (gate and gate.old_program_survives([seed.data for seed in seeds])):
-                raise
-    if is_new:
-        out.mkdir(parents=True, exist_ok=True)
-        _lock(out, stack)
-        if folder.earlier_campaign(out):
-            raise InputError(f"another campaign has just taken {out}. Choose another -o.")
-    folder.remove_all_drafts(out)
-    folder.write_campaign(out, opening)
-    folder.keep_program(out, config.executables.confirm)
-    folder.keep_plan(out, config.options.build)
-    script = partial(reproduce_script, config.invocation, folder.PROGRAM_NAME, opening.symbolizer)
-    reproducer = Reproducer(runner, symbolizer.frames, attributor)
-    return Triage(out, reproducer, script, config.plan.bitcode_digest, gate)
-
-
-def _lock(out: Path, stack: ExitStack) -> None:
-    refusal = folder.running_in(out)
-    with suppress(InputError):
-        return stack.enter_context(locked(out, refusal=refusal))
-    time.sleep(_GLANCE_S)
-    return stack.enter_context(locked(out, refusal=refusal))
-
-
-def _hire(
-    config: WorkerConfig, cores: set[int], listener: Listener, stack: ExitStack
-) -> list[WorkerPool]:
-    options, pools = config.options, list[WorkerPool]()
-    if options.jobs > len(cores):
-        listener.warn(f"-j {options.jobs} is more than the {len(cores)} cores that there are.")
-    if helpers := range(LEADER + 1, LEADER + options.jobs):
-        pools.append(stack.enter_context(closing(LocalPool(config, helpers, cores))))
-    return pools
-
-
-def _join_cluster(config: WorkerConfig, listener: Listener, stack: ExitStack) -> WorkerPool:
-    proxy = stack.enter_context(closing(RayProxy(config, LEADER + config.options.jobs)))
-    with listener.busy("Shipping the build"):
-        proxy.wait_until_shipped()
-    return proxy
-
-
-def _assemble(
-    inputs: CampaignConfig,
-    started_s: float,
-    listener: Listener,
-    show: Callable[[Status], None],
-    gate: Gate | None,
-    stack: ExitStack,
-    *,
-    is_new: bool,
-) -> Campaign:
-    config, strategy, opening = inputs.config, inputs.strategy, inputs.opening
-    options, plan, cores = config.options, config.plan, os.sched_getaffinity(0)
-    pools = [_join_cluster(config, listener, stack)] if options.ray else []
-    stack.enter_context(on_a_free_core())
-    space = stack.enter_context(scratch_space())
-    for path in stack.enter_context(standing_in(config.invocation)):
-        listener.note(f"Made the empty file {path}, so that the program may write it.")
-    triage = _open_triage(inputs, space, gate, stack, is_new=is_new)
-    if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
-        started_s = time.monotonic()
-    has_spent_reserve = stack.enter_context(reserving(options.out))
-    interrupts = stack.enter_context(catching_interrupts())
-    pools += _hire(config, cores, listener, stack)
-
-    course, notes = TargetSequences(plan, plan.form or strategy.form), HeldNotes(listener)
-    program = digest_of(plan.bitcode_digest, config.invocation.arguments)
-    tracker = TargetTracker(course, program, options.out, notes)
-    tracker.earlier_reaches = opening.reaches
-    tracker.crashes_settle = gate is None
-    settings = engine_settings(config, strategy, space, interrupts.fd)
-    deadline_s = None if options.time_s is None else started_s + options.time_s
-    search = open_search(config, strategy, course, tracker.needs, settings, listener, stack)
-    search.engine.set_budget(options.execs, deadline_s)
-    minimiser = Minimiser(partial(_second_engine, settings, search.engine, stack), triage, tracker)
-    triage_queue = TriageQueue(
-        options, search.engine, triage, tracker, minimiser, interrupts, notes
-    )
-    coordinator = Coordinator(pools, search, tracker.needs, listener)
-    parts = (
-        search,
-        coordinator,
-        tracker,
-        triage_queue,
-        WorkerFolders(options.out, config.invocation),
-    )
-    ledger = Ledger(options.out, opening, started_s, *parts, notes, has_spent_reserve, show)
-    corpus_sync = CorpusSync(options.out, options.corpora, options.longest_input_bytes, listener)
-    return Campaign(*parts, corpus_sync, ledger, interrupts, listener)
-
-
-def fuzz(
-    options: FuzzOptions,
-    listener: Listener,
-    show: Callable[[Status], None],
-    gate: Gate | None = None,
-) -> Ending:
-    started_s = time.monotonic()
-    check_options(options)
-    plan = read_plan(options.build)
-    with ExitStack() as stack:
-        refusal = f"`leofuzz static` is writing {options.build}. Wait for it."
-        stack.enter_context(locked(options.build, shared=True, refusal=refusal))
-        is_new = not options.out.is_dir()
-        if not is_new and options.out.samefile(options.build):
-            raise InputError(f"{options.out} is the build folder. Choose another -o.")
-        if not is_new:
-            _lock(options.out, stack)
-        inputs = read_inputs(options, plan, listener)
-        campaign = _assemble(inputs, started_s, listener, show, gate, stack, is_new=is_new)
-        verb = "Resuming" if inputs.opening.status.execs else "Fuzzing"
-        listener.note(f"{verb} {plan.name} in {options.out}. {_stopping_rule(options, gate)}")
-        status = campaign.ledger.close(campaign.run(inputs.seeds))
-    if status.stop_reason == DISK_FULL:
-        raise ToolError(
-            f"the disk that holds {options.out} is full. All that was found is stored. Free some "
-            "room, and run the same command again."
-        )
-    return Ending(status, campaign.interrupts.signal_number)

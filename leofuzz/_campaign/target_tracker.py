@@ -2,41 +2,47 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from leofuzz._files import make_folder, write_file
+from leofuzz._files import digest_of, make_folder, write_file
 from leofuzz._listener import Listener
 from leofuzz._options import Until
 from leofuzz._output.folder import REACHED_FOLDER, Reach
 from leofuzz._output.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
-from leofuzz._program.invocation import Oracle
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
-from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._search.search import Search
 from leofuzz._static.plan import Target
 from leofuzz._targets.faults import LEAK
 from leofuzz._triage.attribution import Attribution, first_line
 from leofuzz._triage.findings import Finding
+from leofuzz._triage.oracles import Oracle
 
 
 class TargetTracker:
     def __init__(
-        self, course: TargetSequences, program: str, out: Path, listener: Listener
+        self,
+        search: Search,
+        earlier_reaches: dict[str, Reach],
+        listener: Listener,
+        *,
+        crashes_settle: bool,
     ) -> None:
-        """`program` tells this build and its arguments from any other."""
-        self.course = course
-        self._plan = plan = course.plan
-        self._program = program
-        self._out = out
+        """A crash does not settle a patch's target, whose line may have an old one as well."""
+        self.sequences, self.open_targets = search.sequences, search.open_targets
+        self._plan = plan = search.config.plan
+        # It tells this build and its arguments from any other.
+        self._program = digest_of(plan.bitcode_digest, search.config.invocation.arguments)
+        self._out = search.options.out
         self._listener = listener
+        self._earlier_reaches = earlier_reaches  # their times hold if they are reached again
+        self._crashes_settle = crashes_settle
         self._targets = {target.text: target for target in plan.targets}
-        self._progress = SequenceCoverage(course.sequences)  # of all runs, crashing ones too
-        self.needs = course.first_needs()
+        self._coverage = SequenceCoverage(self.sequences.all)  # of all runs, crashing ones too
         self.reaches: dict[str, Reach] = {}
-        self.earlier_reaches: dict[str, Reach] = {}  # their times hold if they are reached again
-        self.crashes_settle = True  # not for a patch, whose line may have an old one as well
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
         self._triggers: dict[str, Finding] = {}
         self._matches: dict[str, Finding] = {}
@@ -50,18 +56,24 @@ class TargetTracker:
 
     def note_run(self, probes: bytes, data: bytes, time_s: float) -> bool:
         """True if the run reached a target for the first time."""
-        depths = self._progress.depths(probes)
-        has_arrived = self._progress.record(depths) & (depths == self._progress.lengths)
-        arrivals = np.flatnonzero(has_arrived[: len(self.course.last_probes)])
-        for target in (target for index in arrivals for target in self.course.owners[index]):
+        depths = self._coverage.depths(probes)
+        has_arrived = self._coverage.record(depths) & (depths == self._coverage.lengths)
+        arrivals = np.flatnonzero(has_arrived[: len(self.sequences.last_probes)])
+        for target in (target for index in arrivals for target in self.sequences.owners[index]):
             if target.text not in self.reaches:
                 self._reach(target, time_s, self._saved(target, data))
         return len(arrivals) > 0
 
+    def inputs_of_lost_reaches(self) -> Iterator[bytes]:
+        """The inputs that once reached a target which nothing has reached again so far."""
+        for text, reach in self._earlier_reaches.items():
+            if text not in self.reaches and (self._out / reach.input).is_file():
+                yield (self._out / reach.input).read_bytes()
+
     def keep_earlier_reaches(self) -> None:
         """What this very program once did holds, even if it depended on time or chance."""
-        for text, reach in self.earlier_reaches.items():
-            is_lost = text in self.course.index and text not in self.reaches
+        for text, reach in self._earlier_reaches.items():
+            is_lost = text in self.sequences.index and text not in self.reaches
             if is_lost and reach.program == self._program and (self._out / reach.input).is_file():
                 self._reach(self._targets[text], reach.time_s, reach.input)
 
@@ -69,7 +81,7 @@ class TargetTracker:
         """A target keeps its file across resumes, which holds an input for the present build."""
         folder = self._out / REACHED_FOLDER
         make_folder(folder)
-        earlier = self.earlier_reaches.get(target.text)
+        earlier = self._earlier_reaches.get(target.text)
         if earlier and Path(earlier.input).parent == Path(REACHED_FOLDER):
             name = Path(earlier.input).name
         else:
@@ -79,7 +91,7 @@ class TargetTracker:
         return f"{REACHED_FOLDER}/{name}"
 
     def _reach(self, target: Target, time_s: float, input_path: str) -> None:
-        earlier = self.earlier_reaches.get(target.text)
+        earlier = self._earlier_reaches.get(target.text)
         time_s = earlier.time_s if earlier else time_s
         self.reaches[target.text] = Reach(time_s, input_path, self._program)
         if not target.is_usable:
@@ -100,11 +112,13 @@ class TargetTracker:
             self._links[link.target].append((link.depth, finding))
             if link.target not in self.reaches:  # it is on the stack, so it ran
                 self._reach(target, finding.found_s, finding.input)
-            if finding.found_s < (reach := self.reaches[link.target]).time_s:  # it was heard late
+            if (
+                finding.found_s < (reach := self.reaches[link.target]).time_s
+            ):  # a worker told it late
                 self.reaches[link.target] = replace(reach, time_s=finding.found_s)
             is_near = link.depth <= attribution.helper_frames and not target.wanted
-            if is_near and finding.watch is Oracle.CRASH and self.crashes_settle:
-                self.needs.has_crashed[self.course.index[link.target]] = True
+            if is_near and finding.watch is Oracle.CRASH and self._crashes_settle:
+                self.open_targets.has_crashed[self.sequences.index[link.target]] = True
             if link.depth == 0:
                 first = self._triggers.setdefault(link.target, finding)
                 if first.watch is not Oracle.CRASH and finding.watch is Oracle.CRASH:
@@ -114,17 +128,17 @@ class TargetTracker:
     def _settle(self, target: Target) -> None:
         if self._has_its_answer(target):
             self._unsettled.discard(target.text)
-        if (route := self.course.route_index.get(target.text)) is not None:
-            self.needs.is_open[route] = self._draws(target)
-        index = self.course.index[target.text]
-        self.needs.is_open[index] = any(map(self._draws, self.course.owners[index]))
+        if (route := self.sequences.route_index.get(target.text)) is not None:
+            self.open_targets.is_open[route] = self._wants_time(target)
+        index = self.sequences.index[target.text]
+        self.open_targets.is_open[index] = any(map(self._wants_time, self.sequences.owners[index]))
 
     def _has_its_answer(self, target: Target) -> bool:
         if target.wanted is None:
-            return self.crashes_settle and target.text in self._triggers
+            return self._crashes_settle and target.text in self._triggers
         return target.text in (self._matches if target.wanted.kinds else self.reaches)
 
-    def _draws(self, target: Target) -> bool:
+    def _wants_time(self, target: Target) -> bool:
         """A line that only hung or took too much memory may yet crash."""
         trigger = None if target.wanted else self._triggers.get(target.text)
         return target.text in self._unsettled or bool(trigger and trigger.watch is not Oracle.CRASH)
@@ -137,7 +151,7 @@ class TargetTracker:
 
     def is_done(self, until: Until) -> bool:
         if until is Until.TRIGGERED:
-            return self.crashes_settle and not self._unsettled
+            return self._crashes_settle and not self._unsettled
         usable = (target for target in self._plan.targets if target.is_usable)
         return until is Until.REACHED and all(target.text in self.reaches for target in usable)
 
@@ -150,7 +164,7 @@ class TargetTracker:
         if target.route is None:
             return status
         probes = target.route.probes
-        passed = int(self._progress.records[self.course.route_index[target.text]])
+        passed = int(self._coverage.records[self.sequences.route_index[target.text]])
         stuck_at = self._plan.steps[probes[passed - 1]].branch if 0 < passed < len(probes) else None
         return replace(
             status, route_passed=passed, route_steps=len(probes), route_stuck_at=stuck_at
@@ -160,9 +174,9 @@ class TargetTracker:
         reach, trigger = self.reaches.get(target.text), self._triggers.get(target.text)
         if target.sequences is None or (reach is None and not target.is_usable):
             return unfuzzed_status(target)
-        probes = target.sequences[self.course.form].probes
+        probes = target.sequences[self.sequences.form].probes
         if reach is None:
-            passed = int(self._progress.records[self.course.index[target.text]])
+            passed = int(self._coverage.records[self.sequences.index[target.text]])
             return TargetStatus(
                 target.text,
                 TargetState.PENDING,

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from leofuzz._cli import parameters
-from leofuzz._cli.search_options import search_options, search_values
+from leofuzz._cli.campaign_options import campaign_options, options_of
 from leofuzz._cli.terminal import say
-from leofuzz._options import SearchOptions
+from leofuzz._options import Options
 from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)
@@ -22,7 +22,7 @@ def _job(function: Callable[..., None]) -> click.Command:
     link = click.option("--link", type=parameters.words, metavar="FLAGS", help=help_text)
     command = click.command(cls=parameters.PassingCommand)(function)
     command.params.insert(0, click.Argument(["bitcode"], type=_PATH))
-    shared = click.command()(search_options(_DEFAULT_TIME)(link(lambda: None)))
+    shared = click.command()(campaign_options(_DEFAULT_TIME)(link(lambda: None)))
     command.params += shared.params  # after the job's own
     return command
 
@@ -33,7 +33,7 @@ def _run(name: str, bitcode: Path, subject: object, given: dict[str, Any], **mor
     from leofuzz._cli.display import campaign_display
     from leofuzz._cli.verdicts import JobListener, result_text
 
-    options = api.Options(link_flags=given.pop("link") or (), **search_values(**given))
+    options = options_of(link_flags=given.pop("link") or (), **given)
     try:
         with campaign_display() as display:
             result = getattr(api, name)(
@@ -111,7 +111,7 @@ def verify(bitcode: Path, warnings: tuple[Path, ...], **given: Any) -> None:
 
 
 @click.command()
-@click.argument("out", type=_PATH, default=SearchOptions().out)
+@click.argument("out", type=_PATH, default=Options().out)
 def report(out: Path) -> None:
     """Write OUT/report.html, of a running campaign too."""
     load_numpy_without_threads()

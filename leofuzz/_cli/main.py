@@ -13,19 +13,20 @@ from typing import Any, NoReturn
 import click
 
 from leofuzz._cli import jobs, parameters, tables
+from leofuzz._cli.campaign_options import campaign_options, options_of
 from leofuzz._cli.fedata import fedata
 from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
-from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import is_full, is_locked, to_json
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._output.folder import RECORD_NAME, read_campaign
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
 
 _PATH = click.Path(path_type=Path)
-_DEFAULTS = FuzzOptions()
+_DEFAULTS = Options()
+_DEFAULT_BUILD = Path("leofuzz-build")
 _OBJECTS_PER_COLLECTION = 100_000  # with Python's 700, collecting is a tenth of the start-up
 
 
@@ -50,7 +51,7 @@ def doctor() -> None:
 @leofuzz.command(cls=parameters.PassingCommand)
 @click.argument("bitcode", type=_PATH)
 @click.option("--targets", type=_PATH, required=True, help="One file.c:LINE or function a line.")
-@click.option("-o", "--output", type=_PATH, default=_DEFAULTS.build, help="The build folder.")
+@click.option("-o", "--output", type=_PATH, default=_DEFAULT_BUILD, help="The build folder.")
 @click.option(
     "--sequences", type=parameters.choice(Form), help="Default: icfg; cg for --strategy paper."
 )
@@ -79,14 +80,14 @@ def static(
         link_flags=parameters.passed_on() or (),
     )
     plan = build(options, targets, build_listener(), lambda p: say(tables.plan_text(p)), dot)
-    folder = "" if output == _DEFAULTS.build else f" {output}"
+    folder = "" if output == _DEFAULT_BUILD else f" {output}"
     arguments = "" if plan.is_harness else " -- ARGS (@@ is the input file)"
     say(f"Built {output}. Next: leofuzz fuzz{folder} -i SEEDS{arguments}")
 
 
 @leofuzz.command(cls=parameters.PassingCommand)
-@click.argument("build", type=_PATH, default=_DEFAULTS.build)
-@search_options()
+@click.argument("build", type=_PATH, default=_DEFAULT_BUILD)
+@campaign_options()
 def fuzz(build: Path, **given: Any) -> None:
     """Run a campaign, or resume one.
 
@@ -97,9 +98,9 @@ def fuzz(build: Path, **given: Any) -> None:
     from leofuzz._campaign import start
     from leofuzz._cli.display import campaign_display
 
-    options = FuzzOptions(build=build, **search_values(**given))
+    options = options_of(**given)
     with campaign_display() as display:
-        ending = start.fuzz(options, display, display.show)
+        ending = start.fuzz(build, options, display, display.show)
     say("\n" + tables.status_text(ending.status, options.out))
     if ending.signal_number:
         sys.exit(SIGNAL_STATUS_BASE + ending.signal_number)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leofuzz._options import ExecutorKind
-from leofuzz._program.containment import restrictions_of
+from leofuzz._options import DEFAULT_TIME_LIMIT_MS, Options
 from leofuzz._program.invocation import Invocation
-from leofuzz._program.supervisor import supervisor_command
+from leofuzz._program.launcher import Launcher
+from leofuzz._program.sanitizers import RunMode
+from leofuzz._static.executables import Executables
 
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
@@ -23,23 +24,19 @@ _FUZZING_SANITIZER_OPTIONS = {
 }
 
 
+# Lazy binding would be undone, and redone, with every run.
+FUZZING = RunMode(_FUZZING_SANITIZER_OPTIONS, {"LD_BIND_NOW": "1"})
+
+
 @dataclass(frozen=True)
 class EngineSettings:
-    fuzz_executable: Path
-    compare_executable: Path
+    options: Options
+    executables: Executables
     invocation: Invocation
     space: Path  # a scratch folder
-    executor: ExecutorKind = ExecutorKind.AUTO
-    random_seed: int = 0
-    shorten_time_limit: bool = False
-    counts_paths: bool = False
-    longest_input_bytes: int = 1 << 20
-    stop_fd: int = -1
-
-
-def fuzzing_environment(invocation: Invocation) -> dict[str, str]:
-    # Lazy binding would be undone, and redone, with every run.
-    return invocation.environment(**_FUZZING_SANITIZER_OPTIONS) | {"LD_BIND_NOW": "1"}
+    random_seed: int
+    counts_paths: bool
+    stop_fd: int
 
 
 class NativeSettings:
@@ -59,34 +56,35 @@ class NativeSettings:
         self._kept.append(self._ffi.new("char *[]", [*map(self._text, texts), self._ffi.NULL]))
         return self._kept[-1]
 
-    def _c_program(self, executable: Path, invocation: Invocation, scratch: Path) -> dict[str, Any]:
-        scratch.mkdir(exist_ok=True)
-        environment = fuzzing_environment(invocation) | {"TMPDIR": str(scratch)}
-        command = supervisor_command(
-            restrictions_of(invocation, scratch), executable, invocation.argv(scratch)
-        )
+    def _c_program(self, executable: Path, invocation: Invocation, folder: Path) -> dict[str, Any]:
+        folder.mkdir(exist_ok=True)
+        launcher = Launcher(executable, invocation, folder, FUZZING)
+        command = launcher.command()
         return {
             "path": self._text(command[0]),
             "argv": self._texts(command),
-            "envp": self._texts([f"{key}={value}" for key, value in environment.items()]),
-            "scratch_folder": self._text(scratch),
+            "envp": self._texts([f"{key}={value}" for key, value in launcher.environment.items()]),
+            "scratch_folder": self._text(folder),
             "log_path": self._text(self.log),
         }
 
     def _c_settings(self, settings: EngineSettings) -> Any:
-        invocation, space = settings.invocation, settings.space
+        options, invocation, space = settings.options, settings.invocation, settings.space
+        has_default_time_limit = (
+            options.time_limit_ms is None and invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS
+        )
         fields = {
-            "fuzzed": self._c_program(settings.fuzz_executable, invocation, space / "run"),
-            "comparing": self._c_program(settings.compare_executable, invocation, space / "log"),
+            "fuzzed": self._c_program(settings.executables.fuzz, invocation, space / "run"),
+            "comparing": self._c_program(settings.executables.compare, invocation, space / "log"),
             "input_name": self._text(invocation.input_name),
             "input_is_stdin": invocation.reads_stdin,
-            "executor": getattr(self._c, f"LF_EXECUTOR_{settings.executor.name}"),
+            "executor": getattr(self._c, f"LF_EXECUTOR_{options.executor.name}"),
             "random_seed": settings.random_seed % 2**64,
             "memory_limit_bytes": invocation.memory_limit_mb << 20,
             "time_limit_ms": invocation.time_limit_ms,
-            "shorten_time_limit": settings.shorten_time_limit,
+            "shorten_time_limit": has_default_time_limit,
             "counts_paths": settings.counts_paths,
-            "longest_input_bytes": settings.longest_input_bytes,
+            "longest_input_bytes": options.longest_input_bytes,
             "stop_fd": settings.stop_fd,
         }
         return self._ffi.new("struct lf_settings *", fields)

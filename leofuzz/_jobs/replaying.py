@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leofuzz._campaign import config
 from leofuzz._listener import Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
@@ -19,7 +19,7 @@ from leofuzz._triage.symbolizer import Symbolizer
 
 
 @contextmanager
-def reproducing(opened: Opened, executable: Path, options: FuzzOptions) -> Iterator[Reproducer]:
+def reproducing(opened: Opened, executable: Path, options: Options) -> Iterator[Reproducer]:
     """The program is called as the campaign calls it, which also says what there is to say."""
     earlier = folder.earlier_campaign(options.out)
     invocation = config.invocation_of(options, opened.plan, earlier, Silence())

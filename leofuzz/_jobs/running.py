@@ -10,7 +10,6 @@ from leofuzz._campaign.seeds import read_seeds
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, is_locked
 from leofuzz._jobs.evidence import Evidence
-from leofuzz._jobs.options import Options, fuzz_options
 from leofuzz._jobs.patch import verdicts as patch_verdicts
 from leofuzz._jobs.patch.job import Patch, PatchJob
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
@@ -23,7 +22,7 @@ from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._jobs.verify import aims as warning_aims
 from leofuzz._jobs.verify import verdicts as verify_verdicts
 from leofuzz._listener import Listener
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._output.status import Status, unfuzzed_status
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
@@ -34,7 +33,7 @@ from leofuzz._targets.crash_reports import read_reports
 from leofuzz._targets.diffs import read_diff
 from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
-from leofuzz._triage.triage import Gate
+from leofuzz._triage.gate import Gate
 
 _RESULTS = {
     Job.REPRO: repro_verdicts.result_of,
@@ -58,12 +57,12 @@ class JobRunner:
     signal_number: int | None = None  # that stopped the campaign
 
     @property
-    def _fuzzing(self) -> FuzzOptions:
-        return fuzz_options(self.options)
+    def _build(self) -> Path:
+        return self.options.out / folder.JOB_BUILD_FOLDER
 
     def repro(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
-        opened = self._open(bitcode, self._fuzzing.build)
+        opened = self._open(bitcode, self._build)
         subjects, aims = report_aims.aims_of(reports, opened.resolver)
         self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
@@ -71,38 +70,38 @@ class JobRunner:
             self.listener.note(f"Report at {subject.label}: {remarks}.")
         record = self._fuzz(opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), aims)
         if not record.unfuzzed and not self.signal_number:
-            record = with_causes(record, opened, self._fuzzing, self.listener)
-            write_job(self._fuzzing.out, record)
+            record = with_causes(record, opened, self.options, self.listener)
+            write_job(self.options.out, record)
         return record
 
     def verify(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         alarms = read_warnings(paths)
-        opened = self._open(bitcode, self._fuzzing.build)
+        opened = self._open(bitcode, self._build)
         subjects, aims = warning_aims.aims_of(alarms, opened.resolver)
         return self._fuzz(opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), aims)
 
     def patch(self, bitcode: Path, patch: Patch) -> JobRecord:
         files = read_diff(patch.diff)
         claimed = patch.read_crashes(self.options.longest_input_bytes, self.listener)
-        opened = self._open(bitcode, self._fuzzing.build)
+        opened = self._open(bitcode, self._build)
         with ExitStack() as stack:
-            job = PatchJob(patch, self._fuzzing, self._open, self.listener, stack)
+            job = PatchJob(patch, self.options, self._open, self.listener, stack)
             ready = job.prepare(opened, files, claimed)
             return self._fuzz(ready.opened, ready.record, ready.aims, patch.crashes, ready.gate)
 
     def _open(self, bitcode: Path, build: Path) -> Opened:
         """First refuses what the campaign would refuse only after the slow build."""
-        options = self._fuzzing
+        options = self.options
         folder.earlier_campaign(options.out)
         if options.out.is_dir() and is_locked(options.out):
             raise InputError(folder.running_in(options.out))
         config.check_options(options)
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
-            find_strategy(name, options.settings, no_mes=options.no_mes, no_cee=options.no_cee)
+            find_strategy(name, options)
         if options.seeds and not options.seeds.exists():
             read_seeds(options.seeds, 1, self.listener)
-        static = StaticOptions(bitcode, build, link_flags=tuple(self.options.link_flags))
+        static = StaticOptions(bitcode, build, link_flags=options.link_flags)
         return open_program(static, self.listener)
 
     def _fuzz(
@@ -115,7 +114,7 @@ class JobRunner:
     ) -> JobRecord:
         if len(aims) > MOST_TARGETS:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
-        options = fuzz_options(self.options, first_seeds)
+        options = self.options
         plan = opened.planned(aims, self.listener)
         if not any(target.is_usable for target in plan.targets):
             targets = tuple(map(unfuzzed_status, plan.targets))
@@ -126,7 +125,8 @@ class JobRunner:
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
         opened.store(replace(plan, tolerated_checks=tolerated), self.listener)
-        record = replace(record, plan_digest=file_digest(options.build / PLAN_NAME))
+        record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
-        self.signal_number = start.fuzz(options, self.listener, self.show, gate).signal_number
+        ending = start.fuzz(self._build, options, self.listener, self.show, gate, first_seeds)
+        self.signal_number = ending.signal_number
         return record

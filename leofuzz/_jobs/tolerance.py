@@ -5,14 +5,15 @@ from itertools import islice
 from leofuzz._campaign.seeds import BUILT_IN, read_seeds
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._listener import Listener, Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._program.checks import MOST_SEEDS_CHECKED, failed_checks
-from leofuzz._program.invocation import HALTED, Oracle
+from leofuzz._program.invocation import TestCase
 from leofuzz._static.build import Opened
+from leofuzz._triage.oracles import HALTED, Oracle
 
 
-def _first_inputs(options: FuzzOptions) -> list[bytes]:
+def _first_inputs(options: Options) -> list[bytes]:
     if options.seeds:
         seeds = read_seeds(options.seeds, options.longest_input_bytes, Silence())
         return [seed.data for seed in seeds or BUILT_IN][:MOST_SEEDS_CHECKED]
@@ -21,14 +22,14 @@ def _first_inputs(options: FuzzOptions) -> list[bytes]:
     return resumed or [seed.data for seed in BUILT_IN]
 
 
-def tolerated_checks(opened: Opened, options: FuzzOptions, listener: Listener) -> tuple[str, ...]:
+def tolerated_checks(opened: Opened, options: Options, listener: Listener) -> tuple[str, ...]:
     """Those that a seed fails, on a run that goes on to its end."""
     if not opened.resolver.program.checks_undefined_behaviour:
         return ()
     places: set[str] = set()
     with reproducing(opened, opened.confirming(listener), options) as reproducer:
         for data in _first_inputs(options):
-            run = reproducer.runner.run(data, Oracle.CHECK)
+            run = reproducer.run(TestCase(data), Oracle.CHECK)
             if run.status is None:  # the next may well take as long
                 break
             failed = list(failed_checks(run.report))

@@ -3,13 +3,14 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import write_file
 from leofuzz._listener import Listener
+from leofuzz._options import Options
 from leofuzz._output.folder import is_worker_folder
 
 _INTERVAL_S = 1.0
@@ -56,10 +57,9 @@ class _Folder:
 
 
 class CorpusSync:
-    def __init__(
-        self, out: Path, corpora: Sequence[Path], longest_bytes: int, listener: Listener
-    ) -> None:
-        self._out, self._longest_bytes, self._listener = out, longest_bytes, listener
+    def __init__(self, options: Options, listener: Listener) -> None:
+        self._out, self._longest_bytes = options.out, options.longest_input_bytes
+        self._listener, corpora = listener, options.corpora
         self._writable = list(corpora)
         self._folders = {path: _Folder(path, "") for path in corpora}
         self._due_s = 0.0

@@ -18,15 +18,17 @@ FORMAT = 1
 RECORD_NAME = "campaign.json"
 PROGRAM_NAME = "program"  # the confirming executable, for reproduce.sh and `replay`
 PLAN_COPY_NAME = "sequences.json"  # for `report`
+JOB_BUILD_FOLDER = "build"  # a job's BUILD
 REACHED_FOLDER = "reached"
 WORKER_FOLDER = "default"
+MAIN_WORKER = 1  # its number
 
 
 @dataclass(frozen=True)
 class Reach:
     time_s: float
     input: str
-    program: str = ""  # a digest of the bitcode and the arguments
+    program: str  # a digest of the bitcode and the arguments
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,15 @@ class CampaignRecord:
     reaches: dict[str, Reach]  # by target
     stage: CeeState | None
     visited: str  # in hex, a bit for each seed that has had its first turn
-    rounds: QueuePositions | None = None
-    plan_digest: str = ""  # `visited` and `rounds` hold for this plan
+    rounds: QueuePositions | None
+    plan_digest: str  # `visited` and `rounds` hold for this plan
 
     def __post_init__(self) -> None:
         bytes.fromhex(self.visited)  # so that damage shows when the record is read
 
 
 def worker_name(number: int) -> str:
-    return WORKER_FOLDER if number == 1 else f"{WORKER_FOLDER}-{number}"
+    return WORKER_FOLDER if number == MAIN_WORKER else f"{WORKER_FOLDER}-{number}"
 
 
 def is_worker_folder(name: str) -> bool:

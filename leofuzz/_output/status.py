@@ -1,9 +1,10 @@
 """A campaign's state as users and scripts see it: `leofuzz status --json` prints this record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from leofuzz._schedule.cee import CeeStage
+from leofuzz._search.counts import RunCounts, SolverStatus
 from leofuzz._static.plan import Target
 
 FORMAT = 1
@@ -61,31 +62,10 @@ class FindingStatus:
     found_s: float
     input: str
     targets: tuple[str, ...]  # those it triggers
-    origin: str  # of its input: import, havoc, compare, sweep, trim, solver or sync
+    origin: str  # of its input: a stage, import or sync
     stale: bool = False  # the program has been rebuilt, and survives the input now
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
     targets_passed: int | None = None  # by its run
-
-
-@dataclass(frozen=True)
-class RunCounts:
-    crashed: int = 0
-    cut_short: int = 0
-    hung: int = 0
-    out_of_memory: int = 0
-
-
-@dataclass(frozen=True)
-class SolverStatus:
-    seeds: int = 0  # that it has been given
-    queries: int = 0
-    answers: int = 0
-    kept: int = 0  # answers that became a seed or a finding
-    full_answers: int = 0  # to queries for a branch that held all the path's constraints
-    full_answers_flipped: int = 0  # of those, the ones that really took the other side
-    unmodelled: int = 0  # operations on the input that went on with their concrete value
-    restarts: int = 0
-    time_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +92,7 @@ class Status:
     edges_found: int = 0
     edges_unstable: int = 0
     edges: int = 0
-    runs: RunCounts = RunCounts()
+    runs: RunCounts = field(default_factory=RunCounts)
     solver: SolverStatus | None = None  # None if no command has used it
     targets: tuple[TargetStatus, ...] = ()
     findings: tuple[FindingStatus, ...] = ()

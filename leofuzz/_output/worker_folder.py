@@ -100,7 +100,6 @@ class WorkerFolder:
         self.queue = InputDir(folder / "queue")
         self.crashes = InputDir(folder / "crashes")
         self.hangs = InputDir(folder / "hangs")
-        self.shelves = {"queue": self.queue, "crashes": self.crashes, "hangs": self.hangs}
         remove_drafts(folder)
         write_file(folder / "fuzzer_setup", f"# command line:\n{shlex.join(sys.argv)}\n")
 

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from leofuzz._program.checks import without_checks
-from leofuzz._program.containment import restrictions_of
-from leofuzz._program.invocation import Invocation, Oracle
+from leofuzz._program.invocation import Invocation, TestCase
+from leofuzz._program.launcher import Launcher
+from leofuzz._program.sanitizers import PLAIN, RunMode
 from leofuzz._program.scratch import emptied, once_there_is_room
 from leofuzz._program.supervisor import SupervisedProcess
 
@@ -43,7 +44,7 @@ def _end_of(file: IO[bytes]) -> str:
 
 
 def _resident_bytes(pid: int) -> int:
-    with suppress(OSError):  # the program has killed its warden, and died with it
+    with suppress(OSError):  # the program has killed its supervisor, and died with it
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
     return 0
 
@@ -71,52 +72,39 @@ class FreshRunner:
     invocation: Invocation
     space: Path  # emptied before and after each run
 
-    def run(
-        self,
-        data: bytes,
-        watch: Oracle = Oracle.CRASH,
-        *,
-        watch_input: bool = False,
-        redzone: str = "",
-    ) -> FreshRun:
+    def run(self, case: TestCase, mode: RunMode = PLAIN, *, watch_input: bool = False) -> FreshRun:
         """Without `watch_input`, which takes some milliseconds, the input counts as read."""
+        launcher = Launcher(
+            self.executable,
+            self.invocation.with_arguments(case.arguments),
+            self.space / "work",
+            mode.with_asan_options(symbolize="0", log_path=str(self.space / "report")),
+            writable=self.space,
+            largest_file_mb=self.invocation.memory_limit_mb,
+        )
         try:
-            return self._run(
-                once_there_is_room(lambda: self._lay_out(data)), watch, watch_input, redzone
-            )
+            once_there_is_room(lambda: self._write_input(launcher, case.data))
+            return self._run(launcher, watch_input)
         finally:
             emptied(self.space)
 
-    def _lay_out(self, data: bytes) -> Path:
-        input_path = emptied(emptied(self.space) / "work") / self.invocation.input_name
-        input_path.write_bytes(data)
-        return input_path
+    def _write_input(self, launcher: Launcher, data: bytes) -> None:
+        emptied(self.space)
+        emptied(launcher.folder)
+        launcher.input_path.write_bytes(data)
 
-    def _run(self, input_path: Path, watch: Oracle, watch_input: bool, redzone: str) -> FreshRun:
-        scratch, output_path = input_path.parent, self.space / "output"
-        options = {"symbolize": "0", "log_path": str(self.space / "report")}
-        options |= self.invocation.watching(watch) | ({"redzone": redzone} if redzone else {})
-        variables = self.invocation.variables(watch) | {"TMPDIR": str(scratch)}
-        source = input_path if self.invocation.reads_stdin else Path(os.devnull)
-        with source.open("rb") as stdin, output_path.open("w+b") as output:
-            reading = _InputWatch(input_path) if watch_input else None
-            process = SupervisedProcess(
-                restrictions_of(self.invocation, self.space, self.invocation.memory_limit_mb << 20),
-                self.executable,
-                self.invocation.argv(scratch),
-                cwd=scratch,
-                env=self.invocation.environment(**options) | variables,
-                streams=(stdin, output, output),
-            )
-            with closing(process):
-                has_ended, was_stopped = self._wait(process, watch)
+    def _run(self, launcher: Launcher, watch_input: bool) -> FreshRun:
+        source = launcher.input_path if launcher.invocation.reads_stdin else Path(os.devnull)
+        with source.open("rb") as stdin, (self.space / "output").open("w+b") as output:
+            reading = _InputWatch(launcher.input_path) if watch_input else None
+            with closing(launcher.start(stdin, output)) as process:
+                has_ended, was_stopped = self._wait(process, launcher.mode)
             read_input = reading is None or reading.finish()
             printed = _end_of(output)
         status = process.end() if has_ended else None
-        tolerated = () if watch is Oracle.CHECK else self.invocation.tolerated_checks
-        return FreshRun(
-            status, without_checks(self._reports(), tolerated), printed, read_input, was_stopped
-        )
+        tolerated = () if launcher.mode.reports_all_checks else self.invocation.tolerated_checks
+        report = without_checks(self._reports(), tolerated)
+        return FreshRun(status, report, printed, read_input, was_stopped)
 
     def _reports(self) -> str:
         """The program's children write them too, and the first crash may be the others' cause."""
@@ -128,9 +116,9 @@ class FreshRunner:
                 texts.append(_end_of(file))
         return "".join(texts)
 
-    def _wait(self, process: SupervisedProcess, watch: Oracle) -> tuple[bool, bool]:
+    def _wait(self, process: SupervisedProcess, mode: RunMode) -> tuple[bool, bool]:
         """Whether the program ended by itself, and whether it was stopped as a hang."""
-        stop_s = time.monotonic() + self.invocation.hang_s if watch is Oracle.HANG else math.inf
+        stop_s = time.monotonic() + self.invocation.hang_s if mode.aborts_hang else math.inf
         was_stopped = False
         deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The

@@ -75,7 +75,7 @@ class SupervisedProcess:
             self._supervisor.wait()
             raise ToolError(f"cannot start {executable}. Check the limit on processes (ulimit -u).")
         self._handle: int | None = None
-        with suppress(ProcessLookupError):  # it has killed the warden, and died with it
+        with suppress(ProcessLookupError):  # it has killed its supervisor, and died with it
             self._handle = os.pidfd_open(self.pid)
 
     def wait(self, timeout_s: float) -> bool:
@@ -104,7 +104,7 @@ class SupervisedProcess:
         self.end()
 
 
-def launch(
+def start_own(
     restrictions: Restrictions, command: Sequence[str], stdin: int, stderr: IO[bytes]
 ) -> SupervisedProcess:
     """For a process of our own that talks through its standard input."""

@@ -1,4 +1,4 @@
-"""How many runs a seed gets: AFL's energy, and MES on top of it. docs/algorithms.md has the why."""
+"""MES: how many runs a seed gets, as a factor on AFL's energy. docs/algorithms.md has the why."""
 
 from dataclasses import dataclass
 

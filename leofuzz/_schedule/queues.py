@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from enum import IntEnum
 
-from leofuzz._schedule.saved_state import Place
+from leofuzz._schedule.saved_state import QueuePosition
 
 # AFL's chances that a seed which is not favoured gets its turn.
 _CHANCE_IF_NEW = 0.25
@@ -39,11 +39,11 @@ class SeedQueue:
         return len(self._seeds)
 
     @property
-    def place(self) -> Place:
-        return Place(self._cursor, self.cycles)
+    def position(self) -> QueuePosition:
+        return QueuePosition(self._cursor, self.cycles)
 
-    def go_to(self, place: Place) -> None:
-        self._cursor, self.cycles = place.cursor % max(len(self._seeds), 1), place.cycles
+    def go_to(self, position: QueuePosition) -> None:
+        self._cursor, self.cycles = position.cursor % max(len(self._seeds), 1), position.cycles
 
     def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)

@@ -3,22 +3,22 @@
 import base64
 import zlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
-class Place:
-    """In a queue."""
-
+class QueuePosition:
     cursor: int
     cycles: int
 
 
 @dataclass(frozen=True)
 class QueuePositions:
-    coverage: Place
-    directed: Place
+    coverage: QueuePosition
+    directed: QueuePosition
     turns: str  # of each seed
 
     def __post_init__(self) -> None:
@@ -34,3 +34,16 @@ def unpack_counts(packed: str) -> Sequence[int]:
         return array("I", zlib.decompress(base64.b64decode(packed)))
     except zlib.error as error:
         raise ValueError(error) from None
+
+
+def pack_ids(ids: Collection[int]) -> str:
+    """In hex, a bit for each."""
+    seeds = np.fromiter(ids, np.intp, len(ids))
+    bits = np.zeros(seeds.max(initial=0) + 1, bool)
+    bits[seeds] = True
+    return np.packbits(bits, bitorder="little").tobytes().hex()
+
+
+def unpack_ids(packed: str) -> set[int]:
+    octets = enumerate(bytes.fromhex(packed))
+    return {8 * at + bit for at, octet in octets for bit in range(8) if octet >> bit & 1}

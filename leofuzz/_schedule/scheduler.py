@@ -1,4 +1,4 @@
-"""Stage, then queue, then seed, then energy."""
+"""Chooses each turn: CEE picks the queue, the queue picks the seed, and MES gives it energy."""
 
 import math
 import random
@@ -25,50 +25,50 @@ _MOST_SHARERS = 16  # of a stage's patience: with more, a stage would be shorter
 @dataclass(frozen=True)
 class Turn:
     seed: int
-    runs: int
+    runs: int  # its energy
     is_first: bool  # by any worker
     is_first_here: bool
     share: float  # of the usual runs that this seed gets in any stage; less than 1 if it is costly
 
 
 class Scheduler:
-    def __init__(self, strategy: Strategy, book: SeedStats, random_seed: int) -> None:
+    def __init__(self, strategy: Strategy, stats: SeedStats, random_seed: int) -> None:
         self._strategy = strategy
-        self._book = book
+        self._stats = stats
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
         self._claimed: set[int] = set()
         chance = random.Random(random_seed)
-        self.directed_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
-        self.coverage_queue = SeedQueue(book.seeds.is_favoured, self.visited, chance)
-        self.state = CeeState(strategy.cee.rate) if strategy.cee else None
+        self.directed_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
+        self.coverage_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
+        self.cee_state = CeeState(strategy.cee.rate) if strategy.cee else None
         self._cee = strategy.cee
 
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
-        raises_record = self._book.add(seed, probes)
-        directed = raises_record or bool(self._book.records_held(seed).any())
+        raises_record = self._stats.add(seed, probes)
+        directed = raises_record or bool(self._stats.records_held(seed).any())
         level = Level.FIRST if raises_record else Level.LAST
-        if self.state and directed:
+        if self.cee_state and directed:
             self.directed_queue.add(seed, level)
         if is_users:
             self.coverage_queue.add(seed, Level.FIRST)
         elif self._strategy.has_levels and directed:
             self.coverage_queue.add(seed, min(level, Level.SECOND))
-        elif not (self.state and directed):
+        elif not (self.cee_state and directed):
             self.coverage_queue.add(seed, Level.LAST)
-        if self.state and not is_users:
-            self.state = cee.note_seed(self.state, execs, directed=directed)
+        if self.cee_state and not is_users:
+            self.cee_state = cee.note_seed(self.cee_state, execs, directed=directed)
 
     def frontier(self, seed: int) -> list[tuple[int, int]]:
         """Each open sequence that no seed gets further along, with the steps this one passed."""
         if not self._strategy.steers:
             return []
-        held = np.flatnonzero(self._book.records_held(seed))
-        return [(int(index), int(self._book.depths[seed][index])) for index in held]
+        held = np.flatnonzero(self._stats.records_held(seed))
+        return [(int(index), int(self._stats.depths[seed][index])) for index in held]
 
-    def aim_at(self, share: NDArray[np.bool_]) -> None:
-        self._book.share = share
+    def assign(self, sequences: NDArray[np.bool_]) -> None:
+        self._stats.assigned = sequences
 
     def divide_patience(self, workers: int) -> None:
         """Each of those that search now hears the finds of all."""
@@ -77,44 +77,52 @@ class Scheduler:
 
     def note_claim(self, seed: int) -> None:
         """Another worker takes its first turn. It keeps its place if it leads the way for us."""
-        lengths, share = self._book.progress.lengths, self._book.share
-        if any(share[index] and passed < lengths[index] for index, passed in self.frontier(seed)):
+        lengths, own = self._stats.coverage.lengths, self._stats.assigned
+        if any(own[index] and passed < lengths[index] for index, passed in self.frontier(seed)):
             self._claimed.add(seed)
         else:
             self.visited.add(seed)
 
-    def rounds(self) -> QueuePositions:
-        turns = pack_counts(self._book.turns)
-        return QueuePositions(self.coverage_queue.place, self.directed_queue.place, turns)
+    def positions(self) -> QueuePositions:
+        turns = pack_counts(self._stats.turns)
+        return QueuePositions(self.coverage_queue.position, self.directed_queue.position, turns)
 
-    def go_on_from(self, rounds: QueuePositions) -> None:
-        self.coverage_queue.go_to(rounds.coverage)
-        self.directed_queue.go_to(rounds.directed)
-        for seed, count in enumerate(unpack_counts(rounds.turns)[: len(self._book.turns)]):
-            self._book.turns[seed] = count
-        self._cycles_at_last_run = self._all_cycles()
+    def restore(
+        self, cee_state: CeeState | None, visited: set[int], positions: QueuePositions | None
+    ) -> None:
+        """From a checkpoint, once its seeds are queued again. The user may have removed some."""
+        turns = self._stats.turns
+        self.visited.update(visited.intersection(range(len(turns))))
+        if self.cee_state and cee_state:
+            self.cee_state = cee_state
+        if positions:
+            self.coverage_queue.go_to(positions.coverage)
+            self.directed_queue.go_to(positions.directed)
+            for seed, count in enumerate(unpack_counts(positions.turns)[: len(turns)]):
+                turns[seed] = count
+            self._cycles_at_last_run = self._all_cycles()
 
     def begin_with(self, stage: CeeStage) -> None:
-        if self.state:
-            self.state = replace(self.state, stage=stage)
+        if self.cee_state:
+            self.cee_state = replace(self.cee_state, stage=stage)
 
-    def switch_stage(self, execs: int) -> str | None:
+    def switch_cee_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
-        if self.state is None or self._cee is None:
+        if self.cee_state is None or self._cee is None:
             return None
-        change = cee.switch(self.state, execs, len(self.directed_queue), self._cee)
+        change = cee.switch(self.cee_state, execs, len(self.directed_queue), self._cee)
         if change is None:
             return None
-        self.state, reason = change
+        self.cee_state, reason = change
         return reason
 
     def energy(self, seed: int, execs: int) -> int:
-        book, energy = self._book, self._strategy.energy
+        stats, energy = self._stats, self._strategy.energy
         if not isinstance(energy, MesSettings):
-            return energy(SeedView(book, seed, execs))
-        runs = book.afl_energy(seed)
-        if np.count_nonzero(book.is_open):
-            runs *= mes_factor(book.capability(seed, energy), execs, energy)
+            return energy(SeedView(stats, seed, execs))
+        runs = stats.afl_energy(seed)
+        if np.count_nonzero(stats.is_open):
+            runs *= mes_factor(stats.capability(seed, energy), execs, energy)
         return at_least_fewest(runs)
 
     @property
@@ -122,21 +130,31 @@ class Scheduler:
         """The queue goes round and round, and no seed gets a run."""
         return self._all_cycles() - self._cycles_at_last_run >= EXPLOSION_CYCLES
 
+    @property
+    def cycles(self) -> int:
+        """As AFL counts them: how often every queue has been gone through."""
+        queues = (self.coverage_queue, self.directed_queue)
+        return min((queue.cycles for queue in queues if queue), default=0)
+
+    @property
+    def cee_stage(self) -> CeeStage | None:
+        return self.cee_state.stage if self.cee_state else None
+
     def _all_cycles(self) -> int:
         return self.coverage_queue.cycles + self.directed_queue.cycles
 
     def next_turn(self, execs: int) -> Turn:
         """A stage whose queue is empty draws on the other."""
         queues = [self.coverage_queue, self.directed_queue]
-        if self.state and self.state.stage is CeeStage.EXPLOITATION:
+        if self.cee_stage is CeeStage.EXPLOITATION:
             queues.reverse()
-        book, seed = self._book, (queues[0] or queues[1]).next()
+        stats, seed = self._stats, (queues[0] or queues[1]).next()
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
-        share = min(1, COSTLY_FACTOR * book.usual_cost() / book.seeds.facts(seed).cost)
+        share = min(1, COSTLY_FACTOR * stats.usual_cost() / stats.seeds.facts(seed).cost)
         runs = math.ceil(share * self.energy(seed, execs))
-        is_first_here = is_first or not book.turns[seed]
-        book.turns[seed] += 1
+        is_first_here = is_first or not stats.turns[seed]
+        stats.turns[seed] += 1
         if runs or is_first:
             self._cycles_at_last_run = self._all_cycles()
         return Turn(seed, runs, is_first, is_first_here, share)

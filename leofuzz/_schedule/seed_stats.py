@@ -29,14 +29,14 @@ class Seeds(Protocol):
 class SeedStats:
     def __init__(
         self,
-        progress: SequenceCoverage,
+        coverage: SequenceCoverage,
         is_open: NDArray[np.bool_],
         seeds: Seeds,
         measure: Measure | None,
     ) -> None:
-        self.progress = progress  # of the queued seeds alone: a crashing input is no seed
+        self.coverage = coverage  # of the queued seeds alone: a crashing input is no seed
         self.is_open = is_open  # the caller clears a sequence's flag when it is triggered
-        self.share = np.ones_like(is_open)  # the sequences that are this worker's to pursue
+        self.assigned = np.ones_like(is_open)  # the sequences that are this worker's to pursue
         self.seeds = seeds
         self.depths: list[Depths] = []
         self.turns = array("I")
@@ -51,8 +51,8 @@ class SeedStats:
 
     def add(self, seed: int, probes: bytes | None) -> bool:
         """Seeds come in the order of their ids. True if this one raises a record."""
-        progress, facts = self.progress, self.seeds.facts(seed)
-        depths = progress.depths(probes) if probes else np.zeros_like(progress.records)
+        coverage, facts = self.coverage, self.seeds.facts(seed)
+        depths = coverage.depths(probes) if probes else np.zeros_like(coverage.records)
         self.depths.append(self._distinct_depths.setdefault(depths.tobytes(), depths))
         self.turns.append(0)
         self.is_reachable |= self.is_open
@@ -62,11 +62,11 @@ class SeedStats:
             self._distances[seed] = distance
             self._nearest = min(self._nearest, distance)
             self._farthest = max(self._farthest, distance)
-        return bool(progress.record(depths).any())
+        return bool(coverage.record(depths).any())
 
     def records_held(self, seed: int) -> NDArray[np.bool_]:
         depths = self.depths[seed]
-        return np.asarray(self.is_open & (depths == self.progress.records) & (depths > 0))
+        return np.asarray(self.is_open & (depths == self.coverage.records) & (depths > 0))
 
     def usual_cost(self) -> float:
         """The geometric mean, which a few slow seeds do not move."""
@@ -84,15 +84,15 @@ class SeedStats:
 
     def capability(self, seed: int, mes: MesSettings) -> float:
         """Remembered until a record or a target's state changes: it was half of a turn's cost."""
-        progress = self.progress
-        basis = progress.records.tobytes() + self.is_open.tobytes() + self.share.tobytes()
+        coverage = self.coverage
+        basis = coverage.records.tobytes() + self.is_open.tobytes() + self.assigned.tobytes()
         if basis != self._capabilities_basis:
             self._capabilities, self._capabilities_basis = {}, basis
         if (key := self.depths[seed].tobytes()) not in self._capabilities:
-            seq_cov, g_max_cov = map(progress.coverage, (self.depths[seed], progress.records))
-            own = self.is_open & self.share
-            aims = own if own.any() else self.is_open
-            cf = capability(seq_cov, g_max_cov, progress.priorities, aims, mes)
+            seq_cov, g_max_cov = map(coverage.shares, (self.depths[seed], coverage.records))
+            own = self.is_open & self.assigned
+            scored = own if own.any() else self.is_open
+            cf = capability(seq_cov, g_max_cov, coverage.priorities, scored, mes)
             self._capabilities[key] = cf
         return self._capabilities[key]
 
@@ -101,37 +101,37 @@ class SeedStats:
 class SeedView:
     """A `leofuzz.strategy.Seed`. It works out only what it is asked for."""
 
-    _book: SeedStats
+    _stats: SeedStats
     _seed: int
     execs: int
 
     @property
     def afl_energy(self) -> float:
-        return self._book.afl_energy(self._seed)
+        return self._stats.afl_energy(self._seed)
 
     @property
     def turns(self) -> int:
-        return self._book.turns[self._seed]
+        return self._stats.turns[self._seed]
 
     @property
     def path_runs(self) -> int:
-        return self._book.seeds.path_runs(self._seed)
+        return self._stats.seeds.path_runs(self._seed)
 
     @property
     def distance(self) -> float:
-        return self._book.scaled_distance(self._seed)
+        return self._stats.scaled_distance(self._seed)
 
     @property
     def sequence_coverage(self) -> tuple[float, ...]:
-        return self._shares(self._book.depths[self._seed])
+        return self._shares(self._stats.depths[self._seed])
 
     @property
     def best_coverage(self) -> tuple[float, ...]:
-        return self._shares(self._book.progress.records)
+        return self._shares(self._stats.coverage.records)
 
     @property
     def triggered(self) -> tuple[bool, ...]:
-        return tuple((~self._book.is_open[self._book.is_reachable]).tolist())
+        return tuple((~self._stats.is_open[self._stats.is_reachable]).tolist())
 
     def _shares(self, depths: Depths) -> tuple[float, ...]:
-        return tuple(self._book.progress.coverage(depths)[self._book.is_reachable].tolist())
+        return tuple(self._stats.coverage.shares(depths)[self._stats.is_reachable].tolist())

@@ -35,5 +35,5 @@ class SequenceCoverage:
         self.records = np.maximum(self.records, depths)
         return raised
 
-    def coverage(self, depths: Depths) -> Shares:
+    def shares(self, depths: Depths) -> Shares:
         return np.asarray(depths / self.lengths, np.float64)

@@ -1,10 +1,11 @@
 """The strategies: what each lets the one scheduler do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, Self
 
 from leofuzz._errors import InputError
+from leofuzz._options import Options
 from leofuzz._schedule import own_strategy
 from leofuzz._schedule.baseline_energy import (
     AflEnergy,
@@ -15,13 +16,12 @@ from leofuzz._schedule.baseline_energy import (
 )
 from leofuzz._schedule.cee import CeeSettings
 from leofuzz._schedule.mes import MesSettings
-from leofuzz._search.stages.pursuit import PursuitSettings
-from leofuzz._search.stages.solver_share import ShareSettings
 from leofuzz._static.baselines import Distance
 from leofuzz._static.plan import Form
 from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
+_DEFAULTS = Options()
 _RANGES = {
     "tx": (1, 1e12),
     "coverage_threshold": (0, 1),
@@ -43,12 +43,26 @@ _RANGES = {
 
 
 @dataclass(frozen=True)
+class SolverSettings:
+    """The solver's share of the time. All are guesses."""
+
+    least_share: float = 0.02  # so that the solver can show that it has begun to pay
+    most_share: float = 0.5
+    barren_factor: float = 1  # what is left of its share after a long time without a find
+
+
+@dataclass(frozen=True)
+class PursuitSettings:
+    pursuit_share: float = 0.5  # of the fuel; a guess
+
+
+@dataclass(frozen=True)
 class Strategy:
     energy: MesSettings | Callable[[Seed], int]
     form: Form = Form.CG  # of the sequences, unless the user chose one
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
-    solver: ShareSettings | None = None
+    solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences
     counts_paths: bool = False
     distance: Distance | None = None
@@ -78,12 +92,12 @@ class Strategy:
         return replace(self, energy=energy, cee=None if cee else self.cee)
 
 
-_PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=ShareSettings(), steers=True)
+_PAPER = Strategy(MesSettings(), cee=CeeSettings(), solver=SolverSettings(), steers=True)
 _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
     "leofuzz": replace(
-        _PAPER, form=Form.ICFG, solver=ShareSettings(barren_factor=0.25), pursuit=PursuitSettings()
+        _PAPER, form=Form.ICFG, solver=SolverSettings(barren_factor=0.25), pursuit=PursuitSettings()
     ),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),
@@ -94,8 +108,8 @@ STRATEGIES = {
     },
     "aflgo": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS),
     "lolly": Strategy(LollyEnergy()),
-    "berry": Strategy(LollyEnergy(), has_levels=True, solver=ShareSettings(), steers=True),
-    "qsym": Strategy(AflEnergy(), Form.ICFG, solver=ShareSettings()),
+    "berry": Strategy(LollyEnergy(), has_levels=True, solver=SolverSettings(), steers=True),
+    "qsym": Strategy(AflEnergy(), Form.ICFG, solver=SolverSettings()),
     "windranger": Strategy(DistanceEnergy(), distance=Distance.DEVIATIONS),
     "beacon": Strategy(DistanceEnergy(), distance=Distance.ALL_BLOCKS, prunes=True),
 }
@@ -116,15 +130,10 @@ def _named(name: str) -> Strategy:
     return replace(_built_in(like), energy=energy, counts_paths=True)
 
 
-def find_strategy(
-    name: str,
-    settings: Iterable[tuple[str, float]] = (),
-    *,
-    no_mes: bool = False,
-    no_cee: bool = False,
-) -> Strategy:
-    strategy = _named(name).without(mes=no_mes, cee=no_cee)
-    for setting, value in settings:
+def find_strategy(name: str, options: Options = _DEFAULTS) -> Strategy:
+    """With the user's ablations and settings."""
+    strategy = _named(name).without(mes=options.no_mes, cee=options.no_cee)
+    for setting, value in options.settings:
         strategy = strategy.tuned(setting, value)
     if (cee := strategy.cee) and not cee.lowest_rate <= cee.rate <= cee.highest_rate:
         raise InputError(

@@ -40,18 +40,18 @@ class TargetSequences:
                 owners[target.sequences[form]].append(target)
         routed = [target for target in plan.targets if target.route]
         # The routes steer like any sequence, but getting to the end of one proves nothing.
-        self.sequences = [*owners, *(target.route for target in routed if target.route)]
+        self.all = [*owners, *(target.route for target in routed if target.route)]
         self.owners = [*owners.values(), *([target] for target in routed)]
         self.index = {t.text: index for index, same in enumerate(owners.values()) for t in same}
         self.route_index = {t.text: index for index, t in enumerate(routed, len(owners))}
         self.last_probes = np.array([sequence.probes[-1] for sequence in owners])
         self._places = np.array([self.index[same[0].text] for same in self.owners])
 
-    def first_needs(self) -> OpenTargets:
+    def initial_open_targets(self) -> OpenTargets:
         is_usable = np.array([same[0].is_usable for same in self.owners])
         return OpenTargets(is_usable, np.zeros_like(is_usable))
 
-    def share(self, is_open: Mask, rank: int, workers: int) -> Mask:
+    def assigned(self, is_open: Mask, rank: int, workers: int) -> Mask:
         """One worker's part of the open targets, with their routes. Few targets are each shared."""
         places = np.unique(self._places[is_open])
         if not len(places):
@@ -68,7 +68,7 @@ class TargetSequences:
         """The blocks between each (sequence, steps passed) and its next step."""
         blocks: set[int] = set()
         for index, passed in frontier:
-            probes = self.sequences[index].probes
+            probes = self.all[index].probes
             finest = probes
             if index < len(self.last_probes):
                 finest = (self.owners[index][0].sequences or {})[Form.ICFG].probes

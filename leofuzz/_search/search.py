@@ -1,114 +1,101 @@
-"""One worker's search: it gives seeds their turns. What becomes of its finds is for its host."""
+"""The state of one worker's search, which its stages share."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Protocol
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 from leofuzz._engine.engine import Engine
-from leofuzz._engine.events import Event
-from leofuzz._options import ExecutorKind, FuzzOptions
+from leofuzz._engine.events import Event, EventKind
+from leofuzz._engine.settings import EngineSettings
+from leofuzz._listener import Listener
+from leofuzz._options import ExecutorKind
 from leofuzz._program.containment import landlock_version
-from leofuzz._schedule.scheduler import Scheduler, Turn
-from leofuzz._schedule.target_sequences import Mask, TargetSequences
+from leofuzz._schedule.scheduler import Scheduler
+from leofuzz._schedule.seed_stats import SeedStats
+from leofuzz._schedule.sequence_coverage import SequenceCoverage
+from leofuzz._schedule.strategies import Strategy
+from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._search.counts import SolverStatus
 from leofuzz._search.seed_ids import SeedIds, name_of
-from leofuzz._search.stages.pursuit import Pursuits
-from leofuzz._search.stages.solver import Solving
-from leofuzz._workers.messages import TargetAssignment
+from leofuzz._search.work_share import WorkShare
+from leofuzz._search.worker_config import WorkerConfig
 
-# Guesses. A long turn is taken in slices of about 30 ms, so that finds are acted on soon.
-_COMPARE_RUNS = 1024
+# Guesses. A long turn is taken in slices of about 30 ms, so that finds are handled soon.
 _SLICE_FUEL = 100_000_000
 _FEWEST_SLICE_RUNS = 8
 _LONGEST_SHARED_SLICE_S = 0.25
 
 
-class Host(Protocol):
-    def must_stop(self) -> bool: ...
-
-    def act_on_events(self) -> None: ...
-
-    def catch_up(self) -> None:
-        """Called between slices, for work other than searching."""
-
-    def note_trim(self, seed: int, data: bytes) -> None: ...
-
-
-@dataclass
 class Search:
-    options: FuzzOptions
-    course: TargetSequences
-    engine: Engine
-    scheduler: Scheduler
-    solving: Solving | None
-    pursuits: Pursuits | None
-    seed_ids: SeedIds = field(default_factory=SeedIds)
-    _left_to_others: set[int] = field(default_factory=set)  # seeds, to their solvers
-    _lacks_a_solver: bool = False  # the team
-    _workers: frozenset[int] = frozenset()
-    _open: frozenset[int] = frozenset()  # sequences
-    _warnings_told: set[str] = field(default_factory=set)
-    _started_s: float = field(default_factory=time.monotonic)
-
-    def add_seed(
-        self, event: Event, execs: int, *, is_users: bool, name: bytes | None = None
+    def __init__(
+        self,
+        config: WorkerConfig,
+        strategy: Strategy,
+        space: Path,
+        stop_fd: int,
+        listener: Listener,
     ) -> None:
-        self.seed_ids.add(name or name_of(event.data), event.parent, is_users=is_users)
-        self.scheduler.add(event.seed, event.probes, execs, is_users=is_users)
-        self.credit(event)
+        """`space` is a scratch folder. The engine stops once `stop_fd` is readable."""
+        self.config, self.options, self.strategy = config, config.options, strategy
+        self.listener = listener
+        self.resources = ExitStack()  # closed with the search
+        self.engine_settings = EngineSettings(
+            options=config.options,
+            executables=config.executables,
+            invocation=config.invocation,
+            space=space,
+            random_seed=config.random_seed,
+            counts_paths=strategy.counts_paths,
+            stop_fd=stop_fd,
+        )
+        self.engine = self.resources.enter_context(closing(Engine(self.engine_settings)))
+        self._add_tokens()
 
-    def offer(self, event: Event) -> bool:
-        """True if the run got further along an open sequence than any that was offered before."""
-        return self.pursuits is not None and self.pursuits.note(event)
+        self.sequences = TargetSequences(config.plan, config.plan.form or strategy.form)
+        self.open_targets = self.sequences.initial_open_targets()  # the host keeps them up to date
+        measure = config.distance_map.measure if config.distance_map else None
+        coverage = SequenceCoverage(self.sequences.all)
+        self.stats = SeedStats(coverage, self.open_targets.is_open, self.engine, measure)
+        self.scheduler = Scheduler(strategy, self.stats, config.random_seed)
+        self.seed_ids = SeedIds()
+        self.share = WorkShare(self.sequences, self.scheduler)
 
-    def credit(self, event: Event) -> None:
-        if self.solving:
-            self.solving.note_find(event)
+        # Stages that learn from all runs add themselves. True: other workers should see it too.
+        self.observers: list[Callable[[Event], bool]] = []
+        self.finds = Counter[str]()  # new seeds and findings, by origin
+        self.trimmed: set[int] = set()  # seeds whose files are out of date
+        self.solver_status: Callable[[], SolverStatus] | None = None
+        self.earlier_execs = 0  # by this worker, before a resume
+        self._warnings: set[str] = set()
+        self._started_s = time.monotonic()
 
-    def note_claims(self, names: Iterable[bytes], *, are_fresh: bool = True) -> None:
-        """Who takes a seed's first turn also solves it, but an old claim's maker may be gone."""
-        for name in names:
-            if (seed := self.seed_ids.find(name)) is not None:
-                self.scheduler.note_claim(seed)
-                if are_fresh:
-                    self._left_to_others.add(seed)
+    def close(self) -> None:
+        self.resources.close()
+
+    def _add_tokens(self) -> None:
+        for token in self.config.tokens:
+            self.engine.add_token(token, from_user=True)
+        for constant in self.config.plan.tokens if self.options.program_tokens else ():
+            self.engine.add_token(bytes.fromhex(constant), from_user=False)
 
     @property
-    def has_lost_solver(self) -> bool:
-        return self.solving is not None and self.solving.has_given_up
+    def execs(self) -> int:
+        """The clock of MES and CEE, which other workers' runs do not advance."""
+        return self.earlier_execs + self.engine.execs
 
-    def divide(self, is_open: Mask, worker: int, division: TargetAssignment) -> None:
-        workers, self._lacks_a_solver = division.workers, division.lacks_a_solver
-        self.scheduler.aim_at(self.course.share(is_open, workers.index(worker), len(workers)))
-        self.scheduler.divide_patience(len(workers))
-        now_open = frozenset(is_open.nonzero()[0].tolist())
-        if self._workers.difference(workers) or now_open - self._open:
-            self._left_to_others.clear()
-        self._workers, self._open = frozenset(workers), now_open
+    def note_event(self, event: Event, *, is_users: bool, name: bytes | None = None) -> bool:
+        """Queues a new seed, and tells the observers. True if one wants the input shared."""
+        if event.kind is EventKind.SEED:
+            self.seed_ids.add(name or name_of(event.data), event.parent, is_users=is_users)
+            execs = self.earlier_execs + event.execs
+            self.scheduler.add(event.seed, event.probes, execs, is_users=is_users)
+            self.finds[event.origin] += 1
+        wishes = [observe(event) for observe in self.observers]
+        return any(wishes)
 
-    def next_turn(self, execs: int) -> Turn:
-        self.engine.choose_favoured()
-        return self.scheduler.next_turn(execs)
-
-    def take(self, turn: Turn, host: Host) -> None:
-        engine, seed = self.engine, turn.seed
-        if turn.is_first_here and turn.share == 1 and (trimmed := engine.trim(seed)) is not None:
-            host.note_trim(seed, trimmed)
-        if turn.is_first:
-            if self.options.compare:
-                guards = self.course.guards(self.scheduler.frontier(seed))
-                edits = engine.find_edits(seed, int(turn.share * _COMPARE_RUNS), guards)
-                self._in_slices(seed, edits, engine.try_edits, host)
-            if self.options.deterministic:
-                self._sweep(seed, host)
-        is_left = seed in self._left_to_others and not self._lacks_a_solver
-        if self.solving and (turn.is_first or not is_left):
-            self.solving.offer(seed)
-        self._in_slices(seed, turn.runs, partial(engine.havoc, seed), host)
-
-    def _slice_runs(self, seed: int) -> int:
+    def slice_runs(self, seed: int) -> int:
         """Waiting burns no fuel. The clock is not asked where a campaign must be repeatable."""
         runs = _SLICE_FUEL // self.engine.facts(seed).cost
         if self.options.jobs > 1 or self.options.ray:
@@ -116,62 +103,32 @@ class Search:
             runs = min(runs, int(_LONGEST_SHARED_SLICE_S * execs_per_s))
         return max(_FEWEST_SLICE_RUNS, runs)
 
-    def _sweep(self, seed: int, host: Host) -> None:
-        self.engine.start_deterministic(seed)
-        has_more = True
-        while has_more and not host.must_stop():
-            has_more = self.engine.deterministic(self._slice_runs(seed))
-            self._end_slice(host)
-
-    def _in_slices(self, seed: int, runs: int, work: Callable[[int], None], host: Host) -> None:
-        slice_runs = self._slice_runs(seed)
-        for done in range(0, runs, slice_runs):
-            if host.must_stop():
-                return
-            work(min(slice_runs, runs - done))
-            self._end_slice(host)
-
-    def _end_slice(self, host: Host) -> None:
-        host.act_on_events()
-        while self.pursuits and not host.must_stop() and self.pursuits.take_slice():
-            host.act_on_events()
-        host.catch_up()
-        if self.solving and not host.must_stop():
-            self.solving.take_slice(host.act_on_events)
-
     def counts(self) -> Counter[str]:
         """By the names of the fields of RunCounts and SolverStatus, and `execs`."""
         runs = self.engine.counters()
         counts = Counter(execs=runs.execs, crashed=runs.crashes, cut_short=runs.cut_short)
         counts.update(hung=runs.hangs, out_of_memory=runs.out_of_memory)
-        if self.solving:
-            counts.update(vars(self.solving.status()))
+        counts.update(vars(self.solver_status()) if self.solver_status else {})
         return counts
 
-    def new_warnings(self) -> list[str]:
-        return self.untold(self._warnings())
+    def warn_once(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            self.listener.warn(warning)
 
-    def untold(self, warnings: Iterable[str]) -> list[str]:
-        """They count as told from now on."""
-        news = [warning for warning in warnings if warning not in self._warnings_told]
-        self._warnings_told.update(news)
-        return news
-
-    def _warnings(self) -> Iterator[str]:
-        if self.solving:
-            yield from self.solving.warnings()
-        if objection := self.engine.fallback_reason:
+    def warn_of_engine_trouble(self) -> None:
+        if reason := self.engine.fallback_reason:
             if self.options.executor is ExecutorKind.AUTO:
-                yield f"falling back on the slower fork server: {objection}."
+                self.warn_once(f"falling back on the slower fork server: {reason}.")
             else:
-                yield f"{objection}; `--executor fork` would suit it better."
+                self.warn_once(f"{reason}; `--executor fork` would suit it better.")
         if self.engine.has_failing_mutator:
-            yield (
+            self.warn_once(
                 "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
                 "mutators stand in. To see why, run the harness under libFuzzer."
             )
         if (path := self.engine.refused_path) and landlock_version():
-            yield (
+            self.warn_once(
                 f"the program was not allowed to write {path}. If it needs to, give "
                 "--allow-write with that file's folder."
             )

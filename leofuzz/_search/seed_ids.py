@@ -1,6 +1,7 @@
 """Names for seeds that hold across workers, whose queues each have their own order."""
 
 import hashlib
+from collections.abc import Iterable
 
 
 def name_of(data: bytes) -> bytes:
@@ -32,3 +33,6 @@ class SeedIds:
 
     def find(self, name: bytes | None) -> int | None:
         return None if name is None else self._ids.get(name)
+
+    def find_all(self, names: Iterable[bytes]) -> list[int]:
+        return [self._ids[name] for name in names if name in self._ids]

@@ -34,7 +34,7 @@ class Attribution:
     identity: tuple[str, ...]  # equal for crashes of one bug
     traits: tuple[str, str] = ("", "")  # likewise, where both crashes show them
     matches: tuple[str, ...] = ()  # the targets that want just this crash
-    helper_frames: int = 0  # at the top of its stack
+    helper_frames: int = 0  # at the top of its stack: those of small functions
     callers: tuple[str, ...] = ()  # the nearest, and any more up to the first that is no helper
 
     def is_same_bug(self, other: "Attribution") -> bool:
@@ -49,7 +49,7 @@ def family_of(kind: str) -> str:
 
 
 def first_line(plan: Plan, target: Target) -> Frame:
-    """Stands for the target in a crash's scene."""
+    """Stands for the target in a crash's context."""
     assert target.file is not None
     return Frame("", posixpath.normpath(plan.files[target.file]), target.crash_lines[0], 0)
 
@@ -58,9 +58,22 @@ def _place(frame: Frame) -> str:
     return f"{frame.file}:{frame.line}"
 
 
-def _cycle(frames: Sequence[Frame]) -> list[Frame]:
+def _repeating_frames(kind: str, frames: Sequence[Frame], context: CrashContext) -> list[Frame]:
+    """Where a loop is stopped, or a recursion uses up the stack, is chance. These are the bug."""
+    if kind == HANG:
+        return list(context.passed)
+    if kind != "stack-overflow":
+        return []
     repeated = (frame for frame, count in Counter(frames).items() if count > 2)
     return sorted(repeated, key=lambda frame: (frame.file, frame.line))
+
+
+def _site(kind: str, loop: Sequence[Frame], first: Frame, links: Sequence[Link]) -> list[str]:
+    """A crash in a helper function is another bug for each target that calls the function."""
+    if loop:
+        return [family_of(kind), _place(first)]
+    nearest = [link.target for link in links if link.depth == links[0].depth]
+    return [family_of(kind), *([] if kind == HANG else [_place(first)]), *nearest]
 
 
 class Attributor:
@@ -81,60 +94,73 @@ class Attributor:
     def own_frames(self, stack: Sequence[Frame]) -> tuple[Frame, ...]:
         return tuple(frame for frame in stack if frame.file in self._own_files)
 
-    def own_context(self, scene: CrashContext) -> CrashContext:
-        allocated, freed = map(self.own_frames, (scene.allocated, scene.freed))
-        return replace(scene, allocated=allocated, freed=freed)
+    def own_context(self, context: CrashContext) -> CrashContext:
+        allocated, freed = map(self.own_frames, (context.allocated, context.freed))
+        return replace(context, allocated=allocated, freed=freed)
 
     def attribute(
-        self, kind: str, stack: Sequence[Frame], scene: CrashContext = NO_CONTEXT
+        self, kind: str, stack: Sequence[Frame], context: CrashContext = NO_CONTEXT
     ) -> Attribution:
-        frames, scene, family = self.own_frames(stack), self.own_context(scene), family_of(kind)
+        frames, context = self.own_frames(stack), self.own_context(context)
         if not frames:
-            return Attribution(None, None, (), (family,))
-        # Which line of a recursion uses up the stack is chance; the calls that repeat are the bug.
-        # So is the line at which a loop is stopped.
-        cycle = _cycle(frames) if kind == "stack-overflow" else []
-        cycle += scene.passed if kind == HANG else ()
-        matches = tuple(
+            return Attribution(None, None, (), (family_of(kind),))
+        loop = _repeating_frames(kind, frames, context)
+        matches = self._matches(kind, [*loop, *frames], context)
+        links = self._links(kind, loop, frames, matches)
+        if context.is_wild:  # the block that it has hit says nothing of the bug
+            context = CrashContext(context.access)
+        first, helpers = (loop or frames)[0], self._helpers(frames)
+        return Attribution(
+            location=_place(first),
+            function=first.function or frames[0].function,
+            links=links,
+            identity=(*_site(kind, loop, first, links), *self._free_site(context)),
+            traits=self._traits(frames, context) if family_of(kind) == "bad access" else ("", ""),
+            matches=matches,
+            helper_frames=helpers,
+            callers=tuple(map(_place, frames[1 : 1 + max(helpers, 1)])),
+        )
+
+    def _matches(
+        self, kind: str, frames: Sequence[Frame], context: CrashContext
+    ) -> tuple[str, ...]:
+        """The targets whose report or warning describes this crash."""
+        return tuple(
             target.text
             for target, wanted in self._wanting
-            if self._matcher.fits(wanted, kind, [*cycle, *frames], scene)
-            and (kind != LEAK or first_line(self._plan, target) in scene.passed)
+            if self._matcher.fits(wanted, kind, frames, context)
+            and (kind != LEAK or first_line(self._plan, target) in context.passed)
         )
-        depths = dict.fromkeys(matches if kind == LEAK else (), 0)
-        for depth, frame in [*((0, frame) for frame in cycle), *enumerate(frames)]:
-            for target in () if kind == LEAK else self._targets.get((frame.file, frame.line), ()):
+
+    def _links(
+        self, kind: str, loop: Sequence[Frame], frames: Sequence[Frame], matches: Sequence[str]
+    ) -> tuple[Link, ...]:
+        """The targets on the stack. A leak's stack is its allocation's, which is not at fault."""
+        if kind == LEAK:
+            return tuple(Link(target, 0) for target in dict.fromkeys(matches))
+        depths: dict[str, int] = {}
+        for depth, frame in [*((0, frame) for frame in loop), *enumerate(frames)]:
+            for target in self._targets.get((frame.file, frame.line), ()):
                 depths.setdefault(target, depth)
-        links = tuple(Link(target, depth) for target, depth in depths.items())
-        first = cycle[0] if cycle else frames[0]
-        # A helper's crash is another bug for each target that calls it.
-        nearest = [link.target for link in links if link.depth == links[0].depth]
-        identity = [family, _place(first), *([] if cycle else nearest)]
-        if kind == HANG and not cycle:
-            identity = [family, *nearest]
-        # Uses of a block that was freed in different places are different bugs.
-        scene = CrashContext(scene.access) if scene.is_wild else scene
-        identity += [_place(frame) for frame in scene.freed[self._helpers(scene.freed) :][:1]]
-        traits = self._traits(frames, scene) if family == "bad access" else ("", "")
-        function = first.function or frames[0].function
-        helpers = self._helpers(frames)
-        callers = tuple(map(_place, frames[1 : 1 + max(helpers, 1)]))
-        facts = (tuple(identity), traits, matches, helpers, callers)
-        return Attribution(_place(first), function, links, *facts)
+        return tuple(Link(target, depth) for target, depth in depths.items())
+
+    def _free_site(self, context: CrashContext) -> list[str]:
+        """Uses of a block that was freed in different places are different bugs."""
+        return [_place(frame) for frame in context.freed[self._helpers(context.freed) :][:1]]
 
     def _helpers(self, frames: Sequence[Frame]) -> int:
         """How many of the first frames are in small functions. The last is nobody's helper."""
         large = (at for at, f in enumerate(frames) if (f.file, f.line) not in self._helper_lines)
         return next(large, max(len(frames) - 1, 0))
 
-    def _traits(self, frames: Sequence[Frame], scene: CrashContext) -> tuple[str, str]:
+    def _traits(self, frames: Sequence[Frame], context: CrashContext) -> tuple[str, str]:
         """The line that is to blame, and whether it reads or writes.
 
         A helper is not to blame for an object that it was handed.
         """
-        if scene.is_global or scene.freed:
-            return "", scene.access
-        owners = {frame.function for frame in scene.allocated}
+        if context.is_global or context.freed:
+            return "", context.access
+        owners = {frame.function for frame in context.allocated}
         handed = frames[: self._helpers(frames)]
         depth = next((at for at, f in enumerate(handed) if f.function in owners), len(handed))
-        return (_place(frames[depth]) if depth else ""), scene.access
+        return (_place(frames[depth]) if depth else ""), context.access

@@ -49,7 +49,7 @@ class Crash:
     kind: str
     stack: tuple[Frame, ...]  # innermost first
     report: str
-    scene: CrashContext = NO_CONTEXT
+    context: CrashContext = NO_CONTEXT
 
 
 def _frames(match: re.Match[str], look_up: LookUp) -> tuple[Frame, ...]:
@@ -90,7 +90,7 @@ def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
             return
 
 
-def _scene(lines: list[str], look_up: LookUp) -> CrashContext:
+def _context(lines: list[str], look_up: LookUp) -> CrashContext:
     def stack_after(heading: re.Pattern[str]) -> tuple[Frame, ...]:
         start = next((at for at, line in enumerate(lines) if heading.search(line)), len(lines))
         return tuple(_first_stack(lines[start:], look_up))
@@ -120,7 +120,7 @@ def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
         stack = tuple(_first_stack(lines, look_up))
         if run.was_stopped:
             return Crash(HANG, stack, f"The run outlasted its time, and was stopped.\n{report}")
-        return Crash(summary["kind"], stack, report, _scene(lines, look_up))
+        return Crash(summary["kind"], stack, report, _context(lines, look_up))
     for name in _CRASH_SIGNALS:  # the program's own handler has displaced the sanitizer's
         if run.status == -signal.Signals[name] and not run.was_stopped:
             return Crash(name.removeprefix("SIG"), (), f"The program died of {name}.\n")

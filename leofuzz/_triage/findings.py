@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from leofuzz._files import read_record, to_json, with_reserve, write_file
-from leofuzz._program.invocation import Oracle
+from leofuzz._program.invocation import TestCase
 from leofuzz._program.scratch import emptied
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.crash import NO_CONTEXT, CrashContext
+from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.symbolizer import Frame
 
 FORMAT = 1
@@ -34,10 +35,14 @@ class Finding:
     bitcode_digest: str  # of the program that `stack` has the lines of
     scene: CrashContext = NO_CONTEXT
     watch: Oracle = Oracle.CRASH
+    arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
 
     @property
     def input(self) -> str:
         return f"{FOLDER}/{self.number:04}/input"
+
+    def test_case(self, out: Path) -> TestCase:
+        return TestCase((out / self.input).read_bytes(), self.arguments)
 
     def describe(self, attribution: Attribution) -> str:
         if not self.confirmed:

@@ -26,10 +26,10 @@ def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(kind, pattern) for pattern in patterns)
 
 
-def has_kind(kind: str, scene: CrashContext, patterns: Sequence[str]) -> bool:
-    if scene.is_near_null:
+def has_kind(kind: str, context: CrashContext, patterns: Sequence[str]) -> bool:
+    if context.is_near_null:
         return _is_wanted_kind(NEAR_NULL, patterns)
-    is_wild = scene.is_wild or kind in ("SEGV", "BUS", "unknown-crash")
+    is_wild = context.is_wild or kind in ("SEGV", "BUS", "unknown-crash")
     return (is_wild and WILD in patterns) or _is_wanted_kind(kind, patterns)
 
 
@@ -45,29 +45,29 @@ class Matcher:
         self._helpers = helpers
 
     def fits(
-        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], scene: CrashContext
+        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
     ) -> bool:
-        return any(self._is(each, kind, frames, scene) for each in (wanted, *wanted.alternatives))
+        return any(self._is(each, kind, frames, context) for each in (wanted, *wanted.alternatives))
 
     def _is(
-        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], scene: CrashContext
+        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
     ) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
         # A wild index into a freed block proves nothing, unless a report had that very block.
         is_temporal = _TEMPORAL.issuperset(wanted.kinds)
-        if scene.is_wild and is_temporal and not (wanted.freed and wanted.allocated):
+        if context.is_wild and is_temporal and not (wanted.freed and wanted.allocated):
             return False
         return (
-            has_kind(kind, scene, wanted.kinds)
-            and _agree(wanted.access, scene.access)
-            and _agree(wanted.direction, scene.direction)
+            has_kind(kind, context, wanted.kinds)
+            and _agree(wanted.access, context.access)
+            and _agree(wanted.direction, context.direction)
             and _agree(wanted.column, frames[0].column if frames else 0)
-            and _agree(wanted.access_bytes, scene.access_bytes)
-            and _agree(wanted.variable, scene.variable)
+            and _agree(wanted.access_bytes, context.access_bytes)
+            and _agree(wanted.variable, context.variable)
             and self._follows(frames, wanted.stack, above[wanted.slack])
             and (not wanted.is_callee or self._follows(frames[1:], wanted.stack[1:], 0))
-            and self._follows(scene.freed, wanted.freed, len(scene.freed))
-            and self._follows(scene.allocated, wanted.allocated, len(scene.allocated))
+            and self._follows(context.freed, wanted.freed, len(context.freed))
+            and self._follows(context.allocated, wanted.allocated, len(context.allocated))
         )
 
     def _follows(self, frames: Sequence[Frame], spots: Sequence[Spot], most_above: int) -> bool:

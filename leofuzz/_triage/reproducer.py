@@ -1,18 +1,16 @@
-"""Runs an input in a fresh process, and tells what went wrong in it and where."""
+"""Runs a test case in a fresh process, and tells what went wrong in it and where."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from leofuzz._program.checks import failed_checks
 from leofuzz._program.fresh import FreshRun, FreshRunner
-from leofuzz._program.invocation import Oracle
-from leofuzz._targets.faults import EXHAUSTION, HANG
+from leofuzz._program.invocation import TestCase
 from leofuzz._triage.attribution import Attribution, Attributor
-from leofuzz._triage.crash import EXIT, Crash, LookUp, read_crash, read_leaks
+from leofuzz._triage.crash import Crash, LookUp, read_crash
+from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.symbolizer import Frame
 
 _TEMPORAL = ("heap-use-after-free", "double-free")
-_KINDS = {Oracle.MEMORY: EXHAUSTION, Oracle.HANG: (HANG,), Oracle.EXIT: (EXIT,)}
 
 
 @dataclass(frozen=True)
@@ -31,37 +29,40 @@ class Reproducer:
     attributor: Attributor
 
     def reproduce(
-        self, data: bytes, watch: Oracle = Oracle.CRASH, passed: Sequence[Frame] = ()
+        self, case: TestCase, oracle: Oracle = Oracle.CRASH, passed: Sequence[Frame] = ()
     ) -> list[ReproducedCrash]:
-        """One at most, but for leaks and checks. `passed` is for the crash's scene."""
-        return self.crashes_in(self.runner.run(data, watch), data, watch, passed)
+        """One at most, but for leaks and checks. `passed` goes into each crash's context."""
+        return self.crashes_in(self.run(case, oracle), case, oracle, passed)
+
+    def run(self, case: TestCase, oracle: Oracle = Oracle.CRASH, **asan_options: str) -> FreshRun:
+        mode = ORACLES[oracle].mode(self.runner.invocation)
+        return self.runner.run(case, mode.with_asan_options(**asan_options))
 
     def crashes_in(
-        self, run: FreshRun, data: bytes, watch: Oracle = Oracle.CRASH, passed: Sequence[Frame] = ()
+        self,
+        run: FreshRun,
+        case: TestCase,
+        oracle: Oracle = Oracle.CRASH,
+        passed: Sequence[Frame] = (),
     ) -> list[ReproducedCrash]:
-        found = []
-        for crash in self._crashes(run, data, watch):
-            scene = self.attributor.own_context(replace(crash.scene, passed=tuple(passed)))
-            own = replace(crash, stack=self.attributor.own_frames(crash.stack), scene=scene)
-            found.append(
-                ReproducedCrash(own, self.attributor.attribute(own.kind, own.stack, scene))
-            )
-        return found
+        spec = ORACLES[oracle]
+        crashes = (
+            c for c in spec.read(run, self.look_up) if not spec.kinds or c.kind in spec.kinds
+        )
+        return [self._attributed(crash, case, passed) for crash in crashes]
 
-    def _crashes(self, run: FreshRun, data: bytes, watch: Oracle) -> list[Crash]:
-        if watch is Oracle.LEAK:
-            return read_leaks(run, self.look_up)
-        if watch is Oracle.CHECK:
-            each = (replace(run, report=text) for text in failed_checks(run.report).values())
-            return [crash for part in each if (crash := read_crash(part, self.look_up))]
-        crash, kinds = read_crash(run, self.look_up), _KINDS.get(watch)
-        if crash is None or (kinds and crash.kind not in kinds):
-            return []
-        if crash.kind in _TEMPORAL and not self._is_temporal(data, crash):
-            return [replace(crash, scene=replace(crash.scene, is_wild=True))]
-        return [crash]
+    def _attributed(self, crash: Crash, case: TestCase, passed: Sequence[Frame]) -> ReproducedCrash:
+        context = replace(crash.context, passed=tuple(passed), is_wild=self._is_wild(crash, case))
+        stack, context = (
+            self.attributor.own_frames(crash.stack),
+            self.attributor.own_context(context),
+        )
+        own = replace(crash, stack=stack, context=context)
+        return ReproducedCrash(own, self.attributor.attribute(crash.kind, stack, context))
 
-    def _is_temporal(self, data: bytes, crash: Crash) -> bool:
+    def _is_wild(self, crash: Crash, case: TestCase) -> bool:
         """A wild index may land in a freed block too, but not again on a heap with wider gaps."""
-        again = read_crash(self.runner.run(data, redzone="512"), self.look_up)
-        return again is not None and (again.kind, again.scene) == (crash.kind, crash.scene)
+        if crash.kind not in _TEMPORAL:
+            return False
+        again = read_crash(self.run(case, redzone="512"), self.look_up)
+        return again is None or (again.kind, again.context) != (crash.kind, crash.context)

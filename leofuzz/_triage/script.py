@@ -2,8 +2,10 @@
 
 import shlex
 
-from leofuzz._program.invocation import INPUT_MARK, Invocation, Oracle
+from leofuzz._program.invocation import INPUT_MARK, Invocation
+from leofuzz._program.sanitizers import sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY
+from leofuzz._triage.oracles import ORACLES, Oracle
 
 _TEMPLATE = """\
 #!/bin/sh
@@ -34,9 +36,7 @@ cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
 
 # The options that the crash was confirmed with. Others could hide it.
 unset LSAN_OPTIONS
-ASAN_OPTIONS={options}
-export ASAN_OPTIONS {variables}
-if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
+{variables}if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
   export ASAN_SYMBOLIZER_PATH
 fi
@@ -50,15 +50,16 @@ def _word(argument: str) -> str:
 
 
 def reproduce_script(
-    invocation: Invocation, program_name: str, symbolizer: str, watch: Oracle = Oracle.CRASH
+    program_name: str, symbolizer: str, invocation: Invocation, oracle: Oracle
 ) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
+    mode = ORACLES[oracle].mode(invocation).with_asan_options(symbolize="1")
+    variables = sanitizer_variables(invocation, mode).items()
     return _TEMPLATE.format(
         program=program_name,
         input_name=shlex.quote(invocation.input_name),
-        options=shlex.quote(invocation.asan_options(symbolize="1", **invocation.watching(watch))),
-        timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * (watch is Oracle.HANG),
-        variables=" ".join(map("=".join, invocation.variables(watch).items())),
+        timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * mode.aborts_hang,
+        variables="".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables),
         in_memory=IN_MEMORY,
         symbolizer=shlex.quote(symbolizer),
         arguments="".join(f"{_word(argument)} " for argument in invocation.arguments),

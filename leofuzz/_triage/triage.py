@@ -1,18 +1,18 @@
-"""Confirms what the engine suspects, and keeps one finding for each bug."""
+"""Reproduces what the engine has seen in a fresh process, and keeps one finding for each bug."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Protocol
 
-from leofuzz._program.invocation import Oracle
+from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
+from leofuzz._triage.candidate import Candidate
 from leofuzz._triage.crash import NO_CONTEXT, Crash
 from leofuzz._triage.findings import Finding
+from leofuzz._triage.gate import Gate
+from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
-from leofuzz._triage.symbolizer import Frame
 
 MOST_UNCONFIRMED = 20
 _UNCONFIRMED = Crash(
@@ -25,54 +25,13 @@ _UNCONFIRMED = Crash(
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """An input that went wrong in the fuzzing executable, or may leak."""
-
-    data: bytes
-    signature: int
-    found_s: float
-    origin: str
-    watch: Oracle = Oracle.CRASH
-    passed: tuple[Frame, ...] = ()  # for the crash's scene
-
-
-@dataclass(frozen=True)
 class Outcome:
     seen: Attribution | None  # if the crash is confirmed
     new: tuple[Finding, ...] = ()
 
 
-class Gate(Protocol):
-    """Says which faults are a patch's. With one, faults of every kind count wherever they are."""
-
-    def blamed(
-        self, candidate: Candidate, seen: Sequence[ReproducedCrash]
-    ) -> list[ReproducedCrash]:
-        """Those that are the patch's, and that no finding has shown to be."""
-
-    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None: ...
-
-    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
-        """Whether the finding's verdict would be as true of this shorter input."""
-
-    def wants_more(self, attribution: Attribution) -> bool:
-        """Whether another input with this crash might change its verdict."""
-
-    def has_failed(self, execs: float) -> bool:
-        """Whether a fault is the patch's for good, now that this many runs are done."""
-
-    def old_program_survives(self, inputs: Sequence[bytes]) -> bool:
-        """At least one of them."""
-
-
-def _concerns_a_target(attribution: Attribution, watch: Oracle) -> bool:
-    """Nearly every program can be made slow or greedy somewhere, and few free everything."""
-    if watch in (Oracle.CRASH, Oracle.CHECK) or attribution.matches:
-        return True
-    depths = [link.depth for link in attribution.links]
-    if watch is Oracle.MEMORY:
-        return any(depth <= attribution.helper_frames for depth in depths)
-    return watch is Oracle.HANG and bool(depths)
+def _counts(attribution: Attribution, oracle: Oracle) -> bool:
+    return bool(attribution.matches) or ORACLES[oracle].is_finding(attribution)
 
 
 class Triage:
@@ -80,7 +39,7 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Oracle], str],
+        script: Callable[[Invocation, Oracle], str],
         bitcode_digest: str,
         gate: Gate | None = None,
     ) -> None:
@@ -94,21 +53,24 @@ class Triage:
         self._known: list[Attribution] = []
         (out / findings.FOLDER).mkdir(exist_ok=True)
         for finding in findings.read_findings(out):
-            self._adopt(finding)
+            self._register(finding)
             if gate and finding.confirmed and finding not in self.stale:
-                data = self.input_of(finding)
-                seen = reproducer.reproduce(data, finding.watch, finding.scene.passed)
-                alike = [each for each in seen if each.attribution.is_same_bug(self._known[-1])]
-                for each in (alike or seen)[:1]:
-                    gate.note_finding(finding, data, each)
+                self._remind_gate(gate, finding)
 
-    def _adopt(self, finding: Finding) -> None:
+    def _remind_gate(self, gate: Gate, finding: Finding) -> None:
+        case, known = finding.test_case(self.out), self.findings[finding]
+        seen = self.reproducer.reproduce(case, finding.watch, finding.scene.passed)
+        alike = [each for each in seen if each.attribution.is_same_bug(known)]
+        for each in (alike or seen)[:1]:
+            gate.note_finding(finding, case, each)
+
+    def _register(self, finding: Finding) -> None:
         """A finding from an earlier version of the program counts only if it still crashes."""
         attribution = self.reproducer.attributor.attribute(
             finding.kind, finding.stack, finding.scene
         )
         if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
-            if seen := self.reproducer.reproduce(self.input_of(finding), finding.watch):
+            if seen := self.reproducer.reproduce(finding.test_case(self.out), finding.watch):
                 attribution = seen[0].attribution
             else:
                 self.stale.add(finding)
@@ -117,52 +79,48 @@ class Triage:
         if finding.confirmed and finding not in self.stale:
             self._known.append(attribution)
 
-    def input_of(self, finding: Finding) -> bytes:
-        return (self.out / finding.input).read_bytes()
-
-    def _is_news(self, attribution: Attribution) -> bool:
+    def _is_new(self, attribution: Attribution) -> bool:
         """A known bug is kept again if that is the first time it shows as a report has it."""
         matched = {target for known in self._known for target in known.matches}
         is_known = any(map(attribution.is_same_bug, self._known))
         return not is_known or not matched.issuperset(attribution.matches)
 
     def examine(self, candidate: Candidate) -> Outcome:
-        run = partial(self.reproducer.reproduce, candidate.data, candidate.watch, candidate.passed)
-        seen = run()
+        """Runs the candidate, and stores a finding for each new bug that it shows."""
+        case, oracle = candidate.case, candidate.oracle
+        seen = self.reproducer.reproduce(case, oracle, candidate.passed)
         blamed = self.gate.blamed(candidate, seen) if self.gate else []
-        seen = [
-            s for s in seen if s in blamed or _concerns_a_target(s.attribution, candidate.watch)
-        ]
+        seen = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 
-        def is_news(reproduced: ReproducedCrash) -> bool:
-            return reproduced in blamed or self._is_news(reproduced.attribution)
+        def is_new(each: ReproducedCrash) -> bool:
+            return each in blamed or self._is_new(each.attribution)
 
-        if seen and not any(map(is_news, seen)):
-            return Outcome(seen[0].attribution)
-        # A second run, so that what is called confirmed also replays for the user. A hang has now
-        # outlasted the limit twice.
-        if seen and candidate.watch is not Oracle.HANG:
-            again = run()
+        # A second run, so that what is called confirmed also replays for the user. A hang has
+        # already outlasted the limit twice.
+        if any(map(is_new, seen)) and oracle is not Oracle.HANG:
+            again = self.reproducer.reproduce(case, oracle, candidate.passed)
             seen = [each for each in seen if any(map(each.is_like, again))]
-        if seen:
-            news = tuple(self._confirm(candidate, each) for each in seen if is_news(each))
-            return Outcome(seen[0].attribution, news)
-        unconfirmed = [finding.signature for finding in self.findings if not finding.confirmed]
-        is_full = candidate.signature in unconfirmed or len(unconfirmed) >= MOST_UNCONFIRMED
-        if is_full or candidate.watch is not Oracle.CRASH:
-            return Outcome(None)
-        return Outcome(None, (self._store(candidate, _UNCONFIRMED),))
+        if not seen:
+            return Outcome(None, self._store_unconfirmed(candidate))
+        new = tuple(self._confirm(candidate, each) for each in seen if is_new(each))
+        return Outcome(seen[0].attribution, new)
+
+    def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
+        signatures = [finding.signature for finding in self.findings if not finding.confirmed]
+        has_room = candidate.signature not in signatures and len(signatures) < MOST_UNCONFIRMED
+        is_kept = has_room and candidate.oracle is Oracle.CRASH
+        return (self._store(candidate, _UNCONFIRMED),) if is_kept else ()
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
-        own = self.findings[finding]
+        own, case = self.findings[finding], TestCase(data, finding.arguments)
         is_chance = finding.watch is Oracle.HANG or finding.kind == "stack-overflow"
-        for seen in self.reproducer.reproduce(data, finding.watch, finding.scene.passed):
+        for seen in self.reproducer.reproduce(case, finding.watch, finding.scene.passed):
             if (
                 (seen.crash.kind, seen.attribution.matches) == (finding.kind, own.matches)
                 and seen.attribution.is_same_bug(own)
                 and (is_chance or seen.crash.stack == finding.stack)
-                and (self.gate is None or self.gate.holds_for(finding, data, seen))
+                and (self.gate is None or self.gate.holds_for(finding, case, seen))
             ):
                 return seen.crash
         return None
@@ -170,10 +128,11 @@ class Triage:
     def _confirm(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
         finding = self._store(candidate, seen.crash)
         if self.gate:
-            self.gate.note_finding(finding, candidate.data, seen)
+            self.gate.note_finding(finding, candidate.case, seen)
         return finding
 
     def _store(self, candidate: Candidate, crash: Crash) -> Finding:
+        invocation = self.reproducer.runner.invocation.with_arguments(candidate.case.arguments)
         known = (finding.number for finding in self.findings)
         finding = Finding(
             format=findings.FORMAT,
@@ -185,10 +144,11 @@ class Triage:
             stack=crash.stack,
             signature=candidate.signature,
             bitcode_digest=self._bitcode_digest,
-            scene=crash.scene,
-            watch=candidate.watch,
+            scene=crash.context,
+            watch=candidate.oracle,
+            arguments=invocation.arguments,
         )
-        script = self._script(candidate.watch)
-        findings.write_finding(self.out, finding, candidate.data, crash.report, script)
-        self._adopt(finding)
+        script = self._script(invocation, candidate.oracle)
+        findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
+        self._register(finding)
         return finding

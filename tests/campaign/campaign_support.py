@@ -11,6 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from leofuzz._campaign.campaign import Budget
+from leofuzz._campaign.start import open_campaign
+from leofuzz._listener import Silence
+from leofuzz._options import Options
+
 # Each bug is behind two bytes of its own, and the loop keeps the queue growing.
 BUGS = range(6)
 MANY_BUGS = r"""
@@ -35,8 +40,8 @@ for bug in BUGS:
 MANY_BUGS += "    }\n"
 
 
-# A strategy under which the leader all but sleeps, so that only helpers can find the bugs.
-IDLE_LEADER = """
+# A strategy under which the main worker all but sleeps, so that only workers can find the bugs.
+IDLE_MAIN_WORKER = """
 import sys, time
 from leofuzz.strategy import Strategy
 
@@ -50,8 +55,8 @@ strategy = Strategy(energy=energy, like="paper")
 """
 
 
-def idle_leader(folder):
-    (folder / "idle.py").write_text(IDLE_LEADER)
+def idle_main_worker(folder):
+    (folder / "idle.py").write_text(IDLE_MAIN_WORKER)
     return "--strategy", folder / "idle.py"
 
 
@@ -68,7 +73,7 @@ def first_bug_of(data, odds=251):
     return next(met, None)
 
 
-def helpers_of(out):
+def workers_of(out):
     """The process ids, by worker."""
     found = {}
     for pid in processes_of(out):
@@ -144,3 +149,20 @@ def started(work, out, *arguments, env=None, stdout=subprocess.DEVNULL):
             yield process
         finally:
             process.kill()
+
+
+class Warnings(Silence):
+    def __init__(self):
+        self.told = []
+
+    def warn(self, message):
+        self.told.append(message)
+
+
+@contextmanager
+def loaded(build, listener=None, **options):
+    """A campaign in this process, which has run its seeds and waits for a budget."""
+    options = Options(**{"random_seed": 1, "time_limit_ms": 60_000, "concolic": False, **options})
+    with open_campaign(build, options, listener or Silence(), lambda _: None) as campaign:
+        campaign.load(Budget())
+        yield campaign

@@ -8,34 +8,31 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import Mock
 
 import pytest
 from campaign_support import (
     build_many_bugs,
-    helpers_of,
-    idle_leader,
+    idle_main_worker,
     processes_of,
     record,
     started,
     states,
     wait_for,
     worker_execs,
+    workers_of,
 )
 
-from leofuzz._campaign.config import read_inputs
+from leofuzz._campaign.config import read_config
 from leofuzz._engine.events import Event, EventKind
 from leofuzz._errors import InputError
 from leofuzz._listener import Silence
-from leofuzz._options import FuzzOptions
-from leofuzz._static.plan import read_plan
+from leofuzz._options import Options
 from leofuzz._workers.messages import Find, Report
 from leofuzz._workers.ray import bundle
-from leofuzz._workers.ray import cluster as ray_crew
+from leofuzz._workers.ray import cluster as ray_cluster
 
 CHECKOUT = Path(__file__).parents[2]
 # Ray then neither looks for its outward address nor reports its use.
@@ -95,13 +92,13 @@ def test_a_killed_campaign_leaves_no_process_on_the_nodes(built, cluster, tmp_pa
     out, options = tmp_path / "out", ("--ray", cluster.address, "--ray-workers", "1")
     with started(built, out, *options, env=cluster.env):
         wait_for(lambda: worker_execs(out).get("default-2"))
-        assert helpers_of(cluster.gate).keys() == {2}
-    wait_for(lambda: not helpers_of(cluster.gate) and not processes_of(out))
+        assert workers_of(cluster.gate).keys() == {2}
+    wait_for(lambda: not workers_of(cluster.gate) and not processes_of(out))
 
 
 def test_a_campaign_outlives_a_node_and_triggers_every_target(built, cluster, tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
-    options = ("--ray", cluster.address, *idle_leader(tmp_path))
+    options = ("--ray", cluster.address, *idle_main_worker(tmp_path))
     with log.open("w") as file, started(built, out, *options, env=cluster.env, stdout=file) as run:
         wait_for(lambda: sum(map(bool, worker_execs(out).values())) == 3)
         cluster.kill_node(0)
@@ -151,16 +148,16 @@ def test_a_cluster_that_does_not_answer_is_refused(built, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def kit_for(built, out, *arguments):
-    options = FuzzOptions(build=built.path / "leofuzz-build", out=out, arguments=arguments)
-    return read_inputs(options, read_plan(options.build), Silence()).config
+def config_for(built, out, *arguments):
+    options = Options(out=out, arguments=arguments)
+    return read_config(built.path / "leofuzz-build", options, Silence()).worker
 
 
-def test_a_parcel_holds_all_that_its_kit_names(built, tmp_path):
+def test_a_bundle_holds_all_that_its_config_names(built, tmp_path):
     built.write(tmp_path / "tables/a/b", b"table")
     arguments = (f"--tables={tmp_path}/tables", f"{tmp_path}/result", "/dev/null", "/", "@@")
     node = tmp_path / "node"
-    config, env = bundle.unpack(bundle.pack(kit_for(built, tmp_path / "out", *arguments)), node)
+    config, env = bundle.unpack(bundle.pack(config_for(built, tmp_path / "out", *arguments)), node)
     moved = f"{node}/root{tmp_path}"
     assert config.invocation.arguments == (
         f"--tables={moved}/tables",
@@ -184,22 +181,14 @@ def test_too_much_to_ship_is_refused(built, tmp_path):
     with (tmp_path / "huge").open("wb") as file:
         file.truncate((bundle.MOST_ARGUMENT_MB << 20) + 1)
     with pytest.raises(InputError, match="that --ray ships"):
-        bundle.pack(kit_for(built, tmp_path / "out", str(tmp_path / "huge")))
+        bundle.pack(config_for(built, tmp_path / "out", str(tmp_path / "huge")))
 
 
-def test_a_find_is_dated_by_our_clock_and_not_by_its_nodes(monkeypatch):
-    event = Event(EventKind.CRASH, "havoc", None, 0, 0, 0, -1.0, b"input", None)
-    ray = Mock(wait=lambda calls, **_: [calls])
-    ray.nodes.return_value = [
-        {"NodeID": "a", "Alive": True, "Resources": {"CPU": 1}, "NodeManagerAddress": "a"}
-    ]
-    ray.get.return_value = [Report(2, (Find(event, None),), (), Counter(), ())]
-    monkeypatch.setattr(ray_crew, "_ray", lambda: ray)
-    monkeypatch.setattr(ray_crew, "pack", Mock())
-    monkeypatch.setattr(ray_crew.ClusterPool, "_start", Mock())
-    before_s, news = time.monotonic(), []
-    with closing(ray_crew.ClusterPool(SimpleNamespace(options=FuzzOptions()), 2)) as pool:
-        wait_for(lambda: news.extend(pool.collect()) or news)
-    [find] = news[0].finds
+def test_a_find_is_dated_by_our_clock_and_not_by_its_nodes():
+    event, before_s = (
+        Event(EventKind.CRASH, "havoc", None, 0, 0, 0, -1.0, b"in", None),
+        time.monotonic(),
+    )
+    [find] = ray_cluster.on_our_clock(Report(2, (Find(event, None),), (), Counter(), ())).finds
     assert before_s <= find.event.time_s <= time.monotonic()
-    assert find.event.data == b"input"
+    assert find.event.data == b"in"

@@ -1,15 +1,39 @@
-"""Which core a campaign takes."""
+"""Which core a campaign takes, on a made-up machine with four."""
 
 import os
-from contextlib import nullcontext
+from contextlib import ExitStack
+
+import pytest
 
 from leofuzz._workers import core_choice
 
+ALL = {0, 1, 2, 3}
 
-def test_the_one_free_core_is_taken_and_given_back(monkeypatch):
-    allowed = os.sched_getaffinity(0)
-    monkeypatch.setattr(core_choice, "_pinned_cores", lambda: allowed - {min(allowed)})
-    monkeypatch.setattr(core_choice, "locked", lambda *_, **__: nullcontext())
+
+@pytest.fixture
+def allowed(monkeypatch, tmp_path):
+    """Another program has core 3. The list's last item is this process's cores."""
+    history = [ALL]
+    for core in ALL:
+        (tmp_path / f"cpu{core}").mkdir()
+    monkeypatch.setattr(core_choice, "_CORE_FOLDERS", tmp_path)
+    monkeypatch.setattr(core_choice, "_pinned_cores", lambda: {3})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: history[-1])
+    monkeypatch.setattr(os, "sched_setaffinity", lambda _, cores: history.append(cores))
+    return history
+
+
+def test_a_free_core_is_taken_and_given_back(allowed):
     with core_choice.on_a_free_core():
-        assert os.sched_getaffinity(0) == {min(allowed)}
-    assert os.sched_getaffinity(0) == allowed
+        assert allowed[-1] == {2}
+    assert allowed[-1] == ALL
+
+
+def test_campaigns_that_start_together_take_different_cores_while_there_are_some(allowed):
+    taken = []
+    with ExitStack() as stack:
+        for _ in range(4):
+            allowed.append(ALL)
+            stack.enter_context(core_choice.on_a_free_core())
+            taken.append(allowed[-1])
+    assert taken == [{2}, {1}, {0}, ALL]

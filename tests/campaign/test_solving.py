@@ -2,26 +2,62 @@
 
 import os
 import signal
-import subprocess
-import sys
-import time
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
+from campaign_support import Warnings, loaded
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._schedule.strategies import find_strategy
+from leofuzz._campaign.campaign import Budget
+from leofuzz._schedule.scheduler import Turn
+from leofuzz._schedule.strategies import SolverSettings, find_strategy
+from leofuzz._search import loop
+from leofuzz._search.stages import solver
+from leofuzz._search.stages.compare import CompareStage
+from leofuzz._search.stages.havoc import HavocStage
+from leofuzz._search.stages.solver import SolverStage
 from leofuzz._search.stages.solver_agenda import SolverAgenda
-from leofuzz._search.stages.solver_share import ShareSettings, SolverShare
+from leofuzz._search.stages.solver_share import SolverShare
+from leofuzz._search.stages.stage import Stage
+from leofuzz._search.stages.trim import TrimStage
 
 GUARDS = (Path(__file__).parents[1] / "programs/guards.c").read_text()
 ARITHMETIC = ["// product", "// checksum", "// string", "// length", "// divisor"]
 PUZZLES = ["// chain", *ARITHMETIC]
 BUDGET = 60_000
-# The solver's slices are times. With this share, the budget leaves it many times what it needs.
-GENEROUS = ("--set", "most_share=0.95", "--set", "least_share=0.95")
 NO_PURSUIT = ("--set", "pursuit_share=0")  # it can close in on the length without any solver
+
+
+class PatientSolverStage(SolverStage):
+    """The solver's slices are times. This finishes all its work, however slow the machine is."""
+
+    def wants_time(self):
+        super().wants_time()
+        self._share.credit_s = 1
+        return self._has_work()
+
+
+@contextmanager
+def solving(work, build, out, solver_stage=PatientSolverStage, **options):
+    """Without pursuit. Yields the campaign and its warnings."""
+    stages, listener = (TrimStage, CompareStage, solver_stage, HavocStage), Warnings()
+    options |= {"out": work.path / out, "concolic": True, "time_limit_ms": 5000}
+    with (
+        patch.object(loop, "STAGES", stages),
+        loaded(work.path / build, listener, **options) as opened,
+    ):
+        yield opened, listener.told
+
+
+def solve(*where, execs=BUDGET, **options):
+    """Returns the status and the warnings."""
+    with solving(*where, **options) as (campaign, warnings):
+        return campaign.finish(campaign.run(Budget(execs))), "\n".join(warnings)
 
 
 @pytest.fixture(scope="module", params=["c", "cpp"])
@@ -32,12 +68,12 @@ def guarded(request, module_work):
     return module_work, build
 
 
-@pytest.mark.parametrize("route", [(), ("--", "@@")], ids=["stdin", "file"])
+@pytest.mark.parametrize("route", [(), ("@@",)], ids=["stdin", "file"])
 def test_every_puzzle_falls(guarded, route):
     work, build = guarded
     out = f"{build}-{len(route)}"
-    options = ("-i", "seeds", *GENEROUS, *NO_PURSUIT, *route)
-    status = work.fuzz(build, *options, execs=BUDGET, out=out, solver=True)
+    solve(work, build, out, seeds=work.path / "seeds", arguments=route)
+    status = work.status(out)
     assert status["stop_reason"] == "all targets triggered"
     origins = {finding["targets"][0]: finding["origin"] for finding in status["findings"]}
     assert {origins[target["target"]] for target in status["targets"][1:]} == {"solver"}
@@ -55,51 +91,47 @@ def test_the_arithmetic_puzzles_stand_without_the_solver(guarded):
     ]
 
 
-def solver_of(campaign):
-    children = Path(f"/proc/{campaign.pid}/task/{campaign.pid}/children")
-    while campaign.poll() is None:
-        for pid in children.read_text().split():
-            try:
-                if b"qsym_bridge" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                    return int(pid)
-            except OSError:
-                continue
-    pytest.fail("the campaign ended without starting its solver")
-
-
-def started(work, build, out):
-    options = ["-i", "seeds", "-o", out, "-E", str(BUDGET), "-s", "1", "-t", "5000", *GENEROUS]
-    command = [sys.executable, "-m", "leofuzz", "fuzz", build, *options]
-    return subprocess.Popen(command, cwd=work.path, stderr=subprocess.PIPE, text=True)
-
-
 def test_killing_the_solver_in_mid_campaign_costs_a_warning_and_a_restart(guarded):
+    class KilledOnce(PatientSolverStage):
+        is_killed = False
+
+        def step(self):
+            if self.search.finds["solver"] and not self.is_killed:
+                self.is_killed = True
+                os.kill(self.solver.pid, signal.SIGKILL)
+            super().step()
+
     work, build = guarded
-    out = work.path / f"{build}-killed"
-    with started(work, build, out) as campaign:
-        solver = solver_of(campaign)
-        while campaign.poll() is None and not any(out.glob("default/*/*op:solver*")):
-            time.sleep(0.001)
-        os.kill(solver, signal.SIGKILL)
-        warnings = campaign.stderr.read()
-    assert campaign.returncode == 0
-    assert warnings.count("warning") == warnings.count("the solver is started anew") == 1
-    status = work.status(out)
-    assert (status["stop_reason"], status["solver"]["restarts"]) == ("all targets triggered", 1)
+    status, warnings = solve(work, build, f"{build}-killed", KilledOnce, seeds=work.path / "seeds")
+    assert len(warnings.splitlines()) == warnings.count("the solver is started anew") == 1
+    assert (status.stop_reason, status.solver.restarts) == ("all targets triggered", 1)
 
 
 def test_a_solver_that_keeps_dying_is_left_out(guarded):
+    class AlwaysKilled(PatientSolverStage):
+        def _has_work(self):
+            if has_work := super()._has_work():
+                os.kill(self.solver.pid, signal.SIGKILL)
+            return has_work
+
     work, build = guarded
-    out, killed = f"{build}-dying", set()
-    with started(work, build, out) as campaign:
-        while len(killed) < 5:
-            if (solver := solver_of(campaign)) not in killed:
-                os.kill(solver, signal.SIGKILL)
-                killed.add(solver)
-        warnings = campaign.stderr.read()
-    assert (campaign.returncode, warnings.count("going on without the solver")) == (0, 1)
-    status = work.status(out)
-    assert (status["execs"], status["solver"]["restarts"]) == (BUDGET, 4)
+    status, warnings = solve(work, build, f"{build}-dying", AlwaysKilled, seeds=work.path / "seeds")
+    assert warnings.count("going on without the solver") == 1
+    assert (status.execs, status.solver.restarts) == (BUDGET, 4)
+
+
+def test_the_solver_steps_only_once_it_has_earned_the_time_and_never_twice(guarded, monkeypatch):
+    work, build = guarded
+    with solving(work, build, f"{build}-share", Stage) as (campaign, _):
+        clock = SimpleNamespace(ticks=count(0, 0.005), monotonic=lambda: next(clock.ticks))
+        monkeypatch.setattr(solver, "time", clock)
+        stage = SolverStage(campaign.events.search)
+        stage.start_turn(Turn(0, 1, is_first=True, is_first_here=True, share=1))
+        assert not stage.wants_time()
+        clock.ticks = count(60, 0.005)
+        assert stage.wants_time()
+        stage.step()
+        assert not stage.wants_time()
 
 
 def test_a_solver_that_keeps_nothing_is_reported(work):
@@ -115,8 +147,8 @@ def test_a_solver_that_keeps_nothing_is_reported(work):
     """
     branches = "".join(f"if (untraced == {value}) sink++;" for value in range(100))
     work.build("float.c", code.replace("BRANCHES", branches), "// never")
-    done = work.leofuzz("fuzz", "-E", 150_000, "-s", 1, "-t", 5000, *GENEROUS)
-    assert done.stderr.count("gave no input worth keeping") == 1
+    _, warnings = solve(work, "leofuzz-build", "out", execs=150_000)
+    assert warnings.count("gave no input worth keeping") == 1
 
 
 def test_a_solver_that_sees_no_input_is_reported(work):
@@ -134,9 +166,9 @@ def test_a_solver_that_sees_no_input_is_reported(work):
         }
     """
     work.build("blind.c", code, "// never")
-    done = work.leofuzz("fuzz", "-E", 50_000, "-s", 1, "-t", 5000, *GENEROUS)
-    assert done.stderr.count("the solver sees no input") == 1
-    assert "solver: 0 queries, 0 answers, 0 kept" in done.stdout
+    _, warnings = solve(work, "leofuzz-build", "out", execs=50_000)
+    assert warnings.count("the solver sees no input") == 1
+    assert "solver: 0 queries, 0 answers, 0 kept" in work.leofuzz("status", "out").stdout
 
 
 def test_the_afl_strategy_has_no_solver(guarded):
@@ -176,7 +208,7 @@ def test_leofuzz_gives_a_barren_solver_less_until_it_finds_something():
 
 
 def test_an_idle_solver_does_not_save_up():
-    share = SolverShare(ShareSettings())
+    share = SolverShare(SolverSettings())
     share.note_engine(3600, 0)
     assert share.credit_s <= 0.5
 

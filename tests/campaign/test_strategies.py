@@ -10,6 +10,7 @@ import pytest
 from leofuzz._errors import InputError
 from leofuzz._fedata.features import Features
 from leofuzz._fedata.generation import generate
+from leofuzz._options import Options
 from leofuzz._schedule.strategies import STRATEGIES, find_strategy
 
 COLD = 10**9  # executions, by which the temperature is 0
@@ -53,11 +54,14 @@ def test_lolly_takes_the_mean_over_the_sequences():
 
 def test_each_ablation_changes_one_thing():
     paper, lolly = STRATEGIES["paper"], STRATEGIES["lolly"]
-    no_mes, no_cee = find_strategy("paper", no_mes=True), find_strategy("paper", no_cee=True)
+    no_mes, no_cee = (
+        find_strategy("paper", Options(no_mes=True)),
+        find_strategy("paper", Options(no_cee=True)),
+    )
     assert vars(no_mes) == vars(paper) | {"energy": lolly.energy}
     assert vars(no_cee) == vars(paper) | {"cee": None}
     with pytest.raises(InputError, match="has no MES"):
-        find_strategy("afl", no_mes=True)
+        find_strategy("afl", Options(no_mes=True))
 
 
 def built(work, features):

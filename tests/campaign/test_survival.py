@@ -24,7 +24,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leofuzz._files import append_row
-from leofuzz._schedule import id_sets, saved_state
+from leofuzz._schedule import saved_state
 
 CAMPAIGNS, KILLS_EACH = 20, 5
 ODDS = 23
@@ -188,9 +188,9 @@ def test_a_row_that_was_cut_short_is_dropped(tmp_path):
 @given(st.sets(st.integers(0, 5000)), st.lists(st.integers(0, 2**32 - 1)))
 def test_the_schedulers_state_survives_packing(visited, turns):
     assert list(saved_state.unpack_counts(saved_state.pack_counts(turns))) == turns
-    assert id_sets.unpack_ids(id_sets.pack_ids(visited)) == visited
+    assert saved_state.unpack_ids(saved_state.pack_ids(visited)) == visited
 
 
 def test_visited_seeds_are_stored_lowest_bit_first():
-    assert id_sets.pack_ids({0, 9, 23}) == "010280"
-    assert id_sets.pack_ids(set()) == "00"
+    assert saved_state.pack_ids({0, 9, 23}) == "010280"
+    assert saved_state.pack_ids(set()) == "00"

@@ -12,24 +12,24 @@ import pytest
 from campaign_support import (
     build_many_bugs,
     fuzz,
-    helpers_of,
     processes_of,
     record,
     started,
     states,
     wait_for,
     worker_execs,
+    workers_of,
 )
 
-from leofuzz._campaign.config import read_inputs
+from leofuzz._campaign.config import read_config
 from leofuzz._engine.events import EventKind
 from leofuzz._listener import Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._schedule.cee import CeeStage
 from leofuzz._schedule.target_sequences import TargetSequences
-from leofuzz._search.search import Search
+from leofuzz._search import loop
 from leofuzz._search.seed_ids import name_of
-from leofuzz._search.stages.pursuit import Pursuits
+from leofuzz._search.stages.stage import Stage
 from leofuzz._static.plan import Form, read_plan
 from leofuzz._workers.child import Child
 from leofuzz._workers.local_pool import LocalPool
@@ -69,16 +69,9 @@ def test_two_workers_show_as_one_campaign_and_resume_as_any_number(built, tmp_pa
     assert after["targets"] == status["targets"]
 
 
-def test_the_budget_is_for_all_workers_together(built, tmp_path):
-    _, status = fuzz(built, tmp_path / "out", "-j", 2, "--until", "never", execs=150_000)
-    assert status["stop_reason"] == "execution limit"
-    assert all(0 < worker["execs"] < 150_000 for worker in status["workers"])
-    assert 150_000 <= status["execs"] < 200_000
-
-
-def test_a_crew_passes_finds_between_its_helpers_without_the_leader(built, tmp_path):
-    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
-    config = read_inputs(options, read_plan(options.build), Silence()).config
+def test_a_pool_passes_finds_between_its_workers_without_the_main_worker(built, tmp_path):
+    options = Options(out=tmp_path, concolic=False)
+    config = read_config(built.path / "leofuzz-build", options, Silence()).worker
     finds = []
 
     def has_grown_from_the_others_seed():
@@ -97,20 +90,24 @@ def test_a_crew_passes_finds_between_its_helpers_without_the_leader(built, tmp_p
 @pytest.mark.parametrize(
     ("number", "stage"), [(2, CeeStage.EXPLOITATION), (3, CeeStage.EXPLORATION)]
 )
-def test_how_a_helper_begins(built, tmp_path, monkeypatch, number, stage):
+def test_how_a_worker_begins(built, tmp_path, monkeypatch, number, stage):
     """It has the others' crashes to pursue, reports none of them, and every second one exploits."""
-    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
+    options = Options(out=tmp_path, concolic=False)
     crash, offers, stages = bytes(10) + bytes([205, 2]), [], []
     ours, theirs = map(Channel, socket.socketpair())
 
-    def take(search, turn, helper):
-        stages.append(search.scheduler.state.stage)
-        theirs.is_closed = True
+    class Spy(Stage):
+        def __init__(self, search):
+            super().__init__(search)
+            search.observers.append(lambda event: offers.append((event.kind, event.data)))
 
-    monkeypatch.setattr(Search, "take", take)
-    monkeypatch.setattr(Pursuits, "note", lambda _, event: offers.append((event.kind, event.data)))
+        def start_turn(self, turn):
+            stages.append(self.search.scheduler.cee_stage)
+            theirs.is_closed = True
+
+    monkeypatch.setattr(loop, "STAGES", (Spy,))
     with ours.socket, theirs.socket:
-        ours.send(read_inputs(options, read_plan(options.build), Silence()).config)
+        ours.send(read_config(built.path / "leofuzz-build", options, Silence()).worker)
         seeds, crashes = (SharedSeed(bytes(12), None),), (SharedSeed(crash, None),)
         ours.send(ToWorker(seeds, welcomes=(number,), crashes=crashes))
         serve(theirs, number, 0)
@@ -121,32 +118,32 @@ def test_how_a_helper_begins(built, tmp_path, monkeypatch, number, stage):
     assert crash not in reported
 
 
-def test_a_helper_that_dies_is_replaced(built, tmp_path):
+def test_a_worker_that_dies_is_replaced(built, tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
     with (
         log.open("w") as file,
         started(built, out, "-j", "2", "--until", "never", stdout=file) as process,
     ):
         wait_for(lambda: worker_execs(out).get("default-2"))
-        os.kill(first := helpers_of(out)[2], signal.SIGKILL)
+        os.kill(first := workers_of(out)[2], signal.SIGKILL)
         wait_for(lambda: "lost worker 2" in log.read_text())
         before = record(out)["status"]["workers"][1]["execs"]
         wait_for(lambda: worker_execs(out).get("default-2", 0) > before + 100_000)
-        assert helpers_of(out)[2] != first
+        assert workers_of(out)[2] != first
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert processes_of(out) == []
 
 
-def test_a_helper_that_cannot_be_started_costs_no_other(built, tmp_path, monkeypatch):
+def test_a_worker_that_cannot_be_started_costs_no_other(built, tmp_path, monkeypatch):
     def child(module, number, life, env):
         if number == 3:
             raise OSError("no room")
         return Child(module, number, life, env=env)
 
     monkeypatch.setattr("leofuzz._workers.local_pool.Child", child)
-    options = FuzzOptions(build=built.path / "leofuzz-build", out=tmp_path, concolic=False)
-    config, news = read_inputs(options, read_plan(options.build), Silence()).config, []
+    options = Options(out=tmp_path, concolic=False)
+    config, news = read_config(built.path / "leofuzz-build", options, Silence()).worker, []
     with closing(LocalPool(config, (2, 3), os.sched_getaffinity(0))) as pool:
         wait_for(lambda: news.extend(pool.collect()) or len(news) == 2)
     assert news == [Gone((3,), "it cannot be started: no room"), Joined((2,))]
@@ -165,15 +162,15 @@ def test_each_worker_takes_a_core_of_its_own(built, tmp_path):
     out, env = tmp_path / "out", {"PYTHONPATH": str(tmp_path)}
     with started(built, out, "-j", "2", "--until", "never", env=env) as process:
         wait_for(lambda: worker_execs(out).get("default-2"))
-        taken = [os.sched_getaffinity(pid) for pid in (process.pid, helpers_of(out)[2])]
+        taken = [os.sched_getaffinity(pid) for pid in (process.pid, workers_of(out)[2])]
     assert taken == [{cores[-1]}, {cores[-2]}]
 
 
 @pytest.mark.parametrize("workers", [1, 2, 4, 9])
 def test_the_open_targets_are_divided(built, workers):
-    course = TargetSequences(read_plan(built.path / "leofuzz-build"), Form.ICFG)
+    sequences = TargetSequences(read_plan(built.path / "leofuzz-build"), Form.ICFG)
     is_open = np.array([True, False, True, True, False, True])
-    shares = [np.flatnonzero(course.share(is_open, rank, workers)) for rank in range(workers)]
+    shares = [np.flatnonzero(sequences.assigned(is_open, rank, workers)) for rank in range(workers)]
     takers = Counter(int(index) for share in shares for index in share)
     assert takers.keys() == {0, 2, 3, 5}
     assert takers.total() == max(workers, 4)

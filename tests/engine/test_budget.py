@@ -3,13 +3,14 @@
 import os
 import time
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import EventKind, ExitKind
 from leofuzz._engine.settings import EngineSettings
-from leofuzz._options import ExecutorKind
+from leofuzz._options import ExecutorKind, Options
 from leofuzz._program.invocation import Invocation
 
 # While the file `gate` exists, "b" blocks. It is the second edit that is made of "`".
@@ -39,9 +40,9 @@ def executable(module_work):
 def start(request, executable, tmp_path):
     def start(stop_fd=-1):
         call = Invocation("program", (str(tmp_path / "gate"),), "input", 1024, AN_HOUR_MS, {})
-        settings = EngineSettings(
-            executable, executable, call, tmp_path, request.param, stop_fd=stop_fd
-        )
+        built = SimpleNamespace(fuzz=executable, compare=executable)
+        options = Options(executor=request.param)
+        settings = EngineSettings(options, built, call, tmp_path, 0, False, stop_fd)
         engine = stack.enter_context(closing(Engine(settings)))
         assert engine.import_input(b"`") is ExitKind.RAN_WELL
         return engine

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import pytest
 
 from leofuzz._cli.display import PlainListener
-from leofuzz._engine.settings import fuzzing_environment
+from leofuzz._engine.settings import FUZZING
 from leofuzz._program.fresh import FreshRunner
-from leofuzz._program.invocation import Invocation
+from leofuzz._program.invocation import Invocation, TestCase
+from leofuzz._program.launcher import Launcher
 from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
@@ -55,7 +56,10 @@ class Subject:
         programs = [self.executable("fuzz"), self.executable("compare")]
         done = subprocess.run(
             [self.driver, *programs, scratch, mode, *inputs, "--", "program", *self.arguments],
-            env={**fuzzing_environment(INVOCATION), "PID_LOG": str(log)},
+            env={
+                **Launcher(programs[0], INVOCATION, scratch, FUZZING).environment,
+                "PID_LOG": str(log),
+            },
             capture_output=True,
             text=True,
         )
@@ -167,7 +171,9 @@ def test_the_runtime_crashes_exactly_where_the_plain_sanitizer_does(subject, kin
     program = subject("faults.cpp")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PID_LOG", os.devnull)
-        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(kind.encode())
+        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(
+            TestCase(kind.encode())
+        )
     is_fault = not kind.startswith("fine_")
     assert (read_crash(plain, lambda module, offset: ()) is not None) == is_fault
 

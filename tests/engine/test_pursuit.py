@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from leofuzz._engine.events import Event, EventKind, SeedFacts
+from leofuzz._options import Options
 from leofuzz._schedule.seed_stats import SeedStats
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
+from leofuzz._schedule.strategies import find_strategy
 from leofuzz._schedule.target_sequences import OpenTargets
-from leofuzz._search.stages.pursuit import Pursuits
+from leofuzz._search.stages.pursuit import PursuitStage
 from leofuzz._static.plan import TargetSequence
 
 # The sum is high only if each of 24 bytes is near a value of its own, and no branch says so.
@@ -44,14 +46,16 @@ def test_watched_values_lead_where_coverage_does_not(work, bug):
 
 
 class Chase:
-    """Pursuits along two sequences of three steps, on an engine that only keeps accounts."""
+    """Pursuits along two sequences of three steps, in a search whose engine only keeps accounts."""
 
     def __init__(self, share=0.5):
         self.fuel, self.spent, self.offers, self.dropped = 0, Counter(), [], []
-        self.needs = OpenTargets(np.ones(2, bool), np.zeros(2, bool))
+        self.open_targets = OpenTargets(np.ones(2, bool), np.zeros(2, bool))
         sequences = [TargetSequence((0, 1, 2), 0), TargetSequence((3, 4, 5), 0)]
-        self.book = SeedStats(SequenceCoverage(sequences), self.needs.is_open, self, None)
-        self.pursuits = Pursuits(share, self, self.book, self.needs.has_crashed)
+        self.stats = SeedStats(SequenceCoverage(sequences), self.open_targets.is_open, self, None)
+        self.engine, self.observers = self, []
+        self.strategy = find_strategy("leofuzz", Options(settings=(("pursuit_share", share),)))
+        self.stage = PursuitStage(self)
 
     def facts(self, seed):
         return SeedFacts(cost=100, edge_count=10, depth=0)
@@ -70,17 +74,17 @@ class Chase:
         self.dropped.append(probe)
 
     def find(self, *depths, kind=EventKind.SEED):
-        probes, seed = b"".join((b"\1" * n).ljust(3, b"\0") for n in depths), len(self.book.depths)
+        probes, seed = b"".join((b"\1" * n).ljust(3, b"\0") for n in depths), len(self.stats.depths)
         if kind is EventKind.SEED:
-            self.book.add(seed, probes)
+            self.stats.add(seed, probes)
         blank = Event(**dict.fromkeys(Event.__annotations__, 0))
-        self.pursuits.note(replace(blank, kind=kind, seed=seed, probes=probes, data=b"!"))
+        self.observers[0](replace(blank, kind=kind, seed=seed, probes=probes, data=b"!"))
 
     def go_on(self, fuel=10**10):
         self.spent.clear()
         self.fuel += fuel
-        while self.pursuits.take_slice():
-            pass
+        while self.stage.wants_time():
+            self.stage.step()
         return self.spent
 
 
@@ -106,14 +110,14 @@ def test_a_new_pursuit_leads_but_starves_no_other():
 def test_a_target_that_has_crashed_gets_less_and_then_nothing():
     chase = Chase()
     chase.find(3, 3)
-    chase.needs.has_crashed[0] = True
+    chase.open_targets.has_crashed[0] = True
     spent = chase.go_on()
     assert spent[5] > 10 * spent[2] > 0
-    chase.needs.is_open[0] = False
+    chase.open_targets.is_open[0] = False
     assert (set(chase.go_on()), chase.dropped) == ({5}, [2])
 
 
-def test_an_input_that_crashes_elsewhere_is_a_lead_too():
+def test_an_input_that_crashes_elsewhere_is_pursued_too():
     chase = Chase()
     chase.find(1, 0)
     chase.find(3, 0, kind=EventKind.CRASH)
@@ -121,8 +125,8 @@ def test_an_input_that_crashes_elsewhere_is_a_lead_too():
     assert chase.offers == [(2, b"!")]
 
 
-def test_a_helper_learns_what_the_leader_needs():
-    leaders = OpenTargets(np.array([True, False, True]), np.array([False, True, True]))
-    helpers = OpenTargets(is_open := np.ones(3, bool), has_crashed := np.zeros(3, bool))
-    helpers.unpack(leaders.packed())
+def test_another_worker_learns_which_targets_are_open():
+    main = OpenTargets(np.array([True, False, True]), np.array([False, True, True]))
+    other = OpenTargets(is_open := np.ones(3, bool), has_crashed := np.zeros(3, bool))
+    other.unpack(main.packed())
     assert (is_open.tolist(), has_crashed.tolist()) == ([True, False, True], [False, True, True])

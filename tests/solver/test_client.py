@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from solver_support import PATIENT, SOLVED, Session, build
 
-from leofuzz._program.supervisor import Restrictions, launch
+from leofuzz._program.supervisor import Restrictions, start_own
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Request
 
@@ -51,7 +51,7 @@ int main(int argc, char **argv) {
 }
 """
 SEED = b"A" * 24
-LAUNCH = partial(launch, Restrictions())
+LAUNCH = partial(start_own, Restrictions())
 ENDLESS = replace(PATIENT, query_rlimit=0)
 
 
@@ -193,10 +193,12 @@ def test_nothing_outlives_a_killed_caller(subject, tmp_path):
     script = f"""
 import sys
 from pathlib import PosixPath
-from leofuzz._program.supervisor import Bounds, launch
+from leofuzz._program.supervisor import Restrictions, start_own
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Program, Request
-solver = Solver({subject.called("s", pids, stdin=True).program!r}, lambda *a: launch(Bounds(), *a))
+rules = Restrictions()
+program = {subject.called("s", pids, stdin=True).program!r}
+solver = Solver(program, lambda *a: start_own(rules, *a))
 solver.start()
 solver.submit(Request(b""))
 print(solver.pid, "z3" in sys.modules, flush=True)

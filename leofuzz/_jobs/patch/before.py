@@ -10,9 +10,10 @@ from leofuzz._jobs.evidence import short_place
 from leofuzz._jobs.patch.differences import Differences
 from leofuzz._jobs.patch.facts import Replayed
 from leofuzz._jobs.replaying import with_limits
-from leofuzz._program.invocation import Oracle
+from leofuzz._program.invocation import TestCase
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import family_of
+from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 
 SURVIVES = Replayed()
@@ -57,66 +58,66 @@ class Comparison:
         # Where a loop was stopped says nothing of what came first.
         return replayed(old, is_alike=is_alike, may_be_later=is_later or new.crash.kind == HANG)
 
-    def _failure(self, data: bytes, new: ReproducedCrash) -> Replayed | None:
-        run = self.old.runner.run(data)
-        if seen := self.old.crashes_in(run, data):
+    def _failure(self, case: TestCase, new: ReproducedCrash) -> Replayed | None:
+        run = self.old.run(case)
+        if seen := self.old.crashes_in(run, case):
             return self._compared(seen[0], new)
         return ENDLESS if run.status is None else None
 
     def replay(
-        self, data: bytes, watch: Oracle, new: ReproducedCrash, *, is_seed: bool
+        self, case: TestCase, oracle: Oracle, new: ReproducedCrash, *, is_seed: bool
     ) -> Replayed:
         """What the old program does, on an input that has this fault in the new one."""
-        if watch is Oracle.HANG:
-            return self._hang(data, new, patience=MARGIN if is_seed else 1)
-        if watch is Oracle.MEMORY:
-            return self._exhaustion(data, new)
-        if watch is Oracle.LEAK:
-            return self.leaks(data, [new])[0]
-        if watch is not Oracle.CRASH and (seen := self.old.reproduce(data, watch)):
+        if oracle is Oracle.HANG:
+            return self._hang(case, new, patience=MARGIN if is_seed else 1)
+        if oracle is Oracle.MEMORY:
+            return self._exhaustion(case, new)
+        if oracle is Oracle.LEAK:
+            return self.leaks(case, [new])[0]
+        if oracle is not Oracle.CRASH and (seen := self.old.reproduce(case, oracle)):
             alike = [each for each in seen if self.is_alike(each, new)]
-            if alike or watch is Oracle.EXIT:  # a harness that ends is as bad anywhere
+            if alike or oracle is Oracle.EXIT:  # a harness that ends is as bad anywhere
                 return replayed((alike or seen)[0], is_alike=True)
-        return self._failure(data, new) or self._by_luck(data, new) or SURVIVES
+        return self._failure(case, new) or self._by_luck(case, new) or SURVIVES
 
-    def _by_luck(self, data: bytes, new: ReproducedCrash) -> Replayed | None:
+    def _by_luck(self, case: TestCase, new: ReproducedCrash) -> Replayed | None:
         """A crash that the old program has only in some runs, or a check that it goes on from."""
-        runs = (self.old.runner.run(data, redzone=size) for size in _RED_ZONES)
-        seen = [each for run in runs for each in self.old.crashes_in(run, data)]
+        runs = (self.old.run(case, redzone=size) for size in _RED_ZONES)
+        seen = [each for run in runs for each in self.old.crashes_in(run, case)]
         if self.old.runner.invocation.tolerated_checks:
-            seen += self.old.reproduce(data, Oracle.CHECK)
+            seen += self.old.reproduce(case, Oracle.CHECK)
         return next((replayed(s, is_alike=True) for s in seen if self.is_alike(s, new)), None)
 
-    def _hang(self, data: bytes, new: ReproducedCrash, patience: float) -> Replayed:
+    def _hang(self, case: TestCase, new: ReproducedCrash, patience: float) -> Replayed:
         started_s = time.monotonic()
-        run = with_limits(self.old, time=patience).runner.run(data, Oracle.HANG)
+        run = with_limits(self.old, time=patience).run(case, Oracle.HANG)
         took_s = time.monotonic() - started_s
-        if seen := self.old.crashes_in(run, data):
+        if seen := self.old.crashes_in(run, case):
             return self._compared(seen[0], new)
         if run.status is None or run.was_stopped:
             return ENDLESS
         factor = MARGIN * took_s / self.new.runner.invocation.hang_s
-        if factor > 1 and not with_limits(self.new, time=factor).reproduce(data, Oracle.HANG):
+        if factor > 1 and not with_limits(self.new, time=factor).reproduce(case, Oracle.HANG):
             return Replayed("a run that is nearly as slow", is_alike=True)
         return SURVIVES
 
-    def _exhaustion(self, data: bytes, new: ReproducedCrash) -> Replayed:
+    def _exhaustion(self, case: TestCase, new: ReproducedCrash) -> Replayed:
         """A larger limit is never tried, since the machine may not have that much."""
         asked = _REQUEST.search(new.crash.report)
         limit = self.new.runner.invocation.memory_limit_mb << 20
         size = limit if new.crash.kind == "rss-limit-exceeded" else math.inf  # or it overflowed
         share = min((int(asked[1], 16) if asked else size) / MARGIN / limit, 1)
-        run = with_limits(self.old, memory=share).runner.run(data, Oracle.MEMORY)
-        if seen := self.old.crashes_in(run, data):
+        run = with_limits(self.old, memory=share).run(case, Oracle.MEMORY)
+        if seen := self.old.crashes_in(run, case):
             return replayed(seen[0], is_alike=seen[0].crash.kind in EXHAUSTION, may_be_later=False)
         return ENDLESS if run.status is None else SURVIVES
 
-    def leaks(self, data: bytes, new: Sequence[ReproducedCrash]) -> list[Replayed]:
+    def leaks(self, case: TestCase, new: Sequence[ReproducedCrash]) -> list[Replayed]:
         """One more block in a structure that was lost anyway is no new leak."""
-        run = self.old.runner.run(data, Oracle.LEAK)
-        if crashes := self.old.crashes_in(run, data):
+        run = self.old.run(case, Oracle.LEAK)
+        if crashes := self.old.crashes_in(run, case):
             return [replayed(crashes[0], may_be_later=False)] * len(new)
-        if not (old := self.old.crashes_in(run, data, Oracle.LEAK)):
+        if not (old := self.old.crashes_in(run, case, Oracle.LEAK)):
             return [ENDLESS if run.status is None else SURVIVES] * len(new)
 
         def before(leak: ReproducedCrash) -> Replayed:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from leofuzz._engine.events import IMPORT
 from leofuzz._jobs.patch.before import SURVIVES, Comparison
 from leofuzz._jobs.patch.facts import PatchFacts, Replayed
-from leofuzz._program.invocation import Oracle
+from leofuzz._program.invocation import TestCase
 from leofuzz._triage.attribution import Attribution, family_of
+from leofuzz._triage.candidate import Candidate
 from leofuzz._triage.findings import Finding
+from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.reproducer import ReproducedCrash
-from leofuzz._triage.triage import Candidate
 
 # Guesses. A crash that may be luck is the patch's for good after this many inputs, or runs.
 _CONVINCING_INPUTS, _CONVINCING_EXECS = 6, 30_000
@@ -25,7 +26,7 @@ _LOCAL = re.compile(r"\[\d+, (\d+)\) ('.*?').* <== Memory access at offset (\d+)
 
 def _overflowed(seen: ReproducedCrash) -> str | None:
     """The object, if the access is at the first byte past its end."""
-    report, allocated = seen.crash.report, seen.crash.scene.allocated
+    report, allocated = seen.crash.report, seen.crash.context.allocated
     if local := _LOCAL.search(report):
         return local[2] if int(local[3]) <= int(local[1]) else None
     if "buffer-overflow" in seen.crash.kind and (past := _JUST_PAST.search(report)):
@@ -50,7 +51,7 @@ class _Bug:
         crash = seen.crash
         if family_of(crash.kind) != "bad access":
             return crash.kind == "stack-overflow"
-        if crash.scene.is_near_null or (crash.scene.freed and not crash.scene.is_wild):
+        if crash.context.is_near_null or (crash.context.freed and not crash.context.is_wild):
             return False
         overflowed = _overflowed(seen)
         return overflowed is None or bool(self.alike and overflowed not in self.old_objects)
@@ -65,7 +66,7 @@ class ComparingGate:
         """Keeps `before` up to date, and calls `store` when it has changed."""
         self._comparison, self._before, self._store = comparison, before, store
         self._bugs: list[_Bug] = []
-        self._latest: dict[tuple[bytes, Attribution], Replayed] = {}
+        self._latest: dict[tuple[TestCase, Attribution], Replayed] = {}
 
     def _bug(self, attribution: Attribution) -> _Bug:
         known = (bug for bug in self._bugs if bug.attribution.is_same_bug(attribution))
@@ -74,19 +75,21 @@ class ComparingGate:
         return bug
 
     def _replays(self, candidate: Candidate, seen: Sequence[ReproducedCrash]) -> list[Replayed]:
-        if candidate.watch is Oracle.LEAK and seen:
-            return self._comparison.leaks(candidate.data, seen)
+        if candidate.oracle is Oracle.LEAK and seen:
+            return self._comparison.leaks(candidate.case, seen)
         replay, is_seed = self._comparison.replay, candidate.origin == IMPORT
-        return [replay(candidate.data, candidate.watch, each, is_seed=is_seed) for each in seen]
+        return [replay(candidate.case, candidate.oracle, each, is_seed=is_seed) for each in seen]
 
     def blamed(
         self, candidate: Candidate, seen: Sequence[ReproducedCrash]
     ) -> list[ReproducedCrash]:
         seen = [each for each in seen if not self._bug(each.attribution).is_blamed]
         pairs = list(zip(seen, self._replays(candidate, seen), strict=True))
-        self._latest = {(candidate.data, each.attribution): old for each, old in pairs}
+        self._latest = {(candidate.case, each.attribution): old for each, old in pairs}
         blamed = [each for each, old in pairs if self._weigh(each, old)]
-        return blamed[:1] if candidate.watch is Oracle.LEAK else blamed  # the rest may hang from it
+        return (
+            blamed[:1] if candidate.oracle is Oracle.LEAK else blamed
+        )  # the rest may hang from it
 
     def _weigh(self, seen: ReproducedCrash, old: Replayed) -> bool:
         """True if this input should become a finding."""
@@ -109,11 +112,11 @@ class ComparingGate:
             self._before.update(dict.fromkeys(inputs, old))
             self._store()
 
-    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None:
+    def note_finding(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> None:
         bug = self._bug(seen.attribution)
         is_settled = bug.alike is not None and finding.input in self._before  # before a resume
-        old = self._before.get(finding.input) or self._latest.get((data, seen.attribution))
-        old = old or self._comparison.replay(data, finding.watch, seen, is_seed=True)
+        old = self._before.get(finding.input) or self._latest.get((case, seen.attribution))
+        old = old or self._comparison.replay(case, finding.watch, seen, is_seed=True)
         if old.is_alike:
             self._weigh(seen, old)
         elif old == SURVIVES and (is_settled or not bug.may_be_luck(seen)):
@@ -125,10 +128,10 @@ class ComparingGate:
             bug.survivals += old == SURVIVES
         self._rule([finding.input], old)
 
-    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
+    def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         if self._before.get(finding.input) != SURVIVES:
             return True
-        return self._comparison.replay(data, finding.watch, seen, is_seed=False) == SURVIVES
+        return self._comparison.replay(case, finding.watch, seen, is_seed=False) == SURVIVES
 
     def wants_more(self, attribution: Attribution) -> bool:
         return not self._bug(attribution).is_blamed
@@ -142,10 +145,10 @@ class ComparingGate:
                 return True
         return False
 
-    def old_program_survives(self, inputs: Sequence[bytes]) -> bool:
+    def old_program_survives(self, cases: Sequence[TestCase]) -> bool:
         old = self._comparison.old
-        runs = ((old.runner.run(data), data) for data in inputs[:_MOST_SEEDS_ASKED])
-        return any(run.status is not None and not old.crashes_in(run, data) for run, data in runs)
+        runs = ((old.run(case), case) for case in cases[:_MOST_SEEDS_ASKED])
+        return any(run.status is not None and not old.crashes_in(run, case) for run, case in runs)
 
 
 @dataclass
@@ -162,15 +165,15 @@ class GuessingGate:
     def blamed(
         self, candidate: Candidate, seen: Sequence[ReproducedCrash]
     ) -> list[ReproducedCrash]:
-        if candidate.watch is Oracle.LEAK:  # few programs free everything
+        if candidate.oracle is Oracle.LEAK:  # few programs free everything
             seen = [each for each in seen if self._touches(each, self.facts.reworked)][:1]
         return [each for each in seen if not any(map(each.attribution.is_same_bug, self._kept))]
 
-    def note_finding(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> None:
+    def note_finding(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> None:
         self._kept.append(seen.attribution)
         self._has_failed |= self._touches(seen, self.facts.changed)
 
-    def holds_for(self, finding: Finding, data: bytes, seen: ReproducedCrash) -> bool:
+    def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         return True
 
     def wants_more(self, attribution: Attribution) -> bool:
@@ -179,5 +182,5 @@ class GuessingGate:
     def has_failed(self, execs: float) -> bool:
         return self._has_failed
 
-    def old_program_survives(self, inputs: Sequence[bytes]) -> bool:
+    def old_program_survives(self, cases: Sequence[TestCase]) -> bool:
         return False

@@ -20,11 +20,11 @@ from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener, Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._static.build import Opened
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
-from leofuzz._triage.triage import Gate
+from leofuzz._triage.gate import Gate
 
 Open = Callable[[Path, Path], Opened]  # a bitcode file, for a build folder
 
@@ -56,7 +56,7 @@ class Prepared:
 @dataclass
 class PatchJob:
     patch: Patch
-    options: FuzzOptions
+    options: Options
     open: Open
     listener: Listener
     stack: ExitStack  # keeps the two programs ready to run

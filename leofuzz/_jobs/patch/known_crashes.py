@@ -8,24 +8,25 @@ from leofuzz._errors import InputError
 from leofuzz._jobs.labels import Labels
 from leofuzz._jobs.patch.before import ENDLESS, SURVIVES, Comparison, replayed
 from leofuzz._jobs.patch.facts import KnownCrash, Replayed
-from leofuzz._program.invocation import Oracle
+from leofuzz._program.invocation import TestCase
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets import faults
 from leofuzz._triage.attribution import family_of
+from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 
 MOST_SEEDS_TRIED = 500
 _TRIES = 3  # before a program is said to survive an input: a wild access may miss by luck
-_OTHER_WATCHES = (Oracle.HANG, Oracle.CHECK, Oracle.MEMORY, Oracle.EXIT, Oracle.LEAK)
+_OTHER_ORACLES = (Oracle.HANG, Oracle.CHECK, Oracle.MEMORY, Oracle.EXIT, Oracle.LEAK)
 
 
 def _faults(
-    reproducer: Reproducer, data: bytes, *watches: Oracle
+    reproducer: Reproducer, case: TestCase, *oracles: Oracle
 ) -> Iterator[tuple[Oracle, ReproducedCrash]]:
-    for watch in watches:
-        yield from ((watch, seen) for seen in reproducer.reproduce(data, watch))
+    for oracle in oracles:
+        yield from ((oracle, seen) for seen in reproducer.reproduce(case, oracle))
 
 
 @dataclass
@@ -39,8 +40,8 @@ class KnownCrashes:
     def gather(self, claimed: Sequence[SeedFile], seeds: Sequence[SeedFile]) -> None:
         old = self.comparison.old
         for each in claimed:
-            watches = (Oracle.CRASH, *_OTHER_WATCHES, *[Oracle.CRASH] * (_TRIES - 1))
-            if not (fault := next(_faults(old, each.data, *watches), None)):
+            oracles = (Oracle.CRASH, *_OTHER_ORACLES, *[Oracle.CRASH] * (_TRIES - 1))
+            if not (fault := next(_faults(old, each.case, *oracles), None)):
                 raise InputError(
                     f"{each.name} does not crash the old program. Check --before, and the "
                     "program's arguments after `--`."
@@ -48,27 +49,27 @@ class KnownCrashes:
             self._add(each, *fault, is_claimed=True)
         told = {each.data for each in claimed}
         for each in seeds[:MOST_SEEDS_TRIED]:
-            for seen in [] if each.data in told else old.reproduce(each.data):
+            for seen in [] if each.data in told else old.reproduce(each.case):
                 self._add(each, Oracle.CRASH, seen, is_claimed=False)
 
     def _add(
-        self, seed: SeedFile, watch: Oracle, seen: ReproducedCrash, *, is_claimed: bool
+        self, seed: SeedFile, oracle: Oracle, seen: ReproducedCrash, *, is_claimed: bool
     ) -> None:
         label, after = (
             self._labels.unique(f"known crash {seed.name}"),
-            self._after(seed, watch, seen),
+            self._after(seed, oracle, seen),
         )
         self.records.append(KnownCrash(label, replayed(seen), is_claimed, after))
-        if watch is Oracle.CRASH and (aim := self._aim(label, seen)):
+        if oracle is Oracle.CRASH and (aim := self._aim(label, seen)):
             self.aims.append(aim)
 
-    def _after(self, seed: SeedFile, watch: Oracle, before: ReproducedCrash) -> Replayed:
+    def _after(self, seed: SeedFile, oracle: Oracle, before: ReproducedCrash) -> Replayed:
         new = self.comparison.new
-        if new.runner.run(seed.data).status is None:
-            hangs = new.reproduce(seed.data, Oracle.HANG)
+        if new.run(seed.case).status is None:
+            hangs = new.reproduce(seed.case, Oracle.HANG)
             return replace(replayed(hangs[0]) if hangs else ENDLESS, is_alike=True)
-        watches = [Oracle.CRASH] * _TRIES if watch is Oracle.CRASH else [watch, Oracle.CRASH]
-        found = [seen for _, seen in _faults(new, seed.data, *watches)]
+        oracles = [Oracle.CRASH] * _TRIES if oracle is Oracle.CRASH else [oracle, Oracle.CRASH]
+        found = [seen for _, seen in _faults(new, seed.case, *oracles)]
         alike = [seen for seen in found if self.comparison.is_alike(before, seen)]
         return replayed((alike or found)[0], is_alike=bool(alike)) if found else SURVIVES
 

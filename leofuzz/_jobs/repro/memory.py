@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._campaign.config import DEFAULT_MEMORY_LIMIT_MB
-from leofuzz._jobs.options import Options
 from leofuzz._listener import Listener
+from leofuzz._options import DEFAULT_MEMORY_LIMIT_MB, Options
 from leofuzz._output.folder import earlier_campaign
 from leofuzz._targets.reports.report import CrashReport
 
@@ -36,7 +35,7 @@ def with_memory_for(
     reports: Sequence[CrashReport], options: Options, listener: Listener
 ) -> Options:
     """The user's own -m stays."""
-    earlier = earlier_campaign(Path(options.out))
+    earlier = earlier_campaign(options.out)
     present_mb = earlier.invocation.memory_limit_mb if earlier else DEFAULT_MEMORY_LIMIT_MB
     most_mb = _machine_mb() // (_HELD_PER_LIMIT * options.jobs)
     limit_mb = options.memory_limit_mb or _limit_mb(reports, present_mb, most_mb)

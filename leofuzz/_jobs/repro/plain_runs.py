@@ -15,9 +15,10 @@ from leofuzz._jobs.record import JobRecord
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.repro.reported import Cause
 from leofuzz._listener import Listener
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
 from leofuzz._output.folder import read_campaign
 from leofuzz._output.status import Status
+from leofuzz._program.invocation import TestCase
 from leofuzz._static.build import Opened
 from leofuzz._static.executables import Builder, Variant
 from leofuzz._static.plan import read_plan
@@ -47,7 +48,7 @@ def _suspects(status: Status, out: Path) -> Iterator[Cause]:
 
 
 def _crash(reproducer: Reproducer, data: bytes) -> Crash | None:
-    if not (match := _CRASH.search(reproducer.runner.run(data).output)):
+    if not (match := _CRASH.search(reproducer.run(TestCase(data)).output)):
         return None
     kind = signal.Signals(int(match[1], 16)).name.removeprefix("SIG")
     fault_address, *addresses = (int(each, 16) for each in match[2].split())
@@ -62,13 +63,15 @@ def _causes(reproducer: Reproducer, suspects: Sequence[Cause], out: Path) -> dic
     causes: dict[str, Cause] = {}
     for candidate in suspects:
         if crash := _crash(reproducer, (out / candidate.input).read_bytes()):
-            matches = reproducer.attributor.attribute(crash.kind, crash.stack, crash.scene).matches
+            matches = reproducer.attributor.attribute(
+                crash.kind, crash.stack, crash.context
+            ).matches
             causes = dict.fromkeys(matches, candidate) | causes
     return causes
 
 
 def with_causes(
-    record: JobRecord, opened: Opened, options: FuzzOptions, listener: Listener
+    record: JobRecord, opened: Opened, options: Options, listener: Listener
 ) -> JobRecord:
     """Of the reports that no finding has matched, and that no sanitizer has written."""
     status = read_campaign(options.out).status
@@ -76,9 +79,11 @@ def with_causes(
     wanting = unmatched & {s.label for s in record.subjects if s.reported and s.reported.is_plain}
     if not wanting or not (suspects := list(_suspects(status, options.out))):
         return record
-    opened = replace(opened, plan=read_plan(options.build))
+    opened = replace(opened, plan=read_plan(opened.options.folder))
     try:
-        executable = Builder(options.build, opened.plan, opened.toolchain, listener).ensure(_PLAIN)
+        executable = Builder(opened.options.folder, opened.plan, opened.toolchain, listener).ensure(
+            _PLAIN
+        )
     except LeoFuzzError as error:  # one of its libraries may need the sanitizer
         listener.warn(f"the findings were not run without the sanitizer: {error}")
         return record

@@ -1,22 +1,24 @@
-"""The campaign's side of the solver: its seeds, its slices of the core, and its restarts."""
+"""The solver's stage: gives its process seeds and slices of time, and runs its answers."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
+from pathlib import Path
 
-from leofuzz._engine.engine import Engine
-from leofuzz._engine.events import IMPORT, Event
+from leofuzz._engine.events import IMPORT
 from leofuzz._errors import ToolError
-from leofuzz._listener import Listener
-from leofuzz._output.status import SolverStatus
-from leofuzz._schedule.scheduler import Scheduler
-from leofuzz._schedule.target_sequences import TargetSequences
+from leofuzz._program.invocation import Invocation
+from leofuzz._program.launcher import Launcher
+from leofuzz._program.supervisor import start_own
+from leofuzz._schedule.scheduler import Turn
+from leofuzz._search.counts import SolverStatus
+from leofuzz._search.search import Search
 from leofuzz._search.stages.solver_agenda import SolverAgenda, Task
 from leofuzz._search.stages.solver_share import SolverShare
+from leofuzz._search.stages.stage import Stage
 from qsym_bridge.client import Solver
-from qsym_bridge.records import Request
+from qsym_bridge.records import Program, Request
 
 ORIGIN = "solver"
 
@@ -31,67 +33,84 @@ _UNDIRECTED_QUERIES = 16  # with a small share, more would keep it on a seed tha
 _MOST_FAILURES = 5  # in a row, with no seed finished between them
 _BLIND_TRACES_NOTICED = 5
 _BARREN_SEEDS_NOTICED = 50
+_TRACE_MB = 128  # a trace is a file too, and is far smaller than this
 
 
-@dataclass
-class Solving:
-    solver: Solver
-    share: SolverShare
-    engine: Engine
-    scheduler: Scheduler
-    course: TargetSequences
-    listener: Listener
-    after_compare: bool  # comparison feedback has had each seed first
-    _agenda: SolverAgenda = field(init=False)
-    _task: Task = field(init=False)  # that the solver has
-    _since_s: float = field(default_factory=time.monotonic)
-    _engine_finds: int = 0  # since then
-    _finds: int = 0  # likewise
-    _kept: int = 0
-    _time_s: float = 0.0
-    _restarts: int = 0
-    _failures: int = 0
-    _traced: set[int] = field(default_factory=set)  # by this life of the solver
-    _failed_seeds: set[int] = field(default_factory=set)
-    _requests: Counter[int] = field(default_factory=Counter)  # by seed
+def _solver(executable: Path, invocation: Invocation, space: Path) -> Solver:
+    """Its process has the program's restrictions, since the traced runs are its children."""
+    space.mkdir()
+    largest_mb = invocation.memory_limit_mb + _TRACE_MB
+    launcher = Launcher(
+        executable, invocation, space / "work", writable=space, largest_file_mb=largest_mb
+    )
+    program = Program(
+        executable=executable,
+        argv=tuple(launcher.argv),
+        scratch=launcher.folder,
+        input_name=invocation.input_name,
+        reads_stdin=invocation.reads_stdin,
+        time_limit_ms=invocation.time_limit_ms,
+        memory_limit_mb=invocation.memory_limit_mb,
+        environment=launcher.environment,
+    )
+    return Solver(program, partial(start_own, launcher.restrictions))
 
-    def __post_init__(self) -> None:
-        self._agenda = SolverAgenda(self.scheduler.frontier)
 
-    @property
-    def has_given_up(self) -> bool:
-        return self._failures >= _MOST_FAILURES
+class SolverStage(Stage):
+    is_background = True
 
-    def offer(self, seed: int) -> None:
-        self._agenda.offer(seed)
+    @staticmethod
+    def is_enabled(search: Search) -> bool:
+        return bool(
+            search.options.concolic and search.strategy.solver and search.config.executables.trace
+        )
 
-    def note_find(self, event: Event) -> None:
-        """A new seed or finding, whoever made it."""
-        if event.origin == ORIGIN:
-            self._finds += 1
-            self._kept += 1
-        elif event.origin != IMPORT:
-            self._engine_finds += 1
+    def __init__(self, search: Search) -> None:
+        super().__init__(search)
+        config, space = search.config, search.engine_settings.space / "trace"
+        assert search.strategy.solver and config.executables.trace
+        self.solver = search.resources.enter_context(
+            _solver(config.executables.trace, config.invocation, space)
+        )
+        self._share = SolverShare(search.strategy.solver)
+        self._agenda = SolverAgenda(search.scheduler.frontier)
+        self._task: Task  # that the solver has
+        self._booked_at_s, self._booked_finds = time.monotonic(), Counter[str]()
+        self._step_s: float | None = None  # of a step whose finds are not booked yet
+        self._time_s = 0.0
+        self._restarts = self._failures = 0
+        self._traced: set[int] = set()  # by this life of the solver
+        self._failed_seeds: set[int] = set()
+        self._requests = Counter[int]()  # by seed
+        search.solver_status = self._status
 
-    def take_slice(self, act_on_events: Callable[[], None]) -> None:
-        """Lets the solver run if it has earned that, and has the engine judge its answers."""
-        started_s = time.monotonic()
-        self.share.note_engine(started_s - self._since_s, self._engine_finds)
-        self._since_s, self._engine_finds = started_s, 0
-        if self.share.credit_s < _SHORTEST_SLICE_S or not self._has_work():
-            return
-        for seed, data in self._answers(started_s + min(self.share.credit_s, _LONGEST_SLICE_S)):
+    def start_turn(self, turn: Turn) -> None:
+        if self.search.share.should_solve(turn):
+            self._agenda.offer(turn.seed)
+
+    def wants_time(self) -> bool:
+        """If it has earned some. It takes no two steps in a row."""
+        now_s, finds = time.monotonic(), self.search.finds - self._booked_finds
+        passed_s, step_s = now_s - self._booked_at_s, self._step_s
+        self._booked_at_s, self._booked_finds, self._step_s = now_s, self.search.finds.copy(), None
+        if step_s is not None:
+            self._share.note_solver(step_s, finds[ORIGIN])
+            self._warn_if_useless()
+            return False
+        self._share.note_engine(passed_s, finds.total() - finds[IMPORT])
+        return self._share.credit_s >= _SHORTEST_SLICE_S and self._has_work()
+
+    def step(self) -> None:
+        started_s = self._booked_at_s  # starting its process is on its account too
+        for seed, data in self._answers(started_s + min(self._share.credit_s, _LONGEST_SLICE_S)):
             self.engine.try_answer(seed, data)
-        solved_s = time.monotonic() - started_s
-        act_on_events()
-        self.share.note_solver(solved_s, self._finds)
-        self._time_s += solved_s
-        self._since_s, self._finds = time.monotonic(), 0
+        self._step_s = time.monotonic() - started_s
+        self._time_s += self._step_s
 
     def _has_work(self) -> bool:
         if self.solver.pending:
             return True
-        if self.has_given_up or (task := self._agenda.take()) is None:
+        if self.search.share.has_lost_solver or (task := self._agenda.take()) is None:
             return False
         self._task = task
         if self.solver.pid is None:
@@ -107,9 +126,11 @@ class Solving:
 
     def _request(self, seed: int, is_directed: bool) -> Request:
         """A target that the seed reaches needs a bad value, and none of its guards flipped."""
-        frontier = self.scheduler.frontier(seed) if is_directed else []
-        sequences = self.course.sequences
-        reached = {index for index, passed in frontier if passed == len(sequences[index].probes)}
+        frontier = self.search.scheduler.frontier(seed) if is_directed else []
+        sequences = self.search.sequences
+        reached = {
+            index for index, passed in frontier if passed == len(sequences.all[index].probes)
+        }
         is_quick = self._requests[seed] == 1
         self._traced.add(seed)
         untraced = (other for other in self.engine.favoured() if other not in self._traced)
@@ -117,11 +138,11 @@ class Solving:
         self._traced.update(others)
         return Request(
             self.engine.padded(seed),
-            tuple(self.course.guards(place for place in frontier if place[0] not in reached)),
-            self.course.target_lines(sorted(reached)),
+            tuple(sequences.guards(place for place in frontier if place[0] not in reached)),
+            sequences.target_lines(sorted(reached)),
             undirected_queries=_UNDIRECTED_QUERIES,
             cpu_s=_QUICK_CPU_S if is_quick and is_directed else _REQUEST_CPU_S,
-            skip_plain=self.after_compare,
+            skip_plain=self.search.options.compare,  # which has had the seed first
             others=tuple(map(self.engine.content, others)),
             is_quick=is_quick,
         )
@@ -147,38 +168,39 @@ class Solving:
 
     def _note_failure(self, reason: str) -> None:
         self._failures += 1
-        if not self.has_given_up:
+        self.search.share.has_lost_solver = self._failures >= _MOST_FAILURES
+        if not self.search.share.has_lost_solver:
             self._restarts += 1
             if self._task.seed not in self._failed_seeds:  # twice, and the seed is the cause
                 self._failed_seeds.add(self._task.seed)
                 self._agenda.take_back(self._task)
-            self.listener.warn(f"the solver is started anew: {reason}.")
+            self.search.listener.warn(f"the solver is started anew: {reason}.")
         else:
-            self.listener.warn(
+            self.search.listener.warn(
                 f"going on without the solver, which failed {_MOST_FAILURES} times in a row: "
                 f"{reason}. Please report this; --no-concolic leaves it out."
             )
 
-    def warnings(self) -> Iterator[str]:
+    def _warn_if_useless(self) -> None:
         counters = self.solver.counters
         if counters.blind_traces == counters.traces >= _BLIND_TRACES_NOTICED:
-            yield (
+            self.search.warn_once(
                 "the solver sees no input in this program, perhaps because a library without "
                 "bitcode reads it. Build that library with leofuzz-cc, or use --no-concolic."
             )
-        elif len(self._requests) > _BARREN_SEEDS_NOTICED and not self._kept:
-            yield (
+        elif len(self._requests) > _BARREN_SEEDS_NOTICED and not self.search.finds[ORIGIN]:
+            self.search.warn_once(
                 f"the solver's first {_BARREN_SEEDS_NOTICED} seeds gave no input worth keeping. "
                 "It goes on with a small share of the time; --no-concolic leaves it out."
             )
 
-    def status(self) -> SolverStatus:
+    def _status(self) -> SolverStatus:
         counters = self.solver.counters
         return SolverStatus(
             seeds=len(self._requests),
             queries=counters.queries,
             answers=counters.answers,
-            kept=self._kept,
+            kept=self.search.finds[ORIGIN],
             full_answers=counters.full_checked,
             full_answers_flipped=counters.full_flipped,
             unmodelled=counters.unmodelled,

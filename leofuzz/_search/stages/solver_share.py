@@ -2,15 +2,7 @@
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class ShareSettings:
-    """Guesses."""
-
-    least_share: float = 0.02  # so that the solver can show that it has begun to pay
-    most_share: float = 0.5
-    barren_factor: float = 1  # what is left of its share after a long time without a find
-
+from leofuzz._schedule.strategies import SolverSettings
 
 # Guesses. With neither side finding anything, the solver gets a tenth: the engine also finds bugs
 # that bring no new coverage.
@@ -38,7 +30,7 @@ class _Yield:
 
 
 class SolverShare:
-    def __init__(self, settings: ShareSettings) -> None:
+    def __init__(self, settings: SolverSettings) -> None:
         self._settings = settings
         self._engine = _Yield(_ENGINES_HOPE)
         self._solver = _Yield(_SOLVERS_HOPE, _SOLVERS_TRIAL)

@@ -1,4 +1,4 @@
-"""A kit with the files that it names, for a machine that shares no file system with us."""
+"""A WorkerConfig with the files that it names, for a machine that lacks our file system."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class Bundle:
     # These paths are relative to the folder that it is unpacked in.
     files: dict[str, bytes]
     folders: tuple[str, ...]
-    places: dict[str, str]  # by the text that the kit has for each
+    places: dict[str, str]  # by the text that the config has for each
 
 
 def _moved(path: str | Path) -> str:
@@ -83,7 +83,7 @@ def pack(config: WorkerConfig) -> Bundle:
 
 
 def unpack(bundle: Bundle, folder: Path) -> tuple[WorkerConfig, dict[str, str]]:
-    """The kit, as it holds here, and the environment for its workers."""
+    """The config, as it holds here, and the environment for its workers."""
     for name in bundle.folders:
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name, content in bundle.files.items():

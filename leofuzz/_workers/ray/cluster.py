@@ -1,4 +1,4 @@
-"""Helpers on a Ray cluster. Each actor holds a crew, and a thread here trades messages with all."""
+"""Workers on a Ray cluster. Each actor holds a pool, and a thread here trades messages with all."""
 
 import logging
 import os
@@ -68,7 +68,7 @@ def connected(address: str) -> Iterator[None]:
 
 
 class RayActor:
-    """The actor."""
+    """Holds the pool of one node, or a part of it."""
 
     def __init__(self, digest: str, bundle: Bundle, workers: tuple[int, ...]) -> None:
         if digest != release_digest():
@@ -80,9 +80,9 @@ class RayActor:
             closing(LocalPool(config, workers, os.sched_getaffinity(0), env))
         )
 
-    def exchange(self, all_orders: list[ToWorker]) -> list[FromWorker]:
-        for orders in all_orders:
-            self._pool.send(orders)
+    def exchange(self, messages: list[ToWorker]) -> list[FromWorker]:
+        for message in messages:
+            self._pool.send(message)
         return self._pool.collect()
 
     def close(self) -> list[FromWorker]:
@@ -109,8 +109,8 @@ class ClusterPool:
         self._first_number = first_number
         self._links: list[_Link] = []
         self._failures: dict[str, int] = {}  # by node
-        self._orders: deque[ToWorker] = deque()
-        self._news: deque[FromWorker] = deque()
+        self._outbox: deque[ToWorker] = deque()
+        self._inbox: deque[FromWorker] = deque()
         self._is_closing = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -119,11 +119,11 @@ class ClusterPool:
     def is_working(self) -> bool:
         return self._thread.is_alive()
 
-    def send(self, orders: ToWorker) -> None:
-        self._orders.append(orders)
+    def send(self, message: ToWorker) -> None:
+        self._outbox.append(message)
 
     def collect(self) -> list[FromWorker]:
-        return drained(self._news)
+        return drained(self._inbox)
 
     def close(self) -> None:
         if not self._is_closing.is_set():
@@ -135,18 +135,18 @@ class ClusterPool:
         try:
             while True:
                 if time.monotonic() >= survey_due_s:
-                    self._survey()
+                    self._fill_nodes()
                     survey_due_s = time.monotonic() + _SURVEY_INTERVAL_S
                 self._exchange()
                 if time.monotonic() > hope_s and not any(k.has_answered for k in self._links):
                     hope_s = float("inf")
-                    self._news.append(Trouble("no worker runs on the cluster; see `ray status`."))
+                    self._inbox.append(Trouble("no worker runs on the cluster; see `ray status`."))
                 if self._is_closing.wait(_EXCHANGE_INTERVAL_S):
-                    return self._dismiss()
+                    return self._stop_workers()
         except Exception as error:  # the campaign goes on without the cluster
-            self._news.append(Trouble(f"the cluster failed: {_last_line(error)}"))
+            self._inbox.append(Trouble(f"the cluster failed: {_last_line(error)}"))
 
-    def _survey(self) -> None:
+    def _fill_nodes(self) -> None:
         """Fills the nodes, so that one which joins later gets workers too."""
         for node in self._ray.nodes():
             name, cpus = node["NodeID"], int(node["Resources"].get("CPU", 0))
@@ -164,46 +164,46 @@ class ClusterPool:
     def _start(self, node: str, workers: tuple[int, ...]) -> Any:
         strategies = import_module("ray.util.scheduling_strategies")
         place = strategies.NodeAffinitySchedulingStrategy(node, soft=False)
-        outpost = self._ray.remote(num_cpus=len(workers), scheduling_strategy=place)(RayActor)
-        return outpost.remote(self._digest, self._bundle, workers)
+        actor = self._ray.remote(num_cpus=len(workers), scheduling_strategy=place)(RayActor)
+        return actor.remote(self._digest, self._bundle, workers)
 
     def _exchange(self) -> None:
-        self._hear(0)
-        all_orders = drained(self._orders)
+        self._receive(0)
+        messages = drained(self._outbox)
         for link in self._links:
-            if link.has_answered:  # until then, its helpers have not joined
+            if link.has_answered:  # until then, its workers have not joined
                 own = set(link.workers)
-                link.unsent += (o for o in all_orders if not o.welcomes or own & set(o.welcomes))
+                link.unsent += (o for o in messages if not o.welcomes or own & set(o.welcomes))
             if link.call is None:
                 link.call, link.unsent = link.actor.exchange.remote(link.unsent), []
-        self._hear(_EXCHANGE_INTERVAL_S / 2)
+        self._receive(_EXCHANGE_INTERVAL_S / 2)
 
-    def _hear(self, timeout_s: float) -> None:
+    def _receive(self, timeout_s: float) -> None:
         links = {link.call: link for link in self._links if link.call is not None}
         ready = (
             self._ray.wait([*links], num_returns=len(links), timeout=timeout_s) if links else [[]]
         )
         for link in map(links.__getitem__, ready[0]):
             try:
-                self._news.extend(map(_on_our_clock, self._ray.get(link.call)))
+                self._inbox.extend(map(on_our_clock, self._ray.get(link.call)))
                 link.call, link.has_answered = None, True
             except self._ray.exceptions.RayError as error:
                 self._links.remove(link)
                 self._failures[link.node] = self._failures.get(link.node, 0) + 1
-                self._news.append(Gone(link.workers, f"on {link.host}, {_last_line(error)}"))
+                self._inbox.append(Gone(link.workers, f"on {link.host}, {_last_line(error)}"))
 
-    def _dismiss(self) -> None:
+    def _stop_workers(self) -> None:
         for link in self._links:
             link.call = link.call if link.has_answered else None
-        self._hear(_ANSWER_S)
+        self._receive(_ANSWER_S)
         for link in self._links:
             link.call = link.actor.close.remote() if link.has_answered else None
-        self._hear(_ANSWER_S)
+        self._receive(_ANSWER_S)
         for link in self._links:
             self._ray.kill(link.actor)
 
 
-def _on_our_clock(news: FromWorker) -> FromWorker:
+def on_our_clock(news: FromWorker) -> FromWorker:
     """Another machine's times mean nothing here, so its finds count from their arrival."""
     if not isinstance(news, Report):
         return news

@@ -1,7 +1,7 @@
-"""The process that talks to Ray for the leader. Ray ends a process that has lost its cluster.
+"""The process that talks to Ray for the campaign. Ray ends a process that has lost its cluster.
 
-leader ──Kit, then Orders──► envoy      the leader shuts its side to dismiss the helpers
-leader ◄──verdict, then News── envoy    the verdict is why it cannot join, or else empty
+campaign ──WorkerConfig, then ToWorker──► proxy    the campaign shuts its side to stop the workers
+campaign ◄──refusal, then FromWorker───── proxy    the refusal is why it cannot join, or else empty
 """
 
 import socket
@@ -21,13 +21,13 @@ _LEAVING_S = 3
 
 
 class RayProxy:
-    """The crew of a whole cluster."""
+    """The pool of a whole cluster."""
 
     def __init__(self, config: WorkerConfig, first_number: int) -> None:
         self._child = Child("leofuzz._workers.ray.proxy", first_number)
         self._channel, self._has_ended = self._child.channel, False
         self._workers: set[int] = set()
-        self._news: list[FromWorker] = []
+        self._inbox: list[FromWorker] = []
         self._channel.send(config)
 
     def wait_until_shipped(self) -> None:
@@ -39,19 +39,19 @@ class RayProxy:
             self._end()
             raise InputError(str(refusal))
 
-    def send(self, orders: ToWorker) -> None:
+    def send(self, message: ToWorker) -> None:
         if not self._has_ended:
-            self._channel.send(orders)
+            self._channel.send(message)
 
     def collect(self) -> list[FromWorker]:
         if not self._has_ended:
-            self._hear()
+            self._receive()
             if self._channel.is_closed:
                 self._end()
                 reason = "the Ray cluster is lost; a resume joins it again"
                 workers = tuple(sorted(self._workers))
-                self._news.append(Gone(workers, reason) if workers else Trouble(f"{reason}."))
-        news, self._news = self._news, []
+                self._inbox.append(Gone(workers, reason) if workers else Trouble(f"{reason}."))
+        news, self._inbox = self._inbox, []
         return news
 
     def close(self) -> None:
@@ -62,13 +62,13 @@ class RayProxy:
         end_s = time.monotonic() + CLOSING_S + _LEAVING_S
         while self._workers and not self._channel.is_closed and time.monotonic() < end_s:
             self._channel.wait(_RELAY_INTERVAL_S)
-            self._hear()
+            self._receive()
         self._end()
 
-    def _hear(self) -> None:
+    def _receive(self) -> None:
         self._channel.flush()
         while isinstance(news := self._channel.receive(), FromWorker):
-            self._news.append(news)
+            self._inbox.append(news)
             if isinstance(news, Joined):
                 self._workers.update(news.workers)
             elif isinstance(news, Gone):
@@ -85,8 +85,8 @@ def _relay(channel: Channel, pool: ClusterPool) -> None:
     channel.socket.setblocking(False)
     while not channel.is_closed and pool.is_working:
         channel.wait(_RELAY_INTERVAL_S)
-        while isinstance(orders := channel.receive(), ToWorker):
-            pool.send(orders)
+        while isinstance(message := channel.receive(), ToWorker):
+            pool.send(message)
         for news in pool.collect():
             channel.send(news)
     pool.close()

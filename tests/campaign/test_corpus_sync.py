@@ -9,6 +9,7 @@ import pytest
 from campaign_support import fuzz, record, shelf, started, states, wait_for
 
 from leofuzz._listener import Silence
+from leofuzz._options import Options
 from leofuzz._output import corpus_sync
 
 # No fuzzer finds a password, so each can only come from whoever was given it.
@@ -135,7 +136,9 @@ def test_a_corpus_serves_as_the_seeds(built, tmp_path):
 def test_a_file_is_read_once_and_again_if_it_was_half_written(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus_sync, "_INTERVAL_S", 0)
     corpus = tmp_path / "corpus"
-    others = corpus_sync.CorpusSync(tmp_path / "out", [corpus], 8, Silence())
+    others = corpus_sync.CorpusSync(
+        Options(out=tmp_path / "out", corpora=[corpus], longest_input_bytes=8), Silence()
+    )
     (corpus / "folder").mkdir()
     (corpus / ".hidden").write_bytes(b"no input")
     for content, expected in ((b"half", [b"half"]), (b"half", []), (b"half more", [b"half mor"])):

@@ -7,11 +7,20 @@ from typing import Any
 import click
 
 from leofuzz._cli import parameters
-from leofuzz._options import LONGEST_INPUT_LIMIT, ExecutorKind, SearchOptions, Until
+from leofuzz._options import LONGEST_INPUT_LIMIT, ExecutorKind, Options, Until
 
 _Command = Callable[..., None]
 _PATH = click.Path(path_type=Path)
-_DEFAULTS = SearchOptions()
+_DEFAULTS = Options()
+
+
+def _switch_off(flag: str, field: str, help_text: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        flag, field, is_flag=True, callback=lambda *given: not given[2], help=help_text
+    )
+
+
+# Each is named as its field of Options.
 _OPTIONS = (
     click.option("-i", "--input", "seeds", type=_PATH, help="Seeds. Default: built-in ones."),
     click.option(
@@ -88,12 +97,12 @@ _OPTIONS = (
     click.option(
         "--executor", type=parameters.choice(ExecutorKind), default=_DEFAULTS.executor.value
     ),
-    click.option("--no-concolic", is_flag=True, help="Leave the solver out."),
-    click.option("--no-compare", is_flag=True, help="Leave comparison feedback out."),
-    click.option("--no-tokens", is_flag=True, help="Take no dictionary from the program."),
+    _switch_off("--no-concolic", "concolic", "Leave the solver out."),
+    _switch_off("--no-compare", "compare", "Leave comparison feedback out."),
+    _switch_off("--no-tokens", "program_tokens", "Take no dictionary from the program."),
     click.option("--no-mes", is_flag=True, help="Use Lolly's energy in place of MES."),
     click.option("--no-cee", is_flag=True, help="Use one queue in place of CEE."),
-    click.option("--no-minimise", is_flag=True, help="Keep findings' inputs as they were found."),
+    _switch_off("--no-minimise", "minimise", "Keep findings' inputs as they were found."),
     click.option("--crashes-only", is_flag=True, help="No findings for hangs or memory use."),
     click.option("-D", "--deterministic", is_flag=True, help="Add AFL's deterministic stages."),
     click.option(
@@ -107,7 +116,7 @@ _OPTIONS = (
 )
 
 
-def search_options(default_time: str | None = None) -> Callable[[_Command], _Command]:
+def campaign_options(default_time: str | None = None) -> Callable[[_Command], _Command]:
     time_option = click.option(
         *("-V", "--time", "time_s"),
         type=parameters.seconds,
@@ -125,19 +134,6 @@ def search_options(default_time: str | None = None) -> Callable[[_Command], _Com
     return add
 
 
-def search_values(*, seeds: Path | None, until: str, executor: str, **given: Any) -> dict[str, Any]:
-    """As the fields of SearchOptions."""
-    switches = {
-        "compare": not given.pop("no_compare"),
-        "concolic": not given.pop("no_concolic"),
-        "program_tokens": not given.pop("no_tokens"),
-        "minimise": not given.pop("no_minimise"),
-    }
-    return {
-        "arguments": parameters.passed_on(),
-        "seeds": None if seeds == Path("-") else seeds,  # how afl-fuzz is told to resume
-        "until": Until(until),
-        "executor": ExecutorKind(executor),
-        **switches,
-        **given,
-    }
+def options_of(*, seeds: Path | None, **given: Any) -> Options:
+    is_resume = seeds == Path("-")  # as afl-fuzz is told
+    return Options(arguments=parameters.passed_on(), seeds=None if is_resume else seeds, **given)

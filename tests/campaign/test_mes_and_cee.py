@@ -8,10 +8,11 @@ from pytest import approx
 
 from leofuzz._engine.events import SeedFacts
 from leofuzz._errors import InputError
+from leofuzz._options import Options
 from leofuzz._schedule import cee
 from leofuzz._schedule.cee import CeeSettings, CeeStage, CeeState
 from leofuzz._schedule.mes import MesSettings, afl_energy, capability, mes_factor
-from leofuzz._schedule.saved_state import Place, QueuePositions, pack_counts, unpack_counts
+from leofuzz._schedule.saved_state import QueuePosition, QueuePositions, pack_counts, unpack_counts
 from leofuzz._schedule.scheduler import Scheduler
 from leofuzz._schedule.seed_stats import SeedStats
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
@@ -129,8 +130,8 @@ class Bench:
             for index in range(count)
         ]
         self.is_open = np.ones(count, bool)
-        book = SeedStats(SequenceCoverage(sequences), self.is_open, engine or FakeEngine(), None)
-        self.scheduler = Scheduler(find_strategy(strategy), book, 1)
+        stats = SeedStats(SequenceCoverage(sequences), self.is_open, engine or FakeEngine(), None)
+        self.scheduler = Scheduler(find_strategy(strategy), stats, 1)
         self.seeds = 0
 
     def add(self, *depths, is_users=False):
@@ -185,7 +186,7 @@ def test_a_worker_pays_for_its_own_targets():
     bench = Bench(2)
     first, second = bench.add(6, 1), bench.add(1, 6)
     assert bench.energy(first) == bench.energy(second)
-    bench.scheduler.aim_at(np.array([False, True]))
+    bench.scheduler.assign(np.array([False, True]))
     assert bench.energy(first) < bench.energy(second)
 
 
@@ -194,22 +195,24 @@ def test_workers_divide_a_barren_stage_down_to_about_a_turn(workers, execs):
     bench = Bench(1)
     bench.add(5)
     bench.scheduler.divide_patience(workers)
-    assert bench.scheduler.switch_stage(execs - 1) is None
-    assert bench.scheduler.switch_stage(execs) == "no new coverage seed"
+    assert bench.scheduler.switch_cee_stage(execs - 1) is None
+    assert bench.scheduler.switch_cee_stage(execs) == "no new coverage seed"
 
 
 @pytest.mark.parametrize(("stored", "turns"), [([4], [4, 0]), ([4, 5, 6], [4, 5])])
 def test_stored_turns_fit_a_queue_of_another_length(stored, turns):
     bench = Bench(1)
     bench.add(1), bench.add(2)
-    bench.scheduler.go_on_from(QueuePositions(Place(0, 0), Place(0, 0), pack_counts(stored)))
-    assert list(unpack_counts(bench.scheduler.rounds().turns)) == turns
+    bench.scheduler.restore(
+        None, set(), QueuePositions(QueuePosition(0, 0), QueuePosition(0, 0), pack_counts(stored))
+    )
+    assert list(unpack_counts(bench.scheduler.positions().turns)) == turns
 
 
 def test_a_claimed_seed_gets_no_second_first_turn_but_leads_for_its_owner():
     bench = Bench(2)
     ours, theirs = bench.add(6, 1), bench.add(1, 6)
-    bench.scheduler.aim_at(np.array([True, False]))
+    bench.scheduler.assign(np.array([True, False]))
     for seed in (ours, theirs):
         bench.scheduler.note_claim(seed)
     turns = [bench.scheduler.next_turn(0) for _ in range(3)]
@@ -220,7 +223,7 @@ def test_afl_knows_no_direction():
     bench = Bench(2, "afl")
     assert [bench.queues_of(10, 1), bench.queues_of(1, 1)] == [["CQ"], ["CQ"]]
     assert bench.energy(0) == bench.energy(1) == 256
-    assert bench.scheduler.switch_stage(COLD) is None
+    assert bench.scheduler.switch_cee_stage(COLD) is None
 
 
 def test_berry_gives_new_directed_seeds_their_turns_first():
@@ -245,7 +248,7 @@ def test_each_stage_draws_on_its_own_queue():
     bench = Bench(1)
     directed, plain = bench.add(5), bench.add(1)
     assert bench.scheduler.next_turn(0).seed == plain
-    assert bench.scheduler.switch_stage(5000) == "no new coverage seed"
+    assert bench.scheduler.switch_cee_stage(5000) == "no new coverage seed"
     assert bench.scheduler.next_turn(5000).seed == directed
 
 
@@ -258,24 +261,26 @@ def test_no_stage_starves(depth, favoured):
     assert not (scheduler.directed_queue and scheduler.coverage_queue)
     served = {stage: set() for stage in CeeStage}
     while execs < 100_000:
-        scheduler.switch_stage(execs)
+        scheduler.switch_cee_stage(execs)
         turn = scheduler.next_turn(execs)
-        served[scheduler.state.stage].add(turn.seed)
+        served[scheduler.cee_state.stage].add(turn.seed)
         execs += turn.runs
     assert served == dict.fromkeys(CeeStage, seeds)
 
 
 @pytest.mark.parametrize("field", fields(MES) + fields(CEE), ids=lambda field: field.name)
 def test_every_constant_is_a_setting_with_a_range(field):
-    assert find_strategy("leofuzz", [(field.name, field.default)]) == find_strategy("leofuzz")
+    assert find_strategy(
+        "leofuzz", Options(settings=[(field.name, field.default)])
+    ) == find_strategy("leofuzz")
     for silly in (-1, 1e300, float("inf"), float("nan")):
         with pytest.raises(InputError, match=f"{field.name} cannot be .* Set it from"):
-            find_strategy("leofuzz", [(field.name, silly)])
+            find_strategy("leofuzz", Options(settings=[(field.name, silly)]))
 
 
 def test_settings_take_effect_and_must_agree():
-    assert find_strategy("paper", [("gamma", 0)]).cee == replace(CEE, gamma=0)
+    assert find_strategy("paper", Options(settings=[("gamma", 0)])).cee == replace(CEE, gamma=0)
     with pytest.raises(InputError, match="not between"):
-        find_strategy("paper", [("lowest_rate", 0.95)])
+        find_strategy("paper", Options(settings=[("lowest_rate", 0.95)]))
     with pytest.raises(InputError, match="no setting th0"):
-        find_strategy("afl", [("th0", 100)])
+        find_strategy("afl", Options(settings=[("th0", 100)]))

@@ -1,0 +1,56 @@
+"""Decides how the program's process is set up, for the engine, the solver and fresh runs alike."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from leofuzz._program.containment import restrictions_of
+from leofuzz._program.invocation import INPUT_MARK, Invocation
+from leofuzz._program.sanitizers import PLAIN, RunMode, sanitizer_variables
+from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
+
+
+@dataclass(frozen=True)
+class Launcher:
+    executable: Path
+    invocation: Invocation
+    folder: Path  # the working folder, which holds the input
+    mode: RunMode = PLAIN
+    writable: Path | None = None  # a folder around that one, if the process needs more
+    largest_file_mb: int = 0  # 0: no limit
+
+    @property
+    def input_path(self) -> Path:
+        return self.folder / self.invocation.input_name
+
+    @property
+    def argv(self) -> list[str]:
+        arguments, path = self.invocation.arguments, str(self.input_path)
+        return [self.invocation.name, *(each.replace(INPUT_MARK, path) for each in arguments)]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
+        inherited = {key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"}
+        own = sanitizer_variables(self.invocation, self.mode)
+        return {**inherited, **own, "TMPDIR": str(self.folder)}
+
+    @property
+    def restrictions(self) -> Restrictions:
+        writable = self.writable or self.folder
+        return restrictions_of(self.invocation, writable, self.largest_file_mb << 20)
+
+    def command(self) -> list[str]:
+        """For the C engine, which starts the process itself and gives it its input."""
+        return supervisor_command(self.restrictions, self.executable, self.argv)
+
+    def start(self, stdin: IO[bytes], output: IO[bytes]) -> SupervisedProcess:
+        return SupervisedProcess(
+            self.restrictions,
+            self.executable,
+            self.argv,
+            cwd=self.folder,
+            env=self.environment,
+            streams=(stdin, output, output),
+        )

@@ -1,0 +1,96 @@
+"""The environment variables that configure AddressSanitizer and UBSan in a run."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from leofuzz._listener import Listener
+from leofuzz._program.invocation import Invocation
+
+# For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
+_UBSAN_OPTIONS = "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
+
+# What finding a crash and reading its report depend on, also against a program's own defaults.
+_NEEDED = {
+    "abort_on_error": "0",
+    "allocator_may_return_null": "1",
+    "color": "never",
+    "detect_leaks": "0",
+    "detect_stack_use_after_return": "1",
+    "exitcode": "1",
+    "fast_unwind_on_fatal": "0",
+    "halt_on_error": "1",
+    "handle_abort": "1",
+    "handle_segv": "1",
+    "handle_sigbus": "1",
+    "handle_sigfpe": "1",
+    "handle_sigill": "1",
+    "handle_sigtrap": "1",
+    "log_path": "stderr",
+    "poison_heap": "1",
+    "poison_partial": "1",
+    "print_summary": "1",
+    "replace_intrin": "1",
+    "replace_str": "1",
+    "report_globals": "1",
+    "sleep_before_dying": "0",
+    "stack_trace_format": "DEFAULT",
+    "start_deactivated": "0",
+}
+_DEFAULTS = {"detect_odr_violation": "0"}
+# The user's to set. Dozens of others can hide a crash, so these are listed instead of those.
+_FREE = (
+    # Checks known for false alarms.
+    *("alloc_dealloc_mismatch", "detect_container_overflow", "detect_odr_violation"),
+    "new_delete_type_mismatch",
+    # Checks beyond the usual.
+    *("check_initialization_order", "strict_init_order", "strict_string_checks"),
+    *("malloc_fill_byte", "max_malloc_fill_size", "free_fill_byte", "max_free_fill_size"),
+    "redzone",
+    # No bearing on what is found.
+    *("malloc_context_size", "symbolize", "verify_asan_link_order"),
+)
+
+
+@dataclass(frozen=True)
+class RunMode:
+    """How a run differs from a plain one that ends at its first crash."""
+
+    asan_options: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)  # of the environment
+    reports_all_checks: bool = False  # of UBSan: the tolerated ones too, and it goes on after each
+    aborts_hang: bool = False  # at the time limit, so that the sanitizer prints the stack
+
+    def with_asan_options(self, **options: str) -> "RunMode":
+        return replace(self, asan_options={**self.asan_options, **options})
+
+
+PLAIN = RunMode()
+
+
+def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]:
+    limit = {"max_allocation_size_mb": str(invocation.memory_limit_mb)}
+    options = {**_DEFAULTS, **invocation.sanitizer_options, **_NEEDED, **limit, **mode.asan_options}
+    halts = not invocation.tolerated_checks and not mode.reports_all_checks
+    return {
+        "ASAN_OPTIONS": ":".join(
+            f'{key}="{value}"' if re.search(r"[\s:,]", value) else f"{key}={value}"
+            for key, value in options.items()
+            if value
+        ),
+        "UBSAN_OPTIONS": _UBSAN_OPTIONS.format(halts=halts),
+        **mode.variables,
+    }
+
+
+def users_sanitizer_options(listener: Listener) -> dict[str, str]:
+    pairs = re.findall(r"""(\w+)=("[^"]*"|'[^']*'|[^\s:,]*)""", os.environ.get("ASAN_OPTIONS", ""))
+    spelling = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+    given = {key: spelling.get(value, value.strip("\"'")) for key, value in pairs}
+    refused = [k for k, value in given.items() if k not in _FREE and _NEEDED.get(k) != value]
+    if refused:
+        listener.warn(
+            f"ignoring {', '.join(refused)} in ASAN_OPTIONS: crashes could be missed or misread."
+        )
+    return {key: value for key, value in given.items() if key not in refused}
