@@ -15,9 +15,7 @@ from benchmarks.headline.tables import Measured, write_headline, write_ideas
 from benchmarks.headline.trials import headline_trials, idea_trials
 from benchmarks.jobs.suite import PARTS, measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
-from benchmarks.lasting.resume_pace import measure_resume_pace
 from benchmarks.lasting.soak import measure_soak
-from benchmarks.lasting.traffic import measure_traffic
 from benchmarks.lasting.workers import measure_workers
 from benchmarks.machine import describe_machine
 from benchmarks.peers import use_aflpp
@@ -25,12 +23,11 @@ from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS
 from benchmarks.report import report
-from benchmarks.results import kept
+from benchmarks.result_file import ResultFile
 from benchmarks.run import FUZZERS, run, run_trials
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
 from benchmarks.suites import SUITES
-from benchmarks.tracer import measure_tracer
 from benchmarks.workspace import Workspace
 
 _PROGRAM_NAMES = (*PROGRAMS, *FEDATA)
@@ -40,8 +37,6 @@ _ON_HARDER_BUGS = {
 }
 _LASTING = {
     "queue": measure_long_queues,
-    "resume": measure_resume_pace,
-    "traffic": measure_traffic,
     "workers": measure_workers,
     "soak": measure_soak,
 }
@@ -61,7 +56,8 @@ def main() -> int:
 
 def _dispatch(args: argparse.Namespace) -> str:
     work = args.work.resolve()
-    results = args.results or work / "results"
+    suite_name = args.suite if args.command in ("run", "report") else args.command
+    results = ResultFile(args.results or work / "results", suite_name)
     if args.command == "scale":
         return measure_scale(work, results, args.trials, args.seconds)
     if args.command == "fedata":
@@ -71,12 +67,12 @@ def _dispatch(args: argparse.Namespace) -> str:
     if args.command == "lasting":
         parts = args.part or _LASTING
         for part in parts:
-            kept(results / f"lasting/{part}-machine.json", lambda: asdict(describe_machine(2)))
-        return "\n\n".join(_LASTING[part](work, results / "lasting") for part in parts)
+            results.kept(f"{part}-machine", lambda: asdict(describe_machine(2)))
+        return "\n\n".join(_LASTING[part](work, results) for part in parts)
     if args.command in _ON_HARDER_BUGS:
-        return _on_harder_bugs(args, work, results / args.command)
+        return _on_harder_bugs(args, work, results)
     if args.command == "bare-loop":
-        return measure_bare_loop(bug_list().values(), work, results / "bare-loop", args.jobs)
+        return measure_bare_loop(bug_list().values(), work, results, args.jobs)
     if args.command == "report":
         return _write_report(results)
     suite = SUITES[args.suite]
@@ -86,8 +82,6 @@ def _dispatch(args: argparse.Namespace) -> str:
     ]
     if args.command == "resolve":
         return check_sites(spaces)
-    if args.command == "tracer":
-        return measure_tracer(spaces)
     if args.aflpp and args.ray:
         raise BenchmarkError("--aflpp does not reach the nodes. Put that AFL++ on their PATH.")
     use_aflpp(args.aflpp, work)
@@ -100,21 +94,22 @@ def _dispatch(args: argparse.Namespace) -> str:
     return _write_report(results)
 
 
-def _on_harder_bugs(args: argparse.Namespace, work: Path, results: Path) -> str:
+def _on_harder_bugs(args: argparse.Namespace, work: Path, results: ResultFile) -> str:
     entries, (trials, write) = bug_list(), _ON_HARDER_BUGS[args.command]
     use_aflpp(args.aflpp, work)
     run_trials(trials(entries.values(), work, args.trials, args.seconds), args.jobs, results, None)
     comparisons = (each for each in load_comparisons(results) if each.seconds == args.seconds)
-    write([Measured(entries[each.program], each) for each in comparisons], results)
-    return f"The tables are in {results / 'report.md'}."
+    folder = results.report_folder()
+    write([Measured(entries[each.program], each) for each in comparisons], folder)
+    return f"The tables are in {folder / 'report.md'}."
 
 
-def _write_report(results: Path) -> str:
-    comparisons = load_comparisons(results)
-    (results / "report.md").write_text(report(comparisons) + "\n")
+def _write_report(results: ResultFile) -> str:
+    comparisons, folder = load_comparisons(results), results.report_folder()
+    (folder / "report.md").write_text(report(comparisons) + "\n")
     for comparison in comparisons:
-        plot_bugs_over_time(comparison, results)
-    return f"The tables are in {results / 'report.md'}, and the plots beside it."
+        plot_bugs_over_time(comparison, folder)
+    return f"The tables are in {folder / 'report.md'}, and the plots beside it."
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -128,7 +123,6 @@ def _parser() -> argparse.ArgumentParser:
     reporting = commands.add_parser("report", help="only write the tables and plots")
     resolving = commands.add_parser("resolve", help="check that every crash site resolves")
     scaling = commands.add_parser("scale", help="measure objdump with 100 and 1,000 targets")
-    tracing = commands.add_parser("tracer", help="measure the slowdown of a traced run")
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
     jobs.add_argument("--part", action="append", choices=PARTS, help="default: all")
@@ -142,19 +136,20 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--work", type=Path, default=work, metavar="DIR", help="default: benchmarks/work"
         )
-    for command in (preparing, resolving, running, tracing):
+    for command in (preparing, resolving, running):
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
     for command in (running, reporting, scaling, fedata, jobs, lasting, headline, bare, ideas):
         command.add_argument(
-            "--results", type=Path, metavar="DIR", help="raw results; default: WORK/results"
+            "--results", type=Path, metavar="DIR", help="for SUITE.jsonl; default: WORK/results"
         )
     for command in (preparing, running, headline):
         command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
     for command in (running, fedata, jobs, headline, bare, ideas):
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
+    reporting.add_argument("--suite", default="peers", help="reads SUITE.jsonl; default: peers")
     running.add_argument("--ray", metavar="ADDRESS", help="run the trials on this Ray cluster")
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
     running.add_argument("--trials", type=_positive, help="default: the suite's")

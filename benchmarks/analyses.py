@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, own_command, run_logged
-from benchmarks.results import write_json
 from benchmarks.trial import memory_folder
 from benchmarks.variants import LEOFUZZ, VARIANTS, fuzz_command
 from benchmarks.workspace import Workspace
@@ -42,7 +41,9 @@ def _kept(
         stamp.unlink(missing_ok=True)
         shutil.rmtree(build, ignore_errors=True)
         build.parent.mkdir(exist_ok=True)
-        write_json(stamp, {"made_of": made_of, "recipe": recipe, "time_s": make(build)})
+        facts = {"made_of": made_of, "recipe": recipe, "time_s": make(build)}
+        (partial := stamp.with_suffix(".partial")).write_text(json.dumps(facts))
+        partial.rename(stamp)
     return build, json.loads(stamp.read_text())["time_s"]
 
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.programs import PROGRAMS
-from benchmarks.results import Result, load_result
+from benchmarks.result_file import ResultFile
+from benchmarks.results import Result, load_results
 from benchmarks.run import FUZZERS
 from benchmarks.survival import Times
 
@@ -43,10 +43,11 @@ class Comparison:
         return Times([trial.reached_s(site) for trial in measured], self.seconds)
 
 
-def load_comparisons(folder: Path) -> list[Comparison]:
-    results = [load_result(path) for path in sorted(folder.glob("*.json"))]
-    if not results:
-        raise BenchmarkError(f"{folder} holds no results. Do `run` first, or give --results.")
+def load_comparisons(file: ResultFile) -> list[Comparison]:
+    if not (results := load_results(file)):
+        raise BenchmarkError(
+            f"{file.path} holds no results. Do `run` first, or give --results and --suite."
+        )
     groups: dict[tuple[str, int], dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in sorted(results, key=lambda each: (FUZZERS.index(each.fuzzer), each.trial)):
         groups[result.program, result.seconds][result.fuzzer].append(result)

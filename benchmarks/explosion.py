@@ -1,9 +1,9 @@
 """`fedata`: the FEData paper's experiments on AFL, AFLFast and AFLFast+, counted in executions."""
 
 import csv
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +13,7 @@ from benchmarks.generated import HELLO, generate_fedata
 from benchmarks.leofuzz_driver import read_status
 from benchmarks.markdown import table
 from benchmarks.plots import plot_cycles
-from benchmarks.results import write_json
+from benchmarks.result_file import ResultFile
 from benchmarks.survival import Times
 from benchmarks.variants import LEOFUZZ
 
@@ -62,7 +62,7 @@ def _campaign(folder: Path, subject: _Subject, strategy: str, execs: int, log: P
     return _Outcome(found_at, status["stop_reason"], status["elapsed_s"], cycles)
 
 
-def _measure(subject: _Subject, execs: int, log: Path) -> dict[str, _Outcome]:
+def _measure(subject: _Subject, execs: int, log: Path) -> dict[str, object]:
     options = ["--paths", str(subject.paths), "--seed", str(subject.seed)]
     options += ["--magic", "1", "--magic-bytes", str(subject.magic_bytes)] * bool(
         subject.magic_bytes
@@ -81,7 +81,7 @@ def _measure(subject: _Subject, execs: int, log: Path) -> dict[str, _Outcome]:
             ),
         ):
             run_logged(command, log, folder, clean_environment({}))
-        return {each: _campaign(folder, subject, each, execs, log) for each in _STRATEGIES}
+        return {each: asdict(_campaign(folder, subject, each, execs, log)) for each in _STRATEGIES}
 
 
 def _cell(outcomes: Sequence[_Outcome], execs: int) -> str:
@@ -93,37 +93,29 @@ def _cell(outcomes: Sequence[_Outcome], execs: int) -> str:
     return ", ".join(parts + [f"{exploded} exploded"] * bool(exploded))
 
 
-def measure_explosion(work: Path, results: Path, execs: int, jobs: int) -> str:
-    def path_of(subject: _Subject) -> Path:
-        return (
-            results
-            / "fedata"
-            / f"{execs}-{subject.paths}-{subject.magic_bytes}-{subject.seed}.json"
-        )
+def measure_explosion(work: Path, results: ResultFile, execs: int, jobs: int) -> str:
+    outcomes: dict[_Subject, dict[str, _Outcome]] = {}
 
     def measure(subject: _Subject) -> None:
-        outcomes = _measure(subject, execs, work / "logs" / f"fedata-{subject.seed}.log")
-        write_json(path_of(subject), {name: asdict(each) for name, each in outcomes.items()})
-        print(subject.row, {name: each.found_at for name, each in outcomes.items()}, flush=True)
-
-    def outcome(subject: _Subject, strategy: str) -> _Outcome:
-        return _Outcome(**json.loads(path_of(subject).read_text())[strategy])
+        name = f"{execs}-{subject.paths}-{subject.magic_bytes}-{subject.seed}"
+        log = work / "logs" / f"fedata-{subject.seed}.log"
+        stored = results.kept(name, partial(_measure, subject, execs, log))
+        outcomes[subject] = {strategy: _Outcome(**each) for strategy, each in stored.items()}
 
     subjects = [*_BY_PATHS, *_BY_MAGIC]
-    on_cores(choose_cores(jobs), (s for s in subjects if not path_of(s).exists()), measure)
+    on_cores(choose_cores(jobs), subjects, measure)
     groups: dict[str, list[_Subject]] = {}
     for total, part in (("all by paths", _BY_PATHS), ("all by magic value", _BY_MAGIC)):
         for subject in part:
             groups.setdefault(subject.row, []).append(subject)
         groups[total] = part
     rows = (
-        (name, *(_cell([outcome(s, each) for s in group], execs) for each in _STRATEGIES))
+        (name, *(_cell([outcomes[s][each] for s in group], execs) for each in _STRATEGIES))
         for name, group in groups.items()
     )
-    plot_cycles(
-        {each: outcome(_PLOTTED, each).cycles for each in _STRATEGIES}, results / "cycles.svg"
-    )
-    time_s = sum(outcome(subject, each).time_s for subject in subjects for each in _STRATEGIES)
+    cycles = {each: outcomes[_PLOTTED][each].cycles for each in _STRATEGIES}
+    plot_cycles(cycles, results.report_folder() / "cycles.svg")
+    time_s = sum(outcomes[subject][each].time_s for subject in subjects for each in _STRATEGIES)
     return (
         f"{table(('programs', *_STRATEGIES), rows)}\n\nThe campaigns took {time_s:,.0f} s in all."
     )

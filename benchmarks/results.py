@@ -1,13 +1,11 @@
-"""Raw results: one JSON file per trial, free of this machine's paths."""
+"""A trial's raw result, free of this machine's paths."""
 
-import json
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.machine import Machine
+from benchmarks.result_file import ResultFile
 
 
 @dataclass(frozen=True)
@@ -63,34 +61,19 @@ class Result:
         return time_s if time_s is not None and time_s <= self.seconds else None
 
 
-def write_json(path: Path, value: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(value, indent=1) + "\n")
-    partial.rename(path)
+def load_results(file: ResultFile) -> list[Result]:
+    return [_result(file, name, fields) for name, fields in file.read().items()]
 
 
-def kept(path: Path, measure: Callable[[], Any]) -> Any:
-    """A measurement is made once, so the command resumes."""
-    if not path.exists():
-        print(f"measuring {path.stem}", flush=True)
-        write_json(path, measure())
-    return json.loads(path.read_text())
-
-
-def save_result(result: Result, path: Path) -> None:
-    write_json(path, asdict(result))
-
-
-def load_result(path: Path) -> Result:
+def _result(file: ResultFile, name: str, fields: Any) -> Result:
     try:
-        fields = json.loads(path.read_text())
         fields["machine"] = Machine(**fields["machine"])
         if details := fields["leofuzz"]:
             details["replays"] = tuple(Replay(**replay) for replay in details["replays"])
             fields["leofuzz"] = LeoFuzzDetails(**details)
         return Result(**{**fields, "sites": tuple(fields["sites"])})
-    except (ValueError, KeyError, TypeError) as error:
+    except (KeyError, TypeError) as error:
         raise BenchmarkError(
-            f"{path} is not a trial's result ({error!r}). Delete it and repeat `run`."
+            f"{name} in {file.path} is not a trial's result ({error!r}). "
+            "Name a suite of timed trials, or delete that line and repeat `run`."
         ) from error

@@ -1,15 +1,15 @@
 """`run`: every trial that has no result yet."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
 
 from benchmarks.bench import Bench, build_of
 from benchmarks.builds import builds_of
 from benchmarks.cores import choose_cores, on_cores
 from benchmarks.on_ray import run_on_ray
 from benchmarks.peers import PEERS
-from benchmarks.results import Result, save_result
+from benchmarks.result_file import ResultFile
+from benchmarks.results import Result
 from benchmarks.suites import Suite
 from benchmarks.trial import Trial
 from benchmarks.variants import VARIANTS
@@ -18,15 +18,12 @@ from benchmarks.workspace import Workspace
 FUZZERS = (*VARIANTS, *PEERS)
 
 
-def _result_path(results: Path, trial: Trial) -> Path:
-    return results / f"{trial.label}.json"
+def _without_result(trials: Iterable[Trial], results: ResultFile) -> list[Trial]:
+    done = results.read()
+    return [trial for trial in trials if trial.label not in done]
 
 
-def _without_result(trials: Iterable[Trial], results: Path) -> list[Trial]:
-    return [trial for trial in trials if not _result_path(results, trial).exists()]
-
-
-def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> list[Trial]:
+def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: ResultFile) -> list[Trial]:
     """Fuzzers alternate, so that a drift in the machine's speed falls on all of them alike."""
     trials = (
         Trial(space, fuzzer, number, suite.seconds, suite.stops_when_done and fuzzer in VARIANTS)
@@ -39,19 +36,23 @@ def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: Path) -> 
 
 
 def run(
-    spaces: Sequence[Workspace], suite: Suite, jobs: int, results: Path, ray: str | None = None
+    spaces: Sequence[Workspace],
+    suite: Suite,
+    jobs: int,
+    results: ResultFile,
+    ray: str | None = None,
 ) -> None:
     if suite.stops_when_done:
         spaces = [replace(s, program=replace(s.program, guarded_lines=())) for s in spaces]
     run_trials(pending_trials(spaces, suite, results), jobs, results, ray)
 
 
-def run_trials(wanted: Iterable[Trial], jobs: int, results: Path, ray: str | None) -> None:
+def run_trials(wanted: Iterable[Trial], jobs: int, results: ResultFile, ray: str | None) -> None:
     if not (trials := _without_result(wanted, results)):
         return
 
     def keep(trial: Trial, result: Result) -> None:
-        save_result(result, _result_path(results, trial))
+        results.add(trial.label, asdict(result))
         summary = f"{result.execs_per_s:,.0f} executions/s, sites: {len(result.first_crash_s)}"
         print(f"{trial.label}: {summary}", flush=True)
 

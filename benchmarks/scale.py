@@ -1,6 +1,5 @@
 """`scale`: how the static phase and the campaign bear a large program and many targets."""
 
-import json
 import os
 import random
 import re
@@ -23,11 +22,12 @@ from benchmarks.commands import (
     require,
     run_logged,
 )
+from benchmarks.leofuzz_driver import read_status
 from benchmarks.machine import describe_machine
 from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
 from benchmarks.programs import OBJDUMP
-from benchmarks.results import kept
+from benchmarks.result_file import ResultFile
 from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
@@ -122,7 +122,7 @@ def _campaign(space: Workspace, strategy: str, count: int, trial: int, seconds: 
     options = ("-V", str(seconds), "--until", "never", "-s", str(trial), "--strategy", strategy)
     command: Command = (leofuzz, "fuzz", *folders, *options, "--", *space.program.args)
     wall_s = run_logged(command, space.log(label), space.root, clean_environment({}))
-    status = json.loads(output_of([leofuzz, "status", out, "--json"]))
+    status = read_status(out)
     states = [target["state"] for target in status["targets"]]
     reached = states.count("reached") + states.count("triggered")
     return _Campaign(
@@ -139,20 +139,19 @@ def _prepare(space: Workspace) -> None:
     run_logged([compiler, *flags], space.log("seed"), space.root)
 
 
-def measure_scale(work: Path, results: Path, trials: int, seconds: int) -> str:
-    space, folder = Workspace(work, OBJDUMP), results / "scale"
+def measure_scale(work: Path, results: ResultFile, trials: int, seconds: int) -> str:
+    space = Workspace(work, OBJDUMP)
     _prepare(space)
-    kept(folder / "machine.json", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
-    plain_s = kept(folder / "plain.json", lambda: _plain_s(space))
+    results.kept("machine", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
+    plain_s = results.kept("plain", lambda: _plain_s(space))
 
     def static_of(count: int) -> _Static:
-        path = folder / f"static-{count}.json"
-        return _Static(**kept(path, lambda: asdict(_static(space, count))))
+        return _Static(**results.kept(f"static-{count}", lambda: asdict(_static(space, count))))
 
     def campaign_of(strategy: str, trial: int, count: int) -> _Campaign:
-        path = folder / f"{strategy}-{count}-{seconds}s-{trial}.json"
+        name = f"{strategy}-{count}-{seconds}s-{trial}"
         run = partial(_campaign, space, strategy, count, trial, seconds)
-        return _Campaign(**kept(path, lambda: asdict(run())))
+        return _Campaign(**results.kept(name, lambda: asdict(run())))
 
     def campaigns_by_count(strategy: str) -> list[tuple[_Campaign, ...]]:
         with ThreadPoolExecutor(min(len(TARGET_COUNTS), len(os.sched_getaffinity(0)))) as pool:

@@ -1,12 +1,12 @@
 """`resolve`: every program builds through the wrapper, and every line where it crashed resolves."""
 
-import json
 import shutil
 from collections.abc import Sequence
 
 from benchmarks.builds import BITCODE
-from benchmarks.commands import Command, clean_environment, output_of, own_command, run_logged
+from benchmarks.commands import Command, clean_environment, own_command, run_logged
 from benchmarks.errors import BenchmarkError
+from benchmarks.leofuzz_driver import read_status
 from benchmarks.prepare import prepare
 from benchmarks.recipes import Program
 from benchmarks.variants import LEOFUZZ
@@ -28,7 +28,7 @@ def _faults(space: Workspace) -> list[str]:
     options: Command = ("-i", space.program.seeds, "-E", "50", "-s", "1")
     for command in (static, (leofuzz, "fuzz", *options, "--", *space.program.args)):
         run_logged(command, log, folder, clean_environment({}))
-    status = json.loads(output_of([leofuzz, "status", folder / "leofuzz-out", "--json"]))
+    status = read_status(folder / "leofuzz-out")
     return [
         f"{space.program.name}: {target['target']} is {target['state']}: {target['reason']}"
         for target in status["targets"]

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from benchmarks.comparison import load_comparisons
-from benchmarks.headline.bug_list import FIRST, bug_list
+from benchmarks.headline.bug_list import bug_list
 from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
 from benchmarks.headline.tables import Measured, write_headline
+from benchmarks.result_file import PUBLISHED, ResultFile
+
+HEADLINE = ResultFile(PUBLISHED, "headline")
 
 
 def test_the_list_of_bugs_stays_as_it_was_fixed():
@@ -53,7 +56,7 @@ def test_each_program_meets_the_set_up_that_was_better_on_its_listed_bugs():
 
 
 def test_a_fuzzer_with_fewer_trials_meets_only_the_same_rounds():
-    comparison = next(iter(load_comparisons(FIRST.with_name("headline"))))
+    comparison = next(iter(load_comparisons(HEADLINE)))
     entry, trials = bug_list()[comparison.program], comparison.trials
     trials["afl"] = [each for each in trials["afl"] if each.trial in (2, 5)]
     same_rounds = [each for each in trials["leofuzz"] if each.trial in (2, 5)]
@@ -63,7 +66,7 @@ def test_a_fuzzer_with_fewer_trials_meets_only_the_same_rounds():
 
 
 def test_the_published_tables_follow_from_the_raw_trials(tmp_path):
-    published, entries = FIRST.with_name("headline"), bug_list()
-    programs = [Measured(entries[each.program], each) for each in load_comparisons(published)]
+    entries = bug_list()
+    programs = [Measured(entries[each.program], each) for each in load_comparisons(HEADLINE)]
     write_headline(programs, tmp_path)
-    assert (tmp_path / "report.md").read_text() == (published / "report.md").read_text()
+    assert (tmp_path / "report.md").read_text() == (PUBLISHED / "headline/report.md").read_text()

@@ -1,6 +1,6 @@
 """How the benchmark reads a sanitizer's report, names its site and counts the result."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,8 @@ from benchmarks.programs import PROGRAMS, XLS2CSV
 from benchmarks.reach import build_tripwire, first_reaches
 from benchmarks.recipes import Site
 from benchmarks.report import report
-from benchmarks.results import LeoFuzzDetails, Replay, Result, load_result, save_result
+from benchmarks.result_file import ResultFile
+from benchmarks.results import LeoFuzzDetails, Replay, Result, load_results
 from benchmarks.run import pending_trials
 from benchmarks.sites import crash_lines
 from benchmarks.suites import SUITES
@@ -97,10 +98,11 @@ def test_both_lines_of_a_site_in_a_helper_must_resolve() -> None:
 def test_only_a_harness_gets_libfuzzer_and_a_trial_with_a_result_is_done(tmp_path: Path) -> None:
     spaces = [Workspace(tmp_path, PROGRAMS[name]) for name in ("xls2csv", "stb_vorbis")]
     suite = replace(SUITES["quick"], trials=1)
-    trials = pending_trials(spaces, suite, tmp_path)
+    results = ResultFile(tmp_path, "quick")
+    trials = pending_trials(spaces, suite, results)
     assert [t.fuzzer for t in trials] == [*["leofuzz", "aflpp", "aflpp-cmplog"] * 2, "libfuzzer"]
-    save_result(BASELINE, tmp_path / f"{trials[0].label}.json")
-    assert pending_trials(spaces, suite, tmp_path) == trials[1:]
+    results.add(trials[0].label, asdict(BASELINE))
+    assert pending_trials(spaces, suite, results) == trials[1:]
 
 
 def test_the_judge_tells_reaching_a_line_from_crashing_there(tmp_path):
@@ -162,14 +164,15 @@ def test_the_report_uses_the_faster_baseline_and_no_late_crash(tmp_path: Path) -
     ours = replace(BASELINE, fuzzer="leofuzz", execs=120_000, first_crash_s=core, leofuzz=details)
     late = replace(ours, trial=2, first_crash_s={**core, "ole.c:450": 120.5})
     faster = replace(BASELINE, fuzzer="aflpp-cmplog", execs=24_000)
+    results = ResultFile(tmp_path, "peers")
     for number, result in enumerate((ours, late, BASELINE, faster)):
-        save_result(result, tmp_path / f"{number}.json")
+        results.add(str(number), asdict(result))
 
-    [comparison] = load_comparisons(tmp_path)
+    [comparison] = load_comparisons(results)
     text = report([comparison])
     plot_bugs_over_time(comparison, tmp_path)
 
-    assert load_result(tmp_path / "0.json") == ours
+    assert load_results(results)[0] == ours
     assert "| leofuzz | 1,000 | 7.5 of 11 | 40.2 | 1 of 2 |" in text
     assert "5.00 times aflpp-cmplog" in text
     assert "| 2.0% |" in text
@@ -190,11 +193,12 @@ def test_a_trial_is_done_once_every_site_has_crashed_also_in_a_helper():
 
 
 def test_the_summary_marks_only_a_fuzzer_whose_trials_stand_apart(tmp_path):
+    results = ResultFile(tmp_path, "paper")
     # Five trials all above five others have p = 2 / 252.
     for fuzzer, offset_s in (("paper", 1), ("qsym", 1.5), ("lolly", 118)):
         for trial in range(5):
             times_s = {site.name: offset_s + trial for site in XLS2CSV.sites}
             result = replace(BASELINE, fuzzer=fuzzer, trial=trial, first_crash_s=times_s)
-            save_result(result, tmp_path / f"{fuzzer}-{trial}.json")
-    rows = summary(load_comparisons(tmp_path)).splitlines()[-3:]
+            results.add(f"{fuzzer}-{trial}", asdict(result))
+    rows = summary(load_comparisons(results)).splitlines()[-3:]
     assert rows == ["| paper | 3.0 |", "| qsym | 3.5 |", "| lolly | **119.4** |"]

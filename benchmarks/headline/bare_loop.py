@@ -1,45 +1,53 @@
 """A campaign's executions a second against those of a bare loop over the same inputs."""
 
 import re
-import shutil
 import sys
 import time
 from collections.abc import Iterable
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 
 from benchmarks.analyses import analyse
 from benchmarks.builds import BITCODE
 from benchmarks.commands import Command, clean_environment, failure, require, run_logged
 from benchmarks.cores import choose_cores, on_cores
+from benchmarks.errors import BenchmarkError
 from benchmarks.headline.bug_list import Entry
 from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
-from benchmarks.results import kept
+from benchmarks.result_file import ResultFile
 from benchmarks.trial import memory_folder
 from benchmarks.variants import LEOFUZZ, fuzz_command
 from benchmarks.workspace import Workspace
-from leofuzz._resources import native_folder
 
 _TRIALS = 3
 _CORE = Path(__file__).resolve().parents[2] / "afl_core"
+_ENGINE = "libleofuzz_engine.so"
+# Loads a library, then runs a script. Asked for the installed engine, `dlopen` gives the library
+# that is loaded with that path as its soname. LD_PRELOAD would reach the fuzzed program too.
 _WITH_THIS_ENGINE = (
-    "import pathlib, sys; from leofuzz._threads import load_numpy_without_threads as load; load(); "
-    "from leofuzz._campaign import engine; from leofuzz._cli.main import main; "
-    "folder = pathlib.Path(sys.argv.pop(1)); engine.native_folder = lambda: folder; main()"
+    "import ctypes, runpy, sys; ctypes.CDLL(sys.argv[1]); del sys.argv[:2]; "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
 )
+
+
+def _installed_engine() -> str:
+    for file in metadata.files(LEOFUZZ) or ():
+        if file.name == _ENGINE:
+            return str(file.locate())
+    raise BenchmarkError(f"LeoFuzz is installed without {_ENGINE}. Install it again: pip install .")
 
 
 def build_recording_engine(folder: Path) -> None:
     """As CMakeLists.txt builds the real one."""
     folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(native_folder() / "api.h", folder)
     command: Command = (
         *(require("cc", "gcc"), "-O3", "-DNDEBUG", "-D_GNU_SOURCE", "-shared", "-fPIC"),
         *("-fvisibility=hidden", "-I", _CORE / "include", "-I", _CORE / "engine"),
         *(*_CORE.glob("engine/*.c"), *_CORE.glob("mutation/*.c"), Path(__file__).with_suffix(".c")),
         *("-Wl,--wrap=lf_executor_run,--wrap=lf_executor_close", "-lm"),
-        *("-o", folder / "libleofuzz_engine.so"),
+        *("-Xlinker", f"-soname={_installed_engine()}", "-o", folder / _ENGINE),
     )
     run_logged(command, folder / "build.log", folder)
 
@@ -49,8 +57,8 @@ def race(space: Workspace, build: Path, engine: Path, number: int) -> dict[str, 
     log, limits = space.log(f"bare-loop-{number}"), ("-s", str(number), "--until=never")
     log.unlink(missing_ok=True)
     with memory_folder() as folder:
-        _, *words = fuzz_command(space, LEOFUZZ, build, folder / "out", limits)
-        command = (sys.executable, "-c", _WITH_THIS_ENGINE, engine, *words)
+        words = fuzz_command(space, LEOFUZZ, build, folder / "out", limits)
+        command = (sys.executable, "-c", _WITH_THIS_ENGINE, engine / _ENGINE, *words)
         started_ns = time.monotonic_ns()
         run_logged(command, log, folder, clean_environment({}))
     line = re.search(r"(?m)^bare loop: .*", log.read_text(errors="replace"))
@@ -61,7 +69,7 @@ def race(space: Workspace, build: Path, engine: Path, number: int) -> dict[str, 
     return {"runs": runs, "campaign_s": round(campaign_s, 3), "bare_s": round(bare_ns / 1e9, 3)}
 
 
-def measure_bare_loop(entries: Iterable[Entry], work: Path, results: Path, jobs: int) -> str:
+def measure_bare_loop(entries: Iterable[Entry], work: Path, results: ResultFile, jobs: int) -> str:
     spaces = prepare([Workspace(work, entry.program) for entry in entries], [BITCODE])
     builds = {space: analyse(space).builds[0] for space in spaces}
     build_recording_engine(engine := work / "recording-engine")
@@ -70,7 +78,7 @@ def measure_bare_loop(entries: Iterable[Entry], work: Path, results: Path, jobs:
     def measure(piece: tuple[Workspace, int]) -> None:
         space, number = piece
         once = partial(race, space, builds[space], engine, number)
-        races[space].append(kept(results / f"{space.program.name}-{number}.json", once))
+        races[space].append(results.kept(f"{space.program.name}-{number}", once))
 
     on_cores(choose_cores(jobs), [(s, n + 1) for n in range(_TRIALS) for s in spaces], measure)
     rows = (

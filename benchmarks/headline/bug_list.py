@@ -1,18 +1,18 @@
-"""The headline's bugs and rivals. Both follow from the first measurement, made before tuning."""
+"""The headline's bugs and rivals. Both follow from a survey that was made before tuning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.builds import AFLPP, AFLPP_CMPLOG, LIBFUZZER
 from benchmarks.comparison import Comparison, load_comparisons
 from benchmarks.programs import PROGRAMS
 from benchmarks.recipes import Program, Site
+from benchmarks.result_file import PUBLISHED, ResultFile
 from benchmarks.results import Result
 from benchmarks.survival import Times
 
-FIRST = Path(__file__).resolve().parent.parent / "results" / "first"
+SURVEY = ResultFile(PUBLISHED, "survey")
 EASY_S = 10
 AFLPP_SET_UPS = (AFLPP.product, AFLPP_CMPLOG.product)
 
@@ -43,19 +43,19 @@ class Entry:
         return (*map(Site, self.bugs), *(Site(h, bug) for bug in self.bugs for h in helpers))
 
 
-def _is_easy(first: Comparison, bug: str) -> bool:
-    medians_s = (times_of(first.trials[name], bug).median_s() for name in AFLPP_SET_UPS)
+def _is_easy(survey: Comparison, bug: str) -> bool:
+    medians_s = (times_of(survey.trials[name], bug).median_s() for name in AFLPP_SET_UPS)
     return any(median_s is not None and median_s < EASY_S for median_s in medians_s)
 
 
-def entry_of(first: Comparison) -> Entry:
-    program = PROGRAMS[first.program]
-    sites = (s for r in first.results for s in r.first_crash_s if r.found_s(s) is not None)
+def entry_of(survey: Comparison) -> Entry:
+    program = PROGRAMS[survey.program]
+    sites = (s for r in survey.results for s in r.first_crash_s if r.found_s(s) is not None)
     found = sorted(set(map(bug_of, sites)))
-    bugs = tuple(bug for bug in found if not _is_easy(first, bug))
+    bugs = tuple(bug for bug in found if not _is_easy(survey, bug))
 
     def mean_s(name: str, among: Sequence[str]) -> float:
-        return geometric_mean(times_of(first.trials[name], b).restricted_mean_s() for b in among)
+        return geometric_mean(times_of(survey.trials[name], b).restricted_mean_s() for b in among)
 
     better = min(AFLPP_SET_UPS, key=lambda name: (mean_s(name, bugs or found), mean_s(name, found)))
     rivals = (better, *[LIBFUZZER.product] * bool(program.recipe.harness))
@@ -64,5 +64,5 @@ def entry_of(first: Comparison) -> Entry:
 
 
 def bug_list() -> dict[str, Entry]:
-    entries = map(entry_of, load_comparisons(FIRST))
+    entries = map(entry_of, load_comparisons(SURVEY))
     return {entry.program.name: entry for entry in entries if entry.bugs}

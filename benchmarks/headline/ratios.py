@@ -29,6 +29,9 @@ class Ratio:
     low: float  # The ends of the 95% interval of theirs over ours.
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.theirs_s / self.ours_s:.2f} ({self.low:.2f} to {self.high:.2f})"
+
 
 def restricted(trials: Sequence[Result], bugs: Sequence[str]) -> Seconds:
     """A miss counts as the trial's whole time."""

@@ -64,7 +64,7 @@ def _row(title: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, ...]]:
         ", ".join(map(str, sorted({len(side) for pair in pairs for side in pair}))),
         f"{found.ours_s:.1f}",
         f"{found.theirs_s:.1f}",
-        f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})",
+        str(found),
     )
 
 
@@ -73,7 +73,7 @@ def _ratios(groups: Mapping[str, Sequence[Pair]]) -> str:
     return table(header, (row for title, pairs in groups.items() for row in _row(title, pairs)))
 
 
-def _goals(programs: Sequence[Measured]) -> str:
+def _overview(programs: Sequence[Measured]) -> str:
     harnesses = [each for each in programs if each.entry.program.recipe.harness]
     commands = [each for each in programs if not each.entry.program.recipe.harness]
     forked = [each for each in commands if FORKING in each.comparison.trials]
@@ -132,7 +132,7 @@ def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
 
 def write_headline(programs: Sequence[Measured], folder: Path) -> None:
     sections = (f"{_bugs(each)}\n\n{leofuzz_table(each.comparison)}" for each in programs)
-    _write(f"{_goals(programs)}\n\n{_peers_only(programs)}", sections, programs, folder)
+    _write(f"{_overview(programs)}\n\n{_peers_only(programs)}", sections, programs, folder)
     means_s = {
         f"{each.comparison.program}, {bug}": {
             "LeoFuzz": each.mean_s(LEOFUZZ, bug),

@@ -8,7 +8,7 @@ from benchmarks.trial import Trial
 from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
 from benchmarks.workspace import Workspace
 
-_FORKING_TRIALS = 3  # It serves no goal, and its trials seldom end early.
+_FORKING_TRIALS = 3  # Fewer than the others, since they seldom end early.
 
 
 def _in_turn(fuzzers: Sequence[str], number: int) -> Sequence[str]:

@@ -1,11 +1,12 @@
 """`repro` on what other builds report of our own findings: does it know each again, and no other?
 
-This measures matching and not search, so the findings' inputs are the job's seeds.
+This measures matching and not search, so the findings' inputs are the seeds. A verdict cites only
+the first finding that fits, so each report also gets a job with the other bugs' inputs alone.
 """
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import product
@@ -22,16 +23,13 @@ from benchmarks.programs import SFCONVERT, STB_VORBIS, TIFFCROP, XLS2CSV
 from benchmarks.trial import MAX_ALLOCATION_MB
 from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
-from leofuzz._jobs.record import read_job
-from leofuzz._static.plan import read_plan
-from leofuzz._targets.crash_reports import read_reports
-from leofuzz._targets.statements import statement_extents
-from leofuzz._triage.attribution import Attributor
-from leofuzz._triage.findings import read_findings
 
 _PROGRAMS = (XLS2CSV, SFCONVERT, TIFFCROP, STB_VORBIS)
 _REPORT_START = re.compile(r"(?===\d+==ERROR)")
 _HELPERS = {"numutils.c", "File.cpp", "tif_unix.c"}  # files of small functions that many call
+_CONTINUED = re.compile(r"[-+*,(=&|?<>]\s*$")
+_CONTINUING = re.compile(r"\s*(&&|\|\||[-+?:] )")
+_SAME_CRASH = re.compile(r"(?m)^\| same crash \|.*`(findings/\d+/\w+)` \|$")
 _LIMITS = ("-E", "2000", "-s", "1", "-m", str(MAX_ALLOCATION_MB), "--no-minimise", "--crashes-only")
 
 
@@ -39,16 +37,21 @@ _LIMITS = ("-E", "2000", "-s", "1", "-m", str(MAX_ALLOCATION_MB), "--no-minimise
 class _Trip:
     name: str
     sites: Sequence[str]  # of the faults of the input that the report was made with
-    matched: frozenset[str]  # the sites of all the job's findings that count as the report's
+    matched: frozenset[str]  # the sites of the findings that its jobs called the same crash
 
 
 def _statement(tree: Path, place: str) -> str:
     """The first line of the one at `file:line`."""
     name, _, line = place.rpartition(":")
-    extents = statement_extents(next(tree.rglob(name)).read_text(errors="replace"))
-    return f"{name}:{extents.get(int(line), [line])[0]}"
+    lines, first = next(tree.rglob(name)).read_text(errors="replace").split("\n"), int(line)
+    while first > 1 and (
+        _CONTINUED.search(lines[first - 2]) or _CONTINUING.match(lines[first - 1])
+    ):
+        first -= 1
+    return f"{name}:{first}"
 
 
+@cache
 def _sites(space: Workspace, path: Path) -> list[str]:
     """Of an input's faults, in their order. This knows nothing of our matching.
 
@@ -66,52 +69,37 @@ def _sites(space: Workspace, path: Path) -> list[str]:
     ]
 
 
-def _run_job(space: Workspace, reports: Sequence[Path]) -> Path:
-    out, seeds = space.campaign("round-trip"), space.root / "round-trip-seeds"
-    shutil.rmtree(out, ignore_errors=True)
-    for folder in (space.program.seeds, finding_inputs(space)):
-        shutil.copytree(folder, seeds, dirs_exist_ok=True)
-    given = (word for path in reports for word in ("--report", path))
-    command: Command = (
-        own_command(LEOFUZZ),
-        "repro",
-        space.bitcode,
-        *given,
-        "-i",
-        seeds,
-        "-o",
-        out,
-    )
-    command = (*command, *_LIMITS, "--until", "never", "--", *space.program.args)
-    run_logged(command, space.log("round-trip"), space.root, clean_environment({}), may_fail=True)
-    return out
+def _matched(space: Workspace, report: Path, inputs: Iterable[Path], label: str) -> set[str]:
+    """The sites of the findings that one job, started from `inputs`, calls the same crash."""
+    folder = space.campaign(f"round-trip-{report.parent.name}-{report.name}-{label}")
+    out, seeds, log = folder / "out", folder / "seeds", space.log("round-trip")
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(space.program.seeds, seeds)
+    for path in inputs:
+        shutil.copy(path, seeds)
+    command: Command = (own_command(LEOFUZZ), "repro", space.bitcode, "--report", report)
+    command = (*command, "-i", seeds, "-o", out, *_LIMITS, "--", *space.program.args)
+    run_logged(command, log, space.root, clean_environment({}), may_fail=True)
+    if not (out / "summary.md").exists():
+        raise BenchmarkError(f"`repro` gave no verdicts. See {log}.")
+    cited = _SAME_CRASH.findall((out / "summary.md").read_text())
+    sites = {"".join(_sites(space, out / each)[:1]) for each in cited}
+    shutil.rmtree(folder)
+    return sites
 
 
-def _trips(space: Workspace, paths: Sequence[Path]) -> dict[Path, _Trip]:
-    out, sites = _run_job(space, paths), cache(partial(_sites, space))
-    if not (out / "summary.md").exists() or not (job := read_job(out)):
-        raise BenchmarkError(f"`repro` gave no verdicts. See {space.log('round-trip')}.")
-    told = {path: read_reports(path) for path in paths}
-    reports = dict.fromkeys(report for each in told.values() for report in each)
-    subjects = dict(zip(reports, job.subjects, strict=True))
-    attributor = Attributor(read_plan(out / "build"))
-    inputs = {each.label: [each.cause.input] if each.cause else [] for each in job.subjects}
-    for finding in (each for each in read_findings(out) if each.confirmed):
-        for label in attributor.attribute(finding.kind, finding.stack, finding.scene).matches:
-            inputs[label].append(finding.input)
-
-    def trip(path: Path) -> _Trip:
-        own = sites(finding_inputs(space) / path.name)
-        matched = (each for report in told[path] for each in inputs[subjects[report].label])
-        firsts = frozenset("".join(sites(out / each)[:1]) for each in matched)
-        return _Trip(f"{path.parent.name}, {''.join(own[:1])}", own, firsts)
-
-    return {path: trip(path) for path in paths}
+def _trip(space: Workspace, report: Path) -> _Trip:
+    inputs = finding_inputs(space)
+    own = _sites(space, inputs / report.name)
+    others = [path for path in inputs.iterdir() if not set(_sites(space, path)[:1]) & set(own)]
+    matched = _matched(space, report, [inputs / report.name], "own")
+    matched |= _matched(space, report, others, "others")
+    return _Trip(f"{report.parent.name}, {''.join(own[:1])}", own, frozenset(matched))
 
 
 def _round_trip(space: Workspace) -> Row:
     paths = {name: reports_of(space, build) for name, build in REPORTERS.items()}
-    trips = _trips(space, [path for each in paths.values() for path in each])
+    trips = {path: _trip(space, path) for each in paths.values() for path in each}
     same = {path for path, trip in trips.items() if trip.matched.intersection(trip.sites)}
     return {
         "findings": len(list(finding_inputs(space).iterdir())),

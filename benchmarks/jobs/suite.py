@@ -1,15 +1,14 @@
 """Runs the cases that have no result yet, and tabulates all."""
 
-import json
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.cores import choose_cores, on_cores
 from benchmarks.jobs import fixes, reports, round_trip, warnings
 from benchmarks.jobs.running import Cases
 from benchmarks.markdown import table
-from benchmarks.results import write_json
+from benchmarks.result_file import ResultFile
 
 PARTS: dict[str, Callable[[Path], Cases]] = {
     "repro": reports.cases,
@@ -19,20 +18,16 @@ PARTS: dict[str, Callable[[Path], Cases]] = {
 }
 
 
-def _measure_part(part: str, work: Path, results: Path, jobs: int) -> str:
-    def path_of(name: str) -> Path:
-        return results / "jobs" / (re.sub(r"[^\w.]+", "-", f"{part} {name}") + ".json")
-
-    def measure(name: str) -> None:
-        write_json(path_of(name), row := cases[name]())
-        print(part, name, row, flush=True)
+def _measure_part(part: str, work: Path, results: ResultFile, jobs: int) -> str:
+    def row_of(name: str) -> Any:
+        return results.kept(f"{part} {name}", cases[name])
 
     cases = PARTS[part](work)
-    on_cores(choose_cores(jobs), (name for name in cases if not path_of(name).exists()), measure)
-    rows = {name: json.loads(path_of(name).read_text()) for name in cases}
+    on_cores(choose_cores(jobs), cases, row_of)
+    rows = {name: row_of(name) for name in cases}
     header = (part, *next(iter(rows.values())))
     return table(header, ((name, *map(str, row.values())) for name, row in rows.items()))
 
 
-def measure_jobs(parts: Sequence[str], work: Path, results: Path, jobs: int) -> str:
+def measure_jobs(parts: Sequence[str], work: Path, results: ResultFile, jobs: int) -> str:
     return "\n\n".join(_measure_part(part, work, results, jobs) for part in parts or PARTS)

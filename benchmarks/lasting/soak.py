@@ -14,7 +14,7 @@ from benchmarks.lasting.subject import subject_of
 from benchmarks.leofuzz_driver import read_status
 from benchmarks.markdown import table
 from benchmarks.programs import TIFFCROP
-from benchmarks.results import kept
+from benchmarks.result_file import ResultFile
 from benchmarks.variants import LEOFUZZ
 
 _SECONDS, _INTERVAL_S, _PERIOD_S = 1800, 10, 300
@@ -74,8 +74,8 @@ def _soak(work: Path) -> dict[str, object]:
     return {"execs": read_status(out)["execs"], "samples": samples}
 
 
-def measure_soak(work: Path, results: Path) -> str:
-    soak, count = kept(results / "soak.json", lambda: _soak(work)), _PERIOD_S // _INTERVAL_S
+def measure_soak(work: Path, results: ResultFile) -> str:
+    soak, count = results.kept("soak", lambda: _soak(work)), _PERIOD_S // _INTERVAL_S
     starts = range(0, _SECONDS // _INTERVAL_S, count)
     periods = [soak["samples"][start : start + count] for start in starts]
     header = ("medians, from minute", *(str(start * _INTERVAL_S // 60) for start in starts))

@@ -11,19 +11,23 @@ import numpy as np
 from benchmarks.commands import clean_environment, run_logged
 from benchmarks.cores import choose_cores
 from benchmarks.headline.bug_list import Entry, bug_list, bug_of
-from benchmarks.headline.ratios import Pair, Ratio, Seconds, ratio
+from benchmarks.headline.ratios import Pair, Seconds, ratio
 from benchmarks.judge import first_crashes, judge_inputs
 from benchmarks.lasting.subject import Subject, subject_of
 from benchmarks.leofuzz_driver import read_status
 from benchmarks.markdown import table
 from benchmarks.programs import SFCONVERT, TIFFCROP, XLS2CSV
-from benchmarks.results import kept
+from benchmarks.result_file import ResultFile
 from benchmarks.trial import SavedInput
 
 _TRIALS, _SECONDS = 15, 20
-_TEAM = "-j 2"
-_MODES = {"-j 1": (1,), _TEAM: (2,), "two campaigns": (1, 1)}  # The workers of each campaign.
-_OTHERS = [mode for mode in _MODES if mode != _TEAM]
+_TWO_WORKERS = "-j 2"
+_MODES = {
+    "-j 1": (1,),
+    _TWO_WORKERS: (2,),
+    "two campaigns": (1, 1),
+}  # The workers of each campaign.
+_OTHERS = [mode for mode in _MODES if mode != _TWO_WORKERS]
 
 Trials = dict[str, list[dict[str, Any]]]  # By mode.
 
@@ -50,24 +54,22 @@ def _trial(subject: Subject, workers: Sequence[int], number: int) -> dict[str, A
     }
 
 
-def _trials(subject: Subject, results: Path) -> Trials:
+def _trials(subject: Subject, results: ResultFile) -> Trials:
     name = subject.space.program.name
     trials: Trials = {mode: [] for mode in _MODES}
     for number in range(1, _TRIALS + 1):
         for mode, workers in _MODES.items():
-            path = results / f"{name}-workers-{'+'.join(map(str, workers))}-{number}.json"
-            trials[mode].append(kept(path, partial(_trial, subject, workers, number)))
+            label = f"{name}-workers-{'+'.join(map(str, workers))}-{number}"
+            trials[mode].append(results.kept(label, partial(_trial, subject, workers, number)))
     return trials
 
 
-def _with_interval(found: Ratio) -> str:
-    return f"{found.theirs_s / found.ours_s:.2f} ({found.low:.2f} to {found.high:.2f})"
-
-
 def _more_execs(trials: Trials, other: str) -> str:
-    """More executions are better, so the team takes the place of the longer time."""
-    execs = (np.array([[trial["execs"]] for trial in trials[mode]]) for mode in (other, _TEAM))
-    return _with_interval(ratio([Pair(*execs)]))
+    """More executions are better, so two workers take the place of the longer time."""
+    execs = (
+        np.array([[trial["execs"]] for trial in trials[mode]]) for mode in (other, _TWO_WORKERS)
+    )
+    return str(ratio([Pair(*execs)]))
 
 
 def _times_s(trials: Sequence[dict[str, Any]], bugs: Sequence[str]) -> Seconds:
@@ -81,8 +83,8 @@ def _times_s(trials: Sequence[dict[str, Any]], bugs: Sequence[str]) -> Seconds:
 
 
 def _sooner(programs: Sequence[tuple[Trials, Sequence[str]]], other: str) -> str:
-    pairs = [Pair(_times_s(t[_TEAM], b), _times_s(t[other], b)) for t, b in programs]
-    return _with_interval(ratio(pairs))
+    pairs = [Pair(_times_s(t[_TWO_WORKERS], b), _times_s(t[other], b)) for t, b in programs]
+    return str(ratio(pairs))
 
 
 def _rows(measured: Sequence[tuple[Entry, Trials]]) -> Iterator[tuple[str, ...]]:
@@ -95,12 +97,12 @@ def _rows(measured: Sequence[tuple[Entry, Trials]]) -> Iterator[tuple[str, ...]]
         yield other, "all", "", _sooner(bugs, other), _sooner(core, other)
 
 
-def measure_workers(work: Path, results: Path) -> str:
+def measure_workers(work: Path, results: ResultFile) -> str:
     choose_cores(2)
     entries = [bug_list()[program.name] for program in (XLS2CSV, SFCONVERT, TIFFCROP)]
     measured = [(entry, _trials(subject_of(work, entry.program), results)) for entry in entries]
     header = (
-        *(f"{_TEAM} against", "program", "times the executions"),
+        *(f"{_TWO_WORKERS} against", "program", "times the executions"),
         *("times sooner to the bugs", "to the core sites"),
     )
     return table(header, _rows(measured))
