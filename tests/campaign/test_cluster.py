@@ -25,6 +25,7 @@ from campaign_support import (
     workers_of,
 )
 
+from benchmarks.result_file import ResultFile
 from leofuzz._campaign.config import read_config
 from leofuzz._engine.events import Event, EventKind
 from leofuzz._errors import InputError
@@ -59,12 +60,13 @@ finally:
 TRIALS = """
 import pathlib, sys
 from benchmarks.generated import puzzle_space
+from benchmarks.result_file import ResultFile
 from benchmarks.run import run
 from benchmarks.suites import Suite
 
 work = pathlib.Path(sys.argv[1])
 space = puzzle_space(work, harness=False, magic=False)
-run([space], Suite((), ("leofuzz",), 2, 600, True), 1, work / "results", sys.argv[2])
+run([space], Suite((), ("leofuzz",), 2, 600, True), 1, ResultFile(work, "trials"), sys.argv[2])
 """
 
 
@@ -116,7 +118,7 @@ def test_the_benchmarks_trials_run_on_the_cluster(cluster, tmp_path):
     command = [sys.executable, "-c", TRIALS, tmp_path, cluster.address]
     done = subprocess.run(command, cwd=CHECKOUT, env=cluster.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    results = [json.loads(path.read_text()) for path in tmp_path.glob("results/*.json")]
+    results = ResultFile(tmp_path, "trials").read().values()
     assert sorted(result["trial"] for result in results) == [1, 2]
     assert all("overflow.c:100" in result["first_crash_s"] for result in results)
     assert not (tmp_path / "puzzle/campaigns").exists()
