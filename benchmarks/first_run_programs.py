@@ -1,6 +1,5 @@
 """The programs of `first_run`: a small one and a large one, each with two sets of targets."""
 
-
 from benchmarks.recipes import Archive, Program, Recipe, Source
 
 _UNZIP_DEFINES = (  # Debian's, less bzip2

@@ -1,13 +1,22 @@
 """Checks, before a campaign starts, that the program can be fuzzed the way it is called."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
 
 from leofuzz._campaign.seeds import SeedFile
-from leofuzz._errors import InputError
+from leofuzz._engine.engine import Engine
+from leofuzz._engine.events import ExitKind
+from leofuzz._engine.settings import EngineSettings
+from leofuzz._errors import InputError, ToolError
 from leofuzz._program.fresh import FreshRun, FreshRunner
+from leofuzz._program.invocation import TestCase
+from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.crash import LookUp, read_crash
 
+_MOST_SEEDS_GLANCED_AT = 2
+_ALL_FUEL = 2**62
 _MOST_SURVIVORS_ASKED = 8
 _MOST_HANGS_AWAITED = 2  # the engine, with its tighter limit, is quicker to go through the rest
 _MOST_DEATHS_TOLD = 3
@@ -46,6 +55,33 @@ def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputErro
     )
 
 
+def _depends_on(engine: Engine, data: bytes) -> bool:
+    """Whether it survives them, and does other work on other bytes of the same length."""
+    first = engine.run_once(data, _ALL_FUEL)
+    if first.verdict is not ExitKind.RAN_WELL:
+        return False
+    inverted = engine.run_once(bytes(byte ^ 0xFF for byte in data), _ALL_FUEL)
+    return inverted != first == engine.run_once(data, _ALL_FUEL)
+
+
+def is_plainly_healthy(config: WorkerConfig, space: Path, seeds: Sequence[SeedFile]) -> bool:
+    """By the fuzzing executable alone. If not, `check_program` decides, and says why."""
+    space.mkdir()
+    settings = EngineSettings(
+        config.options,
+        config.executables,
+        config.invocation,
+        space,
+        random_seed=0,
+        counts_paths=False,
+        stop_fd=-1,
+    )
+    tried = sorted(seeds, key=lambda each: each.may_fail)[:_MOST_SEEDS_GLANCED_AT]
+    with suppress(ToolError), closing(Engine(settings)) as engine:
+        return any(_depends_on(engine, seed.data) for seed in tried)
+    return False
+
+
 def check_program(
     runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Sequence[SeedFile]
 ) -> None:
@@ -53,7 +89,7 @@ def check_program(
     for seed in sorted(seeds, key=lambda each: each.may_fail):
         if hangs == _MOST_HANGS_AWAITED:
             return
-        run = runner.run(seed.data, watch_input=True)
+        run = runner.run(seed.case, watch_input=True)
         if death := _death(run, look_up, attributor):
             deaths.append(f"{seed.name}: {death}")
             hangs += run.status is None
@@ -63,7 +99,8 @@ def check_program(
             break
     if not survivors:
         raise dies_on_every_seed(deaths, _last_words(run))
-    if any(runner.run(b"A" * size, watch_input=True).read_input for size in _OTHER_SIZES):
+    others = (TestCase(b"A" * size) for size in _OTHER_SIZES)
+    if any(runner.run(case, watch_input=True).read_input for case in others):
         return
     if runner.invocation.reads_stdin:
         advice = "If it takes a file, put @@ where the file's name goes, as in `-- @@`."

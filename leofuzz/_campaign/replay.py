@@ -6,14 +6,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._output.folder import PROGRAM_NAME, read_campaign
+from leofuzz._listener import Listener
+from leofuzz._output.folder import (
+    JOB_BUILD_FOLDER,
+    PROGRAM_NAME,
+    CampaignRecord,
+    keep_program,
+    read_campaign,
+)
 from leofuzz._output.status import Status
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRun, FreshRunner
-from leofuzz._program.invocation import Oracle, is_file
+from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
+from leofuzz._static.executables import CONFIRMING, Builder
+from leofuzz._static.plan import read_plan
+from leofuzz._toolchain import llvm
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
 from leofuzz._triage.findings import read_findings
+from leofuzz._triage.oracles import ORACLES
 from leofuzz._triage.symbolizer import Symbolizer
 
 
@@ -43,20 +54,37 @@ def _chosen(out: Path, status: Status, choice: str) -> Path:
     )
 
 
-def replay(out: Path, choice: str | None) -> Iterator[Replay]:
+def _program(out: Path, record: CampaignRecord, listener: Listener) -> Path:
+    """A job that found nothing may have ended before it had the confirming executable."""
+    program, build = out / PROGRAM_NAME, out / JOB_BUILD_FOLDER
+    if program.exists() or not build.is_dir():
+        return program
+    if (plan := read_plan(build)).bitcode_digest != record.bitcode_digest:
+        raise InputError(f"{build} is of another program than the campaign. Run the job again.")
+    keep_program(
+        out, Builder(build, plan, llvm.choose(plan.llvm_major), listener).ensure(CONFIRMING)
+    )
+    return program
+
+
+def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay]:
     """One target's or file's input; without a choice, every finding's."""
     record = read_campaign(out)
     status = record.status
-    watches = {(out / finding.input).resolve(): finding.watch for finding in read_findings(out)}
+    findings = {(out / finding.input).resolve(): finding for finding in read_findings(out)}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with (
         scratch_space() as space,
         standing_in(record.invocation),
         closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
     ):
-        runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
+        runner = FreshRunner(_program(out, record, listener).absolute(), record.invocation, space)
         for path in paths:
-            run = runner.run(path.read_bytes(), watches.get(path.resolve(), Oracle.CRASH))
+            if finding := findings.get(path.resolve()):
+                mode = ORACLES[finding.watch].mode(record.invocation)
+                run = runner.run(finding.test_case(out), mode)
+            else:
+                run = runner.run(TestCase(path.read_bytes()))
             crash = read_crash(run, symbolizer.frames)
             if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
                 crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))

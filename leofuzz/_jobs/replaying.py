@@ -3,32 +3,39 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import cache
 
 from leofuzz._campaign import config
-from leofuzz._listener import Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._listener import Listener, Silence
+from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
 from leofuzz._static.build import Opened
+from leofuzz._static.executables import CONFIRMING, Variant
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.symbolizer import Symbolizer
 
 
 @contextmanager
-def reproducing(opened: Opened, executable: Path, options: FuzzOptions) -> Iterator[Reproducer]:
-    """The program is called as the campaign calls it, which also says what there is to say."""
+def reproducing(
+    opened: Opened, options: Options, listener: Listener, variant: Variant = CONFIRMING
+) -> Iterator[Reproducer]:
+    """The program is called as the campaign calls it, which also says what there is to say.
+
+    It is built for its first run.
+    """
     earlier = folder.earlier_campaign(options.out)
     invocation = config.invocation_of(options, opened.plan, earlier, Silence())
+    build = cache(lambda: opened.build(variant, listener))
     with (
         scratch_space() as space,
         standing_in(invocation),
         closing(Symbolizer(opened.toolchain.tool("llvm-symbolizer"))) as symbolizer,
     ):
-        runner = FreshRunner(executable.absolute(), invocation, space)
+        runner = FreshRunner(opened.builder(listener).path(variant), invocation, space, build)
         yield Reproducer(runner, symbolizer.frames, Attributor(opened.plan))
 
 

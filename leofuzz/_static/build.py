@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import file_digest, locked, replacing, to_json, write_file
-from leofuzz._listener import Listener
+from leofuzz._listener import Listener, Silence
 from leofuzz._static import bitcode, executables, link_flags
 from leofuzz._static.analysis import analyse
 from leofuzz._static.builds import Builds
@@ -93,7 +93,10 @@ class Opened:
             try:
                 self._copy_inputs()
                 with closing(Builds(folder, plan, self.toolchain, listener)) as builds:
-                    builds.wait(builds.fuzzing) if fuzzing_only else builds.wait_for_all()
+                    if fuzzing_only:
+                        builds.wait(builds.fuzzing)
+                    else:
+                        builds.wait_for_all()
             except BaseException:
                 for path in _files(folder) - earlier:
                     path.unlink()
@@ -101,18 +104,20 @@ class Opened:
             write_file(folder / PLAN_NAME, to_json(plan))
             self._keep_only([path for path in astuple(builds.executables) if path])
 
-    def confirming(self, listener: Listener) -> Path:
-        """The one executable that needs no targets."""
-        folder = self.options.folder
-        folder.mkdir(parents=True, exist_ok=True)
-        self._copy_inputs()
-        builder = executables.Builder(folder, self.plan, self.toolchain, listener)
-        return builder.ensure(executables.CONFIRMING)
+    def builder(self, listener: Listener) -> executables.Builder:
+        return executables.Builder(self.options.folder, self.plan, self.toolchain, listener)
 
-    def store_confirming(self, listener: Listener) -> Path:
+    def build(self, variant: executables.Variant, listener: Listener) -> Path:
+        """An executable that needs no targets."""
+        builder = self.builder(listener)
+        if not builder.path(variant).exists():
+            self.options.folder.mkdir(parents=True, exist_ok=True)
+            self._copy_inputs()
+        return builder.ensure(variant)
+
+    def remove_other_builds(self) -> None:
         """For a program that is only replayed."""
-        self._keep_only([executable := self.confirming(listener)])
-        return executable
+        self._keep_only([self.builder(Silence()).path(executables.CONFIRMING)])
 
     def _keep_only(self, built: Sequence[Path]) -> None:
         current = {

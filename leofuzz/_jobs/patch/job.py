@@ -20,11 +20,12 @@ from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener, Silence
-from leofuzz._options import FuzzOptions
+from leofuzz._options import Options
+from leofuzz._program.fresh import no_build
 from leofuzz._static.build import Opened
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
-from leofuzz._triage.triage import Gate
+from leofuzz._triage.gate import Gate
 
 Open = Callable[[Path, Path], Opened]  # a bitcode file, for a build folder
 
@@ -51,12 +52,14 @@ class Prepared:
     record: JobRecord
     aims: Sequence[ResolvedTarget]
     gate: Gate | None
+    crashes: tuple[Path, ...]
+    build_old_program: Callable[[], object]  # unless a run has needed it already
 
 
 @dataclass
 class PatchJob:
     patch: Patch
-    options: FuzzOptions
+    options: Options
     open: Open
     listener: Listener
     stack: ExitStack  # keeps the two programs ready to run
@@ -82,9 +85,10 @@ class PatchJob:
                 differences = Differences(old, new, self.listener)
         changes = Changes(new.resolver, placed, differences, gaps)
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
-        aims, gate = list(changes.aims), None
+        aims, gate, build_old = list(changes.aims), None, no_build
         if old and differences and (aims or claimed):
             new, comparison = self._comparison(old, new, differences)
+            build_old = comparison.old.runner.wait_for_build
             known = self._known_crashes(comparison, new, claimed)
             pair = digest_of(
                 old.plan.bitcode_digest, new.plan.bitcode_digest, comparison.new.runner.invocation
@@ -96,7 +100,9 @@ class PatchJob:
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
         new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
-        return Prepared(new, record, aims, gate or GuessingGate(facts))
+        return Prepared(
+            new, record, aims, gate or GuessingGate(facts), self.patch.crashes, build_old
+        )
 
     def _old_program(
         self, new: Opened, placed: Sequence[PlacedFile]
@@ -135,9 +141,10 @@ class PatchJob:
         """The old program goes by the new one's name, which it may look at."""
         old = self._tolerating(replace(old, plan=replace(old.plan, name=new.plan.name)))
         new = self._tolerating(new)
+        old.remove_other_builds()
         enter = self.stack.enter_context
-        was = reproducing(old, old.store_confirming(self.listener), self.options)
-        now = reproducing(new, new.confirming(self.listener), self.options)
+        was = reproducing(old, self.options, self.listener)
+        now = reproducing(new, self.options, self.listener)
         return new, Comparison(enter(was), enter(now), differences)
 
     def _known_crashes(
