@@ -3,7 +3,7 @@
     python -m benchmarks.first_run OLD/bin/leofuzz NEW/bin/leofuzz
 
 The clock stops at the line "Fuzzing ...", which comes just before the seeds are run. A trial
-empties the store of builds, gives a job one crash, and then gives another job the next crash.
+empties the store of builds, gives a job one crash and 15 s, and then gives another the next crash.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
 from benchmarks.workspace import Workspace
 
-_JOBS = ("first", "second")
+_FUZZING_S = {"first": 15, "second": 0.1}  # a job goes on building while it fuzzes
 
 
 def _report(stack: str) -> str:
@@ -34,11 +34,12 @@ def _cache(space: Workspace) -> Path:
     return space.work / "first-run-cache"
 
 
-def _time_to_first_run(leofuzz: Path, space: Workspace, stack: str, execs: int = 1) -> float:
+def _time_to_first_run(leofuzz: Path, space: Workspace, stack: str, fuzzes_s: float) -> float:
     out, report = space.campaign("first-run"), space.root / "first-run.txt"
     shutil.rmtree(out, ignore_errors=True)
     report.write_text(_report(stack))
-    options = ["--report", report, "-i", space.program.seeds, "-o", out, "-E", str(execs)]
+    options = ["--report", report, "-i", space.program.seeds, "-o", out, "-V", fuzzes_s]
+    options += ["--until", "never"]
     settings = {
         "XDG_CACHE_HOME": str(_cache(space)),
         "PYTHONPYCACHEPREFIX": str(_cache(space) / "python"),  # an editable install may have none
@@ -64,8 +65,8 @@ def _trial(leofuzz: Path, space: Workspace, number: int) -> list[float]:
     shutil.rmtree(_cache(space) / "leofuzz" / "store", ignore_errors=True)
     stacks = STACKS[space.program]
     return [
-        _time_to_first_run(leofuzz, space, stacks[(number + job) % len(stacks)])
-        for job in range(len(_JOBS))
+        _time_to_first_run(leofuzz, space, stacks[(number + job) % len(stacks)], fuzzes_s)
+        for job, fuzzes_s in enumerate(_FUZZING_S.values())
     ]
 
 
@@ -73,7 +74,7 @@ def _rows(commands: list[Path], space: Workspace, trials: int) -> list[tuple[str
     """The commands take turns, so that a change in the machine's load hits all alike."""
     times = [[_trial(each, space, number) for each in commands] for number in range(trials)]
     rows = []
-    for job, name in enumerate(_JOBS):
+    for job, name in enumerate(_FUZZING_S):
         columns = [[trial[index][job] for trial in times] for index in range(len(commands))]
         ratios = [old / new for old, new in zip(columns[0], columns[-1], strict=True)]
         cells = (spread(values, ".2f") for values in (*columns, ratios))
@@ -92,7 +93,7 @@ def main() -> None:
     chosen = (program for program in STACKS if args.program in (None, program.name))
     spaces = prepare([Workspace(args.work.resolve(), program) for program in chosen], [BITCODE])
     for command in commands:  # compiles the pass and the runtime, which is done once
-        _time_to_first_run(command, spaces[0], STACKS[spaces[0].program][0], execs=100)
+        _time_to_first_run(command, spaces[0], STACKS[spaces[0].program][0], _FUZZING_S["second"])
     rows = [row for space in spaces for row in _rows(commands, space, args.trials)]
     print(table(("program", "job", *(f"{each}, s" for each in commands), "first / last"), rows))
 

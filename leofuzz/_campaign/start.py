@@ -122,6 +122,8 @@ def open_campaign(
         name = config.worker.plan.name
         listener.note(f"{verb} {name} in {options.out}. {_stopping_rule(options, gate)}")
         pending.start()
+        if options.jobs < len(cores):
+            config.builds.prepare_for_other_targets()
         yield Campaign(
             config.seeds,
             events,

@@ -55,6 +55,10 @@ class Builds:
             if variant.job not in self._started:
                 self._started[variant.job] = self._pool.submit(self._builder.ensure, variant)
 
+    def prepare_for_other_targets(self) -> None:
+        if self.fuzzing.in_units:
+            self._pool.submit(self._builder.store_untouched_units)
+
     def has_built(self, variant: Variant) -> bool:
         work = self._started.get(variant.job)
         return work is not None and work.done() and not work.exception()

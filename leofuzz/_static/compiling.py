@@ -49,12 +49,15 @@ class Compiler:
         self.toolchain.require("opt", [*flags, "-disable-verify", bitcode], settings)
         return read_units(self.work)
 
+    def compile_unit(self, bitcode: Path) -> Path:
+        return self.compile(bitcode, bitcode.stem, "unit")
+
     def compile_units(self, units: Units, probe_count: int) -> list[Path]:
         """What to link. The largest units are started first, so that the cores end together."""
         pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
         try:
             work = {
-                path: pool.submit(self.compile, path, path.stem, "unit")
+                path: pool.submit(self.compile_unit, path)
                 for path in sorted(units.bitcodes, key=lambda path: -path.stat().st_size)
             }
             objects = [work[path].result() for path in units.bitcodes]

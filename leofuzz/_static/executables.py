@@ -6,8 +6,9 @@ come from the store if it has them. Linking is always done anew, with today's li
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -137,27 +138,43 @@ class Builder:
     def ensure(self, variant: Variant) -> Path:
         if not (path := self.path(variant)).exists():
             path.parent.mkdir(exist_ok=True)
-            plugin = cache.pass_plugin(self.toolchain, self.listener)
-            with self.listener.busy(variant.task), TemporaryDirectory(prefix="leofuzz-") as work:
-                self._link(variant, self._compile(variant, plugin, Path(work)), path)
+            with self._compiler(variant) as compiler, self.listener.busy(variant.task):
+                self._link(variant, self._objects(variant, compiler), path)
         return path
+
+    def store_untouched_units(self) -> None:
+        """As they are without this plan's probes, which is how other targets will want them."""
+        variant = fuzzing_variant(replace(self.plan, steps=(), targets=(), kept=()))
+        with self._compiler(variant) as compiler:
+            if compiler.store.limit_bytes and (
+                units := compiler.split(self._bitcode, variant.orders)
+            ):
+                for unit in units.bitcodes:
+                    compiler.compile_unit(unit)
+
+    @property
+    def _bitcode(self) -> Path:
+        return self.folder.absolute() / self.plan.bitcode_name
 
     def _tolerated(self, variant: Variant) -> str:
         return "" if variant is CONFIRMING else "\n".join(self.plan.tolerated_checks)
 
-    def _compile(self, variant: Variant, plugin: Path, work: Path) -> list[Path]:
-        bitcode = self.folder.absolute() / self.plan.bitcode_name
+    @contextmanager
+    def _compiler(self, variant: Variant) -> Iterator[Compiler]:
+        plugin = cache.pass_plugin(self.toolchain, self.listener)
         settings = {
             "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
             "LEOFUZZ_PASS_TOLERATED": self._tolerated(variant),
         }
-        with open_store() as store:
-            compiler = Compiler(
-                self.toolchain, plugin, variant.compile_flags, settings, store, work
+        with open_store() as store, TemporaryDirectory(prefix="leofuzz-") as work:
+            yield Compiler(
+                self.toolchain, plugin, variant.compile_flags, settings, store, Path(work)
             )
-            if variant.in_units and (units := compiler.split(bitcode, variant.orders)):
-                return compiler.compile_units(units, variant.probe_count)
-            return [compiler.compile(bitcode, self.plan.name, variant.job, variant.orders)]
+
+    def _objects(self, variant: Variant, compiler: Compiler) -> list[Path]:
+        if variant.in_units and (units := compiler.split(self._bitcode, variant.orders)):
+            return compiler.compile_units(units, variant.probe_count)
+        return [compiler.compile(self._bitcode, self.plan.name, variant.job, variant.orders)]
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
         flags = [*variant.link_flags(self.toolchain), *objects]

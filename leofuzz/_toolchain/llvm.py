@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from leofuzz._errors import InputError, ToolError
@@ -25,6 +25,15 @@ _TOOLS = (
     "llvm-objcopy",
     "llvm-symbolizer",
 )
+
+
+@cache
+def _sanitizer_library(clang: Path) -> Path | None:
+    for name in ("libclang_rt.asan-x86_64.so", "libclang_rt.asan.so"):
+        path = Path(ToolProcesses().run([clang, f"-print-file-name={name}"]).stdout.strip())
+        if path.is_absolute() and path.is_file():
+            return path.resolve()
+    return None
 
 
 @dataclass(frozen=True)
@@ -73,13 +82,9 @@ class Toolchain:
             )
         return done.stdout
 
-    @cached_property
+    @property
     def sanitizer_library(self) -> Path | None:
-        for name in ("libclang_rt.asan-x86_64.so", "libclang_rt.asan.so"):
-            path = Path(self.run("clang", [f"-print-file-name={name}"]).stdout.strip())
-            if path.is_absolute() and path.is_file():
-                return path.resolve()
-        return None
+        return _sanitizer_library(self.tool("clang"))
 
     @cached_property
     def missing(self) -> dict[str, str]:
