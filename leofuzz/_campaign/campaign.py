@@ -50,17 +50,23 @@ class Campaign:
         self._tracker, self._triage_queue = self.events.tracker, self.events.triage_queue
         self._coordinator, self._status_writer = self.events.coordinator, self.events.status_writer
         self._stages = loop.open_stages(self._search)
-        self._budget, self._publish_due_s, self._has_no_seed = Budget(), 0.0, False
+        self._budget, self._publish_due_s = Budget(), 0.0
+        self._is_loaded = self._has_no_seed = False
 
     def load(self, budget: Budget) -> None:
-        """Runs what OUT holds from earlier commands, and then the seeds."""
+        """Runs what OUT holds from earlier commands, and then the seeds.
+
+        If the budget ends first, `run` does nothing. A resume loads the rest.
+        """
         self._set_budget(budget)
         self._read_back()
         self._import_seeds()
+        self._is_loaded = not self._engine.stopped
 
     def run(self, budget: Budget) -> str:
         """Returns the reason for stopping. With a larger budget, it goes on from there."""
-        self._set_budget(budget)
+        if self._is_loaded:
+            self._set_budget(budget)
         self.sync()
         loop.fuzz(self._search, self._stages, self)
         reason = self._stop_reason()

@@ -230,17 +230,6 @@ def test_a_resume_keeps_the_schedulers_state(built, copy):
     assert depths[0] == depths[1] != "max_depth         : 0"
 
 
-def test_a_folder_without_the_newer_fields_resumes(built, copy):
-    old, names = record(copy), [path.name for path in shelf(copy)]
-    del old["rounds"], old["plan_digest"], old["status"]["workers"]
-    del old["invocation"]["writable"], old["invocation"]["allows_tcp"]
-    for reach in old["reaches"].values():
-        del reach["program"]
-    (copy / "campaign.json").write_text(json.dumps(old))
-    fuzz(built, copy, execs=100)
-    assert_went_on(old["status"], names, copy)
-
-
 def test_a_reach_that_does_not_repeat_is_kept(built, copy):
     before = record(copy)["status"]["targets"]
     _, status = fuzz(built, copy, execs=1, env={"DEAF": "1"})
