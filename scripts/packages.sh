@@ -86,6 +86,8 @@ find_missing() { # JOB
       need_command gcc
       need_command git
       need_command make
+      need_command patch
+      need_command xz xz-utils
       need_command autoreconf autoconf
       need_command automake
       need_command libtoolize libtool
