@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 import warm_start
 from hypothesis import HealthCheck, settings
 
-from leofuzz._toolchain import llvm
+from leofuzz._toolchain import cache, llvm
 
 settings.register_profile(
     "seeded",
@@ -84,6 +85,34 @@ class Workspace:
 
     def status(self, out="leofuzz-out"):
         return json.loads(self.leofuzz("status", out, "--json").stdout)
+
+
+def cache_with_own_store(home):
+    """Makes a folder for XDG_CACHE_HOME that shares the present one's passes and runtimes."""
+    (home / "leofuzz").mkdir(parents=True, exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LEOFUZZ_LLVM_CONFIG", raising=False)
+        for folder in map(cache.folder_of, llvm.installed()):
+            folder.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                (home / "leofuzz" / folder.name).symlink_to(folder)
+    return str(home)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_store(tmp_path_factory):
+    """One store of builds for all the tests of a run, which is not the user's."""
+    base = tmp_path_factory.getbasetemp()
+    home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", cache_with_own_store(home))
+        yield
+
+
+@pytest.fixture
+def empty_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", cache_with_own_store(tmp_path / "cache"))
+    return tmp_path / "cache/leofuzz/store"
 
 
 @pytest.fixture(scope="session")

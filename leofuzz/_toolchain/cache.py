@@ -26,8 +26,12 @@ class Runtime:
         return [self.object_file, *(f"-Wl,--wrap={name}" for name in self.wrapped)]
 
 
+def folder_of(toolchain: Toolchain) -> Path:
+    return cache_folder() / f"llvm-{toolchain.version}-{digest_of(str(toolchain.bin_folder))}"
+
+
 def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Path:
-    folder = cache_folder() / f"llvm-{toolchain.version}-{digest_of(str(toolchain.bin_folder))}"
+    folder = folder_of(toolchain)
     path = folder / name
     if path.exists():
         return path
