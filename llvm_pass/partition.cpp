@@ -26,6 +26,11 @@ static bool hasComputedGoto(const Function &function) {
   return any_of(function, [](const BasicBlock &block) { return block.hasAddressTaken(); });
 }
 
+// It may not compile by itself.
+static bool mustBeInlined(const Function &function) {
+  return function.hasFnAttribute(Attribute::AlwaysInline);
+}
+
 static bool namesLocalSymbol(const InlineAsm &assembly, const Module &module) {
   SmallVector<StringRef> words;
   SplitString(assembly.getAsmString(), words, " \t\n,;:()[]{}+-*@$");
@@ -72,7 +77,7 @@ uint64_t Partition::inlinedSize(const Function &function) {
     const uint64_t calleeSize = callee && !callee->isDeclaration() ? inlinedSize(*callee) : 0;
     size += small.contains(callee) ? calleeSize : outlastsOptimising(instruction);
   }
-  if (canCopy && size <= largestCopiedSize)
+  if (canCopy && (size <= largestCopiedSize || mustBeInlined(function)))
     small.insert(&function);
   return sizes[&function] = size;
 }
@@ -87,9 +92,10 @@ bool Partition::needsHome(const Function &function) const {
   if (function.isDeclarationForLinker())
     return false;
   return !isCopied(function) || !function.isDiscardableIfUnused() ||
-         any_of(function.uses(), [](const Use &use) {
+         any_of(function.uses(), [&](const Use &use) {
            const auto *call = dyn_cast<CallBase>(use.getUser());
-           return !call || !call->isCallee(&use) || call->getFunction()->hasOptNone();
+           return !call || !call->isCallee(&use) ||
+                  (call->getFunction()->hasOptNone() && !mustBeInlined(function));
          });
 }
 
@@ -105,6 +111,8 @@ std::vector<Unit> Partition::units(Module &module) const {
       all.front().members.push_back(&function);
       continue;
     }
+    if (!function.hasName())
+      function.setName("unnamed");
     const uint64_t hash = xxHash64(function.getName());
     const uint64_t size = sizes.lookup(&function) / (function.hasOptNone() ? 4 : 1);
     if (!isOpen || size > unitSize / 2)

@@ -3,6 +3,8 @@
 //   a small function   a copy to inline: available_externally, or internal if it is in no unit
 //   a variable         available_externally, with its value if it is a constant
 //   anything else      a declaration
+//
+// Comdats are dropped, since their members may part. Those are weak, which does as well.
 #include "units.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -129,13 +131,7 @@ private:
       alias->setThreadLocalMode(member.getThreadLocalMode());
       return link(alias, member, member.getLinkage());
     }
-    GlobalObject *copy = declare(member);
-    // Functions lose their groups, whose other members may be in other units.
-    if (const Comdat *group = member.getComdat(); group && isa<GlobalVariable>(member)) {
-      copy->setComdat(module.getOrInsertComdat(group->getName()));
-      copy->getComdat()->setSelectionKind(group->getSelectionKind());
-    }
-    return link(copy, member, member.getLinkage());
+    return link(declare(member), member, member.getLinkage());
   }
 
   GlobalValue *addFunction(const Function &function, GlobalObject *copy) {
