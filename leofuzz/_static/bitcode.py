@@ -1,13 +1,16 @@
-"""Opens the user's bitcode or textual IR with llvmlite, before any tool works on it."""
+"""Finds the user's bitcode or textual IR, and checks that it is a program that can be fuzzed."""
 
+import json
 import os
 import re
 import subprocess
 import sys
-import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._errors import InputError, ToolError
+from leofuzz._errors import InputError
+from leofuzz._text import printable
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._wrapper import products
 
@@ -18,6 +21,7 @@ HOW_TO_MAKE = (
 )
 
 _CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+_SANITIZER_CONSTRUCTORS = ("asan.module_ctor", "msan.module_ctor", "tsan.module_ctor")
 _OTHER_KINDS = {
     b"\x7fELF": "a compiled program or object",
     b"!<arch>": "an archive",
@@ -81,36 +85,54 @@ def producer_major(path: Path) -> int | None:
     return max(map(int, re.findall(rb'"[^"\n]*clang version (\d+)\.', data)), default=None)
 
 
-def _open(path: Path) -> tuple[str, str]:
-    """A verdict and its detail. In a process of its own: damaged bitcode can crash LLVM."""
-    done = subprocess.run(
-        [sys.executable, "-P", Path(__file__).with_name("bitcode_probe.py"), path],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if "Traceback" in done.stderr:
-        raise ToolError(f"llvmlite does not work:\n{done.stderr.strip()}\nReinstall LeoFuzz.")
-    verdict, _, detail = done.stdout.strip().partition(" ")
-    return verdict or "damaged", detail or "LLVM crashed while reading it"
+@dataclass(frozen=True)
+class _Summary:
+    triple: str
+    functions: Collection[str]  # those that it defines
+
+
+def _read_with_llvmlite(path: Path) -> _Summary | None:
+    """In a process of its own: bitcode that is damaged, or too new for it, can crash LLVM."""
+    probe = [sys.executable, "-P", Path(__file__).with_name("bitcode_probe.py"), path]
+    done = subprocess.run(probe, capture_output=True, check=False)
+    return _Summary(*json.loads(done.stdout)) if done.returncode == 0 else None
+
+
+def _read_with_toolchain(path: Path, toolchain: Toolchain) -> _Summary:
+    arguments: list[str | Path] = ["--strip-debug", "-S", path.absolute()]
+    done = toolchain.run("opt", arguments, {"LLVM_DISABLE_SYMBOLIZATION": "1"})
+    if done.returncode != 0:
+        error = re.search(r"(?i)error: (?!.*error: )(.*)", done.stderr)
+        detail = printable(error[1][:200]) if error else "LLVM crashed while reading it"
+        raise InputError(
+            f"{path} is damaged, or is not LLVM bitcode or IR ({detail}). {HOW_TO_MAKE}"
+        )
+    triple = re.search(r'(?m)^target triple = "(.*)"', done.stdout)
+    functions = re.findall(r"(?m)^define [^@\n]*@([\w.$]+)\(", done.stdout)
+    return _Summary(triple[1] if triple else "", functions)
+
+
+def _problem(module: _Summary) -> str | None:
+    if module.triple and not (module.triple.startswith("x86_64") and "linux" in module.triple):
+        return f"was compiled for {module.triple}. Compile it for x86-64 Linux."
+    if any(name.startswith(_SANITIZER_CONSTRUCTORS) for name in module.functions):
+        return (
+            "already has a sanitizer's instrumentation. Compile it without -fsanitize=address, "
+            "memory or thread; LeoFuzz adds AddressSanitizer itself."
+        )
+    if {"main", "LLVMFuzzerTestOneInput"}.isdisjoint(module.functions):
+        return (
+            "has no entry point: it defines no `main`, and no `LLVMFuzzerTestOneInput`. Join the "
+            "file that has one to it with `llvm-link`, or write a libFuzzer harness that calls "
+            "the code."
+        )
+    return None
 
 
 def check(path: Path, toolchain: Toolchain) -> None:
-    verdict, detail = _open(path)
-    if verdict == "damaged":
-        # llvmlite's LLVM reads all older bitcode, but not all older text.
-        with tempfile.NamedTemporaryFile(suffix=".bc") as copy:
-            if toolchain.run("opt", [path.absolute(), "-o", copy.name]).returncode == 0:
-                verdict, detail = _open(Path(copy.name))
-    problems = {
-        "damaged": f"{path} is damaged, or is not LLVM bitcode or IR ({detail}). {HOW_TO_MAKE}",
-        "architecture": f"{path} was compiled for {detail}. Compile it for x86-64 Linux.",
-        "no-main": f"{path} has no entry point: it defines no `main`, and no "
-        "`LLVMFuzzerTestOneInput`. Join the file that has one to it with `llvm-link`, or write a "
-        "libFuzzer harness that calls the code.",
-        "sanitized": f"{path} already has a sanitizer's instrumentation. Compile it without "
-        "-fsanitize=address, memory or thread; LeoFuzz adds AddressSanitizer itself.",
-    }
-    if verdict in problems:
-        raise InputError(problems[verdict])
+    """llvmlite can pass a file, but only the toolchain can refuse one: its LLVM may be newer."""
+    module = _read_with_llvmlite(path)
+    if module and not _problem(module):
+        return
+    if problem := _problem(_read_with_toolchain(path, toolchain)):
+        raise InputError(f"{path} {problem}")

@@ -88,6 +88,31 @@ def open_bitcode(work, data):
     return program_of(work, path.name)
 
 
+@pytest.mark.parametrize(
+    "failure",
+    ["raise RuntimeError('Invalid record')", "__import__('os').kill(__import__('os').getpid(), 9)"],
+    ids=["refuses", "dies"],
+)
+def test_the_toolchain_decides_what_llvmlite_cannot_read(work, good, monkeypatch, failure):
+    """As when the bitcode is from a newer LLVM than llvmlite's."""
+    work.write("old/llvmlite/__init__.py", "")
+    work.write("old/llvmlite/binding.py", f"def parse_bitcode(data): open('asked', 'w'); {failure}")
+    monkeypatch.setenv("PYTHONPATH", str(work.path / "old"))
+    monkeypatch.chdir(work.path)
+    bitcode.check(good, work.toolchain)
+    assert (work.path / "asked").exists()
+    with pytest.raises(InputError, match="is damaged"):
+        bitcode.check(work.write("cut.bc", good.read_bytes()[:400]), work.toolchain)
+    for code, flags, cause in [
+        ("int main(void); int f(void) { return main(); }", [], "no entry point"),
+        ("int main() {}", ["--target=aarch64-linux-gnu"], "for aarch64"),
+        ("int main() {}", ["-fsanitize=address"], "sanitizer's instrumentation"),
+    ]:
+        work.write("a.c", code)
+        with pytest.raises(InputError, match=cause):
+            bitcode.check(work.bitcode("a.c", flags=flags), work.toolchain)
+
+
 def test_truncated_bitcode(work, good):
     data = good.read_bytes()
     for length in (3, 4, 20, *random.Random(1).sample(range(len(data) - 16), 5)):
