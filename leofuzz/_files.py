@@ -1,60 +1,24 @@
-"""Reading users' text, and storing records so that a kill at any instant damages nothing."""
+"""Writes files so that neither a kill at any instant nor a full disk damages them."""
 
-import codecs
-import dataclasses
 import errno
-import fcntl
-import hashlib
-import json
 import os
-import types
-import typing
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
 
-from leofuzz._errors import InputError
-
-Record = TypeVar("Record")
+from leofuzz._digests import digest_of as digest_of
+from leofuzz._digests import file_digest as file_digest
+from leofuzz._locks import is_locked as is_locked
+from leofuzz._locks import locked as locked
+from leofuzz._records import read_record as read_record
+from leofuzz._records import read_user_record as read_user_record
+from leofuzz._records import to_json as to_json
+from leofuzz._user_text import read_user_text as read_user_text
 
 _RESERVE_NAME, _RESERVE_BYTES = ".reserve", 4 << 20  # a guess at a finding and a large record
 _LONGEST_ROW_BYTES = 4096
 
 _reserves: set[Path] = set()
-
-
-def read_user_text(
-    path: Path, what: str, most_mib: int = 16, *, keeps_line_ends: bool = False
-) -> str:
-    """Reads text as editors and shells save it. Bytes that are not UTF-8 survive as surrogates."""
-    try:
-        with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-            data = b"" if size > most_mib << 20 else file.read((most_mib << 20) + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {what} {path}: {error.strerror}. Check the path.") from None
-    if max(size, len(data)) > most_mib << 20:
-        raise InputError(
-            f"{what} {path} is over the limit of {most_mib} MiB. Is it the right file?"
-        )
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif data[:1] != b"\0" and data[1:8:2] == bytes(4):
-        text = data.decode("utf-16-le", "replace")
-    else:
-        text = data.decode("utf-8-sig", "surrogateescape")
-    return text if keeps_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def digest_of(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @contextmanager
@@ -128,85 +92,3 @@ def append_row(path: Path, header: str, row: str) -> None:
             file.write(f"{'' if whole else header}{row}\n".encode())
 
     with_reserve(path, write)
-
-
-@contextmanager
-def locked(folder: Path, *, shared: bool = False, refusal: str | None = None) -> Iterator[None]:
-    """Locks a folder. If it is taken, raises InputError with `refusal`, or waits without one."""
-    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        try:
-            fcntl.flock(handle, mode | (fcntl.LOCK_NB if refusal else 0))
-        except BlockingIOError:
-            raise InputError(refusal) from None
-        yield
-    finally:
-        os.close(handle)
-
-
-def is_locked(folder: Path) -> bool:
-    with suppress(InputError), locked(folder, shared=True, refusal="locked"):
-        return False
-    return True
-
-
-def to_json(record: object, indent: int | None = None) -> str:
-    """For frozen dataclasses of plain values, tuples, dicts and each other."""
-    return json.dumps(record, default=vars, indent=indent) + "\n"
-
-
-def read_record(path: Path, kind: type[Record], newest_format: int) -> Record:
-    """Reads what `to_json` wrote. The record has a `format` field."""
-    remedy = "Restore it from a copy, or choose another folder."
-    return _record(path, path.read_bytes(), kind, newest_format, remedy)
-
-
-def read_user_record(
-    path: Path, what: str, kind: type[Record], newest_format: int, remedy: str
-) -> Record:
-    """For a record that users pass around, and may have saved from an editor."""
-    return _record(path, read_user_text(path, what), kind, newest_format, remedy)
-
-
-def _record(
-    path: Path, content: bytes | str, kind: type[Record], newest_format: int, remedy: str
-) -> Record:
-    try:
-        data = json.loads(content)
-        if data["format"] > newest_format:
-            raise InputError(
-                f"{path} has format {data['format']}, and this LeoFuzz reads formats up to "
-                f"{newest_format}. Upgrade LeoFuzz."
-            )
-        return typing.cast(Record, _decode(data, kind))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({error}). {remedy}") from None
-
-
-@cache
-def _field_types(kind: Any) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
-
-
-@cache
-def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
-    return typing.get_origin(kind), typing.get_args(kind)
-
-
-def _decode(value: Any, kind: Any) -> Any:
-    if type(value) is kind:  # most of a large plan is numbers
-        return value
-    origin, arguments = _parts(kind)
-    if origin in (types.UnionType, typing.Union):  # always `X | None`
-        return None if value is None else _decode(value, arguments[0])
-    if origin is tuple and isinstance(value, list):  # always of one type
-        return tuple(_decode(item, arguments[0]) for item in value)
-    if origin is dict and isinstance(value, dict):
-        return {key: _decode(item, arguments[1]) for key, item in value.items()}
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        fields = _field_types(kind)
-        return kind(**{key: _decode(value[key], fields[key]) for key in fields if key in value})
-    if not origin and (issubclass(kind, type(value)) or (kind is float and type(value) is int)):
-        return kind(value)  # the type itself, an enum of it, or a whole number
-    raise TypeError(f"{value!r:.40} is no {kind.__name__}")
