@@ -103,6 +103,25 @@ def test_a_message_is_plain_text(message, text):
     assert read({"message": message}, tool={"driver": driver})[0].message == text
 
 
+def test_nulls_and_faults_in_what_is_not_used_are_passed_over():
+    result = {
+        "ruleId": "R",
+        "level": None,
+        "codeFlows": None,
+        "message": {"text": "caf\udce9", "arguments": None},
+        "locations": [at(9, uri="\udce9.c", index=None), at("nine")],
+        "properties": {"\udce9": 1},
+    }
+    [alarm] = read(
+        result,
+        {"suppressions": [{}], "message": "only a string"},
+        tool={"driver": {"rules": [{"id": 7, "properties": []}, {"id": "R", "properties": None}]}},
+        artifacts=[{"location": "a.c"}],
+        taxonomies=[{"taxa": [{"id": 476}]}],
+    )
+    assert alarm == Alarm(Place("", "\udce9.c", 9), "caf\udce9", "R")
+
+
 def related(number, kind):
     return {"target": {"id": f"CWE-{number}"}, "kinds": [kind]}
 

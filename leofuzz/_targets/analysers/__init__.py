@@ -1,1 +1,4 @@
-"""A reader for each format in which analysers write. They raise ValueError with what is wrong."""
+"""A reader for each format in which analysers write.
+
+They raise ValueError or msgspec.ValidationError with what is wrong.
+"""

@@ -5,14 +5,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+
+import msgspec
 
 from leofuzz._targets.analysers.cppcheck import read_cppcheck
-from leofuzz._targets.analysers.fields import Fields, parts
 from leofuzz._targets.analysers.gcc import read_gcc
 from leofuzz._targets.analysers.infer import read_infer
 from leofuzz._targets.analysers.plist import read_plist
 from leofuzz._targets.analysers.sarif import read_sarif
+from leofuzz._targets.analysers.schema import Unchecked
 from leofuzz._targets.analysers.semgrep import read_semgrep
 from leofuzz._targets.analysers.text import read_text
 from leofuzz._targets.pasted import without_colours
@@ -35,8 +36,7 @@ class NoWarning(Exception):
 class _JsonFormat:
     name: str
     mark: re.Pattern[str]  # which tells it even where it is cut short
-    holder: str  # the field with its array; empty if the document is the array
-    read: Callable[[Fields], Iterable[Alarm]]  # each item of that
+    read: Callable[[object], Iterable[Alarm]]
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ def _key(names: str) -> re.Pattern[str]:
 
 
 _JSON_FORMATS = (
-    _JsonFormat("SARIF", _key(r'runs|\$schema(?=":\s*"[^"]{0,300}sarif)'), "runs", read_sarif),
-    _JsonFormat("JSON from gcc", _key("caret|column-origin|escape-source"), "", read_gcc),
-    _JsonFormat("JSON from Infer", _key("qualifier|bug_trace"), "", read_infer),
-    _JsonFormat("JSON from Semgrep", _key("check_id|scanned"), "results", read_semgrep),
+    _JsonFormat("SARIF", _key(r'runs|\$schema(?=":\s*"[^"]{0,300}sarif)'), read_sarif),
+    _JsonFormat("JSON from gcc", _key("caret|column-origin|escape-source"), read_gcc),
+    _JsonFormat("JSON from Infer", _key("qualifier|bug_trace"), read_infer),
+    _JsonFormat("JSON from Semgrep", _key("check_id|scanned"), read_semgrep),
 )
 _CPPCHECK = re.compile(r"<cppcheck |<error [^<>]*\bmsg=")
 _XML_FORMATS = (
@@ -91,7 +91,7 @@ _OLD_SARIF = re.compile(r"[01]\..{0,20}")
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise Broken(f"{name}: {error}") from None
     except RecursionError:
         raise Broken(f"{name}: it is nested too deeply") from None
@@ -102,23 +102,23 @@ def _json_format(text: str) -> _JsonFormat | None:
     return min(marks, key=marks.__getitem__, default=None)
 
 
-def _read_json(document: Any, form: _JsonFormat) -> list[Alarm]:
-    if not form.holder:
-        items = parts({"its top level": document}, "its top level")
-    elif not isinstance(document, dict) or document.get(form.holder) is None:
-        raise ValueError(f"it has no array `{form.holder}`")
-    elif form.read is read_sarif and _OLD_SARIF.fullmatch(version := str(document.get("version"))):
+def _without_nulls(fields: Unchecked) -> Unchecked:
+    """Tools write null for a field that they have no value for."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _read_json(document: object, form: _JsonFormat) -> Iterable[Alarm]:
+    version = str(document.get("version")) if isinstance(document, dict) else ""
+    if form.read is read_sarif and _OLD_SARIF.fullmatch(version):
         raise Foreign(f"SARIF {version}")
-    else:
-        items = parts(document, form.holder)
-    return [alarm for each in items for alarm in form.read(each)]
+    return form.read(document)
 
 
 def _take_json(text: str, alarms: list[Alarm]) -> str:
     """Reads its documents into `alarms`, and returns what is around them."""
     if not (_JSON_OBJECT.search(text) and (first := _json_format(text))):
         return text
-    decoder, at, rest = json.JSONDecoder(), 0, []
+    decoder, at, rest = json.JSONDecoder(object_hook=_without_nulls), 0, []
     while start := _JSON_HERE.match(text, at) or _JSON_LINE.search(text, at):
         rest.append(text[at : start.end()])
         with _reading(first.name):

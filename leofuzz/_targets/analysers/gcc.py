@@ -2,33 +2,62 @@
 
 from collections.abc import Iterator
 
-from leofuzz._targets.analysers.fields import Fields, field, item, part, parts, place_in, position
+from msgspec import Struct, convert
+
+from leofuzz._targets.analysers.schema import position
+from leofuzz._targets.frames import Place
 from leofuzz._targets.warning import Alarm, FlowStep
 
 
-def _alarm(diagnostic: Fields) -> Alarm:
-    caret = part(item(parts(diagnostic, "locations"), 0), "caret")
-    cwe = position(part(diagnostic, "metadata"), "cwe")
+class _Point(Struct, frozen=True):
+    file: str = ""
+    line: int = 0
+    column: int = 0
+
+    @property
+    def place(self) -> Place:
+        return Place("", self.file, position(self.line))
+
+
+class _Location(Struct, frozen=True):
+    caret: _Point = _Point()
+
+
+class _Event(Struct, frozen=True):
+    location: _Point = _Point()
+    description: str = ""
+    depth: int = 0
+
+
+class _Metadata(Struct, frozen=True):
+    cwe: int = 0
+
+
+class _Diagnostic(Struct, frozen=True):
+    kind: str = "warning"
+    message: str = ""
+    option: str = ""
+    locations: tuple[_Location, ...] = ()
+    path: tuple[_Event, ...] = ()
+    metadata: _Metadata = _Metadata()
+    children: tuple["_Diagnostic", ...] = ()
+
+
+def _alarm(diagnostic: _Diagnostic) -> Alarm:
+    caret = diagnostic.locations[0].caret if diagnostic.locations else _Point()
+    cwe = diagnostic.metadata.cwe
     return Alarm(
-        place=place_in(caret, "file", "line"),
-        message=field(diagnostic, "message", ""),
-        rule=field(diagnostic, "option", ""),
-        level=field(diagnostic, "kind", "warning"),
-        column=position(caret, "column"),
-        flow=tuple(
-            FlowStep(
-                place_in(part(event, "location"), "file", "line"),
-                field(event, "description", ""),
-                field(event, "depth", 0),
-            )
-            for event in parts(diagnostic, "path")
-        ),
-        cwes=(cwe,) if cwe else (),
+        place=caret.place,
+        message=diagnostic.message,
+        rule=diagnostic.option,
+        level=diagnostic.kind,
+        column=position(caret.column),
+        flow=tuple(FlowStep(at.location.place, at.description, at.depth) for at in diagnostic.path),
+        cwes=(cwe,) if cwe > 0 else (),
     )
 
 
-def read_gcc(parent: Fields) -> Iterator[Alarm]:
+def read_gcc(document: object) -> Iterator[Alarm]:
     """gcc makes a warning the child of another that it gave at the same moment."""
-    for diagnostic in (parent, *parts(parent, "children")):
-        if field(diagnostic, "kind", "") != "note":
-            yield _alarm(diagnostic)
+    for parent in convert(document, list[_Diagnostic]):
+        yield from (_alarm(each) for each in (parent, *parent.children) if each.kind != "note")

@@ -2,22 +2,45 @@
 
 from collections.abc import Iterator
 
-from leofuzz._targets.analysers.fields import Fields, field, parts, place_in, position
+from msgspec import Struct, convert
+
+from leofuzz._targets.analysers.schema import position
+from leofuzz._targets.frames import Place
 from leofuzz._targets.warning import Alarm, FlowStep
 
 
-def _step(step: Fields) -> FlowStep:
-    place = place_in(step, "filename", "line_number")
-    return FlowStep(place, field(step, "description", ""), field(step, "level", 0))
+class _Step(Struct, frozen=True):
+    filename: str = ""
+    line_number: int = 0
+    description: str = ""
+    level: int = 0
 
 
-def read_infer(bug: Fields) -> Iterator[Alarm]:
-    if not (bug.get("suppressed") or bug.get("censored_reason")):
-        yield Alarm(
-            place=place_in(bug, "file", "line"),
-            message=field(bug, "qualifier", ""),
-            rule=field(bug, "bug_type", ""),
-            level=field(bug, "severity", "warning").lower(),
-            column=position(bug, "column"),
-            flow=tuple(map(_step, parts(bug, "bug_trace"))),
-        )
+class _Bug(Struct, frozen=True):
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    qualifier: str = ""
+    bug_type: str = ""
+    severity: str = "warning"
+    bug_trace: tuple[_Step, ...] = ()
+    suppressed: object = None
+    censored_reason: object = None
+
+
+def _step(step: _Step) -> FlowStep:
+    place = Place("", step.filename, position(step.line_number))
+    return FlowStep(place, step.description, step.level)
+
+
+def read_infer(document: object) -> Iterator[Alarm]:
+    for bug in convert(document, list[_Bug]):
+        if not (bug.suppressed or bug.censored_reason):
+            yield Alarm(
+                place=Place("", bug.file, position(bug.line)),
+                message=bug.qualifier,
+                rule=bug.bug_type,
+                level=bug.severity.lower(),
+                column=position(bug.column),
+                flow=tuple(map(_step, bug.bug_trace)),
+            )

@@ -2,18 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from urllib.parse import unquote
 
-from leofuzz._targets.analysers.fields import (
-    Fields,
-    field,
-    item,
-    one_or_many,
-    part,
-    parts,
-    position,
-)
+from msgspec import convert
+from msgspec.structs import replace
+
+from leofuzz._targets.analysers import sarif_schema as sarif
+from leofuzz._targets.analysers.schema import Unchecked, one_or_many, position
 from leofuzz._targets.frames import Place
 from leofuzz._targets.warning import Alarm, FlowStep, cwes_in
 
@@ -28,25 +25,29 @@ _LINK = re.compile(r"(?<!\\)\[((?:[^\[\]\\]|\\.){1,500})\]\((?:\d+|[a-z]+:/[^\s(
 _ESCAPED = re.compile(r"\\([\[\]\\])")
 
 
-def _is_open(result: Fields) -> bool:
+def _is_open(result: sarif.ResultState) -> bool:
     """3.35.3: a suppression that is rejected or under review does not hold."""
-    states = (field(each, "status", "accepted") for each in parts(result, "suppressions"))
     return not (
-        field(result, "kind", "") in _NO_PROBLEM
-        or field(result, "baselineState", "") == "absent"
-        or "accepted" in states
+        result.kind in _NO_PROBLEM
+        or result.baseline_state == "absent"
+        or any(each.status == "accepted" for each in result.suppressions)
     )
 
 
-def _referent(items: list[Fields], reference: Fields) -> Fields:
+def _entry(table: Sequence[Unchecked], index: int = 0) -> Unchecked:
+    return table[index] if 0 <= index < len(table) else {}
+
+
+def _referent(table: Sequence[Unchecked], reference: sarif.Reference | None) -> Unchecked:
     """3.52.3 and 3.54.2: by its index, or else by what else the reference gives."""
-    if found := item(items, field(reference, "index", -1)):
-        return found
-    keys = [key for key in ("guid", "id", "name") if reference.get(key)]
-    return next((each for key in keys for each in items if each.get(key) == reference[key]), {})
+    if reference is None:
+        return {}
+    given = {"guid": reference.guid, "id": reference.id, "name": reference.name}
+    named = (each for key, want in given.items() if want for each in table if each.get(key) == want)
+    return _entry(table, reference.index) or next(named, {})
 
 
-def _plain(template: str, arguments: list[object]) -> str:
+def _plain(template: str, arguments: Sequence[object]) -> str:
     """3.11.5 and 3.11.6: with its placeholders filled, and its links as their text."""
 
     def filled(match: re.Match[str]) -> str:
@@ -57,118 +58,120 @@ def _plain(template: str, arguments: list[object]) -> str:
     return _ESCAPED.sub(r"\1", _LINK.sub(r"\1", _PLACEHOLDER.sub(filled, template)))
 
 
-class _Run:
-    def __init__(self, run: Fields) -> None:
-        self._artifacts = parts(run, "artifacts")
-        self._bases = part(run, "originalUriBaseIds")
-        self._shared_steps = parts(run, "threadFlowLocations")
-        self._taxonomies = parts(run, "taxonomies")
-        self._driver = part(run, "tool", "driver")
-        self._extensions = parts(part(run, "tool"), "extensions")
-        self._rules: dict[str, tuple[Fields, Fields]] = {}  # with their components, by reference
+def _text(message: sarif.Message, rule: sarif.Rule, component: sarif.ToolComponent) -> str:
+    """3.11.7: it may be one of the rule's, or of its tool's."""
+    found = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
+    stored = convert(found or {}, sarif.Message)
+    template = message.text or stored.text or message.markdown or stored.markdown
+    return _plain(template, message.arguments)
 
-    def _path(self, artifact: Fields) -> str:
+
+class _RunReader:
+    def __init__(self, run: sarif.Run) -> None:
+        self._run = run
+        self._rules: dict[str, tuple[sarif.Rule, sarif.ToolComponent]] = {}  # by reference
+
+    def _path(self, artifact: sarif.ArtifactLocation) -> str:
         """3.4.4: a base that the run does not define leaves the path relative."""
-        if not field(artifact, "uri", ""):
-            artifact = part(item(self._artifacts, field(artifact, "index", -1)), "location")
-        uri = field(artifact, "uri", "")
+        if not artifact.uri:
+            artifact = convert(_entry(self._run.artifacts, artifact.index), sarif.Artifact).location
+        uri = artifact.uri
         for _ in range(_MOST_BASES):
-            artifact = part(self._bases, field(artifact, "uriBaseId", ""))
-            if not (uri and artifact) or _SCHEME.match(uri) or _DRIVE.match(uri):
+            base = self._run.original_uri_base_ids.get(artifact.uri_base_id)
+            if not (uri and base) or _SCHEME.match(uri) or _DRIVE.match(uri):
                 break
-            uri = posixpath.join(field(artifact, "uri", ""), uri)
+            artifact = convert(base, sarif.ArtifactLocation)
+            uri = posixpath.join(artifact.uri, uri)
         scheme = _SCHEME.match(uri)
         return unquote(uri[scheme.end() if scheme else 0 :], errors="surrogateescape")
 
-    def _place(self, location: Fields) -> Place:
-        physical = part(location, "physicalLocation")
-        logical = item(parts(location, "logicalLocations"), 0)
+    def _place(self, location: sarif.Location) -> Place:
+        physical = location.physical_location
+        logical = convert(_entry(location.logical_locations), sarif.LogicalLocation)
         return Place(
-            field(logical, "fullyQualifiedName", "") or field(logical, "name", ""),
-            self._path(part(physical, "artifactLocation")),
-            position(part(physical, "region"), "startLine"),
+            logical.fully_qualified_name or logical.name,
+            self._path(physical.artifact_location),
+            position(physical.region.start_line),
         )
 
-    def _flow(self, result: Fields) -> Iterator[FlowStep]:
-        threads = parts(item(parts(result, "codeFlows"), 0), "threadFlows")
-        for step in parts(item(threads, 0), "locations"):
-            step = item(self._shared_steps, field(step, "index", -1)) | step  # 3.38.2
-            location = part(step, "location")
-            text = field(part(location, "message"), "text", "")
-            yield FlowStep(self._place(location), text, field(step, "nestingLevel", 0))
+    def _flow(self, result: sarif.Result) -> Iterator[FlowStep]:
+        flow = convert(_entry(result.code_flows), sarif.CodeFlow)
+        for own in convert(_entry(flow.thread_flows), sarif.ThreadFlow).locations:
+            step = convert(own, sarif.ThreadFlowLocation)
+            if shared := _entry(self._run.thread_flow_locations, step.index):  # 3.38.2
+                step = convert(shared | own, sarif.ThreadFlowLocation)
+            location = step.location
+            yield FlowStep(self._place(location), location.message.text, step.nesting_level)
 
-    def _find_rule(self, reference: Fields) -> tuple[Fields, Fields]:
+    def _find_rule(self, reference: sarif.Reference) -> tuple[sarif.Rule, sarif.ToolComponent]:
         """Some tools leave out the extension that holds the rule."""
-        components = [self._driver, *self._extensions]
-        if named := _referent(self._extensions, part(reference, "toolComponent")):
-            components = [named]
-        for component in components:
-            if rule := _referent(parts(component, "rules"), reference):
-                return rule, component
-            reference = reference | {"index": -1}
-        return {}, self._driver
+        tool = self._run.tool
+        named = _referent(tool.extensions, reference.tool_component)
+        extensions = (
+            convert(e, sarif.ToolComponent) for e in ([named] if named else tool.extensions)
+        )
+        for component in chain([] if named else [tool.driver], extensions):
+            if rule := _referent(component.rules, reference):
+                return convert(rule, sarif.Rule), component
+            reference = replace(reference, index=-1)
+        return sarif.Rule(), tool.driver
 
-    def _rule(self, result: Fields) -> tuple[Fields, Fields]:
-        own = {"id": field(result, "ruleId", ""), "index": field(result, "ruleIndex", -1)}
-        reference = own | part(result, "rule")
+    def _rule(self, result: sarif.Result) -> tuple[sarif.Rule, sarif.ToolComponent]:
+        index = result.rule.index if result.rule.index >= 0 else result.rule_index
+        reference = replace(result.rule, id=result.rule.id or result.rule_id, index=index)
         if (key := repr(reference)) not in self._rules:
             self._rules[key] = self._find_rule(reference)
         return self._rules[key]
 
-    def _taxon(self, reference: Fields) -> str:
+    def _taxon(self, reference: sarif.Reference) -> str:
         """As a tag. gcc's are bare numbers, in a taxonomy that is named CWE."""
-        component = part(reference, "toolComponent")
-        taxonomy = _referent(self._taxonomies, component) or component
-        name = field(reference, "id", "") or field(
-            _referent(parts(taxonomy, "taxa"), reference), "id", ""
-        )
-        return f"{field(taxonomy, 'name', '')} {name}"
+        component = reference.tool_component or sarif.Reference()
+        taxonomy = _referent(self._run.taxonomies, component) or {"name": component.name}
+        if reference.id:
+            return f"{taxonomy.get('name', '')} {reference.id}"
+        taxon = _referent(convert(taxonomy, sarif.ToolComponent).taxa, reference)
+        return f"{taxonomy.get('name', '')} {taxon.get('id', '')}"
 
-    def _tags(self, result: Fields, rule: Fields) -> list[object]:
+    def _tags(self, result: sarif.Result, rule: sarif.Rule) -> list[object]:
         related = [
-            part(each, "target")
-            for each in parts(rule, "relationships")
-            if any(kind in _KINSHIPS for kind in field(each, "kinds", ["relevant"]))
+            convert(each.target, sarif.Reference)
+            for each in rule.relationships
+            if any(kind in _KINSHIPS for kind in each.kinds)
         ]
-        tags: list[object] = [*map(self._taxon, (*parts(result, "taxa"), *related))]
-        for properties in (part(result, "properties"), part(rule, "properties")):
-            tags += one_or_many(properties, "tags")
-            tags += [f"CWE-{each}" for each in one_or_many(properties, "cwe")]
+        tags: list[object] = [*map(self._taxon, (*result.taxa, *related))]
+        for properties in (result.properties, rule.properties):
+            tags += one_or_many(properties.get("tags"))
+            tags += [f"CWE-{each}" for each in one_or_many(properties.get("cwe"))]
         return tags
 
-    def _message(self, result: Fields, rule: Fields, component: Fields) -> str:
-        """3.11.7: it may be one of the rule's, or of its tool's."""
-        message = part(result, "message")
-        name = field(message, "id", "")
-        stored = part(rule, "messageStrings", name) or part(component, "globalMessageStrings", name)
-        texts = (
-            field(each, form, "") for form in ("text", "markdown") for each in (message, stored)
-        )
-        return _plain(next(filter(None, texts), ""), field(message, "arguments", []))
-
-    def alarm(self, result: Fields) -> Alarm:
+    def alarm(self, result: sarif.Result) -> Alarm:
         rule, component = self._rule(result)
-        locations, flow = parts(result, "locations"), tuple(self._flow(result))
-        location = item(locations, 0)
-        if field(self._driver, "name", "").lower().startswith("cppcheck") and not flow:
-            location = item(locations, len(locations) - 1)  # these are its flow
-            flow = tuple(FlowStep(self._place(each)) for each in locations[:-1])
+        flow = tuple(self._flow(result))
+        location = convert(_entry(result.locations), sarif.Location)
+        if (
+            self._run.tool.driver.name.lower().startswith("cppcheck")
+            and result.locations
+            and not flow
+        ):
+            *steps, location = convert(result.locations, list[sarif.Location])  # these are its flow
+            flow = tuple(FlowStep(self._place(each)) for each in steps)
         tags = self._tags(result, rule)
-        level = field(
-            result, "level", field(part(rule, "defaultConfiguration"), "level", "warning")
-        )
+        level = rule.default_configuration.level if result.level is None else result.level
         is_lint = any(tag in _LINT_TAGS for tag in tags) and not cwes_in(*tags)
-        name = field(result, "ruleId", "") or field(part(result, "rule"), "id", "")
         return Alarm(
             place=self._place(location),
-            message=self._message(result, rule, component),
-            rule=name or field(rule, "id", ""),
+            message=_text(result.message, rule, component),
+            rule=result.rule_id or result.rule.id or rule.id,
             level="style" if is_lint else level,
-            column=position(part(location, "physicalLocation", "region"), "startColumn"),
+            column=position(location.physical_location.region.start_column),
             flow=flow,
             cwes=cwes_in(*tags),
         )
 
 
-def read_sarif(run: Fields) -> Iterator[Alarm]:
-    return map(_Run(run).alarm, filter(_is_open, parts(run, "results")))
+def read_sarif(document: object) -> Iterator[Alarm]:
+    for run in convert(document, sarif.Log).runs:
+        reader = _RunReader(run)
+        for result in run.results:
+            if _is_open(convert(result, sarif.ResultState)):
+                yield reader.alarm(convert(result, sarif.Result))
