@@ -93,8 +93,8 @@ class _Summary:
 
 def _read_with_llvmlite(path: Path) -> _Summary | None:
     """In a process of its own: bitcode that is damaged, or too new for it, can crash LLVM."""
-    probe = [sys.executable, "-P", Path(__file__).with_name("bitcode_probe.py"), path]
-    done = subprocess.run(probe, capture_output=True, check=False)
+    probe = Path(__file__).with_name("bitcode_probe.py")
+    done = subprocess.run([sys.executable, "-P", probe, path], capture_output=True, check=False)
     return _Summary(*json.loads(done.stdout)) if done.returncode == 0 else None
 
 

@@ -194,9 +194,7 @@ def test_golden_text(name):
 @given(
     st.sampled_from(["", "2026-01-02T03:04:05.6Z ", "[ 45%] ", "> ", "  ", "- `", "build | "]),
     st.sampled_from(["a.c", "/my files/a.c", "../src/a b.cpp", "C:\\src\\a.c"]),
-    st.sampled_from(
-        ["{}:12:3: warning: ", "{}:12: warning: ", "{}(12): warning C6011: ", "[{}:12]: (error) "]
-    ),
+    st.sampled_from(["{}:12:3: warning: ", "{}:12: warning: ", "{}(12): warning C6011: "]),
 )
 def test_any_line_is_read_back(prefix, path, form):
     [alarm] = read_any(f"noise\n{prefix}\x1b[1m{form.format(path)}It's bad [a.b]\n  12 | x;\n")
@@ -230,7 +228,7 @@ BAD_FILES = {
     "broken plist: it ends before": TEXTS["plist"][:-30],
     "broken XML from cppcheck: it ends before": TEXTS["cppcheck"][:-30],
     "plist: it declares an entity": BOMB + "<plist><dict><key>diagnostics</key>&b;</dict></plist>",
-    "cppcheck: it declares an entity": BOMB + '<results><error msg="&b;"/></results>',
+    "cppcheck: it declares an entity": BOMB + '<results version="2"><error msg="&b;"/></results>',
     r"Expected `array`, got `int` - at `\$.runs\[0\].results`": '{"runs": [{"results": 3}]}',
     "SARIF: Expected `object`, got `array`": f"[{TEXTS['sarif']}]",
     "gcc: Expected `array`, got `object`": TEXTS["gcc"][1:],
@@ -241,6 +239,7 @@ BAD_FILES = {
     "not read: JSON from Coverity": '{"issues": [{"mergeKey": "0"}]}',
     "not read: a compilation database": '[{"directory": "/", "file": "a.c"}]',
     "not read: XML, but": '<?xml version="1.0"?>\n<checkstyle><error line="1"/></checkstyle>',
+    "cppcheck's version 2": '<results><error file="a.c" line="1" msg="x"/></results>',
     "not read: HTML": "<!DOCTYPE html>\n<html></html>",
     "not read: clang-tidy's YAML": "---\nMainSourceFile: a.c\n",
     "not read: a table": "File,Line,Column\na.c,1,2\n",

@@ -1,4 +1,4 @@
-"""cppcheck's --xml, in both its versions."""
+"""cppcheck's --xml, version 2."""
 
 from collections.abc import Iterator
 from xml.etree import ElementTree
@@ -25,9 +25,10 @@ def read_cppcheck(xml: bytes) -> Iterator[Alarm]:
     except ElementTree.ParseError as error:
         raise ValueError(f"it is not well formed ({error})") from None
     for entry in results.iter("error"):
-        locations = entry.findall("location") or [entry]  # the last step comes first
+        locations = entry.findall("location")  # the last step comes first
         cwe = _position(entry, "cwe")
-        if (place := _place(locations[0])).line:  # else cppcheck speaks of its own run
+        # With no line, cppcheck speaks of its own run.
+        if locations and (place := _place(locations[0])).line:
             yield Alarm(
                 place=place,
                 message=entry.get("msg", ""),

@@ -57,10 +57,11 @@ _JSON_FORMATS = (
     _JsonFormat("JSON from Infer", _key("qualifier|bug_trace"), read_infer),
     _JsonFormat("JSON from Semgrep", _key("check_id|scanned"), read_semgrep),
 )
-_CPPCHECK = re.compile(r"<cppcheck |<error [^<>]*\bmsg=")
 _XML_FORMATS = (
     _XmlFormat("plist", "plist", re.compile("<key>(diagnostics|clang_version)<"), read_plist),
-    _XmlFormat("XML from cppcheck", "results", _CPPCHECK, read_cppcheck),
+    _XmlFormat(
+        "XML from cppcheck", "results", re.compile('<cppcheck |<results version="2"'), read_cppcheck
+    ),
 )
 _BINARY = {
     "PK\3\4": "a zip archive",
@@ -76,7 +77,7 @@ _FOREIGN_JSON = {
 }
 _FOREIGN_TEXT = {
     r"\s*<(?i:!doctype html|html)": "HTML",
-    r"\s*<[?!]?[A-Za-z]": "XML, but not cppcheck's or clang's",
+    r"\s*<[?!]?[A-Za-z]": "XML, but not clang's plist or cppcheck's version 2",
     r"---\s+MainSourceFile:": "clang-tidy's YAML of fixes",
     r"(?i)(?=.*\b(file|path))(?=.*\bline)(.*?[,;\t]){2}": "a table such as CSV",
 }
@@ -104,6 +105,8 @@ def _json_format(text: str) -> _JsonFormat | None:
 
 def _without_nulls(fields: Unchecked) -> Unchecked:
     """Tools write null for a field that they have no value for."""
+    if None not in fields.values():
+        return fields
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -74,7 +74,8 @@ class _RunReader:
     def _path(self, artifact: sarif.ArtifactLocation) -> str:
         """3.4.4: a base that the run does not define leaves the path relative."""
         if not artifact.uri:
-            artifact = convert(_entry(self._run.artifacts, artifact.index), sarif.Artifact).location
+            listed = _entry(self._run.artifacts, convert(artifact.index, int))
+            artifact = convert(listed, sarif.Artifact).location
         uri = artifact.uri
         for _ in range(_MOST_BASES):
             base = self._run.original_uri_base_ids.get(artifact.uri_base_id)
@@ -100,8 +101,8 @@ class _RunReader:
             step = convert(own, sarif.ThreadFlowLocation)
             if shared := _entry(self._run.thread_flow_locations, step.index):  # 3.38.2
                 step = convert(shared | own, sarif.ThreadFlowLocation)
-            location = step.location
-            yield FlowStep(self._place(location), location.message.text, step.nesting_level)
+            message = convert(step.location.message or {}, sarif.Message)
+            yield FlowStep(self._place(step.location), message.text, step.nesting_level)
 
     def _find_rule(self, reference: sarif.Reference) -> tuple[sarif.Rule, sarif.ToolComponent]:
         """Some tools leave out the extension that holds the rule."""
@@ -161,9 +162,9 @@ class _RunReader:
         return Alarm(
             place=self._place(location),
             message=_text(result.message, rule, component),
-            rule=result.rule_id or result.rule.id or rule.id,
+            rule=result.rule_id or result.rule.id or convert(rule.id, str),
             level="style" if is_lint else level,
-            column=position(location.physical_location.region.start_column),
+            column=position(convert(location.physical_location.region.start_column, int)),
             flow=flow,
             cwes=cwes_in(*tags),
         )

@@ -1,7 +1,7 @@
 """The parts of SARIF 2.1.0 that are read, with the standard's names.
 
-Tools are sloppy. So every field has a default, and of a table such as the rules only those entries
-are checked that a result refers to.
+Tools are sloppy. So every field has a default, and what may go unused, such as a rule that no
+result refers to, is `Unchecked` or `object` here, and is converted where it is used.
 """
 
 from msgspec import Struct, field
@@ -19,7 +19,7 @@ class Message(Struct, frozen=True):
 class ArtifactLocation(Struct, frozen=True, rename="camel"):
     uri: str = ""
     uri_base_id: str = ""
-    index: int = -1
+    index: object = -1
 
 
 class Artifact(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Artifact(Struct, frozen=True):
 
 class Region(Struct, frozen=True, rename="camel"):
     start_line: int = 0
-    start_column: int = 0
+    start_column: object = 0
 
 
 class PhysicalLocation(Struct, frozen=True, rename="camel"):
@@ -44,7 +44,7 @@ class LogicalLocation(Struct, frozen=True, rename="camel"):
 class Location(Struct, frozen=True, rename="camel"):
     physical_location: PhysicalLocation = PhysicalLocation()
     logical_locations: tuple[Unchecked, ...] = ()
-    message: Message = Message()
+    message: object = None
 
 
 class ThreadFlowLocation(Struct, frozen=True, rename="camel"):
@@ -67,7 +67,7 @@ class Reference(Struct, frozen=True, rename="camel"):
     index: int = -1
     guid: object = None
     id: str = ""
-    name: str = ""
+    name: object = ""
     tool_component: "Reference | None" = None
 
 
@@ -81,7 +81,7 @@ class Configuration(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True, rename="camel"):
-    id: str = ""
+    id: object = ""
     default_configuration: Configuration = Configuration()
     message_strings: Unchecked = field(default_factory=dict)
     relationships: tuple[Relationship, ...] = ()

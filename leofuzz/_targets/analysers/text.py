@@ -14,9 +14,8 @@ _POSITION = r"(?P<line>\d{1,9})(?:[:,](?P<column>\d{1,9}))?"
 _FORMS = (
     re.compile(rf":{_POSITION}: *{_LEVEL}: *(?P<code>)"),
     re.compile(rf"\({_POSITION}\) ?: {_LEVEL}(?: (?P<code>\w+))?: *"),  # MSVC
-    re.compile(rf":{_POSITION}\]: \({_LEVEL}\) *(?P<code>)"),  # cppcheck 1
 )
-_PREFIX = re.compile(r".*(?:\] (?:-> )?|\dZ |[|>] | (?=/)(?<!\w ))|^[\s`*-]*\[?")
+_PREFIX = re.compile(r".*(?:\] |\dZ |[|>] | (?=/)(?<!\w ))|^[\s`*-]*\[?")
 _TAG = re.compile(r" \[([^\[\] ]{1,200})\]\W*$")
 _PROJECT = re.compile(r" \[[^\[\]]*\.vcxproj\]")
 _ASIDE = re.compile(r"expanded from|declared|defined here|definition|instantiation|in expansion")
@@ -30,7 +29,7 @@ _DRAWN_EVENT = re.compile(r"[|│] +\(\d+\) (.*)")
 def _alarm_in(line: str) -> Alarm | None:
     if not (match := next(filter(None, (form.search(line) for form in _FORMS)), None)):
         return None
-    path = _PREFIX.sub("", line[: match.start()], count=1).lstrip("[")
+    path = _PREFIX.sub("", line[: match.start()], count=1)
     message, tags = _PROJECT.sub("", line[match.end() :]).strip(), list[str]()
     while (tag := _TAG.search(message)) and (not tags or cwes_in(tag[1])):
         message = message[: tag.start()].rstrip()
