@@ -52,7 +52,7 @@ def _search_options(language: str) -> Iterator[Option]:
             yield from ((flag, folder or ".") for folder in folders.split(":"))
 
 
-def remember(
+def describe(
     source: Input, command: Command, options: Iterable[Option], read: Iterable[str]
 ) -> Compilation:
     is_cxx_driver = command.compiler.name == "clang++"

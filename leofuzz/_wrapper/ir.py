@@ -82,6 +82,10 @@ def _inlined_away(bitcode: bytes, known: Set[str], tools: Tools) -> set[str]:
     return {name for name in wanted if not hasattr(c_library, name)}
 
 
+# The next two edit the text that clang prints. None of LLVM's tools makes these changes, and a
+# plugin would have to be compiled in the middle of an ordinary `-O2 -c`.
+
+
 def _with_inline_bodies(text: bytes, names: set[str]) -> bytes:
     """A C99 `inline` function may have no other definition, so its body has to serve as one."""
 
@@ -119,6 +123,17 @@ def front_end(
     return bitcode, set()
 
 
+def without_main(bitcode: bytes, tools: Tools) -> bytes:
+    """The module, with its `main` under another name."""
+    from tempfile import NamedTemporaryFile
+
+    with NamedTemporaryFile("w", prefix="leofuzz-cc-") as renames:
+        for kind in ("function", "global alias"):
+            print(f"{kind}: {{source: main, target: main.unused}}", file=renames, flush=True)
+        flags = ["-passes=rewrite-symbols", f"-rewrite-map-file={renames.name}", "-o", "-"]
+        return tools.run("opt", flags, bitcode)
+
+
 def _compilation(
     source: Input, command: Command, tools: Tools, rule: Path | None
 ) -> compilation.Compilation | None:
@@ -131,7 +146,7 @@ def _compilation(
             listed = tools.compile([*_kept_flags(command), "-w", "-M", *source.words])
         except ToolError:
             return None
-    return compilation.remember(source, command, _kept_options(command), dependencies.parse(listed))
+    return compilation.describe(source, command, _kept_options(command), dependencies.parse(listed))
 
 
 def embedded_record(

@@ -14,7 +14,7 @@ from leofuzz._errors import InputError
 from leofuzz._wrapper.elf import Elf
 
 SECTION = ".leofuzz"
-MODULE, RECIPE = b"LFm1", b"LFr1"
+MODULE, LINK_INFO = b"LFm1", b"LFr1"
 
 _HEADER = struct.Struct("<4sQ")
 
@@ -29,7 +29,7 @@ def split(section: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(section):
         end = start + _HEADER.size + int.from_bytes(section[start + 4 : start + 12], "little")
-        if end > len(section) or not section.startswith((MODULE, RECIPE), start):
+        if end > len(section) or not section.startswith((MODULE, LINK_INFO), start):
             raise _damage()
         yield section[start:end]
         start = end

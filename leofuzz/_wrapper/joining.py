@@ -59,24 +59,24 @@ def join_parts(
         _link_part(lookup[0], modules, output, stored)
         return
     symbols = {part: modules.symbols(part.records) for part in lookup}
-    private, rivals = _bind(lookup, symbols)
-    if any(max(parts, key=startup.index) is not parts[0] for parts in rivals):
+    private, duplicates = _bind(lookup, symbols)
+    if any(max(parts, key=startup.index) is not parts[0] for parts in duplicates):
         startup = [*reversed(lookup)]  # one order decides both who wins and who starts first
     paths = []
     for part in (part for part in startup if part.records):
         path = _link_part(part, modules, modules.new_path())
         public = symbols[part].defined - private[part]
         paths.append(modules.internalise(path, public) if private[part] else path)
-    modules.link([stored, *paths], output, last_wins=bool(rivals))
+    modules.link([stored, *paths], output, last_wins=bool(duplicates))
 
 
 def _binding(unit: Unit, lookup: Sequence[Unit], modules: Modules) -> Binding:
     if len(lookup) == 1:
-        return Binding(unit.recipe.flags)
+        return Binding(unit.link_info.flags)
     exports = unit.file.defined() | ({"main"} if unit is lookup[0] else set())
     hidden = modules.symbols(unit.records).defined - exports
     bound = unit.file.bound_to_itself()
-    return Binding(unit.recipe.flags, tuple(sorted(hidden)), tuple(sorted(bound)))
+    return Binding(unit.link_info.flags, tuple(sorted(hidden)), tuple(sorted(bound)))
 
 
 def join(
@@ -87,7 +87,7 @@ def join(
     output: Path,
 ) -> None:
     libraries = {str(unit.path): ir_section.fingerprint(unit.file) for unit in lookup[1:]}
-    merged = replace(link_info.merge(unit.recipe for unit in lookup), libraries=libraries)
+    merged = replace(link_info.merge(unit.link_info for unit in lookup), libraries=libraries)
     paths = [unit.path for unit in lookup]
     made = Provenance(
         tuple(tuple(map(provenance.module_of, unit.records)) for unit in lookup),

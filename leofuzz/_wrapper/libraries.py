@@ -16,26 +16,26 @@ class Unit:
     path: Path
     file: Elf
     records: list[bytes]  # of IR
-    recipe: LinkInfo
+    link_info: LinkInfo
 
 
 def _load(path: Path) -> Unit | None:
     file = elf.read(path)
     if file is None or not file.section(ir_section.SECTION):
         return None
-    recipes = (
+    infos = (
         link_info.decode(ir_section.unpack(each))
-        for each in ir_section.records(file, ir_section.RECIPE)
+        for each in ir_section.records(file, ir_section.LINK_INFO)
     )
     return Unit(
-        path.resolve(), file, ir_section.records(file, ir_section.MODULE), link_info.merge(recipes)
+        path.resolve(), file, ir_section.records(file, ir_section.MODULE), link_info.merge(infos)
     )
 
 
 def _needed_by(unit: Unit, folders: tuple[Path, ...]) -> list[Unit]:
     """Those that its link named, or else, if they have moved, what the loader would find."""
     named: dict[str, Unit] = {}
-    for path in map(Path, unit.recipe.libraries):
+    for path in map(Path, unit.link_info.libraries):
         if library := _load(path):
             named[Path(library.file.soname() or path).name] = library
     origin = str(unit.path.parent)

@@ -12,7 +12,6 @@ from leofuzz._wrapper.elf import Elf
 from leofuzz._wrapper.link_info import LinkInfo, NativeObject
 from leofuzz._wrapper.link_line import LinkedFile, LinkLine
 from leofuzz._wrapper.modules import Modules
-from leofuzz._wrapper.wrapping import without_main
 
 _HARNESS = "LLVMFuzzerTestOneInput"
 _BITCODE_MAGIC = b"BC\xc0\xde"
@@ -24,14 +23,14 @@ def _is_fuzzing_engine(file: Elf) -> bool:
 
 
 @dataclass
-class Gathering:
+class LinkContents:
     modules: Modules
     records: list[bytes]  # of IR; at first, those that the linker put in its output
     archives: list[Path] = field(default_factory=list)  # those with IR
     _flags: list[str] = field(default_factory=list)
     _objects: list[NativeObject] = field(default_factory=list)
     _libraries: dict[str, int] = field(default_factory=dict)
-    _carriers: list[tuple[str, Elf]] = field(default_factory=list)  # objects with IR, taken or not
+    _with_ir: list[tuple[str, Elf]] = field(default_factory=list)  # objects with IR, taken or not
     _has_engine: bool = False
 
     def add_sources(self, command: Command, output: Elf) -> None:
@@ -90,12 +89,12 @@ class Gathering:
                 made = compilation.decode(ir_section.note(record))
                 note = compilation.encode(made and made._replace(has_unused_main=True))
                 self.records[index] = ir_section.pack(
-                    ir_section.MODULE, without_main(bitcode, tools), note
+                    ir_section.MODULE, ir.without_main(bitcode, tools), note
                 )
 
     def _add_object(self, name: str, file: Elf, *, is_member: bool) -> None:
         if file.section(ir_section.SECTION):
-            self._carriers.append((name, file))
+            self._with_ir.append((name, file))
         else:
             self._objects.append(NativeObject(name, file.data, is_member))
 
@@ -123,7 +122,7 @@ class Gathering:
         Unoptimised code may call a member that the optimised code had no need of. And `ld -r` may
         have merged an object that has IR with one that has none.
         """
-        providers = {s: each for each in reversed(self._carriers) for s in each[1].defined()}
+        providers = {s: each for each in reversed(self._with_ir) for s in each[1].defined()}
         imported, resolved = output.wanted(), output.contained()
         for each in filter(None, (elf.parse(native.data) for native in self._objects)):
             resolved |= each.defined()
@@ -142,5 +141,5 @@ class Gathering:
         for file, name in merged.items():
             self._objects.append(NativeObject(name, self._machine_code_only(file), is_member=False))
 
-    def recipe(self, line: LinkLine) -> LinkInfo:
+    def link_info(self, line: LinkLine) -> LinkInfo:
         return LinkInfo((*self._flags, *line.flags), tuple(self._objects), self._libraries)

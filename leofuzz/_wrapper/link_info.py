@@ -30,23 +30,23 @@ class LinkInfo:
     libraries: dict[str, int] = field(default_factory=dict)
 
 
-def merge(recipes: Iterable[LinkInfo]) -> LinkInfo:
+def merge(infos: Iterable[LinkInfo]) -> LinkInfo:
     """Libraries that share an object bring it once."""
     flags: list[str] = []
     objects: dict[bytes, NativeObject] = {}
     libraries: dict[str, int] = {}
-    for recipe in recipes:
-        flags += recipe.flags
-        libraries |= recipe.libraries
-        for each in recipe.objects:
+    for info in infos:
+        flags += info.flags
+        libraries |= info.libraries
+        for each in info.objects:
             if each.data not in objects or not each.is_member:
                 objects[each.data] = each
     return LinkInfo(tuple(flags), tuple(objects.values()), libraries)
 
 
-def encode(recipe: LinkInfo) -> bytes:
-    objects = [(o.name, base64.b64encode(o.data).decode(), o.is_member) for o in recipe.objects]
-    return json.dumps([recipe.flags, objects, recipe.libraries]).encode()
+def encode(info: LinkInfo) -> bytes:
+    objects = [(o.name, base64.b64encode(o.data).decode(), o.is_member) for o in info.objects]
+    return json.dumps([info.flags, objects, info.libraries]).encode()
 
 
 def decode(data: bytes) -> LinkInfo:
@@ -55,8 +55,8 @@ def decode(data: bytes) -> LinkInfo:
     return LinkInfo(tuple(flags), tuple(natives), dict(libraries))
 
 
-def as_module(recipe: LinkInfo) -> bytes:
-    text = base64.b64encode(zlib.compress(encode(recipe)))
+def as_module(info: LinkInfo) -> bytes:
+    text = base64.b64encode(zlib.compress(encode(info)))
     return b'!leofuzz.link = !{!0}\n!0 = !{!"leofuzz-link-1:' + text + b';"}\n'
 
 

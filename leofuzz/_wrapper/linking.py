@@ -8,9 +8,9 @@ from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._files import replacing, write_file
 from leofuzz._wrapper import elf, ir_section, link_info, products
 from leofuzz._wrapper.command import Command
-from leofuzz._wrapper.gathering import Gathering
 from leofuzz._wrapper.joining import join
 from leofuzz._wrapper.libraries import Unit, with_libraries
+from leofuzz._wrapper.link_contents import LinkContents
 from leofuzz._wrapper.link_line import read_link_line
 from leofuzz._wrapper.modules import Modules
 from leofuzz._wrapper.tools import Tools, warn
@@ -23,7 +23,7 @@ def _version(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _write_bitcode(program: Unit, folders: tuple[Path, ...], gathering: Gathering) -> None:
+def _write_bitcode(program: Unit, folders: tuple[Path, ...], contents: LinkContents) -> None:
     lookup, startup = with_libraries(program, folders)
     if not any(unit.records for unit in lookup):
         raise InputError(
@@ -31,7 +31,7 @@ def _write_bitcode(program: Unit, folders: tuple[Path, ...], gathering: Gatherin
         )
     bitcode = products.bitcode_path(program.path)
     with replacing(bitcode) as draft:
-        join(lookup, startup, gathering.archives, gathering.modules, draft)
+        join(lookup, startup, contents.archives, contents.modules, draft)
     products.link_beside_libtool_script(bitcode)
 
 
@@ -40,25 +40,25 @@ def _finish(command: Command, output: Path, modules: Modules) -> None:
     if file is None:
         raise InputError("it is no 64-bit ELF file, and LeoFuzz is for x86-64 Linux")
     linked = ir_section.records(file, ir_section.MODULE)
-    gathering, line = Gathering(modules, list(linked)), read_link_line(command)
-    gathering.add_sources(command, file)
+    contents, line = LinkContents(modules, list(linked)), read_link_line(command)
+    contents.add_sources(command, file)
     if not file.is_object:  # as after -r: the final link will see to the rest
         for each in line.files:
-            gathering.add_file(each)
-        gathering.complete(file)
+            contents.add_file(each)
+        contents.complete(file)
     if file.is_object or line.is_shared:
         known = set(linked)
-        added = [record for record in gathering.records if record not in known]
-        if line.is_shared and gathering.records:
+        added = [record for record in contents.records if record not in known]
+        if line.is_shared and contents.records:
             added.append(
-                ir_section.pack(ir_section.RECIPE, link_info.encode(gathering.recipe(line)))
+                ir_section.pack(ir_section.LINK_INFO, link_info.encode(contents.link_info(line)))
             )
         if added:
             file.add_section(output, ir_section.SECTION, b"".join(added))
     else:
-        gathering.drop_weak_main(command)
-        program = Unit(output, file, gathering.records, gathering.recipe(line))
-        _write_bitcode(program, line.folders, gathering)
+        contents.drop_weak_main(command)
+        program = Unit(output, file, contents.records, contents.link_info(line))
+        _write_bitcode(program, line.folders, contents)
 
 
 def _report(output: Path, error: Exception) -> None:

@@ -1,6 +1,6 @@
 """Compiles a module again as it was compiled before.
 
-What is remembered may come from anywhere. So the compiler is ours, and a flag is passed on only if
+A stored command may come from anywhere. So the compiler is ours, and a flag is passed on only if
 it is known neither to run code nor to write a file.
 """
 
@@ -14,7 +14,6 @@ from leofuzz._wrapper import dependencies, ir, ir_section
 from leofuzz._wrapper.command import Command, Option
 from leofuzz._wrapper.compilation import Compilation
 from leofuzz._wrapper.tools import Tools
-from leofuzz._wrapper.wrapping import without_main
 
 _WITH_A_VALUE = (
     r"-([DUI]|i(nclude|macros|dirafter|prefix|quote|sysroot|system|system-after)|cxx-isystem"
@@ -124,5 +123,5 @@ class Recompiler:
                 )
             read = dependencies.parse(rule.read_bytes() if rule else b"")
         if made.has_unused_main:
-            bitcode = without_main(bitcode, tools)
+            bitcode = ir.without_main(bitcode, tools)
         return ir_section.pack(ir_section.MODULE, bitcode), list(map(made.path, read))

@@ -1,5 +1,6 @@
 """Runs clang for the user, and LLVM's tools for the wrapper."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ class Tools:
         environment: Mapping[str, str] | None = None,
     ) -> None:
         self._command, self._folder, self._environment = command, folder, environment
+        self.bin_folder = command.compiler.parent
         reads_stdin = any(source.is_stdin for source in command.sources)
         self._stdin = sys.stdin.buffer.read() if reads_stdin else None  # it may be compiled twice
 
@@ -33,15 +35,21 @@ class Tools:
     def compile(self, arguments: Sequence[str]) -> bytes:
         return self.run(self._command.compiler.name, [*arguments, "-o", "-"], self._stdin or b"")
 
-    def run(self, name: str, arguments: Sequence[str | Path], stdin: bytes = b"") -> bytes:
-        tool = self._command.compiler.with_name(name)
+    def run(
+        self,
+        name: str,
+        arguments: Sequence[str | Path],
+        stdin: bytes = b"",
+        settings: Mapping[str, str] | None = None,
+    ) -> bytes:
+        tool = self.bin_folder / name
         try:
             done = subprocess.run(
                 [tool, *arguments],
                 input=stdin,
                 capture_output=True,
                 cwd=self._folder,
-                env=self._environment,
+                env={**(self._environment or os.environ), **(settings or {})},
                 close_fds=False,
                 check=False,
             )

@@ -5,49 +5,60 @@ also needs to see where the calls really go.
 """
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+from leofuzz._errors import ToolError
 from leofuzz._wrapper.modules import Modules
-from leofuzz._wrapper.tools import Tools
 
 _FLAG = "-Wl,--wrap="
+_PLUGIN_FOLDER = "llvm_pass/linking"
 
 
-def renamed(text: bytes, old: str, new: str) -> bytes:
-    """A module's text, with another name for a symbol."""
-    string_or_name = rb'("[^"\n]*")|@' + re.escape(os.fsencode(old)) + rb"(?![\w.$-])"
-    return re.sub(string_or_name, lambda match: match[1] or b"@" + os.fsencode(new), text)
+@contextmanager
+def _cache_in(folder: Path) -> Iterator[None]:
+    earlier = os.environ.get("XDG_CACHE_HOME", "")
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    try:
+        yield
+    finally:
+        os.environ["XDG_CACHE_HOME"] = earlier  # empty counts as unset
 
 
-def without_main(bitcode: bytes, tools: Tools) -> bytes:
-    text = renamed(tools.run("llvm-dis", ["-o", "-"], bitcode), "main", "main.unused")
-    return tools.run("llvm-as", ["-o", "-"], text)
+@cache
+def _plugin(modules: Modules) -> Path:
+    """LLVM's own rewrite-symbols cannot give a function a name that its module has already."""
+    from leofuzz._listener import Silence
+    from leofuzz._toolchain import llvm
+    from leofuzz._toolchain.cache import pass_plugin
+
+    toolchain = next(t for t in llvm.installed() if t.bin_folder == modules.tools.bin_folder)
+    try:
+        return pass_plugin(toolchain, Silence(), _PLUGIN_FOLDER)
+    except ToolError:  # without a cache, the wrapper is only slower
+        with _cache_in(modules.new_path()):
+            return pass_plugin(toolchain, Silence(), _PLUGIN_FOLDER)
 
 
-def _redirect(text: bytes, old: str, new: str) -> bytes:
-    """Makes a module that only declares the function `old` use `new` in its place."""
-    old_name, new_name = (b"@" + re.escape(os.fsencode(name)) for name in (old, new))
-    declaration = re.search(rb"(?m)^declare [^@\n]*" + old_name + rb"\(.*\n", text)
-    if declaration is None:
-        return text
-    if re.search(rb"(?m)^(declare|define) [^@\n]*" + new_name + rb"\(", text):
-        text = text.replace(declaration[0], b"")
-    return renamed(text, old, new)
+def _redirects(names: Sequence[str], defined: Set[str]) -> Iterator[str]:
+    """Where `f` has no IR, `__real_f` is left for the linker."""
+    for name in names:
+        yield f"{name} __wrap_{name}"
+        if name in defined:
+            yield f"__real_{name} {name}"
 
 
 def wrapped_paths(records: Sequence[bytes], flags: Sequence[str], modules: Modules) -> list[Path]:
-    """The modules as files. Where `f` has no IR, `__real_f` is left for the linker."""
+    """The modules as files."""
     paths = modules.paths(records)
     names = [flag.removeprefix(_FLAG) for flag in flags if flag.startswith(_FLAG)]
     defined = modules.symbols(records).defined if names else frozenset()
+    settings = {"LEOFUZZ_REDIRECTS": "\n".join(_redirects(names, defined))}
     for index, path in enumerate(paths):
         if any(os.fsencode(name) in path.read_bytes() for name in names):
-            text = modules.tools.run("llvm-dis", [path, "-o", "-"])
-            for name in names:
-                text = _redirect(text, name, f"__wrap_{name}")
-                if name in defined:
-                    text = _redirect(text, f"__real_{name}", name)
-            paths[index] = modules.write(modules.tools.run("llvm-as", ["-o", "-"], text))
+            paths[index] = modules.new_path()
+            pipeline = [f"-load-pass-plugin={_plugin(modules)}", "-passes=leofuzz-redirect"]
+            modules.tools.run("opt", [*pipeline, path, "-o", paths[index]], settings=settings)
     return paths

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from leofuzz._errors import InputError
 from leofuzz._jobs.patch.changes import WHOLE_PROGRAM, Changes
-from leofuzz._jobs.patch.placing import PlacedFile, Placer
+from leofuzz._jobs.patch.placing import Placer
 from leofuzz._listener import Silence
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.diffs import ChangedFile, Row, parse_diff, read_diff
@@ -63,6 +63,21 @@ def test_any_diff_is_read_back(old, new, context):
         assert (first.path, applied(old, first), second) == ("a.c", new, first)
 
 
+def new_line(change, old_line):
+    """None if the patch has removed it."""
+    shift = 0
+    for hunk in sorted(change.hunks, key=lambda each: each.new_start):
+        old = hunk.new_start - shift
+        for row in hunk.rows:
+            if row.mark != "+" and old >= old_line:
+                return None if (row.mark, old) == ("-", old_line) else old_line + shift
+            if old > old_line:
+                return old_line + shift
+            old += row.mark != "+"
+            shift += (row.mark == "+") - (row.mark == "-")
+    return old_line + shift
+
+
 @given(st.permutations(range(12)), st.integers(0, 12), st.integers(0, 3))
 def test_an_old_line_is_followed_through_the_diff(order, count, context):
     old = list(map(str, range(12)))
@@ -72,7 +87,7 @@ def test_an_old_line_is_followed_through_the_diff(order, count, context):
         for x in [line] * (int(line) in order[:count]) + ["+"] * (int(line) in order[::3])
     ]
     for change in parse_diff(diff_of(old, new, context=context)):
-        lines = [PlacedFile(change, 0).new_line(number) for number in range(1, 13)]
+        lines = [new_line(change, number) for number in range(1, 13)]
         assert lines == [new.index(line) + 1 if line in new else None for line in old]
 
 
@@ -282,7 +297,7 @@ def test_a_series_is_one_net_change(aimed, commits):
         assert applied(first, placed.change) == lines
         assert bool(placed.change.hunks) == (lines != first)
         for number, line in enumerate(first, start=1):
-            now = placed.new_line(number)
+            now = new_line(placed.change, number)
             is_moved = any(kind in "mr" for _, kind in commits)
             assert lines[now - 1] == line if now else is_moved or line not in lines
 
@@ -296,7 +311,11 @@ def test_quilts_patches_with_other_folders_and_offsets(aimed):
     [placed] = placed_by(aimed, f"Index: p-1/a.cxx\n====\n{one}{diff_of(middle, last, 'a.cxx')}")
     [hunk] = placed.change.hunks
     assert [row for row in hunk.rows if row.mark != " "] == [Row("+", "  sink = n;")]
-    assert (placed.file is not None, placed.new_line(4), placed.new_line(5)) == (True, 4, 6)
+    assert (placed.file is not None, new_line(placed.change, 4), new_line(placed.change, 5)) == (
+        True,
+        4,
+        6,
+    )
 
 
 def test_a_series_without_its_source_goes_by_its_numbers():
@@ -313,7 +332,7 @@ def test_lines_are_counted_as_clang_counts_them(work):
     diff = diff_of(old.split("\n")[:-1], new.split("\n")[:-1])
     [placed] = Placer(resolver, work.path / "prog.bc", Silence()).place(parse_diff(diff), "d")
     assert resolver.code_lines(placed.file) == [4] and placed.old_text == old.encode()
-    assert [placed.new_line(line) for line in range(3, 7)] == [3, None, None, 5]
+    assert [new_line(placed.change, line) for line in range(3, 7)] == [3, None, None, 5]
 
 
 @pytest.mark.parametrize("now", ["int tool;", "int edited_since;"])

@@ -286,7 +286,7 @@ HARMLESS = [
     ("Makefile", ["CFLAGS = -Wall -O2"], ["CFLAGS = -Wall -Wformat=2 -O2 -pedantic"]),
     ("CMakeLists.txt", ["set(P_VERSION_PATCH 15)"], ["set(P_VERSION_PATCH 16)"]),
 ]
-BEARING = [
+MAY_MATTER = [
     *((name, ["a"], ["b"]) for name in ("flags", "history.y", "limit.h.in", "gen.py", "VERSION")),
     ("Makefile", ["CFLAGS = -DA"], ["CFLAGS = -DB"]),
     ("Makefile", ["CFLAGS = -DVERSION=1"], ["CFLAGS = -DVERSION=2"]),
@@ -303,12 +303,14 @@ BEARING = [
 def test_which_other_files_are_gaps(change):
     change.place()
     placer = Placer(change.new.resolver, change.path / "p.bc", Silence())
-    for name, old, new in HARMLESS + BEARING:
+    for name, old, new in HARMLESS + MAY_MATTER:
         (change.outside / "diff").write_text(edit(name, old, new))
         placed = placer.place(read_diff(change.outside / "diff"), "diff")
         reverted = revert(change.new, placed, change.outside / "old", Silence())
         assert reverted.bitcode == change.path / "p.bc"
-        assert [name in gap for gap in reverted.gaps] == [True] * ((name, old, new) in BEARING), new
+        assert [name in gap for gap in reverted.gaps] == [True] * (
+            (name, old, new) in MAY_MATTER
+        ), new
 
 
 def test_a_rebuild_has_the_same_bitcode_and_no_environment(work):

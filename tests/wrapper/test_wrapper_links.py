@@ -112,6 +112,20 @@ def test_wrapped_functions(work):
     assert "call i32 @__wrap_atoi(" in project.ir() and "call i32 @answer(" in project.ir()
 
 
+def test_a_wrapper_beside_its_caller_and_with_no_cache(work):
+    """Its module has both names, with other types. A file is no folder even for root."""
+    beside = """
+        int answer(void), __real_answer(void), printf(const char *, ...);
+        int __wrap_answer(char *unused) { return __real_answer() + 1; }
+        int (*pointer)(void) = answer;
+        int main(void) { return printf("%d\\n", answer() + pointer()) < 0; }
+        """
+    project = Project(work, {"main.c": beside})
+    project.sh("XDG_CACHE_HOME=$PWD/main.c $CC main.c answer.c -Wl,--wrap=answer -o p")
+    assert project.output() == "86"
+    assert "@pointer = dso_local global ptr @__wrap_answer" in project.ir()
+
+
 def test_bitcode_that_is_an_input_is_not_overwritten(work):
     project = Project(work)
     project.sh("$CC -c -emit-llvm main.c -o p.bc; cp p.bc before")

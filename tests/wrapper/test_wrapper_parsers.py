@@ -104,13 +104,13 @@ def test_records_survive_being_joined_and_not_being_cut(contents, cut):
     st.lists(st.tuples(WORDS, st.binary(), st.booleans()), unique_by=lambda each: each[1]),
     st.binary(),
 )
-def test_a_recipe_is_found_among_other_bytes(flags, objects, around):
+def test_link_info_is_found_among_other_bytes(flags, objects, around):
     natives = tuple(link_info.NativeObject(*each) for each in objects)
     stored = link_info.LinkInfo(tuple(flags), natives, {os.fsdecode(around): 1})
     assert link_info.stored_in(around + link_info.as_module(stored) + around) == stored
 
 
-def test_a_damaged_recipe():
+def test_damaged_link_info():
     with pytest.raises(InputError, match="Link the program again"):
         link_info.stored_in(link_info.as_module(link_info.LinkInfo()).replace(b":e", b":f"))
 

@@ -49,7 +49,7 @@ class Changes:
         self._changed: set[str] = set()
         self._reworked: set[str] = set()
         self._foreign: list[str] = []
-        self._unaimed = 0
+        self._over_limit = 0
         self._near: dict[int, set[int]] = defaultdict(set)
         edits = [list(edits_of(each, resolver)) for each in placed]
         self._touched = {line for edit in chain(*edits) for line in edit.touched}
@@ -60,16 +60,18 @@ class Changes:
                 targets = self._guessed(own) | targets
             self._add_file(each, own, targets, is_guess=is_guess)
             if doubts and not each.is_compiled:
-                self._aim_anywhere(doubts[0])
+                self._target_whole_program(doubts[0])
         for line, remark in sorted(targets.items()):
-            self._aim(posixpath.basename(resolver.program.files[line.file]), line, remark)
-        if self._unaimed:
+            self._add_target(posixpath.basename(resolver.program.files[line.file]), line, remark)
+        if self._over_limit:
             excuse = f"at most {MOST_OUTSIDE} lines outside the diff are targets"
-            self.subjects.append(Subject(f"{self._unaimed:,} more lines", False, excuse=excuse))
+            self.subjects.append(Subject(f"{self._over_limit:,} more lines", False, excuse=excuse))
         if differences and differences.has_unplaced and not self.aims:
-            self._aim_anywhere("a library, an object or the list of constructors has changed")
+            self._target_whole_program(
+                "a library, an object or the list of constructors has changed"
+            )
         if differences and gaps and not self.aims:
-            self._aim_anywhere(gaps[0])
+            self._target_whole_program(gaps[0])
 
     @property
     def facts(self) -> PatchFacts:
@@ -81,7 +83,7 @@ class Changes:
         """The lines near each target in its function, where its fault is likeliest to show."""
         return tuple(Spot(file, tuple(sorted(lines))) for file, lines in self._near.items())
 
-    def _aim_anywhere(self, why: str) -> None:
+    def _target_whole_program(self, why: str) -> None:
         """For a change that has no line."""
         if not any(aim.text == WHOLE_PROGRAM for aim in self.aims):
             entry = self._resolver.function(
@@ -96,7 +98,7 @@ class Changes:
         return {
             line: "" if edit.added else _REMARKS[Change.GAP]
             for edit in sorted(edits, key=lambda each: bool(each.added))
-            for line in edit.added or edit.corpus_sync
+            for line in edit.added or edit.neighbours
         }
 
     def _found(self, differences: Differences) -> dict[Line, str]:
@@ -109,7 +111,7 @@ class Changes:
         inside = {t.line: t.remark for t in chain(*found) if t.line in self._touched}
         turns = zip_longest(*([t for t in each if t.line not in inside] for each in found))
         outside = {target.line: target.remark for target in chain(*turns) if target}
-        self._unaimed = max(len(outside) - MOST_OUTSIDE, 0)
+        self._over_limit = max(len(outside) - MOST_OUTSIDE, 0)
         return inside | dict(islice(outside.items(), MOST_OUTSIDE))
 
     def _in_function(self, function: ChangedFunction) -> Iterator[_Target]:
@@ -137,24 +139,24 @@ class Changes:
         for edit in edits:
             lines = sorted(edit.touched.intersection(targets))
             for line in lines:
-                self._aim(name, line, targets.pop(line))
+                self._add_target(name, line, targets.pop(line))
             if is_guess and edit.is_elsewhere:
-                self._aim_anywhere(f"{name}:{edit.span} may change code anywhere")
-            if placed.file is not None and not lines and not self._has_aimed(edit):
+                self._target_whole_program(f"{name}:{edit.span} may change code anywhere")
+            if placed.file is not None and not lines and not self._has_target(edit):
                 why = "these lines have no code, or the same as before"
                 self.subjects.append(Subject(f"{name}:{edit.span}", False, remarks=(why,)))
         for hunk in placed.lost if is_guess and placed.file is not None else ():
             excuse = "the source does not have this hunk's text"
             self.subjects.append(Subject(f"{name}:{hunk.new_start}", False, excuse=excuse))
-            self._aim_anywhere(f"a hunk of {name} was not found")
+            self._target_whole_program(f"a hunk of {name} was not found")
 
-    def _has_aimed(self, edit: Edit) -> bool:
+    def _has_target(self, edit: Edit) -> bool:
         return any(self._spelled(*line) in self._changed for line in edit.touched)
 
     def _spelled(self, file: int, number: int) -> str:
         return f"{posixpath.normpath(self._resolver.program.files[file])}:{number}"
 
-    def _aim(self, name: str, line: Line, remark: str) -> None:
+    def _add_target(self, name: str, line: Line, remark: str) -> None:
         resolver = self._resolver
         place, label = resolver.line(*line), self._labels.unique(f"{name}:{line.number}")
         function = resolver.program.subprograms[min(resolver.subprograms_at(*line))]

@@ -20,12 +20,12 @@ class Edit:
 
     span: str  # its lines in the new file, as in 10-12
     added: frozenset[Line] = frozenset()
-    corpus_sync: frozenset[Line] = frozenset()  # in the function that has lost code
+    neighbours: frozenset[Line] = frozenset()  # in the function that has lost code
     is_elsewhere: bool = False  # it may bear on other lines, as a macro or a declaration does
 
     @property
     def touched(self) -> frozenset[Line]:
-        return self.added | self.corpus_sync
+        return self.added | self.neighbours
 
 
 def _has_code(lines: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
-from leofuzz._static.resolve import Resolver
+from leofuzz._static.resolve import Resolver, likeness
 from leofuzz._static.sources import is_system_header
 from leofuzz._targets.diffs import MOST_MIB, ChangedFile, Hunk
 from leofuzz._targets.series import History, contradictions, histories
@@ -36,20 +36,6 @@ class PlacedFile:
     old_source: Path | None = None  # where it was, if it is renamed
     old_text: bytes | None = None  # with the hunks that were found undone
 
-    def new_line(self, old_line: int) -> int | None:
-        """None if the patch has removed it."""
-        shift = 0
-        for hunk in sorted(self.change.hunks, key=lambda each: each.new_start):
-            old = hunk.new_start - shift
-            for row in hunk.rows:
-                if row.mark != "+" and old >= old_line:
-                    return None if (row.mark, old) == ("-", old_line) else old_line + shift
-                if old > old_line:
-                    return old_line + shift
-                old += row.mark != "+"
-                shift += (row.mark == "+") - (row.mark == "-")
-        return old_line + shift
-
 
 class _Attempt(NamedTuple):
     placed: PlacedFile
@@ -68,8 +54,8 @@ def source_text(path: Path) -> str | None:
 
 
 def _shared_parts(path: Path, name: str) -> int:
-    pairs = list(zip(reversed(path.parts), reversed(Path(name).parts), strict=False))
-    return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    parts = list(Path(name).parts)
+    return min(likeness(list(path.parts), parts), len(parts))
 
 
 def _root(path: Path, name: str) -> Path:
@@ -222,9 +208,9 @@ class Placer:
 
     def _former(self, history: History, roots: Sequence[Path]) -> Path | None:
         """A deleted file's path. `roots` are the folders in which the diff's other files are."""
-        homes = {path.parent for path in self._compiled if SOURCE.search(path.name)}
+        source_folders = {path.parent for path in self._compiled if SOURCE.search(path.name)}
         paths = (folder / history.old_name for folder in reversed(self._folders))
-        guesses = (path for path in paths if path.parent in homes)
+        guesses = (path for path in paths if path.parent in source_folders)
         return roots[0] / history.old_name if roots else next(guesses, None)
 
     def _in_program(self, history: History, path: Path) -> _Attempt:

@@ -38,7 +38,7 @@ class Completion:
     def complete(self, units: Sequence[list[bytes]]) -> None:
         """Adds to each unit's records. Raises Impossible if the program would not link."""
         self._add_entry(units)
-        units[0].extend(self._acting_unasked(units))
+        units[0].extend(self._linked_without_reference(units))
         while missing := self._missing(units):
             found = next(self._providers(missing), None)
             if found is None or any(found[1] in unit for unit in units):
@@ -61,12 +61,14 @@ class Completion:
                 return
         raise Impossible(f"the old code has no {entry}")
 
-    def _acting_unasked(self, units: Sequence[list[bytes]]) -> Iterator[bytes]:
+    def _linked_without_reference(self, units: Sequence[list[bytes]]) -> Iterator[bytes]:
         """Deleted neighbours that nothing names: they have constructors, or replace a function."""
-        homes = {real(each.path(each.source)).parent for each in self.made.compilations}
+        folders = {real(each.path(each.source)).parent for each in self.made.compilations}
         for source, record in self._deleted.items():
             own, listed = self.modules.symbols([record]), list(map(self.modules.symbols, units))
-            if real(source).parent not in homes or any(own.strong & each.strong for each in listed):
+            if real(source).parent not in folders or any(
+                own.strong & each.strong for each in listed
+            ):
                 continue
             replaces = any(own.strong & (each.wanted | each.defined) for each in listed)
             if replaces or b"llvm.global_ctors" in ir_section.unpack(record):

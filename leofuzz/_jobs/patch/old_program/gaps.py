@@ -42,14 +42,14 @@ def _names(code: str, name: str) -> bool:
     return f"\0{name}\0" in code or f"/{name}\0" in code
 
 
-class Bearing:
+class GapFinder:
     """Its methods return a gap, or None."""
 
     def __init__(
-        self, files: Sequence[PlacedFile], read: Collection[Path], recipe: LinkInfo
+        self, files: Sequence[PlacedFile], read: Collection[Path], link_info: LinkInfo
     ) -> None:
         """`read` has the real paths of the files that the program was compiled from."""
-        self._read, self._recipe = read, recipe
+        self._read, self._link_info = read, link_info
         self._changed = {real(each.source) for each in files if each.source}
         self._lists = FileLists([each.change for each in files])
         self._text = cache(lambda path: source_text(path) or "")
@@ -59,7 +59,7 @@ class Bearing:
         name = placed.change.name
         if SOURCE.search(name) or not placed.change.old_path:
             return None
-        for each in self._recipe.objects:
+        for each in self._link_info.objects:
             if (file := elf.parse(each.data)) and file.section(".comment"):  # assembly has none
                 return f"{each.name} may include {name}, and leofuzz-cc has no IR of it"
         return self._in_machine_code(name)
@@ -70,7 +70,11 @@ class Bearing:
             return self._in_machine_code(name) or self._in_generated_code(placed)
         if change.is_binary and self._is_product(placed):
             return self._in_machine_code(name)
-        if self._is_prose(Path(name)) or self._is_aside(placed) or self._is_regenerated(name):
+        if (
+            self._is_prose(Path(name))
+            or self._is_in_side_folder(placed)
+            or self._is_regenerated(name)
+        ):
             return None
         if not BUILD_FILE.fullmatch(Path(name).name):
             # A new file is used only if something else changes too, to name it.
@@ -87,11 +91,11 @@ class Bearing:
 
     def _in_machine_code(self, name: str) -> str | None:
         own = Path(name).name
-        for each in self._recipe.objects:
+        for each in self._link_info.objects:
             is_its_object = stem(each.name.rpartition("(")[2]) == stem(own)
             if (is_its_object and not HEADER.search(own)) or _names(os.fsdecode(each.data), own):
                 return f"{each.name} may be made from {name}, and leofuzz-cc has no IR of it"
-        for path in (Path(flag) for flag in self._recipe.flags if flag.startswith("/")):
+        for path in (Path(flag) for flag in self._link_info.flags if flag.startswith("/")):
             if path.name == own or _names(self._text(path), own):
                 return f"{path.name} may be made from {name}, and leofuzz-cc did not compile it"
         return None
@@ -117,7 +121,7 @@ class Bearing:
         names = (f"{name}.", f"{name.replace('.', '_')}.", f"{path.stem}.inc")
         return not any(each.name.startswith(names) for each in self._read)
 
-    def _is_aside(self, placed: PlacedFile) -> bool:
+    def _is_in_side_folder(self, placed: PlacedFile) -> bool:
         """In a folder of tests or the like. A harness that is there is built by what is there."""
         path = Path(placed.change.name)
         if not any(map(_SIDE_FOLDER.fullmatch, path.parts[:-1])) or self._generated_from(path.name):
@@ -125,8 +129,8 @@ class Bearing:
         is_test = path.suffix == ".sh" and "build" not in path.name
         if is_test or not (BUILD_FILE.fullmatch(path.name) or _GRAMMAR.fullmatch(path.name)):
             return True
-        home = real(placed.source).parent if placed.source else None
-        return not (home and any(each.is_relative_to(home) for each in self._read))
+        folder = real(placed.source).parent if placed.source else None
+        return not (folder and any(each.is_relative_to(folder) for each in self._read))
 
     def _generated_from(self, name: str) -> list[Path]:
         if _GRAMMAR.fullmatch(name):

@@ -27,7 +27,7 @@ class Impossible(Exception):
     """The old program cannot be made. The message says why."""
 
 
-def complaint(error: Exception) -> str:
+def first_error(error: Exception) -> str:
     """A tool's first error."""
     lines = re.sub(r"^\S+ failed: ", "", str(error)).split("\n")
     return next((line for line in lines if "error" in line), lines[0]).strip()[:300]
@@ -109,7 +109,7 @@ class Rebuilder:
                 spellings |= missed
         except ToolError as error:
             raise Impossible(
-                f"the old {made.source} does not compile: {complaint(error)}"
+                f"the old {made.source} does not compile: {first_error(error)}"
             ) from None
         if compiler.refused:
             self.gaps.add(
@@ -123,7 +123,7 @@ class Rebuilder:
             if (placed := self._changed.get(path)) and path != self._real(made.path(made.source)):
                 if placed.change.old_path is None:
                     self.gaps.add(f"the old code still includes {placed.change.name}, which is new")
-                elif gap := unfinished(placed):
+                elif gap := why_not_reverted(placed):
                     self.gaps.add(gap)
 
     def _clock_flags(self, made: Compilation, new_record: bytes | None) -> Iterator[str]:
@@ -148,7 +148,7 @@ class Rebuilder:
         return self._strings(self._bitcode)
 
 
-def unfinished(placed: PlacedFile) -> str | None:
+def why_not_reverted(placed: PlacedFile) -> str | None:
     """What keeps a file from being its old self."""
     name = placed.change.name
     if placed.change.old_path is None:

@@ -10,10 +10,15 @@ from tempfile import TemporaryDirectory
 
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
-from leofuzz._jobs.patch.old_program.bearing import Bearing
 from leofuzz._jobs.patch.old_program.completing import Completion, is_deleted_source
+from leofuzz._jobs.patch.old_program.gaps import GapFinder
 from leofuzz._jobs.patch.old_program.overlay import real
-from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder, complaint, unfinished
+from leofuzz._jobs.patch.old_program.rebuilding import (
+    Impossible,
+    Rebuilder,
+    first_error,
+    why_not_reverted,
+)
 from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile
 from leofuzz._listener import Listener
 from leofuzz._static.build import Opened
@@ -62,14 +67,14 @@ def _gaps(
     *,
     is_all_read: bool,
 ) -> Iterator[str]:
-    bearing = Bearing(placed, read, new.link_inputs.stored)
+    finder = GapFinder(placed, read, new.link_inputs.stored)
     for each in placed:
         name, is_touched = each.change.name, any(each is other for other in touched)
         if not is_all_read and _may_be_compiled(each) and not (is_touched and SOURCE.search(name)):
             yield f"{name} may be in objects that do not say how they were compiled"
         if is_touched:
-            yield from filter(None, [unfinished(each) or bearing.of_read(each)])
-        elif (is_all_read or not each.is_compiled) and (gap := bearing.of_unread(each)):
+            yield from filter(None, [why_not_reverted(each) or finder.of_read(each)])
+        elif (is_all_read or not each.is_compiled) and (gap := finder.of_unread(each)):
             yield gap
 
 
@@ -79,8 +84,10 @@ def _may_be_compiled(placed: PlacedFile) -> bool:
 
 
 def _has_lost_a_source(placed: Sequence[PlacedFile], read: Collection[Path]) -> bool:
-    homes = {path.parent for path in read if SOURCE.search(path.name)}
-    return any(p.source and is_deleted_source(p) and real(p.source).parent in homes for p in placed)
+    folders = {path.parent for path in read if SOURCE.search(path.name)}
+    return any(
+        p.source and is_deleted_source(p) and real(p.source).parent in folders for p in placed
+    )
 
 
 @dataclass(frozen=True)
@@ -101,8 +108,8 @@ class _Reversal:
         for each in touched:
             if each.source and claims[real(each.source)] > 1:
                 raise Impossible(f"the diff has {each.source} under two names")
-        if touched and all(unfinished(each) and not each.change.hunks for each in touched):
-            raise Impossible(unfinished(touched[0]))
+        if touched and all(why_not_reverted(each) and not each.change.hunks for each in touched):
+            raise Impossible(why_not_reverted(touched[0]))
 
     def build(self, scratch: Path, output: Path) -> list[str]:
         """Returns the gaps that only compiling shows."""
@@ -153,5 +160,5 @@ def revert(new: Opened, placed: Sequence[PlacedFile], folder: Path, listener: Li
     except Impossible as reason:
         return Reverted(None, tuple(dict.fromkeys((str(reason), *gaps))))
     except (LeoFuzzError, OSError) as error:
-        return Reverted(None, (f"the old code cannot be joined: {complaint(error)}", *gaps))
+        return Reverted(None, (f"the old code cannot be joined: {first_error(error)}", *gaps))
     return Reverted(output, tuple(dict.fromkeys(gaps)))
