@@ -6,14 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from leofuzz._digests import digest_of as digest_of
-from leofuzz._digests import file_digest as file_digest
-from leofuzz._locks import is_locked as is_locked
-from leofuzz._locks import locked as locked
-from leofuzz._records import read_record as read_record
-from leofuzz._records import read_user_record as read_user_record
-from leofuzz._records import to_json as to_json
-from leofuzz._user_text import read_user_text as read_user_text
+from leofuzz._digests import digest_of
 
 _RESERVE_NAME, _RESERVE_BYTES = ".reserve", 4 << 20  # a guess at a finding and a large record
 _LONGEST_ROW_BYTES = 4096

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
-from leofuzz._files import file_digest
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import FuzzOptions, SearchOptions
 from leofuzz._output import folder

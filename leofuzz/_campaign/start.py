@@ -16,11 +16,13 @@ from leofuzz._campaign.minimiser import Minimiser
 from leofuzz._campaign.seeds import BUILT_IN
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._digests import digest_of
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.settings import EngineSettings
 from leofuzz._errors import InputError, ToolError
-from leofuzz._files import digest_of, locked, reserving
+from leofuzz._files import reserving
 from leofuzz._listener import HeldNotes, Listener
+from leofuzz._locks import locked
 from leofuzz._options import ExecutorKind, FuzzOptions, Until
 from leofuzz._output import folder
 from leofuzz._output.corpus_sync import CorpusSync

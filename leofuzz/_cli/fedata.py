@@ -11,7 +11,8 @@ from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError
 from leofuzz._fedata import features
 from leofuzz._fedata.features import Features
-from leofuzz._files import to_json, write_file
+from leofuzz._files import write_file
+from leofuzz._records import to_json
 from leofuzz._text import printable
 
 _PATH = click.Path(path_type=Path)

@@ -18,9 +18,11 @@ from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
 from leofuzz._cli.search_options import search_options, search_values
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
-from leofuzz._files import is_full, is_locked, to_json
+from leofuzz._files import is_full
+from leofuzz._locks import is_locked
 from leofuzz._options import FuzzOptions
 from leofuzz._output.folder import RECORD_NAME, read_campaign
+from leofuzz._records import to_json
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
 

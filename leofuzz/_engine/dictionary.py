@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
 from leofuzz._listener import Listener
+from leofuzz._user_text import read_user_text
 
 LONGEST_TOKEN_BYTES = 1024
 

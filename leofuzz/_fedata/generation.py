@@ -12,7 +12,8 @@ from leofuzz._fedata.features import Features
 from leofuzz._fedata.manifest import FORMAT, MANIFEST_NAME, Manifest, Target, read_manifest
 from leofuzz._fedata.skeleton import Skeleton, read_skeleton, shipped
 from leofuzz._fedata.source import Site, write_source
-from leofuzz._files import to_json, write_file
+from leofuzz._files import write_file
+from leofuzz._records import to_json
 
 PROGRAM_NAME = "program.c"
 TARGETS_NAME = "targets.txt"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._fedata.conditions import Condition
-from leofuzz._files import read_user_record
+from leofuzz._records import read_user_record
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"

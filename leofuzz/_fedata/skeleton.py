@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_record
+from leofuzz._records import read_user_record
 
 FORMAT = 1
 DEEPEST_NESTING = 12

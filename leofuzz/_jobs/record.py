@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from leofuzz._files import file_digest, read_record, to_json, write_file
+from leofuzz._digests import file_digest
+from leofuzz._files import write_file
 from leofuzz._jobs.patch.facts import PatchFacts
 from leofuzz._jobs.repro.reported import Cause, Reported
 from leofuzz._output.folder import PLAN_COPY_NAME
 from leofuzz._output.status import Status
+from leofuzz._records import read_record, to_json
 from leofuzz._targets.warning import Alarm
 
 FORMAT = 1

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from leofuzz._campaign import config, start
 from leofuzz._campaign.seeds import read_seeds
+from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
-from leofuzz._files import file_digest, is_locked
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.options import Options, fuzz_options
 from leofuzz._jobs.patch import verdicts as patch_verdicts
@@ -23,6 +23,7 @@ from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._jobs.verify import aims as warning_aims
 from leofuzz._jobs.verify import verdicts as verify_verdicts
 from leofuzz._listener import Listener
+from leofuzz._locks import is_locked
 from leofuzz._options import FuzzOptions
 from leofuzz._output import folder
 from leofuzz._output.status import Status, unfuzzed_status

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_record, remove_drafts, replacing, to_json, write_file
+from leofuzz._files import remove_drafts, replacing, write_file
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import Invocation
+from leofuzz._records import read_record, to_json
 from leofuzz._schedule.cee import CeeState
 from leofuzz._schedule.saved_state import QueuePositions
 from leofuzz._static.plan import PLAN_NAME

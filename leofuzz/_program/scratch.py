@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from leofuzz._errors import InputError
-from leofuzz._files import locked
+from leofuzz._locks import locked
 
 IN_MEMORY = Path("/dev/shm")
 _MOST_WAITS, _WAIT_S = 200, 0.05

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from leofuzz._files import read_record, write_file
+from leofuzz._files import write_file
 from leofuzz._jobs.evidence import short_place
 from leofuzz._jobs.record import read_job
 from leofuzz._jobs.results import Result
@@ -16,6 +16,7 @@ from leofuzz._jobs.running import result_of
 from leofuzz._output import folder
 from leofuzz._output.progress_log import Sample, read_samples
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._records import read_record
 from leofuzz._report import charts
 from leofuzz._report.target_rows import target_rows
 from leofuzz._report.verdict_rows import exhibitors, verdict_rows

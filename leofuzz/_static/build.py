@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
-from leofuzz._files import file_digest, locked, replacing, to_json, write_file
+from leofuzz._files import replacing, write_file
 from leofuzz._listener import Listener
+from leofuzz._locks import locked
+from leofuzz._records import to_json
 from leofuzz._static import bitcode, executables, link_flags
 from leofuzz._static.analysis import analyse
 from leofuzz._static.dormant import dormant_entries

@@ -14,8 +14,9 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._digests import digest_of
 from leofuzz._errors import InputError, LeoFuzzError
-from leofuzz._files import digest_of, replacing
+from leofuzz._files import replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import DistanceMap

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
-from leofuzz._files import digest_of
 from leofuzz._toolchain.llvm import Toolchain
 
 # GNU ld then writes a position-independent program that the loader refuses.

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from leofuzz._files import digest_of, replacing, write_file
+from leofuzz._digests import digest_of
+from leofuzz._files import replacing, write_file
 from leofuzz._listener import Listener
 from leofuzz._static import link_flags
 from leofuzz._static.plan import OBJECT_FOLDER

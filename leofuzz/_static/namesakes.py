@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
 from leofuzz._static.resolve import Resolver, Unresolved, likeness, path_parts
+from leofuzz._user_text import read_user_text
 
 # Nobody checks a project out under such a name.
 _SIDE_FOLDER = re.compile(

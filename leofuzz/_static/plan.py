@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_record
+from leofuzz._records import read_record
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
 
 FORMAT = 1

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
 from leofuzz._targets.statements import statement_extents
+from leofuzz._user_text import read_user_text
 
 _SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|.*/include/c\+\+/|.*/(clang|gcc)/.*/include/")
 _LONGEST_QUOTE = 200

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
 from leofuzz._targets.saved_diffs import diff_lines
+from leofuzz._user_text import read_user_text
 
 MOST_MIB = 16
 _NO_FILE = "/dev/null"

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
+from leofuzz._user_text import read_user_text
 
 _ESCAPE = r"(?:\x1b|\\033|\\x1b|\\u001b|\\e|\^\[|\u241b|\ufffd)"
 _COLOUR = re.compile(rf"{_ESCAPE}(?:\[[0-9;?]{{0,40}}[mK]|\]8;[^\x1b\a\n]{{0,2000}}(?:\x1b\\|\a))")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import read_user_text
+from leofuzz._user_text import read_user_text
 
 MOST_TARGETS = 100_000
 

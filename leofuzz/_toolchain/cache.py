@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from leofuzz._digests import digest_of
 from leofuzz._errors import ToolError
-from leofuzz._files import digest_of, locked, replacing
+from leofuzz._files import replacing
 from leofuzz._listener import Listener
+from leofuzz._locks import locked
 from leofuzz._resources import TRACER, source_digest, source_folder
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.places import cache_folder

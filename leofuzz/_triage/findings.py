@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from leofuzz._files import read_record, to_json, with_reserve, write_file
+from leofuzz._files import with_reserve, write_file
 from leofuzz._program.invocation import Oracle
 from leofuzz._program.scratch import emptied
+from leofuzz._records import read_record, to_json
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.crash import NO_CONTEXT, CrashContext
 from leofuzz._triage.symbolizer import Frame

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from leofuzz._errors import InputError
-from leofuzz._files import locked
+from leofuzz._locks import locked
 
 _CORE_FOLDERS = Path("/sys/devices/system/cpu")
 

@@ -9,7 +9,7 @@ import pytest
 from jobs_support import PROGRAMS, REPEATABLE, options
 
 from leofuzz import api
-from leofuzz._files import locked
+from leofuzz._locks import locked
 
 CODE = """\
 #include <stdio.h>

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from leofuzz._files import file_digest
+from leofuzz._digests import file_digest
 from leofuzz._listener import Silence
 from leofuzz._resources import TRACER
 from leofuzz._static.executables import TRACING, Builder

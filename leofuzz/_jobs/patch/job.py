@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._campaign.seeds import SeedFile, read_seeds
+from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
-from leofuzz._files import digest_of
 from leofuzz._jobs.patch.before import Comparison
 from leofuzz._jobs.patch.changes import Changes
 from leofuzz._jobs.patch.differences import Differences

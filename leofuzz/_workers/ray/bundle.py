@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import leofuzz
+from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
-from leofuzz._files import digest_of
 from leofuzz._program.containment import split_path
 from leofuzz._resources import source_digest
 from leofuzz._schedule import own_strategy
