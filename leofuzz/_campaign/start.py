@@ -18,8 +18,9 @@ from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
 from leofuzz._engine.interrupts import catching_interrupts
 from leofuzz._errors import InputError, ToolError
-from leofuzz._files import locked, reserving
+from leofuzz._files import reserving
 from leofuzz._listener import HeldNotes, Listener
+from leofuzz._locks import locked
 from leofuzz._options import Options, Until
 from leofuzz._output import folder
 from leofuzz._output.clock import CampaignClock

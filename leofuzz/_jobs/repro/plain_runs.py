@@ -61,12 +61,12 @@ def _crash(reproducer: Reproducer, data: bytes) -> Crash | None:
 def _causes(reproducer: Reproducer, suspects: Sequence[Cause], out: Path) -> dict[str, Cause]:
     """By target."""
     causes: dict[str, Cause] = {}
-    for candidate in suspects:
-        if crash := _crash(reproducer, (out / candidate.input).read_bytes()):
+    for cause in suspects:
+        if crash := _crash(reproducer, (out / cause.input).read_bytes()):
             matches = reproducer.attributor.attribute(
                 crash.kind, crash.stack, crash.context
             ).matches
-            causes = dict.fromkeys(matches, candidate) | causes
+            causes = dict.fromkeys(matches, cause) | causes
     return causes
 
 
