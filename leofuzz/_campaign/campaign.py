@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -195,7 +196,8 @@ class Campaign:
 
     def _save(self, stop_reason: str | None) -> Status:
         self._publish_due_s, self.events.has_news = time.monotonic() + _PUBLISH_INTERVAL_S, False
-        self.pending.keep_program_if_built()
+        with suppress(OSError):  # a full disk must not stop the record from being saved
+            self.pending.keep_program_if_built()
         status = self.checkpoint.save(stop_reason)
         self.notes.release()
         if self.checkpoint.is_restored:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._files import file_digest
+from leofuzz._digests import file_digest
 from leofuzz._static.units import Units, maps_assembly, read_units
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import Store

@@ -8,7 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from leofuzz._digests import file_digest
 from leofuzz._toolchain.llvm import Toolchain
+from leofuzz._toolchain.store import open_store
 
 _LINKER_SUFFIX = re.compile(r"(\.\d+)+$")  # tells the static namesakes in a program apart
 
@@ -47,10 +49,15 @@ class Definition:
 
 
 def read_outline(bitcode: Path, toolchain: Toolchain, plugin: Path) -> list[Definition]:
-    with tempfile.NamedTemporaryFile(suffix=".json") as output:
-        flags = [f"-load-pass-plugin={plugin}", "-passes=leofuzz", "-disable-output"]
-        settings = {"LEOFUZZ_PASS_JOB": "outline", "LEOFUZZ_PASS_FILE": output.name}
-        toolchain.require("opt", [*flags, bitcode.absolute()], settings)
-        lines = output.readlines()
+    def make() -> bytes:
+        with tempfile.NamedTemporaryFile(suffix=".json") as output:
+            flags = [f"-load-pass-plugin={plugin}", "-passes=leofuzz", "-disable-output"]
+            settings = {"LEOFUZZ_PASS_JOB": "outline", "LEOFUZZ_PASS_FILE": output.name}
+            toolchain.require("opt", [*flags, bitcode.absolute()], settings)
+            return output.read()
+
+    inputs = ("outline", file_digest(bitcode), toolchain.identity, plugin.name)
+    with open_store() as store:
+        lines = store.fetch(inputs, make).splitlines()
     pairs = zip(lines[::2], lines[1::2], strict=True)
     return [Definition(body, *json.loads(head)) for head, body in pairs]

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
-from leofuzz._files import file_digest
 from leofuzz._static.bitcode import HOW_TO_MAKE
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import open_store

@@ -7,6 +7,7 @@ time: whatever goes wrong with it, the content is made again.
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from leofuzz._toolchain.places import cache_folder
 
 LIMIT_VARIABLE = "LEOFUZZ_STORE_MB"
 _DEFAULT_LIMIT_MB = 2048
+_LEAST_FREE_BYTES = 512 << 20  # left for the job itself; a guess
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -54,6 +56,8 @@ class Store:
             return
         with suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES + len(content):
+                return
             with tempfile.NamedTemporaryFile(dir=self.folder, prefix="draft-") as draft:
                 draft.write(_checksum(name, content) + content)
                 draft.flush()

@@ -1,7 +1,9 @@
 """The store of builds."""
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -69,6 +71,11 @@ def test_a_bad_limit_is_refused(empty_store, monkeypatch, limit):
 
 def test_a_store_that_cannot_be_written_only_costs_time(empty_store):
     empty_store.write_text("a file in its place")
+    assert [fetched("a", b"1"), fetched("a", b"2")] == [b"1", b"2"]
+
+
+def test_it_leaves_the_last_room_on_a_disk_to_the_job(empty_store, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100 << 20))
     assert [fetched("a", b"1"), fetched("a", b"2")] == [b"1", b"2"]
 
 
