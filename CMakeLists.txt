@@ -1,5 +1,5 @@
-# Builds the engine and the warden. The pass and the runtime fit one LLVM only, so they ship as
-# source and are compiled on first use.
+# Builds the engine and the supervisor. The pass and the runtime fit one LLVM only, so they ship
+# as source and are compiled on first use.
 cmake_minimum_required(VERSION 3.18)
 project(leofuzz C)
 
@@ -15,13 +15,13 @@ target_compile_definitions(leofuzz_engine PRIVATE _GNU_SOURCE)
 target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
 target_link_libraries(leofuzz_engine PRIVATE m)
 
-add_executable(warden afl_core/warden/landlock.c afl_core/warden/warden.c)
-set_target_properties(warden PROPERTIES C_STANDARD 11)
-target_compile_definitions(warden PRIVATE _GNU_SOURCE)
-target_compile_options(warden PRIVATE -Wall -Wextra)
+add_executable(supervisor afl_core/supervisor/landlock.c afl_core/supervisor/supervisor.c)
+set_target_properties(supervisor PROPERTIES C_STANDARD 11)
+target_compile_definitions(supervisor PRIVATE _GNU_SOURCE)
+target_compile_options(supervisor PRIVATE -Wall -Wextra)
 
 install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
-install(TARGETS warden RUNTIME DESTINATION leofuzz/_native)
+install(TARGETS supervisor RUNTIME DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
 install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
                   afl_core/temporary

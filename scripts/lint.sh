@@ -32,7 +32,7 @@ lint_python() {
 }
 
 lint_engine() {
-  local compiler sources=(afl_core/{engine,mutation,warden}/*.c {tests/engine,benchmarks/headline}/*.c)
+  local compiler sources=(afl_core/{engine,mutation,supervisor}/*.c {tests/engine,benchmarks/headline}/*.c)
   for compiler in cc clang-19; do
     check "engine, $compiler" compile_each $compiler "${sources[@]}"
   done

@@ -1,4 +1,4 @@
-"""Starts a process under afl_core/warden, which keeps it in bounds and lets nothing outlive us."""
+"""Starts a process under afl_core/supervisor, which restricts it and lets nothing outlive us."""
 
 import errno
 import os
@@ -37,7 +37,14 @@ def supervisor_command(
         restrictions.landlock,
         int(restrictions.allows_tcp),
     )
-    words = (native_folder() / "warden", *numbers, *restrictions.writable, "--", executable, *argv)
+    words = (
+        native_folder() / "supervisor",
+        *numbers,
+        *restrictions.writable,
+        "--",
+        executable,
+        *argv,
+    )
     return list(map(str, words))
 
 

@@ -74,7 +74,7 @@ def helpers_of(out):
     for pid in processes_of(out):
         with suppress(OSError):
             words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-            if "warden" not in words[0] and any("_workers.worker" in word for word in words):
+            if "supervisor" not in words[0] and any("_workers.worker" in word for word in words):
                 found[int(words[-3])] = pid
     return found
 

@@ -1,10 +1,10 @@
 // Runs a program within limits, and ends every process that came of it.
 //
-//   warden CALLER PID_FD FILE_BYTES LANDLOCK TCP [WRITABLE...] -- PATH ARGV...
+//   supervisor CALLER PID_FD FILE_BYTES LANDLOCK TCP [WRITABLE...] -- PATH ARGV...
 //
-// The watch ends on SIGHUP, which also comes when the process CALLER dies. With a PID_FD of -1 it
+// Supervision ends on SIGHUP, which also comes when the process CALLER dies. With a PID_FD of -1 it
 // ends with the program too. Otherwise the program's process id is written there, and stays valid
-// until SIGHUP. The warden then exits as the program did.
+// until SIGHUP. The supervisor then exits as the program did.
 //
 // FILE_BYTES limits a file's size, unless it is 0. LANDLOCK is the version to enforce, or 0.
 #include <errno.h>
@@ -104,7 +104,7 @@ int main(int argc, char **argv) {
     dashes++;
   errno = EINVAL;
   if (dashes + 2 >= argc)
-    fail("warden, which is for LeoFuzz to run");
+    fail("supervisor, which is for LeoFuzz to run");
   argv[dashes] = NULL;
 
   sigset_t signals, previous;
@@ -119,11 +119,11 @@ int main(int argc, char **argv) {
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
   const int pid_fd = (int)number(argv[PID_FD]);
-  const pid_t warden = getpid(), program = fork();
+  const pid_t supervisor = getpid(), program = fork();
   if (program < 0)
     fail("fork");
   if (program == 0) {
-    die_with(warden, SIGKILL);
+    die_with(supervisor, SIGKILL);
     setsid(); // before the caller sees PID_FD close, so that it can signal the group
     if (pid_fd >= 0)
       close(pid_fd);
