@@ -7,10 +7,10 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL
   message(FATAL_ERROR "LeoFuzz runs on x86-64 Linux only.")
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS afl_core/engine/*.c afl_core/mutation/*.c)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS afl_core/engine/*.c afl_core/mutation/*.c)
 add_library(leofuzz_engine SHARED ${engine_sources})
 set_target_properties(leofuzz_engine PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-target_include_directories(leofuzz_engine PRIVATE afl_core/include)
+target_include_directories(leofuzz_engine PRIVATE afl_core/include afl_core/engine)
 target_compile_definitions(leofuzz_engine PRIVATE _GNU_SOURCE)
 target_compile_options(leofuzz_engine PRIVATE -Wall -Wextra)
 target_link_libraries(leofuzz_engine PRIVATE m)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs every linter, even after one fails. Programs that exist to be fuzzed are left out.
 set -euo pipefail
-shopt -s nullglob
+shopt -s globstar nullglob
 cd "$(dirname "$0")/.."
 
 readonly WARNINGS=(-Wall -Wextra -Werror)
@@ -32,7 +32,8 @@ lint_python() {
 }
 
 lint_engine() {
-  local compiler sources=(afl_core/{engine,mutation,supervisor}/*.c {tests/engine,benchmarks/headline}/*.c)
+  local compiler sources=(afl_core/{engine,mutation,supervisor}/**/*.c)
+  sources+=({tests/engine,benchmarks/headline}/*.c)
   for compiler in cc clang-19; do
     check "engine, $compiler" compile_each $compiler "${sources[@]}"
   done
@@ -40,7 +41,7 @@ lint_engine() {
 }
 
 lint_runtime() {
-  local variant sources=(afl_core/runtime/*.c)
+  local variant sources=(afl_core/runtime/**/*.c)
   for variant in LF_SANITIZER={1,0}; do
     local flags=("${C_FLAGS[@]}" -fno-builtin "-D$variant")
     check "runtime, $variant, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
@@ -58,24 +59,32 @@ lint_other_c() {
 
 # One unit, as LeoFuzz compiles it. The analyzer looks only at a main file's functions, unless that
 # file is named UnifiedSource*, when it takes in the sources that the file includes.
-lint_pass() {
+lint_plugin() { # FOLDER
   local major flags unit=$scratch/UnifiedSource.cpp
-  printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' llvm_pass/*.cpp >"$unit"
+  printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' "$1"/*.cpp >"$unit"
   for major in 14 19; do
     flags=(-std=c++17 -fno-exceptions -DNDEBUG -iquote . -iquote qsym_bridge/runtime "${WARNINGS[@]}")
     flags+=(-isystem "$(llvm-config-$major --includedir)")
     flags+=(-U__DEPRECATED) # or clang 19 faults libstdc++ 12 for a call inside its own stable_sort
-    check "pass, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
+    check "$1, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
   done
   # Following paths into LLVM's inline functions takes minutes, and ends in false reports.
   flags+=(-Xclang -analyzer-config -Xclang mode=shallow)
-  check "pass, clang-tidy" "${TIDY[@]}" "$unit" -- "${flags[@]}"
+  check "$1, clang-tidy" "${TIDY[@]}" "$unit" -- "${flags[@]}"
+}
+
+# Each folder of sources is a plugin of its own.
+lint_pass() {
+  local folder
+  for folder in $(dirname llvm_pass/**/*.cpp | sort -u); do
+    lint_plugin "$folder"
+  done
 }
 
 lint_pass >"$scratch/pass.log" & # it takes as long as the rest
 lint_python
 check clang-format clang-format-19 --dry-run -Werror \
-  afl_core/*/*.[ch] llvm_pass/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch] \
+  afl_core/**/*.[ch] llvm_pass/**/*.{cpp,h} qsym_bridge/runtime/*.[ch] tests/engine/*.[ch] \
   benchmarks/{,headline/}*.c leofuzz/_jobs/repro/*.c
 lint_engine
 lint_runtime

@@ -78,9 +78,9 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
         return {str(path.relative_to(folder)) for path in folder.glob(pattern)}
 
     native = {"libleofuzz_engine.so", "api.h", "supervisor", "temporary/temporary.c"}
-    native |= names(CHECKOUT, "llvm_pass/*.cpp") | names(CHECKOUT, "llvm_pass/*.h")
+    native |= names(CHECKOUT, "llvm_pass/**/*.cpp") | names(CHECKOUT, "llvm_pass/**/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h")
-    native |= names(CHECKOUT / "afl_core", "runtime/*.[ch]")
+    native |= names(CHECKOUT / "afl_core", "runtime/**/*.[ch]")
     native |= names(CHECKOUT / "afl_core", "harness/*.c") | names(
         CHECKOUT / "afl_core", "mutation/*.c"
     )

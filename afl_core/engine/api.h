@@ -2,6 +2,15 @@
 //
 // The engine mutates, runs and keeps what is new. Which seed gets how many runs is the caller's
 // decision. What the engine finds comes out as events.
+//
+// Each layer uses only those above it in this list:
+//
+//   core/     what the campaign knows: corpus, coverage, events, and the feedback that adds to them
+//   exec/     the program's server, batches and the executors; only this layer sees protocol.h
+//   run/      runs batches within the budget, and hands each result to the feedback
+//   upkeep/   work between batches that needs runs of its own: retries, self-check, calibration
+//   stages/   the ways of making inputs; stage.h says how to add one
+//   engine.c  the calls below that belong to no stage
 #ifndef LEOFUZZ_API_H
 #define LEOFUZZ_API_H
 
@@ -49,15 +58,15 @@ enum lf_fallback {
 
 struct lf_stats {
   uint64_t execs;
-  uint64_t fuel;                                     // that they cost, second tries aside
+  uint64_t fuel;                                     // that they cost, retries aside
   uint64_t crashes, cut_short, hangs, out_of_memory; // runs, not distinct ones
   uint64_t mutator_failures; // batches in which a harness's own mutator crashed or hung
   uint32_t edge_count, edges_found, edges_unstable;
   uint32_t probe_count;
   uint32_t seed_count, favoured_count;
   bool in_process;
-  enum lf_fallback objection; // to in-process runs; acted on only by LF_EXECUTOR_AUTO
-  bool stopped;               // by the budget, the deadline, stop_fd or an error
+  enum lf_fallback fallback_reason; // from in-process runs; acted on only by LF_EXECUTOR_AUTO
+  bool stopped;                     // by the budget, the deadline, stop_fd or an error
 };
 
 struct lf_seed {
@@ -83,7 +92,7 @@ enum lf_origin {
   LF_FROM_IMPORT,
   LF_FROM_HAVOC,
   LF_FROM_COMPARE,
-  LF_FROM_SWEEP,
+  LF_FROM_DETERMINISTIC,
   LF_FROM_TRIM,
   LF_FROM_SOLVER,
   LF_FROM_PURSUIT
@@ -101,18 +110,18 @@ struct lf_event {
   uint8_t *probes; // a byte for each, or NULL if they are unknown
 };
 
-// How an imported input's run ended.
-enum lf_verdict { LF_NOT_RUN, LF_RAN_WELL, LF_RAN_INTO_CRASH, LF_RAN_TOO_LONG, LF_RAN_TOO_LARGE };
+// How the run of an input from the caller ended.
+enum lf_exit_kind { LF_NOT_RUN, LF_RAN_WELL, LF_RAN_INTO_CRASH, LF_RAN_TOO_LONG, LF_RAN_TOO_LARGE };
 
 // What an input from outside is.
-enum lf_door {
-  LF_DOOR_SEED,      // the user's; it shows how much a run usually needs
-  LF_DOOR_READ_BACK, // likewise, but it joins the queue whatever its run shows, uncounted
-  LF_DOOR_SHARED     // another worker's or fuzzer's find
+enum lf_import_kind {
+  LF_IMPORT_SEED,      // the user's; it shows how much a run usually needs
+  LF_IMPORT_READ_BACK, // likewise, but it joins the queue whatever its run shows, uncounted
+  LF_IMPORT_SHARED     // another worker's or fuzzer's find
 };
 
-struct lf_look {
-  enum lf_verdict verdict;
+struct lf_run_result {
+  enum lf_exit_kind exit_kind;
   uint64_t signature, excess; // of a crash, and of an allocation that met the memory limit; or 0
   uint64_t cost;
   const uint8_t *probes; // valid until the next call
@@ -143,25 +152,37 @@ const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
                          bool from_user);
 // `parent` is the seed that the input was made from, or -1.
-enum lf_verdict lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
-                                 enum lf_door door, int32_t parent);
+enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
+                                   enum lf_import_kind kind, int32_t parent);
 
 // Runs an input with this much fuel, outside the budget. Nothing is kept or reported.
-struct lf_look lf_engine_look(struct lf_engine *engine, const uint8_t *data, uint32_t length,
-                              uint64_t fuel);
+struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t *data,
+                                        uint32_t length, uint64_t fuel);
+
+// False if the last choice stands.
+bool lf_engine_choose_favoured(struct lf_engine *engine);
+// Crashes with this signature are understood, and are reported far less often from now on.
+void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
+// The next crash with this signature is reported.
+void lf_engine_unmute_crash(struct lf_engine *engine, uint64_t signature);
+// Compares in-process runs with forked ones now. The engine also does so as it goes.
+void lf_engine_check_executor(struct lf_engine *engine);
+
+// The stages.
 
 // A seed's length with as many zeros added as leave its path alone.
 uint32_t lf_engine_padded_length(struct lf_engine *engine, uint32_t id);
-// Judges what the solver made of a seed, like any mutant of that seed.
-void lf_engine_try_answer(struct lf_engine *engine, uint32_t id, const uint8_t *data,
-                          uint32_t length);
+// Runs what the solver made of a seed, like any mutant of that seed.
+void lf_engine_try_solution(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                            uint32_t length);
 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
-// AFL's deterministic stages. lf_engine_sweep tries the next edits; false once there are no more.
-void lf_engine_start_sweep(struct lf_engine *engine, uint32_t id);
-bool lf_engine_sweep(struct lf_engine *engine, uint32_t runs);
+// AFL's deterministic stages. lf_engine_deterministic tries the next edits; false once there are no
+// more.
+void lf_engine_start_deterministic(struct lf_engine *engine, uint32_t id);
+bool lf_engine_deterministic(struct lf_engine *engine, uint32_t runs);
 // Comparison feedback: finds edits that may turn a seed's comparisons, first those in
 // `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
@@ -169,20 +190,11 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
 // Tries the next of them.
 void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
 // A pursuit searches among the inputs that pass one probe. This one is `seed`, or was made from it.
-void lf_engine_offer_lead(struct lf_engine *engine, uint32_t probe, const uint8_t *data,
-                          uint32_t length, uint32_t seed);
+void lf_engine_offer_pursuit_seed(struct lf_engine *engine, uint32_t probe, const uint8_t *data,
+                                  uint32_t length, uint32_t seed);
 // Spends about this much fuel. False if no input that was offered has passed the probe.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
-// False if the last choice stands.
-bool lf_engine_choose_favoured(struct lf_engine *engine);
-// Crashes with this signature are understood, and are reported far less often from now on.
-void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
-// The next crash with this signature is reported.
-void lf_engine_hear_crash(struct lf_engine *engine, uint64_t signature);
-// Holds in-process runs against forked ones now. The engine also does so as it goes.
-void lf_engine_check_executor(struct lf_engine *engine);
-
 #pragma GCC visibility pop
 
 #endif

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "protocol.h"
+#include "results.h"
 
 // Maps are aligned to this, and readable and zero up to the next multiple of it.
 enum { LF_VECTOR_BYTES = 32 };

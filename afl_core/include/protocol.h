@@ -9,7 +9,7 @@
 //   1. The engine fills `orders`, sets `replies.next` and writes a byte to LF_FD_ORDER.
 //   2. The worker runs inputs from `next` on, recording a result for each.
 //   3. It stops after the last input, or after one with news against `orders.seen` or
-//      `orders.focus`, and writes a byte to LF_FD_REPLY. The maps then hold the feedback of input
+//      `orders.focus`, and writes a byte to LF_FD_REPLY. The maps then hold the coverage of input
 //      `next - 1`.
 //
 // A worker that dies, overstays its time or cannot undo its run is replaced by the server, which
@@ -23,10 +23,9 @@
 #ifndef LEOFUZZ_PROTOCOL_H
 #define LEOFUZZ_PROTOCOL_H
 
-#include <stdalign.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "results.h"
 
 enum {
   LF_FD_CHANNEL = 200, // high, so that the program gets the descriptors it usually would
@@ -36,101 +35,8 @@ enum {
 };
 
 enum {
-  LF_PAGE_BYTES = 4096,
-  LF_MAP_BYTES = 1 << 24, // the channel is sparse: only what a program uses costs memory
-  LF_BATCH_INPUTS = 128,
-  LF_BATCH_BYTES = 1 << 27,
   LF_LOG_ENTRIES = 1 << 14,
-  LF_OPERAND_BYTES = 32,
   LF_NAME_BYTES = 256,
-  LF_WATCH_SLOTS = 32, // values of one step; more than that share slots
-  LF_EXTREMES = 2 * LF_WATCH_SLOTS,
-};
-
-#define LF_NO_PROBE UINT32_MAX
-
-enum lf_outcome {
-  LF_NO_OUTCOME,
-  LF_EXITED,
-  LF_CRASHED,
-  LF_OUT_OF_FUEL,
-  LF_OUT_OF_TIME,
-  LF_OUT_OF_MEMORY,
-  LF_REJECTED, // a harness returned -1
-};
-
-// Runs are compared only with runs that ended the same way.
-enum lf_ending { LF_ENDED_WELL, LF_ENDED_REJECTED, LF_ENDED_IN_CRASH, LF_ENDED_EARLY, LF_ENDINGS };
-
-static inline enum lf_ending lf_ending_of(uint32_t outcome) {
-  if (outcome == LF_EXITED)
-    return LF_ENDED_WELL;
-  if (outcome == LF_REJECTED)
-    return LF_ENDED_REJECTED;
-  return outcome == LF_CRASHED ? LF_ENDED_IN_CRASH : LF_ENDED_EARLY;
-}
-
-static inline bool lf_ran_to_end(uint32_t outcome) {
-  return outcome == LF_EXITED || outcome == LF_REJECTED;
-}
-
-// Why a run could not be undone.
-enum lf_taint {
-  LF_CLEAN,
-  LF_TAINT_THREADS,
-  LF_TAINT_FORK,
-  LF_TAINT_LIBRARY,
-  LF_TAINT_PROCESS,
-  LF_TAINTS
-};
-
-struct lf_result {
-  uint32_t outcome;
-  uint32_t taint;
-  uint64_t cost;      // in fuel
-  uint64_t signature; // of a crash, or a harness's exit: the same for one place and callers
-  uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
-  uint64_t path;      // a hash of its edges' buckets, if `orders.hashes_paths`
-  uint32_t passed_focus;
-};
-
-// How far a run drove the watched values: see runtime/watch.c. Higher is further.
-struct lf_extremes {
-  int64_t values[LF_EXTREMES];
-};
-
-// The step that is being pursued, and what the runs that passed it have shown.
-struct lf_focus {
-  uint32_t probe; // or LF_NO_PROBE
-  struct lf_extremes records;
-  alignas(LF_PAGE_BYTES) uint8_t seen[LF_MAP_BYTES]; // edges
-};
-
-enum { LF_PROBE_LOOPING = 2 }; // a probe that a run still passed as its whole time ran out; else 1
-
-struct lf_maps {
-  alignas(LF_PAGE_BYTES) uint8_t edges[LF_MAP_BYTES];
-  uint8_t probes[LF_MAP_BYTES];
-};
-
-enum lf_comparison_flags {
-  LF_COMPARES_BYTES = 1,    // otherwise little-endian integers
-  LF_COMPARES_CONSTANT = 2, // `right` cannot have come from the input
-  LF_COMPARES_ORDER = 4,    // less or greater
-  LF_COMPARES_STRINGS = 8,
-};
-
-struct lf_operand {
-  uint8_t length;
-  uint8_t bytes[LF_OPERAND_BYTES];
-};
-
-struct lf_comparison {
-  uint32_t site;
-  uint32_t block;
-  uint32_t turn; // tells one site's entries apart, the same way in runs with the same path
-  uint8_t flags;
-  struct lf_operand left, right;
 };
 
 enum { LF_PARENT_INPUT, LF_PARTNER_INPUT, LF_FIRST_TOKEN_INPUT };

@@ -37,8 +37,12 @@ def build_recording_engine(folder: Path) -> None:
     command: Command = (
         *(require("cc", "gcc"), "-O3", "-DNDEBUG", "-D_GNU_SOURCE", "-shared", "-fPIC"),
         *("-fvisibility=hidden", "-I", _CORE / "include", "-I", _CORE / "engine"),
-        *(*_CORE.glob("engine/*.c"), *_CORE.glob("mutation/*.c"), Path(__file__).with_suffix(".c")),
-        *("-Wl,--wrap=lf_executor_run,--wrap=lf_executor_close", "-lm"),
+        *(
+            *_CORE.glob("engine/**/*.c"),
+            *_CORE.glob("mutation/*.c"),
+            Path(__file__).with_suffix(".c"),
+        ),
+        *("-Wl,--wrap=lf_server_run,--wrap=lf_runner_close", "-lm"),
         *("-o", folder / "libleofuzz_engine.so"),
     )
     run_logged(command, folder / "build.log", folder)

@@ -24,7 +24,8 @@ from leofuzz._resources import native_folder
 
 _PATH_BYTES = 256
 _UNLIMITED = 2**64 - 1
-_OBJECTIONS = {
+_PUBLIC_ORIGINS = {"deterministic": "sweep"}  # as JSON and file names have it
+_FALLBACK_REASONS = {
     "LF_FALLBACK_THREADS": "the program starts threads",
     "LF_FALLBACK_FORK": "the program starts other processes",
     "LF_FALLBACK_LIBRARY": "the program loads libraries as it runs",
@@ -90,6 +91,10 @@ class Engine:
     def _name(self, enum: str, value: int) -> str:
         return str(self._ffi.typeof(f"enum {enum}").elements[value])
 
+    def _origin(self, value: int) -> str:
+        name = self._name("lf_origin", value).removeprefix("LF_FROM_").lower()
+        return _PUBLIC_ORIGINS.get(name, name)
+
     @property
     def execs(self) -> int:
         return int(self._stats.execs)
@@ -109,7 +114,7 @@ class Engine:
     @property
     def fallback_reason(self) -> str | None:
         """Why in-process runs do not suit this program."""
-        return _OBJECTIONS.get(self._name("lf_fallback", self._stats.objection))
+        return _FALLBACK_REASONS.get(self._name("lf_fallback", self._stats.fallback_reason))
 
     @property
     def has_failing_mutator(self) -> bool:
@@ -128,21 +133,21 @@ class Engine:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
 
     def import_input(
-        self, data: bytes, door: ImportKind = ImportKind.SEED, parent: int | None = None
+        self, data: bytes, kind: ImportKind = ImportKind.SEED, parent: int | None = None
     ) -> ExitKind:
-        way = getattr(self._c, door.value), -1 if parent is None else parent
-        verdict = self._call(self._c.lf_engine_import, data, len(data), *way)
-        return ExitKind(self._name("lf_verdict", verdict))
+        source = getattr(self._c, kind.value), -1 if parent is None else parent
+        exit_kind = self._call(self._c.lf_engine_import, data, len(data), *source)
+        return ExitKind(self._name("lf_exit_kind", exit_kind))
 
     def run_once(self, data: bytes, fuel: int) -> RunResult:
-        look = self._call(self._c.lf_engine_look, data, len(data), fuel)
+        run = self._call(self._c.lf_engine_run_once, data, len(data), fuel)
         count = self._stats.probe_count
-        probes = bytes(self._ffi.buffer(look.probes, count)) if look.probes else bytes(count)
-        verdict = ExitKind(self._name("lf_verdict", look.verdict))
-        return RunResult(verdict, look.signature, look.excess, look.cost, probes)
+        probes = bytes(self._ffi.buffer(run.probes, count)) if run.probes else bytes(count)
+        exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
+        return RunResult(exit_kind, run.signature, run.excess, run.cost, probes)
 
     def try_answer(self, seed: int, data: bytes) -> None:
-        self._call(self._c.lf_engine_try_answer, seed, data, len(data))
+        self._call(self._c.lf_engine_try_solution, seed, data, len(data))
 
     def check_executor(self) -> None:
         self._call(self._c.lf_engine_check_executor)
@@ -162,10 +167,10 @@ class Engine:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
     def start_deterministic(self, seed: int) -> None:
-        self._call(self._c.lf_engine_start_sweep, seed)
+        self._call(self._c.lf_engine_start_deterministic, seed)
 
     def deterministic(self, runs: int) -> bool:
-        return bool(self._call(self._c.lf_engine_sweep, runs))
+        return bool(self._call(self._c.lf_engine_deterministic, runs))
 
     def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
         guards = sorted(guard_blocks)
@@ -175,7 +180,7 @@ class Engine:
         self._call(self._c.lf_engine_try_edits, runs)
 
     def offer_pursuit_seed(self, probe: int, data: bytes, seed: int) -> None:
-        self._call(self._c.lf_engine_offer_lead, probe, data, len(data), seed)
+        self._call(self._c.lf_engine_offer_pursuit_seed, probe, data, len(data), seed)
 
     def pursue(self, probe: int, fuel: int) -> bool:
         return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
@@ -205,7 +210,7 @@ class Engine:
         self._c.lf_engine_mute_crash(self._handle, signature)
 
     def hear_crash(self, signature: int) -> None:
-        self._c.lf_engine_hear_crash(self._handle, signature)
+        self._c.lf_engine_unmute_crash(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
         while event := self._c.lf_engine_take_event(self._handle):
@@ -214,7 +219,7 @@ class Engine:
             )
             yield Event(
                 kind=EventKind(self._name("lf_event_kind", event.kind)),
-                origin=self._name("lf_origin", event.origin).removeprefix("LF_FROM_").lower(),
+                origin=self._origin(event.origin),
                 parent=event.parent if event.parent >= 0 else None,
                 seed=event.seed,
                 signature=event.signature,

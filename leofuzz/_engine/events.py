@@ -25,9 +25,9 @@ class ExitKind(Enum):
 
 
 class ImportKind(Enum):
-    SEED = "LF_DOOR_SEED"
-    READ_BACK = "LF_DOOR_READ_BACK"
-    SHARED = "LF_DOOR_SHARED"
+    SEED = "LF_IMPORT_SEED"
+    READ_BACK = "LF_IMPORT_READ_BACK"
+    SHARED = "LF_IMPORT_SHARED"
 
 
 @dataclass(frozen=True)

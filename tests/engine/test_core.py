@@ -3,80 +3,29 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
 
 import pytest
+from engine_support import C_FLAGS, CORE, HERE, INVOCATION, Outcome, Subject, build_drivers
 
 from leofuzz._cli.display import PlainListener
-from leofuzz._engine.settings import fuzzing_environment
 from leofuzz._program.fresh import FreshRunner
-from leofuzz._program.invocation import Invocation
 from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
 
-HERE = Path(__file__).parent
 PROGRAMS = HERE.parent / "programs"
-CORE = HERE.parents[1] / "afl_core"
-C_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-g", "-O1", f"-I{CORE}/include", f"-I{CORE}/engine"]
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-EXITED, CRASHED = 1, 2
-INVOCATION = Invocation("program", (), "input", 1024, 5000, {})
+EXITED, CRASHED = Outcome.EXITED, Outcome.CRASHED
 
 
 def names(path, macro):
     return re.findall(rf"(?<!define )\b{macro}\((\w+)\)", path.read_text())
 
 
-class Run(NamedTuple):
-    outcome: int
-    signature: int
-    cost: int
-    hit_counts: int  # a hash of the whole edge map
-
-
-@dataclass
-class Subject:
-    driver: Path
-    folder: Path
-    arguments: tuple
-
-    def executable(self, job):
-        [path] = (self.folder / "bin").glob(f"{job}-*")
-        return path
-
-    def drive(self, mode, inputs):
-        """What the driver printed, and the process that served each run."""
-        scratch, log = self.folder / "scratch", self.folder / "pids"
-        scratch.mkdir(exist_ok=True)
-        log.write_text("")
-        programs = [self.executable("fuzz"), self.executable("compare")]
-        done = subprocess.run(
-            [self.driver, *programs, scratch, mode, *inputs, "--", "program", *self.arguments],
-            env={**fuzzing_environment(INVOCATION), "PID_LOG": str(log)},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stderr
-        rows = [tuple(map(int, line.split())) for line in done.stdout.splitlines()]
-        return rows, log.read_text().split()
-
-    def runs(self, mode, inputs):
-        rows, pids = self.drive(mode, inputs)
-        assert len(rows) == len(pids) == len(inputs)
-        return [Run(*row) for row in rows], pids
-
-
 @pytest.fixture(scope="module")
 def binaries(module_work):
-    sources = sorted([*CORE.glob("engine/*.c"), *CORE.glob("mutation/*.c")])
-    module_work.tool("clang", *C_FLAGS, *SANITIZERS, "-c", *sources)
-    objects = [f"{source.stem}.o" for source in sources]
-    for name in ("units", "driver"):
-        inputs = (HERE / f"{name}.c", *objects, "-lm")
-        module_work.tool("clang", *C_FLAGS, *SANITIZERS, *inputs, "-o", name)
+    sources = sorted([*CORE.glob("engine/**/*.c"), *CORE.glob("mutation/*.c")])
+    build_drivers(module_work, sources, "units", "executor_driver", "campaign_driver")
     return module_work.path
 
 
@@ -95,7 +44,7 @@ def subject(module_work, binaries):
                 "-nostdlib",
             ),
             *("-fsanitize=undefined", "-fsanitize-trap=undefined", "-fno-sanitize=function"),
-            *(*sorted((CORE / "runtime").glob("*.c")), "-o", f"runtime-{sanitizer}.o"),
+            *(*sorted((CORE / "runtime").rglob("*.c")), "-o", f"runtime-{sanitizer}.o"),
         )
     plain_runtime = cache.runtime
     built = {}
@@ -113,7 +62,7 @@ def subject(module_work, binaries):
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(cache, "runtime", checked_runtime)
                 build(options, targets, PlainListener(), lambda plan: None)
-            built[folder] = Subject(binaries / "driver", folder, arguments)
+            built[folder] = Subject(binaries, folder, arguments)
         return built[folder]
 
     return make
@@ -186,7 +135,9 @@ def test_each_fault_has_a_signature_of_its_own(subject):
 
 
 def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
-    [(seeds, crashes, pursuits, execs)], _ = subject("puzzles.c").drive("campaign", ["", "x" * 200])
+    program = subject("puzzles.c")
+    words = program.executable("compare"), "", "x" * 200
+    [(seeds, crashes, pursuits, execs)], _ = program.drive("campaign_driver", *words)
     assert seeds > 2
     assert pursuits > 2
     assert crashes >= 8  # every puzzle but the one that needs a number to start from

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "corpus.h"
+#include "core/corpus.h"
 #include "novelty.h"
-#include "replacements.h"
+#include "stages/replacements.h"
 
 static void check(bool holds, const char *text, int line) {
   if (!holds) {
@@ -202,8 +202,10 @@ static struct lf_comparison integers(unsigned width, uint64_t left, uint64_t rig
 
 static bool proposes(const char *input, struct lf_comparison comparison, const char *wanted) {
   struct expectation expected = {input, wanted, strlen(input), 0, false};
-  const struct lf_twins twins = {(const uint8_t *)input, (const uint8_t *)input, expected.length};
-  lf_find_replacements(&twins, &comparison, &comparison, &random_source, apply_proposal, &expected);
+  const struct lf_coloured_pair inputs = {(const uint8_t *)input, (const uint8_t *)input,
+                                          expected.length};
+  lf_find_replacements(&inputs, &comparison, &comparison, &random_source, apply_proposal,
+                       &expected);
   return expected.is_met;
 }
 
@@ -228,10 +230,11 @@ static void test_replacements(void) {
 
 static void test_colouring_narrows_the_places(void) {
   struct expectation expected = {"aaaaaaaa", "aaaaaZaa", 8, 0, false};
-  const struct lf_twins twins = {(const uint8_t *)expected.input, (const uint8_t *)"bcdefghi", 8};
+  const struct lf_coloured_pair inputs = {(const uint8_t *)expected.input,
+                                          (const uint8_t *)"bcdefghi", 8};
   const struct lf_comparison plain = integers(1, 'a', 'Z', LF_COMPARES_CONSTANT);
   const struct lf_comparison coloured = integers(1, 'g', 'Z', LF_COMPARES_CONSTANT);
-  lf_find_replacements(&twins, &plain, &coloured, &random_source, apply_proposal, &expected);
+  lf_find_replacements(&inputs, &plain, &coloured, &random_source, apply_proposal, &expected);
   CHECK(expected.is_met && expected.proposals == 1);
 }
 
@@ -245,7 +248,7 @@ static void test_garbage_in_the_log_is_harmless(void) {
       ((uint8_t *)entries)[index] = lf_random_one_in(&random_source, 2)
                                         ? 0
                                         : lf_random_below(&random_source, trial % 2 ? 10 : 256);
-    lf_find_replacements(&(struct lf_twins){input, input, 9}, &entries[0], &entries[1],
+    lf_find_replacements(&(struct lf_coloured_pair){input, input, 9}, &entries[0], &entries[1],
                          &random_source, apply_proposal, &expected);
   }
   CHECK(expected.proposals > 0);

@@ -1,0 +1,48 @@
+// The program's fork server, as the engine sees it: our side of protocol.h.
+#ifndef LEOFUZZ_SERVER_H
+#define LEOFUZZ_SERVER_H
+
+#include <sys/types.h>
+
+#include "api.h"
+#include "results.h"
+
+enum lf_exec_status { LF_EXEC_OK, LF_EXEC_PAST_DEADLINE, LF_EXEC_STOPPED, LF_EXEC_FAILED };
+
+struct lf_server {
+  // The caller's to set.
+  const struct lf_settings *settings;
+  const struct lf_program *program;
+  uint64_t deadline_ns;
+
+  // Known once it is open. The pointers are into shared memory.
+  uint32_t edge_count, probe_count;
+  bool has_mutator, has_crossover;
+  const struct lf_maps *maps;         // of the last run
+  const struct lf_extremes *extremes; // likewise
+  struct lf_maps *seen;   // one for each lf_ending; a run with news against it interrupts its batch
+  struct lf_focus *focus; // likewise
+  char error[256];        // after LF_EXEC_FAILED
+
+  // This layer's own.
+  struct lf_channel *channel;
+  int channel_fd, order_fd, reply_fd;
+  int order_reader_fd; // held open, so that writing to a dead server raises no SIGPIPE
+  pid_t pid;           // 0 after a deadline, until the next run
+  unsigned failures;   // in a row
+};
+
+enum lf_exec_status lf_server_open(struct lf_server *server);
+void lf_server_close(struct lf_server *server);
+
+static inline bool lf_server_is_open(const struct lf_server *server) { return server->channel; }
+
+// For the executors. Runs the channel's inputs from `*next` on, and advances that.
+enum lf_exec_status lf_server_run(struct lf_server *server, uint32_t *next);
+
+// The last run's, if the program logs them.
+const struct lf_comparison *lf_server_comparisons(const struct lf_server *server, uint32_t *count);
+// Copies the first path that the program was not allowed to write, or an empty text.
+void lf_server_refused_path(const struct lf_server *server, char *path, size_t size);
+
+#endif

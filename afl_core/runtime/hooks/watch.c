@@ -1,0 +1,76 @@
+// Records how far the values of the pursued step go; llvm_pass/watches.cpp has the calls.
+#include "../base/shadow.h"
+#include "hooks.h"
+
+enum { FARTHEST_ROOM_BYTES = 16 << 10 }; // more room than this is not measured
+
+#define LOW_MEMORY_END UINT64_C(0x7fff8000)
+#define HIGH_MEMORY_START UINT64_C(0x10007fff8000)
+#define HIGH_MEMORY_END UINT64_C(0x800000000000)
+
+typedef uint64_t __attribute__((aligned(1), may_alias)) shadow_word;
+
+LF_KEPT uint32_t leofuzz_pursued = LF_NO_PROBE;
+
+// The addressable bytes around a slot's last address.
+static struct stretch {
+  uintptr_t start, end;
+  bool has_start, has_end;
+} stretches[LF_WATCH_SLOTS];
+
+static void raise_to(uint32_t slot, unsigned side, int64_t value) {
+  int64_t *extreme = &lf_channel->replies.extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
+  if (value > *extreme)
+    *extreme = value;
+}
+
+void leofuzz_watch_number(uint32_t probe, uint32_t slot, int64_t value) {
+  (void)probe;
+  raise_to(slot, 0, value);
+  raise_to(slot, 1, ~value);
+}
+
+// How near the two come, from either side.
+void leofuzz_watch_gap(uint32_t probe, uint32_t slot, int64_t left, int64_t right) {
+  (void)probe;
+  const int64_t gap = (int64_t)((uint64_t)left - (uint64_t)right);
+  raise_to(slot, gap > 0, gap > 0 ? -gap : gap);
+}
+
+static bool has_shadow(uintptr_t address) {
+  const uintptr_t margin = (uintptr_t)2 * FARTHEST_ROOM_BYTES;
+  return (address > margin && address < LOW_MEMORY_END - margin) ||
+         (address > HIGH_MEMORY_START + margin && address < HIGH_MEMORY_END - margin);
+}
+
+static struct stretch stretch_around(uintptr_t address) {
+  const int8_t *here = lf_shadow_of((void *)address), *low = here, *high = here;
+  const ptrdiff_t most = FARTHEST_ROOM_BYTES / LF_GRANULE_BYTES, word = sizeof(shadow_word);
+  while (high - here < most && !*(const shadow_word *)high)
+    high += word;
+  while (high - here < most && !*high)
+    high++;
+  while (here - low < most && !*(const shadow_word *)(low - word))
+    low -= word;
+  while (here - low < most && !low[-1])
+    low--;
+  const uintptr_t granule = address - address % LF_GRANULE_BYTES;
+  return (struct stretch){granule - (here - low) * LF_GRANULE_BYTES,
+                          granule + (high - here) * LF_GRANULE_BYTES + (*high > 0 ? *high : 0),
+                          here - low < most, high - here < most};
+}
+
+// `extent` is how far past the address the line may go.
+void leofuzz_watch_address(uint32_t probe, uint32_t slot, uintptr_t address, int64_t extent) {
+  (void)probe;
+  struct stretch *stretch = &stretches[slot % LF_WATCH_SLOTS];
+  if (address < stretch->start || address >= stretch->end) {
+    if (!LF_SANITIZER || !has_shadow(address))
+      return;
+    *stretch = stretch_around(address);
+  }
+  if (stretch->has_end)
+    raise_to(slot, 0, (int64_t)(address + extent - stretch->end));
+  if (stretch->has_start)
+    raise_to(slot, 1, (int64_t)(stretch->start - address));
+}
