@@ -6,8 +6,9 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from leofuzz._engine.settings import fuzzing_environment
+from leofuzz._engine.settings import FUZZING
 from leofuzz._program.invocation import Invocation
+from leofuzz._program.launcher import Launcher
 
 HERE = Path(__file__).parent
 CORE = HERE.parents[1] / "afl_core"
@@ -62,9 +63,10 @@ class Subject:
         scratch.mkdir(exist_ok=True)
         log.write_text("")
         command = [self.drivers / driver, self.executable("fuzz"), scratch, *map(str, words)]
+        launcher = Launcher(self.executable("fuzz"), INVOCATION, scratch, FUZZING)
         done = subprocess.run(
             [*command, "--", "program", *self.arguments],
-            env={**fuzzing_environment(INVOCATION), "PID_LOG": str(log)},
+            env={**launcher.environment, "PID_LOG": str(log)},
             capture_output=True,
             text=True,
         )

@@ -10,6 +10,7 @@ from engine_support import C_FLAGS, CORE, HERE, INVOCATION, Outcome, Subject, bu
 
 from leofuzz._cli.display import PlainListener
 from leofuzz._program.fresh import FreshRunner
+from leofuzz._program.invocation import TestCase
 from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
@@ -116,7 +117,9 @@ def test_the_runtime_crashes_exactly_where_the_plain_sanitizer_does(subject, kin
     program = subject("faults.cpp")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PID_LOG", os.devnull)
-        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(kind.encode())
+        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(
+            TestCase(kind.encode())
+        )
     is_fault = not kind.startswith("fine_")
     assert (read_crash(plain, lambda module, offset: ()) is not None) == is_fault
 

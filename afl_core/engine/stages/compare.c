@@ -92,7 +92,9 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
   uint32_t count = 0;
   const struct lf_comparison *entries = lf_runner_log_comparisons(
       &engine->runner, (struct lf_bytes){(uint8_t *)data, length}, &count);
-  return (struct log){entries ? lf_duplicate(entries, count * sizeof *entries) : NULL, count};
+  if (!entries)
+    return (struct log){0};
+  return (struct log){lf_duplicate(entries, count * sizeof *entries), count};
 }
 
 // Guards come first; then what was never tried; then what was found in the fewest places.
