@@ -182,10 +182,12 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
       !lf_ran_to_end(lf_runner_run(&engine->runner, &config, lf_bytes_of(seed)).outcome))
     return 0;
   const uint64_t path = lf_coverage_path(&engine->state.coverage);
-  stage->engine = engine;
-  stage->config = config;
-  stage->seed_length = seed->length;
-  stage->input = lf_pad(engine, &config, lf_bytes_of(seed), path);
+  const struct lf_bytes padded = lf_pad(engine, &config, lf_bytes_of(seed), path);
+  *stage = (struct stage){.tried_replacements = stage->tried_replacements,
+                          .engine = engine,
+                          .config = config,
+                          .input = padded,
+                          .seed_length = seed->length};
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(stage, coloured_input, guard_blocks, guard_count);
