@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from leofuzz._files import digest_of, make_folder, write_file
+from leofuzz._digests import digest_of
+from leofuzz._files import make_folder, write_file
 from leofuzz._listener import Listener
 from leofuzz._options import Until
 from leofuzz._output.folder import REACHED_FOLDER, Reach
