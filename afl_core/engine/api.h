@@ -94,8 +94,8 @@ enum lf_origin {
   LF_FROM_COMPARE,
   LF_FROM_DETERMINISTIC,
   LF_FROM_TRIM,
-  LF_FROM_SOLVER,
-  LF_FROM_PURSUIT
+  LF_FROM_PURSUIT,
+  LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
 struct lf_event {
@@ -172,9 +172,9 @@ void lf_engine_check_executor(struct lf_engine *engine);
 
 // A seed's length with as many zeros added as leave its path alone.
 uint32_t lf_engine_padded_length(struct lf_engine *engine, uint32_t id);
-// Runs what the solver made of a seed, like any mutant of that seed.
-void lf_engine_try_solution(struct lf_engine *engine, uint32_t id, const uint8_t *data,
-                            uint32_t length);
+// Runs what the caller has made of a seed, like any mutant of that seed.
+void lf_engine_try_input(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                         uint32_t length, enum lf_origin origin);
 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);

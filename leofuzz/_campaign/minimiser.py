@@ -59,7 +59,7 @@ class Minimiser:
         return search.resources.enter_context(closing(Engine(settings)))
 
     def run_in_engine(self, finding: Finding) -> RunResult:
-        is_endless = finding.watch in (Oracle.HANG, Oracle.MEMORY)
+        is_endless = finding.oracle in (Oracle.HANG, Oracle.MEMORY)
         data = finding.test_case(self.triage.out).data
         return self._engine.run_once(data, _ENDLESS_FUEL if is_endless else _MOST_FUEL)
 
@@ -75,7 +75,7 @@ class Minimiser:
 
         def holds(data: bytes) -> bool:
             nonlocal tries
-            if (tries := tries + 1) > (1 if finding.watch is Oracle.HANG else _MOST_FRESH_RUNS):
+            if (tries := tries + 1) > (1 if finding.oracle is Oracle.HANG else _MOST_FRESH_RUNS):
                 raise _Spent
             if crash := self.triage.repeats(finding, data):
                 reports[data] = crash.report
@@ -92,19 +92,19 @@ class Minimiser:
                 list(shorter_inputs(series[low], lambda data: is_alike(data) and holds(data)))
         best = min(reports, key=len, default=None)
         if best is not None and (
-            finding.watch is Oracle.HANG or self.triage.repeats(finding, best)
+            finding.oracle is Oracle.HANG or self.triage.repeats(finding, best)
         ):
             replace_input(self.triage.out, finding, best, reports[best])
 
     def _test_for(self, finding: Finding) -> Callable[[bytes], bool]:
         def marks(result: RunResult) -> object:
-            if finding.watch in (Oracle.CRASH, Oracle.MEMORY, Oracle.EXIT):
-                return result.verdict, result.signature, result.excess
+            if finding.oracle in (Oracle.CRASH, Oracle.MEMORY, Oracle.EXIT):
+                return result.exit_kind, result.signature, result.excess
             passed = self.search.sequences.passed_lines(result.probes)
-            return result.verdict, set(finding.scene.passed).intersection(passed)
+            return result.exit_kind, set(finding.context.passed).intersection(passed)
 
         first = self.run_in_engine(finding)
-        fuel = _ENDLESS_FUEL if first.verdict is ExitKind.TOO_LONG else 2 * first.cost
+        fuel = _ENDLESS_FUEL if first.exit_kind is ExitKind.TOO_LONG else 2 * first.cost
         runs = spent_fuel = time_outs = 0
 
         def is_alike(data: bytes) -> bool:
@@ -112,10 +112,10 @@ class Minimiser:
             if runs == _MOST_RUNS or spent_fuel > _MOST_FUEL or time_outs == _MOST_TIME_OUTS:
                 raise _Spent
             result = self._engine.run_once(data, fuel)
-            if result.verdict is ExitKind.NOT_RUN:
+            if result.exit_kind is ExitKind.NOT_RUN:
                 raise _Spent
             runs, spent_fuel = runs + 1, spent_fuel + result.cost
-            time_outs += result.verdict is ExitKind.TOO_LONG and result.cost < fuel
+            time_outs += result.exit_kind is ExitKind.TOO_LONG and result.cost < fuel
             return marks(result) == marks(first)
 
         return is_alike

@@ -58,7 +58,7 @@ def replay(out: Path, choice: str | None) -> Iterator[Replay]:
         runner = FreshRunner((out / PROGRAM_NAME).absolute(), record.invocation, space)
         for path in paths:
             if finding := findings.get(path.resolve()):
-                mode = ORACLES[finding.watch].mode(record.invocation)
+                mode = ORACLES[finding.oracle].mode(record.invocation)
                 run = runner.run(finding.test_case(out), mode)
             else:
                 run = runner.run(TestCase(path.read_bytes()))

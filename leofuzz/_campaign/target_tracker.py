@@ -118,11 +118,11 @@ class TargetTracker:
             ):  # a worker told it late
                 self.reaches[link.target] = replace(reach, time_s=finding.found_s)
             is_near = link.depth <= attribution.helper_frames and not target.wanted
-            if is_near and finding.watch is Oracle.CRASH and self._crashes_settle:
+            if is_near and finding.oracle is Oracle.CRASH and self._crashes_settle:
                 self.open_targets.has_crashed[self.sequences.index[link.target]] = True
             if link.depth == 0:
                 first = self._triggers.setdefault(link.target, finding)
-                if first.watch is not Oracle.CRASH and finding.watch is Oracle.CRASH:
+                if first.oracle is not Oracle.CRASH and finding.oracle is Oracle.CRASH:
                     self._triggers[link.target] = finding
             self._settle(target)
 
@@ -142,7 +142,9 @@ class TargetTracker:
     def _wants_time(self, target: Target) -> bool:
         """A line that only hung or took too much memory may yet crash."""
         trigger = None if target.wanted else self._triggers.get(target.text)
-        return target.text in self._unsettled or bool(trigger and trigger.watch is not Oracle.CRASH)
+        return target.text in self._unsettled or bool(
+            trigger and trigger.oracle is not Oracle.CRASH
+        )
 
     def is_near_miss(self, attribution: Attribution) -> bool:
         near = (link for link in attribution.links if link.depth <= attribution.helper_frames)

@@ -94,7 +94,7 @@ class TriageQueue:
         passed_lines = self.search.sequences.passed_lines
         hang = replace(hang, passed=passed_lines(probes, looping=True))
         self._waiting = deque(each for each in self._waiting if each.case != hang.case)
-        known = (f.scene.passed for f in self.triage.findings if f.watch is Oracle.HANG)
+        known = (f.context.passed for f in self.triage.findings if f.oracle is Oracle.HANG)
         is_known = hang.passed and hang.passed in known and not self._takes_every_fault
         if is_known or not passed_lines(probes) or self.interrupts.signal_number:
             return False
@@ -152,7 +152,7 @@ class TriageQueue:
         execs, has_news = self.engine.execs, False
         for signature, due_at in list(self._near_misses.items()):
             if execs >= due_at:
-                self.engine.hear_crash(signature)
+                self.engine.unmute_crash(signature)
                 del self._near_misses[signature]
         while execs >= self._candidate_due_at and (candidate := self._next_candidate()):
             saved_up = execs - _FREE_CANDIDATES * _CANDIDATE_EXECS
@@ -185,9 +185,9 @@ class TriageQueue:
                 self.minimiser.minimise(self._unminimised.popleft())
 
     def _count_targets(self, finding: Finding) -> None:
-        if finding.watch not in _ENDINGS or self.interrupts.signal_number:
+        if finding.oracle not in _ENDINGS or self.interrupts.signal_number:
             return
-        if (result := self.minimiser.run_in_engine(finding)).verdict in _ENDINGS[finding.watch]:
+        if (result := self.minimiser.run_in_engine(finding)).exit_kind in _ENDINGS[finding.oracle]:
             self.targets_passed[finding] = len(self.search.sequences.passed_lines(result.probes))
 
     def _next_candidate(self) -> Candidate | None:

@@ -42,12 +42,21 @@ def _library() -> tuple[Any, Any]:
     return ffi, ffi.dlopen(str(native_folder() / "libleofuzz_engine.so"))
 
 
+def _engines_origins(ffi: Any) -> list[str]:
+    *constants, _caller = (
+        name for _, name in sorted(ffi.typeof("enum lf_origin").elements.items())
+    )
+    names = (constant.removeprefix("LF_FROM_").lower() for constant in constants)
+    return [_PUBLIC_ORIGINS.get(name, name) for name in names]
+
+
 class Engine:
     def __init__(self, settings: EngineSettings) -> None:
         self._ffi, self._c = _library()
         self._settings = NativeSettings(self._ffi, self._c, settings)
         self._log = self._settings.log
         self._path = self._ffi.new("char[]", _PATH_BYTES)
+        self._origins = _engines_origins(self._ffi)  # by number; `try_input` adds to them
         self.core_cpu_s = 0.0
         self._favoured = frozenset[int]()
         self._handle = self._c.lf_engine_new(self._settings.struct)
@@ -90,10 +99,6 @@ class Engine:
 
     def _name(self, enum: str, value: int) -> str:
         return str(self._ffi.typeof(f"enum {enum}").elements[value])
-
-    def _origin(self, value: int) -> str:
-        name = self._name("lf_origin", value).removeprefix("LF_FROM_").lower()
-        return _PUBLIC_ORIGINS.get(name, name)
 
     @property
     def execs(self) -> int:
@@ -146,15 +151,18 @@ class Engine:
         exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
         return RunResult(exit_kind, run.signature, run.excess, run.cost, probes)
 
-    def try_answer(self, seed: int, data: bytes) -> None:
-        self._call(self._c.lf_engine_try_solution, seed, data, len(data))
+    def try_input(self, seed: int, data: bytes, origin: str) -> None:
+        """Runs a mutant of `seed` that a stage in Python has made. `origin` names that stage."""
+        if origin not in self._origins:
+            self._origins.append(origin)
+        self._call(self._c.lf_engine_try_input, seed, data, len(data), self._origins.index(origin))
 
     def check_executor(self) -> None:
         self._call(self._c.lf_engine_check_executor)
 
-    def trim(self, seed: int) -> bytes | None:
-        """The seed's new content, if it got shorter."""
-        return self.content(seed) if self._call(self._c.lf_engine_trim, seed) else None
+    def trim(self, seed: int) -> bool:
+        """True if the seed got shorter."""
+        return bool(self._call(self._c.lf_engine_trim, seed))
 
     def padded(self, seed: int) -> bytes:
         return self.content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
@@ -209,7 +217,7 @@ class Engine:
     def mute_crash(self, signature: int) -> None:
         self._c.lf_engine_mute_crash(self._handle, signature)
 
-    def hear_crash(self, signature: int) -> None:
+    def unmute_crash(self, signature: int) -> None:
         self._c.lf_engine_unmute_crash(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
@@ -219,7 +227,7 @@ class Engine:
             )
             yield Event(
                 kind=EventKind(self._name("lf_event_kind", event.kind)),
-                origin=self._origin(event.origin),
+                origin=self._origins[event.origin],
                 parent=event.parent if event.parent >= 0 else None,
                 seed=event.seed,
                 signature=event.signature,

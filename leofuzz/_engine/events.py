@@ -8,12 +8,12 @@ IMPORT = "import"  # the origin of an input from outside
 
 
 class EventKind(Enum):
-    SEED = "LF_EVENT_SEED"
-    CRASH = "LF_EVENT_CRASH"
+    SEED = "LF_EVENT_SEED"  # joined the queue
+    CRASH = "LF_EVENT_CRASH"  # may be a new one
     HANG = "LF_EVENT_HANG"
-    EXCESS = "LF_EVENT_EXCESS"
-    EXIT = "LF_EVENT_EXIT"
-    PROGRESS = "LF_EVENT_PROGRESS"
+    EXCESS = "LF_EVENT_EXCESS"  # an allocation met the memory limit
+    EXIT = "LF_EVENT_EXIT"  # a harness called exit
+    PROGRESS = "LF_EVENT_PROGRESS"  # passed a new probe, but is no seed
 
 
 class ExitKind(Enum):
@@ -33,19 +33,19 @@ class ImportKind(Enum):
 @dataclass(frozen=True)
 class Event:
     kind: EventKind
-    origin: str  # import, havoc, compare, sweep, trim, solver or pursuit
-    parent: int | None
-    seed: int
-    signature: int
+    origin: str  # the stage that made the input, or IMPORT
+    parent: int | None  # the seed that it was made from
+    seed: int  # its own id, if it joined the queue
+    signature: int  # of a fault: a hash of its place and callers
     execs: int
     time_s: float  # on time.monotonic's clock
     data: bytes
-    probes: bytes | None
+    probes: bytes | None  # a byte for each, which is not 0 if the run passed it
 
 
 @dataclass(frozen=True)
 class RunResult:
-    verdict: ExitKind
+    exit_kind: ExitKind
     signature: int
     excess: int
     cost: int

@@ -62,8 +62,12 @@ def _findings(out: Path, status: Status) -> Iterator[_FindingView]:
     for each in status.findings:
         path, stacks = out / each.input, {}
         if record := records.get(each.id):
-            scene = record.scene
-            stacks = {"stack": record.stack, "freed at": scene.freed, "made at": scene.allocated}
+            context = record.context
+            stacks = {
+                "stack": record.stack,
+                "freed at": context.freed,
+                "made at": context.allocated,
+            }
         report = path.with_name(REPORT_NAME)
         yield _FindingView(
             each,

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from leofuzz._files import with_reserve, write_file
 from leofuzz._program.invocation import TestCase
@@ -23,8 +24,7 @@ SCRIPT_NAME = "reproduce.sh"
 _RECORD_NAME = "finding.json"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(msgspec.Struct, frozen=True):
     format: int
     number: int
     kind: str
@@ -34,8 +34,8 @@ class Finding:
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
-    scene: CrashContext = NO_CONTEXT
-    watch: Oracle = Oracle.CRASH
+    context: CrashContext = msgspec.field(default=NO_CONTEXT, name="scene")
+    oracle: Oracle = msgspec.field(default=Oracle.CRASH, name="watch")
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
 
     @property

@@ -59,7 +59,7 @@ class Triage:
 
     def _remind_gate(self, gate: Gate, finding: Finding) -> None:
         case, known = finding.test_case(self.out), self.findings[finding]
-        seen = self.reproducer.reproduce(case, finding.watch, finding.scene.passed)
+        seen = self.reproducer.reproduce(case, finding.oracle, finding.context.passed)
         alike = [each for each in seen if each.attribution.is_same_bug(known)]
         for each in (alike or seen)[:1]:
             gate.note_finding(finding, case, each)
@@ -67,10 +67,10 @@ class Triage:
     def _register(self, finding: Finding) -> None:
         """A finding from an earlier version of the program counts only if it still crashes."""
         attribution = self.reproducer.attributor.attribute(
-            finding.kind, finding.stack, finding.scene
+            finding.kind, finding.stack, finding.context
         )
         if finding.confirmed and finding.bitcode_digest != self._bitcode_digest:
-            if seen := self.reproducer.reproduce(finding.test_case(self.out), finding.watch):
+            if seen := self.reproducer.reproduce(finding.test_case(self.out), finding.oracle):
                 attribution = seen[0].attribution
             else:
                 self.stale.add(finding)
@@ -114,8 +114,8 @@ class Triage:
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
         own, case = self.findings[finding], TestCase(data, finding.arguments)
-        is_chance = finding.watch is Oracle.HANG or finding.kind == "stack-overflow"
-        for seen in self.reproducer.reproduce(case, finding.watch, finding.scene.passed):
+        is_chance = finding.oracle is Oracle.HANG or finding.kind == "stack-overflow"
+        for seen in self.reproducer.reproduce(case, finding.oracle, finding.context.passed):
             if (
                 (seen.crash.kind, seen.attribution.matches) == (finding.kind, own.matches)
                 and seen.attribution.is_same_bug(own)
@@ -144,8 +144,8 @@ class Triage:
             stack=crash.stack,
             signature=candidate.signature,
             bitcode_digest=self._bitcode_digest,
-            scene=crash.context,
-            watch=candidate.oracle,
+            context=crash.context,
+            oracle=candidate.oracle,
             arguments=invocation.arguments,
         )
         script = self._script(invocation, candidate.oracle)

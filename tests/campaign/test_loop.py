@@ -1,7 +1,9 @@
 """The loop and its seams: stages, budgets, and a worker's share of the work."""
 
+import re
 import time
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -141,3 +143,28 @@ def test_who_solves_a_claimed_seed(search, is_first, are_fresh, then, opens_a_ta
 def test_workers_divide_the_patience_of_cee(search, workers, switches):
     search.share.assign(search.open_targets.is_open, 1, TargetAssignment(b"", workers))
     assert bool(search.scheduler.switch_cee_stage(3000)) == switches  # th0 is 5000
+
+
+def test_the_stage_in_the_guide_to_contributing_finds_a_bug_that_needs_a_long_input(
+    work, monkeypatch
+):
+    guide, module = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text(), {}
+    exec(re.search(r"(?s)```python\n(.*?)```", guide)[1], module)
+    monkeypatch.setattr(loop, "STAGES", (module["RepeatStage"], HavocStage))
+    code = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+          int records = 0;
+          for (long word; fread(&word, sizeof word, 1, stdin);)
+            records += word == 0x4141414141414141;
+          if (records == 64)
+            abort(); // bug
+        }
+    """
+    work.build("p.c", code, "// bug")
+    options = {"out": work.path / "out", "seeds": work.write("seed", b"A" * 8)}
+    with loaded(work.path / "leofuzz-build", **options) as campaign:
+        [finding] = campaign.finish(campaign.run(Budget(execs=100))).findings
+    assert (finding.origin, finding.confirmed) == ("repeat", True)
+    assert list(work.path.glob("out/default/crashes/*op:repeat"))

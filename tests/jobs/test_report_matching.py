@@ -88,7 +88,9 @@ def matching(result, resolver):
         _, [aim] = aims_of(parse_reports(text), resolver)
         attributor = Attributor(replace(plan, targets=(Target("", wanted=aim.wanted),)))
         seen = ((name, found[name]) for name in BUGS)
-        return {name for name, f in seen if attributor.attribute(f.kind, f.stack, f.scene).matches}
+        return {
+            name for name, f in seen if attributor.attribute(f.kind, f.stack, f.context).matches
+        }
 
     return bugs
 

@@ -40,7 +40,7 @@ def test_one_campaign_reproduces_every_tools_report(result):
 
 def test_the_use_follows_the_reported_free(result):
     [finding] = [f for f in read_findings(result.out) if f.number == result.verdicts[0].finding]
-    assert finding.scene.freed[0].line == line_of("notes.c", "second free")
+    assert finding.context.freed[0].line == line_of("notes.c", "second free")
     assert result.verdicts[0].input.read_bytes()[::2] == b"ces"  # and nothing else is left
 
 

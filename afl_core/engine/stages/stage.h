@@ -3,7 +3,7 @@
 // A stage is a file in this folder that defines its own calls of api.h, where it also gets an
 // lf_origin. It writes inputs into lf_runner_room, adds them with lf_runner_add, runs them with
 // lf_runner_flush, and then calls lf_upkeep_run. The feedback keeps and reports what is new.
-// solver.c is the shortest; deterministic.c fills batches and keeps a place between calls.
+// given_input.c is the shortest; deterministic.c fills batches and keeps a place between calls.
 #ifndef LEOFUZZ_STAGE_H
 #define LEOFUZZ_STAGE_H
 

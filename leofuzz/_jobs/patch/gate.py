@@ -116,7 +116,7 @@ class ComparingGate:
         bug = self._bug(seen.attribution)
         is_settled = bug.alike is not None and finding.input in self._before  # before a resume
         old = self._before.get(finding.input) or self._latest.get((case, seen.attribution))
-        old = old or self._comparison.replay(case, finding.watch, seen, is_seed=True)
+        old = old or self._comparison.replay(case, finding.oracle, seen, is_seed=True)
         if old.is_alike:
             self._weigh(seen, old)
         elif old == SURVIVES and (is_settled or not bug.may_be_luck(seen)):
@@ -131,7 +131,7 @@ class ComparingGate:
     def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         if self._before.get(finding.input) != SURVIVES:
             return True
-        return self._comparison.replay(case, finding.watch, seen, is_seed=False) == SURVIVES
+        return self._comparison.replay(case, finding.oracle, seen, is_seed=False) == SURVIVES
 
     def wants_more(self, attribution: Attribution) -> bool:
         return not self._bug(attribution).is_blamed

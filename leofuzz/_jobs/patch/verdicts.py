@@ -64,7 +64,7 @@ class _Blame:
         for place in (f"{frame.file}:{frame.line}" for frame in stack):
             if place in self._changed:
                 return f"{short_place(place)} is on its stack"
-        history = (*record.scene.allocated[:1], *record.scene.freed) if record else ()
+        history = (*record.context.allocated[:1], *record.context.freed) if record else ()
         if any(f"{frame.file}:{frame.line}" in self._changed for frame in history):
             return "a changed line allocated or freed the block"
         near = (p for p in (finding.location, *finding.callers) if p in self._reworked)

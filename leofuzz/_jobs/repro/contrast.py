@@ -53,8 +53,8 @@ def _is_difference(at: int, row: _Row) -> bool:
 def _sections(reported: Reported, finding: Finding) -> dict[str, list[_Row]]:
     stacks = {
         "": (reported.stack, finding.stack),
-        "freed": (reported.freed, finding.scene.freed),
-        "allocated": (reported.allocated, finding.scene.allocated),
+        "freed": (reported.freed, finding.context.freed),
+        "allocated": (reported.allocated, finding.context.allocated),
     }
     return {name: _aligned(*pair) for name, pair in stacks.items() if pair[0]}
 
@@ -64,7 +64,7 @@ def nearest(reported: Reported, findings: Iterable[Finding]) -> Finding | None:
 
     def likeness(finding: Finding) -> tuple[bool, bool, bool, int]:
         first, rows = reported.stack[0], _sections(reported, finding).values()
-        is_of_kind = has_kind(finding.kind, finding.scene, reported.kinds)
+        is_of_kind = has_kind(finding.kind, finding.context, reported.kinds)
         agreeing = sum(row.agrees for each in rows for row in each)
         top = finding.stack[0]
         return first.is_at(top), first.is_around(top), is_of_kind, agreeing
@@ -80,15 +80,15 @@ def difference(reported: Reported, finding: Finding) -> str:
                 frame = f"frame #{at} of where it was {name}" if name else f"frame #{at}"
                 theirs, ours = str(row.reported or "nothing"), _text(row.found) or "nothing"
                 return f"{frame} differs: the report has {theirs}, the finding {ours}"
-    if not has_kind(finding.kind, finding.scene, reported.kinds):
+    if not has_kind(finding.kind, finding.context, reported.kinds):
         return f"the frames agree, but the report has {reported.heading}"
-    if reported.access and finding.scene.access not in ("", reported.access):
+    if reported.access and finding.context.access not in ("", reported.access):
         return f"the frames agree, but the report has a {reported.access.lower()}"
     return "the frames agree, but the access or its object is another"
 
 
 def side_by_side(reported: Reported, finding: Finding) -> str:
-    found = f"{finding.kind} {finding.scene.access} {finding.scene.access_bytes or ''}".strip()
+    found = f"{finding.kind} {finding.context.access} {finding.context.access_bytes or ''}".strip()
     lines = [("", "reported", f"finding {finding.number}"), ("", reported.heading, found)]
     for name, rows in _sections(reported, finding).items():
         lines += [("", f"{name} at", f"{name} at")] if name else []

@@ -31,7 +31,9 @@ class _Findings:
     @cached_property
     def _matches(self) -> dict[int, tuple[str, ...]]:
         attributor = Attributor(read_record(self.evidence.out / PLAN_COPY_NAME, Plan, FORMAT))
-        return {f.number: attributor.attribute(f.kind, f.stack, f.scene).matches for f in self.all}
+        return {
+            f.number: attributor.attribute(f.kind, f.stack, f.context).matches for f in self.all
+        }
 
     def rivals(self, label: str, match: int) -> str:
         """Where a report leaves its line open, the user must know that several bugs fit it."""

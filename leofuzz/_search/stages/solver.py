@@ -103,7 +103,7 @@ class SolverStage(Stage):
     def step(self) -> None:
         started_s = self._booked_at_s  # starting its process is on its account too
         for seed, data in self._answers(started_s + min(self._share.credit_s, _LONGEST_SLICE_S)):
-            self.engine.try_answer(seed, data)
+            self.engine.try_input(seed, data, ORIGIN)
         self._step_s = time.monotonic() - started_s
         self._time_s += self._step_s
 
