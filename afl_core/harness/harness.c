@@ -48,9 +48,9 @@ static uint8_t *allocate(size_t size) {
 
 int leofuzz_harness_test(const uint8_t *input, size_t size) {
   uint8_t *copy = memcpy(allocate(size), input, size);
-  const int verdict = LLVMFuzzerTestOneInput(copy, size);
+  const int status = LLVMFuzzerTestOneInput(copy, size);
   free(copy);
-  return verdict;
+  return status;
 }
 
 static uint8_t *read_all(int file, size_t *size) {

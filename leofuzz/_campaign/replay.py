@@ -81,7 +81,7 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
         runner = FreshRunner(_program(out, record, listener).absolute(), record.invocation, space)
         for path in paths:
             if finding := findings.get(path.resolve()):
-                mode = ORACLES[finding.watch].mode(record.invocation)
+                mode = ORACLES[finding.oracle].mode(record.invocation)
                 run = runner.run(finding.test_case(out), mode)
             else:
                 run = runner.run(TestCase(path.read_bytes()))

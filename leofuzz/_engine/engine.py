@@ -24,7 +24,8 @@ from leofuzz._resources import native_folder
 
 _PATH_BYTES = 256
 _UNLIMITED = 2**64 - 1
-_OBJECTIONS = {
+_PUBLIC_ORIGINS = {"deterministic": "sweep"}  # as JSON and file names have it
+_FALLBACK_REASONS = {
     "LF_FALLBACK_THREADS": "the program starts threads",
     "LF_FALLBACK_FORK": "the program starts other processes",
     "LF_FALLBACK_LIBRARY": "the program loads libraries as it runs",
@@ -41,12 +42,21 @@ def _library() -> tuple[Any, Any]:
     return ffi, ffi.dlopen(str(native_folder() / "libleofuzz_engine.so"))
 
 
+def _engines_origins(ffi: Any) -> list[str]:
+    *constants, _caller = (
+        name for _, name in sorted(ffi.typeof("enum lf_origin").elements.items())
+    )
+    names = (constant.removeprefix("LF_FROM_").lower() for constant in constants)
+    return [_PUBLIC_ORIGINS.get(name, name) for name in names]
+
+
 class Engine:
     def __init__(self, settings: EngineSettings) -> None:
         self._ffi, self._c = _library()
         self._settings = NativeSettings(self._ffi, self._c, settings)
         self._log = self._settings.log
         self._path = self._ffi.new("char[]", _PATH_BYTES)
+        self._origins = _engines_origins(self._ffi)  # by number; `try_input` adds to them
         self.core_cpu_s = 0.0
         self._favoured = frozenset[int]()
         self._handle = self._c.lf_engine_new(self._settings.struct)
@@ -109,7 +119,7 @@ class Engine:
     @property
     def fallback_reason(self) -> str | None:
         """Why in-process runs do not suit this program."""
-        return _OBJECTIONS.get(self._name("lf_fallback", self._stats.objection))
+        return _FALLBACK_REASONS.get(self._name("lf_fallback", self._stats.fallback_reason))
 
     @property
     def has_failing_mutator(self) -> bool:
@@ -128,28 +138,31 @@ class Engine:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
 
     def import_input(
-        self, data: bytes, door: ImportKind = ImportKind.SEED, parent: int | None = None
+        self, data: bytes, kind: ImportKind = ImportKind.SEED, parent: int | None = None
     ) -> ExitKind:
-        way = getattr(self._c, door.value), -1 if parent is None else parent
-        verdict = self._call(self._c.lf_engine_import, data, len(data), *way)
-        return ExitKind(self._name("lf_verdict", verdict))
+        source = getattr(self._c, kind.value), -1 if parent is None else parent
+        exit_kind = self._call(self._c.lf_engine_import, data, len(data), *source)
+        return ExitKind(self._name("lf_exit_kind", exit_kind))
 
     def run_once(self, data: bytes, fuel: int) -> RunResult:
-        look = self._call(self._c.lf_engine_look, data, len(data), fuel)
+        run = self._call(self._c.lf_engine_run_once, data, len(data), fuel)
         count = self._stats.probe_count
-        probes = bytes(self._ffi.buffer(look.probes, count)) if look.probes else bytes(count)
-        verdict = ExitKind(self._name("lf_verdict", look.verdict))
-        return RunResult(verdict, look.signature, look.excess, look.cost, probes)
+        probes = bytes(self._ffi.buffer(run.probes, count)) if run.probes else bytes(count)
+        exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
+        return RunResult(exit_kind, run.signature, run.excess, run.cost, probes)
 
-    def try_answer(self, seed: int, data: bytes) -> None:
-        self._call(self._c.lf_engine_try_answer, seed, data, len(data))
+    def try_input(self, seed: int, data: bytes, origin: str) -> None:
+        """Runs a mutant of `seed` that a stage in Python has made. `origin` names that stage."""
+        if origin not in self._origins:
+            self._origins.append(origin)
+        self._call(self._c.lf_engine_try_input, seed, data, len(data), self._origins.index(origin))
 
     def check_executor(self) -> None:
         self._call(self._c.lf_engine_check_executor)
 
-    def trim(self, seed: int) -> bytes | None:
-        """The seed's new content, if it got shorter."""
-        return self.content(seed) if self._call(self._c.lf_engine_trim, seed) else None
+    def trim(self, seed: int) -> bool:
+        """True if the seed got shorter."""
+        return bool(self._call(self._c.lf_engine_trim, seed))
 
     def padded(self, seed: int) -> bytes:
         return self.content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")
@@ -162,10 +175,10 @@ class Engine:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
     def start_deterministic(self, seed: int) -> None:
-        self._call(self._c.lf_engine_start_sweep, seed)
+        self._call(self._c.lf_engine_start_deterministic, seed)
 
     def deterministic(self, runs: int) -> bool:
-        return bool(self._call(self._c.lf_engine_sweep, runs))
+        return bool(self._call(self._c.lf_engine_deterministic, runs))
 
     def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
         guards = sorted(guard_blocks)
@@ -175,7 +188,7 @@ class Engine:
         self._call(self._c.lf_engine_try_edits, runs)
 
     def offer_pursuit_seed(self, probe: int, data: bytes, seed: int) -> None:
-        self._call(self._c.lf_engine_offer_lead, probe, data, len(data), seed)
+        self._call(self._c.lf_engine_offer_pursuit_seed, probe, data, len(data), seed)
 
     def pursue(self, probe: int, fuel: int) -> bool:
         return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
@@ -204,8 +217,8 @@ class Engine:
     def mute_crash(self, signature: int) -> None:
         self._c.lf_engine_mute_crash(self._handle, signature)
 
-    def hear_crash(self, signature: int) -> None:
-        self._c.lf_engine_hear_crash(self._handle, signature)
+    def unmute_crash(self, signature: int) -> None:
+        self._c.lf_engine_unmute_crash(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
         while event := self._c.lf_engine_take_event(self._handle):
@@ -214,7 +227,7 @@ class Engine:
             )
             yield Event(
                 kind=EventKind(self._name("lf_event_kind", event.kind)),
-                origin=self._name("lf_origin", event.origin).removeprefix("LF_FROM_").lower(),
+                origin=self._origins[event.origin],
                 parent=event.parent if event.parent >= 0 else None,
                 seed=event.seed,
                 signature=event.signature,
