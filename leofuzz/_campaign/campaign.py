@@ -102,7 +102,7 @@ class Campaign:
         self._publish(at_once=True)
         if self.pending.wait_for_search(lambda: bool(self.interrupts.signal_number)):
             self._has_builds = True
-            self._search.share.has_lost_solver = self.pending.has_lost_solver
+            self._search.share.has_lost_solver |= self.pending.has_lost_solver
             self.start_workers()
 
     def _stop_reason(self) -> str | None:

@@ -58,7 +58,7 @@ def dies_on_every_seed(deaths: Sequence[str], last_words: str = "") -> InputErro
 def _depends_on(engine: Engine, data: bytes) -> bool:
     """Whether it survives them, and does other work on other bytes of the same length."""
     first = engine.run_once(data, _ALL_FUEL)
-    if first.verdict is not ExitKind.RAN_WELL:
+    if first.exit_kind is not ExitKind.RAN_WELL:
         return False
     inverted = engine.run_once(bytes(byte ^ 0xFF for byte in data), _ALL_FUEL)
     return inverted != first == engine.run_once(data, _ALL_FUEL)

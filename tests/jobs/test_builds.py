@@ -7,13 +7,14 @@ import threading
 import time
 
 import pytest
-from jobs_support import compiled, line_of, options
+from jobs_support import PROGRAMS, compiled, line_of, options
 
 from leofuzz import api
 from leofuzz._engine.engine import Engine
-from leofuzz._errors import InputError
+from leofuzz._errors import InputError, ToolError
 from leofuzz._static.builds import Builds
 from leofuzz._static.executables import Builder
+from tests.campaign.campaign_support import Warnings
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +101,33 @@ def test_other_workers_start_once_their_executables_are_there(built):
     result = verified(built, "overflow", 30_000, "two", jobs=2, until="never")
     assert [verdict.outcome for verdict in result.verdicts] == ["confirmed"]
     assert len(built.status("two")["workers"]) == 2
+
+
+def test_a_job_goes_on_without_a_solver_whose_build_fails(built, monkeypatch):
+    def fail(_, variant):
+        if variant.job == "trace":
+            raise ToolError("it is broken")
+
+    hold_up(monkeypatch, fail)
+    chosen = options(
+        built, 3000, "unsolved", seeds=built.path / "seeds", concolic=True, until="never"
+    )
+    warnings = Warnings()
+    result = api.verify(
+        built.path / "prog.bc", built.path / "overflow.txt", chosen, listener=warnings
+    )
+    assert [verdict.outcome for verdict in result.verdicts] == ["confirmed"]
+    assert warnings.told == ["going on without the solver, whose build failed: it is broken"]
+
+
+def test_a_job_whose_link_fails_says_so_and_leaves_no_executable(work):
+    work.write(
+        "units.c", (PROGRAMS / "units.c").read_text() + "int lost(); int f() { return lost(); }"
+    )
+    warned = work.write("warning", warning(line_of("units.c", "sound")))
+    with pytest.raises(InputError, match="undefined symbols: lost"):
+        api.verify(work.bitcode("units.c"), warned, options(work, 1))
+    assert not any((work.path / "out/build/bin").iterdir())
 
 
 def test_a_finding_replays_without_the_store_and_the_build(built, empty_store):
