@@ -14,7 +14,6 @@ from leofuzz._engine.engine import Engine
 from leofuzz._errors import InputError, ToolError
 from leofuzz._static.builds import Builds
 from leofuzz._static.executables import Builder
-from tests.campaign.campaign_support import Warnings
 
 
 @pytest.fixture(scope="module")
@@ -112,12 +111,13 @@ def test_a_job_goes_on_without_a_solver_whose_build_fails(built, monkeypatch):
     chosen = options(
         built, 3000, "unsolved", seeds=built.path / "seeds", concolic=True, until="never"
     )
-    warnings = Warnings()
+    listener, warnings = api.Listener(), []
+    listener.warn = warnings.append
     result = api.verify(
-        built.path / "prog.bc", built.path / "overflow.txt", chosen, listener=warnings
+        built.path / "prog.bc", built.path / "overflow.txt", chosen, listener=listener
     )
     assert [verdict.outcome for verdict in result.verdicts] == ["confirmed"]
-    assert warnings.told == ["going on without the solver, whose build failed: it is broken"]
+    assert warnings == ["going on without the solver, whose build failed: it is broken"]
 
 
 def test_a_job_whose_link_fails_says_so_and_leaves_no_executable(work):
