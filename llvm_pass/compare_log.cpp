@@ -1,4 +1,4 @@
-// Reports the operands of comparisons to afl_core/runtime/compare_log.c.
+// Reports the operands of comparisons to afl_core/runtime/hooks/compare_log.c.
 //
 //   %c = icmp eq i32 %a, %b   gains   call @leofuzz_log_integers(site, block, 4, zext %a, zext %b)
 //

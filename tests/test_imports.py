@@ -6,9 +6,9 @@ from pathlib import Path
 import networkx as nx
 
 CHECKOUT = Path(__file__).parents[1]
-# As CONTRIBUTING.md lists them.
-ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_program", "_triage", "_engine"]
-ORDER += ["_schedule", "_search", "_output", "_workers", "_campaign", "_fedata"]
+# As docs/architecture.md lists them.
+ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_build", "_program", "_triage"]
+ORDER += ["_engine", "_schedule", "_search", "_output", "_workers", "_campaign", "_fedata"]
 ORDER += ["_jobs", "_report", "api", "_cli", "__main__"]
 
 

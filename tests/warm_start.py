@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 LIMIT_S = 600
-HEAVY_MODULES = ("_cli.main", "_cli.display", "_static.build", "_campaign.start", "api")
+HEAVY_MODULES = ("_cli.main", "_cli.display", "_build.build", "_campaign.start", "api")
 
 
 @functools.cache

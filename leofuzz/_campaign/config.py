@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._build.background import BackgroundBuilds
 from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
 from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
@@ -28,7 +29,6 @@ from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
 from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._static.baselines import make_distance_map
-from leofuzz._static.builds import Builds
 from leofuzz._static.plan import PLAN_NAME, Plan, read_plan
 from leofuzz._toolchain import llvm
 
@@ -38,7 +38,7 @@ _MOST_JOBS_PER_CORE = 4
 @dataclass(frozen=True)
 class CampaignConfig:
     build: Path
-    builds: Builds  # none has been started
+    builds: BackgroundBuilds  # none has been started
     worker: WorkerConfig
     strategy: Strategy
     opening: CampaignRecord  # as this command finds the campaign, or a new one
@@ -46,7 +46,7 @@ class CampaignConfig:
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
     @property
-    def is_jobs(self) -> bool:
+    def is_job(self) -> bool:
         """Whether BUILD is in OUT, so that `replay` can make what is missing there."""
         return self.build == self.worker.options.out / folder.JOB_BUILD_FOLDER
 
@@ -183,7 +183,7 @@ def read_config(
     distance_map = (
         make_distance_map(*place, strategy.distance, strategy.prunes) if strategy.distance else None
     )
-    builds = Builds(*place, distance_map)
+    builds = BackgroundBuilds(*place, distance_map)
     opening = _opening(build, options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
     is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
     # A resumed campaign must not repeat the mutations that it has made.

@@ -6,11 +6,12 @@ tracing executables after the seeds have run, and for the confirming one before 
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
+from leofuzz._build.executables import COMPARING, CONFIRMING, TRACING, Variant
 from leofuzz._campaign.config import CampaignConfig
 from leofuzz._output import folder
 from leofuzz._search.worker_config import WorkerConfig
-from leofuzz._static.executables import COMPARING, CONFIRMING, TRACING
 
 
 class PendingBuilds:
@@ -43,15 +44,17 @@ class PendingBuilds:
         trace = planned.trace if self.builds.has_built(TRACING) else None
         return replace(self._worker, executables=replace(planned, trace=trace))
 
-    def wait_for_confirming(self) -> None:
-        self.builds.wait(CONFIRMING)
+    def executable(self, variant: Variant) -> Path:
+        """For a fresh run."""
+        path = self.builds.wait(variant)
         self.keep_program_if_built()
+        return path
 
     def keep_program(self, *, at_once: bool) -> None:
         """Copies the confirming executable into OUT, now or when it is there."""
         self._owes_program = True
         if at_once:
-            self.wait_for_confirming()
+            self.executable(CONFIRMING)
 
     def keep_program_if_built(self) -> None:
         if self._owes_program and self.builds.has_built(CONFIRMING):

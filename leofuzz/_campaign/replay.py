@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._build.executables import CONFIRMING, Builder
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
 from leofuzz._output.folder import (
@@ -19,7 +20,6 @@ from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRun, FreshRunner
 from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
-from leofuzz._static.executables import CONFIRMING, Builder
 from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
@@ -78,7 +78,8 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
         standing_in(record.invocation),
         closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
     ):
-        runner = FreshRunner(_program(out, record, listener).absolute(), record.invocation, space)
+        program = _program(out, record, listener).absolute()
+        runner = FreshRunner(lambda _: program, record.invocation, space)
         for path in paths:
             if finding := findings.get(path.resolve()):
                 mode = ORACLES[finding.oracle].mode(record.invocation)

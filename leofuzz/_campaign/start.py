@@ -106,7 +106,7 @@ def open_campaign(
             started_s = time.monotonic()
         is_disk_full, interrupts = enter(reserving(options.out)), enter(catching_interrupts())
         start_workers = cache(partial(_start_workers, pending, pools, cores, listener, stack))
-        if not config.is_jobs:
+        if not config.is_job:
             start_workers()
         search = enter(
             closing(Search(config.worker, config.strategy, space, interrupts.fd, listener))
@@ -172,7 +172,7 @@ def _start_builds(config: CampaignConfig, stack: ExitStack) -> PendingBuilds:
     builds = stack.enter_context(closing(config.builds))
     pending = PendingBuilds(config)
     builds.start(builds.fuzzing)
-    if not config.is_jobs:
+    if not config.is_job:
         pending.start()
     builds.wait(builds.fuzzing)
     return pending
@@ -216,9 +216,7 @@ def _open_reproducer(
     for path in stack.enter_context(standing_in(worker.invocation)):
         listener.note(f"Made the empty file {path}, so that the program may write it.")
     symbolizer = stack.enter_context(closing(Symbolizer(Path(config.opening.symbolizer))))
-    runner = FreshRunner(
-        worker.executables.confirm, worker.invocation, space / "fresh", pending.wait_for_confirming
-    )
+    runner = FreshRunner(pending.executable, worker.invocation, space / "fresh")
     return Reproducer(runner, symbolizer.frames, Attributor(worker.plan))
 
 
@@ -229,7 +227,7 @@ def _check_program(
     if not config.needs_check:
         return
     seeds = config.seeds or BUILT_IN
-    if config.is_jobs and is_plainly_healthy(config.worker, space / "check", seeds):
+    if config.is_job and is_plainly_healthy(config.worker, space / "check", seeds):
         return
     try:
         check_program(reproducer.runner, reproducer.look_up, reproducer.attributor, seeds)
@@ -245,7 +243,7 @@ def _open_triage(
     folder.remove_all_drafts(out)
     folder.write_campaign(out, config.opening)
     # One that is there may be of another version.
-    pending.keep_program(at_once=not config.is_jobs or (out / folder.PROGRAM_NAME).exists())
+    pending.keep_program(at_once=not config.is_job or (out / folder.PROGRAM_NAME).exists())
     folder.keep_plan(out, config.build)
     script = partial(reproduce_script, folder.PROGRAM_NAME, config.opening.symbolizer)
     return Triage(out, reproducer, script, worker.plan.bitcode_digest, gate)

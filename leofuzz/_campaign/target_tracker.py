@@ -51,7 +51,7 @@ class TargetTracker:
         self._leak_lines = {
             target.text: first_line(plan, target)
             for target in plan.targets
-            if target.sequences and target.wanted and LEAK in target.wanted.kinds
+            if target.sequences and target.expected and LEAK in target.expected.kinds
         }
         self.wanted_leaks = set(self._leak_lines.values())
 
@@ -117,7 +117,7 @@ class TargetTracker:
                 finding.found_s < (reach := self.reaches[link.target]).time_s
             ):  # a worker told it late
                 self.reaches[link.target] = replace(reach, time_s=finding.found_s)
-            is_near = link.depth <= attribution.helper_frames and not target.wanted
+            is_near = link.depth <= attribution.helper_frames and not target.expected
             if is_near and finding.oracle is Oracle.CRASH and self._crashes_settle:
                 self.open_targets.has_crashed[self.sequences.index[link.target]] = True
             if link.depth == 0:
@@ -135,13 +135,13 @@ class TargetTracker:
         self.open_targets.is_open[index] = any(map(self._wants_time, self.sequences.owners[index]))
 
     def _has_its_answer(self, target: Target) -> bool:
-        if target.wanted is None:
+        if target.expected is None:
             return self._crashes_settle and target.text in self._triggers
-        return target.text in (self._matches if target.wanted.kinds else self.reaches)
+        return target.text in (self._matches if target.expected.kinds else self.reaches)
 
     def _wants_time(self, target: Target) -> bool:
         """A line that only hung or took too much memory may yet crash."""
-        trigger = None if target.wanted else self._triggers.get(target.text)
+        trigger = None if target.expected else self._triggers.get(target.text)
         return target.text in self._unsettled or bool(
             trigger and trigger.oracle is not Oracle.CRASH
         )
@@ -149,7 +149,7 @@ class TargetTracker:
     def is_near_miss(self, attribution: Attribution) -> bool:
         near = (link for link in attribution.links if link.depth <= attribution.helper_frames)
         return any(
-            link.target in self._unsettled and self._targets[link.target].wanted for link in near
+            link.target in self._unsettled and self._targets[link.target].expected for link in near
         )
 
     def is_done(self, until: Until) -> bool:

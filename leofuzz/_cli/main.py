@@ -71,8 +71,8 @@ def static(
 
     Link flags, such as libraries, go after `--`.
     """
+    from leofuzz._build.build import StaticOptions, build
     from leofuzz._cli.display import build_listener
-    from leofuzz._static.build import StaticOptions, build
 
     options = StaticOptions(
         bitcode,

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from leofuzz._build.executables import Executables
 from leofuzz._options import DEFAULT_TIME_LIMIT_MS, Options
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.launcher import Launcher
-from leofuzz._program.sanitizers import RunMode
-from leofuzz._static.executables import Executables
+from leofuzz._program.run_mode import RunMode
 
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
@@ -25,7 +25,7 @@ _FUZZING_SANITIZER_OPTIONS = {
 
 
 # Lazy binding would be undone, and redone, with every run.
-FUZZING = RunMode(_FUZZING_SANITIZER_OPTIONS, {"LD_BIND_NOW": "1"})
+FUZZING = RunMode(asan_options=_FUZZING_SANITIZER_OPTIONS, variables={"LD_BIND_NOW": "1"})
 
 
 @dataclass(frozen=True)

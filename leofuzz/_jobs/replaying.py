@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._campaign import config
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import Options
@@ -12,8 +13,6 @@ from leofuzz._output import folder
 from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
-from leofuzz._static.build import Opened
-from leofuzz._static.executables import CONFIRMING, Variant
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.symbolizer import Symbolizer
@@ -21,7 +20,7 @@ from leofuzz._triage.symbolizer import Symbolizer
 
 @contextmanager
 def reproducing(
-    opened: Opened, options: Options, listener: Listener, variant: Variant = CONFIRMING
+    opened: LoadedProgram, options: Options, listener: Listener
 ) -> Iterator[Reproducer]:
     """The program is called as the campaign calls it, which also says what there is to say.
 
@@ -29,13 +28,13 @@ def reproducing(
     """
     earlier = folder.earlier_campaign(options.out)
     invocation = config.invocation_of(options, opened.plan, earlier, Silence())
-    build = cache(lambda: opened.build(variant, listener))
+    build = cache(partial(opened.build, listener=listener))
     with (
         scratch_space() as space,
         standing_in(invocation),
         closing(Symbolizer(opened.toolchain.tool("llvm-symbolizer"))) as symbolizer,
     ):
-        runner = FreshRunner(opened.builder(listener).path(variant), invocation, space, build)
+        runner = FreshRunner(build, invocation, space)
         yield Reproducer(runner, symbolizer.frames, Attributor(opened.plan))
 
 

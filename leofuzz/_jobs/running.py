@@ -1,10 +1,12 @@
-"""The three jobs, step by step: read, aim, build, fuzz."""
+"""The three jobs, step by step: read, resolve the targets, build, fuzz."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._build.build import LoadedProgram, StaticOptions, open_program
+from leofuzz._build.executables import CONFIRMING
 from leofuzz._campaign import config, start
 from leofuzz._campaign.seeds import read_seeds
 from leofuzz._digests import file_digest
@@ -13,13 +15,13 @@ from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.patch import verdicts as patch_verdicts
 from leofuzz._jobs.patch.job import Patch, PatchJob, Prepared
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
-from leofuzz._jobs.repro import aims as report_aims
+from leofuzz._jobs.repro import targets as report_targets
 from leofuzz._jobs.repro import verdicts as repro_verdicts
 from leofuzz._jobs.repro.memory import with_memory_for
 from leofuzz._jobs.repro.plain_runs import with_causes
 from leofuzz._jobs.results import Result
 from leofuzz._jobs.tolerance import tolerated_checks
-from leofuzz._jobs.verify import aims as warning_aims
+from leofuzz._jobs.verify import targets as warning_targets
 from leofuzz._jobs.verify import verdicts as verify_verdicts
 from leofuzz._listener import Listener
 from leofuzz._locks import is_locked
@@ -27,7 +29,6 @@ from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._output.status import Status, unfuzzed_status
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
-from leofuzz._static.build import Opened, StaticOptions, open_program
 from leofuzz._static.plan import PLAN_NAME
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.crash_reports import read_reports
@@ -63,12 +64,14 @@ class JobRunner:
     def repro(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
         opened = self._open(bitcode, self._build)
-        subjects, aims = report_aims.aims_of(reports, opened.resolver)
+        subjects, resolved = report_targets.targets_of(reports, opened.resolver)
         self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
             remarks = "; ".join(filter(None, (subject.fault, subject.excuse, *subject.remarks)))
             self.listener.note(f"Report at {subject.label}: {remarks}.")
-        record = self._fuzz(opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), aims)
+        record = self._fuzz(
+            opened, JobRecord(Job.REPRO, opened.plan.name, tuple(subjects)), resolved
+        )
         if not record.unfuzzed and not self.signal_number:
             record = with_causes(record, opened, self.options, self.listener)
             write_job(self.options.out, record)
@@ -77,8 +80,10 @@ class JobRunner:
     def verify(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         alarms = read_warnings(paths)
         opened = self._open(bitcode, self._build)
-        subjects, aims = warning_aims.aims_of(alarms, opened.resolver)
-        return self._fuzz(opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), aims)
+        subjects, resolved = warning_targets.targets_of(alarms, opened.resolver)
+        return self._fuzz(
+            opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), resolved
+        )
 
     def patch(self, bitcode: Path, patch: Patch) -> JobRecord:
         files = read_diff(patch.diff)
@@ -87,9 +92,9 @@ class JobRunner:
         with ExitStack() as stack:
             job = PatchJob(patch, self.options, self._open, self.listener, stack)
             ready = job.prepare(opened, files, claimed)
-            return self._fuzz(ready.opened, ready.record, ready.aims, ready)
+            return self._fuzz(ready.opened, ready.record, ready.resolved, ready)
 
-    def _open(self, bitcode: Path, build: Path) -> Opened:
+    def _open(self, bitcode: Path, build: Path) -> LoadedProgram:
         """First refuses what the campaign would refuse only after the slow build."""
         options = self.options
         folder.earlier_campaign(options.out)
@@ -106,15 +111,15 @@ class JobRunner:
 
     def _fuzz(
         self,
-        opened: Opened,
+        opened: LoadedProgram,
         record: JobRecord,
-        aims: Sequence[ResolvedTarget],
+        resolved: Sequence[ResolvedTarget],
         patch: Prepared | None = None,
     ) -> JobRecord:
-        if len(aims) > MOST_TARGETS:
+        if len(resolved) > MOST_TARGETS:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
         options = self.options
-        plan = opened.planned(aims, self.listener)
+        plan = opened.planned(resolved, self.listener)
         if not any(target.is_usable for target in plan.targets):
             targets = tuple(map(unfuzzed_status, plan.targets))
             status = Status(stop_reason="nothing to fuzz", targets=targets)
@@ -124,8 +129,8 @@ class JobRunner:
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
         opened.write(replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True)
-        if patch:
-            patch.build_old_program()
+        if patch and patch.old_program:  # so that its build takes none of the campaign's time
+            patch.old_program.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
         gate, first_seeds = (patch.gate, patch.crashes) if patch else (None, ())

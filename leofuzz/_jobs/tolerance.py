@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._campaign.seeds import BUILT_IN, read_seeds
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._listener import Listener, Silence
@@ -9,7 +10,6 @@ from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._program.checks import MOST_SEEDS_CHECKED, failed_checks
 from leofuzz._program.invocation import TestCase
-from leofuzz._static.build import Opened
 from leofuzz._triage.oracles import HALTED, Oracle
 
 
@@ -22,7 +22,9 @@ def _first_inputs(options: Options) -> list[bytes]:
     return resumed or [seed.data for seed in BUILT_IN]
 
 
-def tolerated_checks(opened: Opened, options: Options, listener: Listener) -> tuple[str, ...]:
+def tolerated_checks(
+    opened: LoadedProgram, options: Options, listener: Listener
+) -> tuple[str, ...]:
     """Those that a seed fails, on a run that goes on to its end."""
     if not opened.resolver.program.checks_undefined_behaviour:
         return ()

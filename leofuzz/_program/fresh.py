@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from leofuzz._build.executables import Variant
 from leofuzz._program.checks import without_checks
 from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._program.launcher import Launcher
-from leofuzz._program.sanitizers import PLAIN, RunMode
+from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.scratch import emptied, once_there_is_room
 from leofuzz._program.supervisor import SupervisedProcess
 
@@ -67,22 +68,16 @@ class _InputWatch:
         return used or not self._path.exists() or self._path.stat().st_atime > 0
 
 
-def no_build() -> object:
-    return None
-
-
 @dataclass(frozen=True)
 class FreshRunner:
-    executable: Path
+    executable: Callable[[Variant], Path]  # builds it, or waits for it, when first asked
     invocation: Invocation
     space: Path  # emptied before and after each run
-    wait_for_build: Callable[[], object] = no_build  # of the executable; called before each run
 
     def run(self, case: TestCase, mode: RunMode = PLAIN, *, watch_input: bool = False) -> FreshRun:
         """Without `watch_input`, which takes some milliseconds, the input counts as read."""
-        self.wait_for_build()
         launcher = Launcher(
-            self.executable,
+            self.executable(mode.build),
             self.invocation.with_arguments(case.arguments),
             self.space / "work",
             mode.with_asan_options(symbolize="0", log_path=str(self.space / "report")),

@@ -7,7 +7,8 @@ from typing import IO
 
 from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
-from leofuzz._program.sanitizers import PLAIN, RunMode, sanitizer_variables
+from leofuzz._program.run_mode import PLAIN, RunMode
+from leofuzz._program.sanitizers import sanitizer_variables
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
 
 

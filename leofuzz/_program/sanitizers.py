@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 
 from leofuzz._listener import Listener
 from leofuzz._program.invocation import Invocation
+from leofuzz._program.run_mode import RunMode
 
 # For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
 _UBSAN_OPTIONS = "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
@@ -51,22 +50,6 @@ _FREE = (
     # No bearing on what is found.
     *("malloc_context_size", "symbolize", "verify_asan_link_order"),
 )
-
-
-@dataclass(frozen=True)
-class RunMode:
-    """How a run differs from a plain one that ends at its first crash."""
-
-    asan_options: Mapping[str, str] = field(default_factory=dict)
-    variables: Mapping[str, str] = field(default_factory=dict)  # of the environment
-    reports_all_checks: bool = False  # of UBSan: the tolerated ones too, and it goes on after each
-    aborts_hang: bool = False  # at the time limit, so that the sanitizer prints the stack
-
-    def with_asan_options(self, **options: str) -> "RunMode":
-        return replace(self, asan_options={**self.asan_options, **options})
-
-
-PLAIN = RunMode()
 
 
 def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from leofuzz._build.executables import Executables
 from leofuzz._options import Options
 from leofuzz._program.invocation import Invocation
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._static.executables import Executables
 from leofuzz._static.plan import Plan
 
 

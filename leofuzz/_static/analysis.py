@@ -20,10 +20,14 @@ def _with_own_end(chain: list[int], goal: set[int], index: int) -> list[int]:
 
 
 def analyse(
-    program: Program, graph: Graph, sources: Sources, aims: Sequence[ResolvedTarget]
+    program: Program, graph: Graph, sources: Sources, resolved: Sequence[ResolvedTarget]
 ) -> tuple[tuple[Step, ...], tuple[Target, ...]]:
-    distinct = list(dict.fromkeys(aim.place for aim in aims if isinstance(aim.place, Resolution)))
-    places = list(dict.fromkeys([*distinct, *(each for aim in aims for each in aim.waypoints)]))
+    distinct = list(
+        dict.fromkeys(target.place for target in resolved if isinstance(target.place, Resolution))
+    )
+    places = list(
+        dict.fromkeys([*distinct, *(each for target in resolved for each in target.waypoints)])
+    )
     goals = [place.blocks for place in places]
     chains = sequences.dominators(program, graph, goals)
     reachable = [at for at in range(len(distinct)) if chains[Form.ICFG][at] is not None]
@@ -42,17 +46,17 @@ def analyse(
     # Each waypoint's own dominators also fill the gaps in a stack that was cut short.
     leading = {place: chain or [] for place, chain in zip(places, chains[Form.ICFG], strict=True)}
     targets = tuple(
-        Target(aim.text, reason=aim.place)
-        if isinstance(aim.place, str)
+        Target(target.text, reason=target.place)
+        if isinstance(target.place, str)
         else Target(
-            aim.text,
-            None if aim.place in reached else _UNREACHABLE,
-            aim.place.file,
-            tuple(sorted(aim.place.crash_lines)),
-            by_form[aim.place],
-            TargetSequence(steps.route(aim.waypoints, leading), 0) if aim.waypoints else None,
-            aim.wanted,
+            target.text,
+            None if target.place in reached else _UNREACHABLE,
+            target.place.file,
+            tuple(sorted(target.place.crash_lines)),
+            by_form[target.place],
+            TargetSequence(steps.route(target.waypoints, leading), 0) if target.waypoints else None,
+            target.expected,
         )
-        for aim in aims
+        for target in resolved
     )
     return tuple(steps.steps), targets

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+import msgspec
+
 from leofuzz._errors import InputError
 from leofuzz._records import read_record
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
@@ -40,8 +42,7 @@ class TargetSequence:
     priority: int
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(msgspec.Struct, frozen=True):
     text: str
     reason: str | None = None  # why it is unresolved or unreachable
     file: int | None = None
@@ -49,7 +50,7 @@ class Target:
     # By form; None if it is unresolved. Those of an unreachable target hold its own probe alone.
     sequences: dict[str, TargetSequence] | None = None
     route: TargetSequence | None = None  # hinted, so a run may get to the target by another
-    wanted: ExpectedCrash | None = None
+    expected: ExpectedCrash | None = msgspec.field(default=None, name="wanted")
 
     @property
     def is_usable(self) -> bool:

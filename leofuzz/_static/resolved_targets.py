@@ -12,10 +12,10 @@ class ResolvedTarget:
     text: str
     place: Resolution | str  # or why it has none
     waypoints: tuple[Resolution, ...] = ()  # in the order that a run should pass them
-    wanted: ExpectedCrash | None = None
+    expected: ExpectedCrash | None = None
 
 
-def aim_at(resolver: Resolver, spec: TargetSpec) -> ResolvedTarget:
+def resolve_target(resolver: Resolver, spec: TargetSpec) -> ResolvedTarget:
     try:
         return ResolvedTarget(spec.text, resolver.resolve(spec))
     except Unresolved as reason:

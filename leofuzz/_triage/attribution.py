@@ -89,7 +89,7 @@ class Attributor:
         self._own_files = {f for f in files if f in with_targets or not is_system_header(f)}
         self._helper_lines = {(files[s.file], line) for s in plan.helpers for line in s.lines}
         self._matcher = Matcher(files, self._helpers)
-        self._wanting = [(target, target.wanted) for target in plan.targets if target.wanted]
+        self._expecting = [(target, target.expected) for target in plan.targets if target.expected]
 
     def own_frames(self, stack: Sequence[Frame]) -> tuple[Frame, ...]:
         return tuple(frame for frame in stack if frame.file in self._own_files)
@@ -127,8 +127,8 @@ class Attributor:
         """The targets whose report or warning describes this crash."""
         return tuple(
             target.text
-            for target, wanted in self._wanting
-            if self._matcher.fits(wanted, kind, frames, context)
+            for target, expected in self._expecting
+            if self._matcher.fits(expected, kind, frames, context)
             and (kind != LEAK or first_line(self._plan, target) in context.passed)
         )
 

@@ -19,7 +19,7 @@ from leofuzz._triage.symbolizer import Frame
 _TEMPORAL = frozenset((*USE_AFTER_FREE.kinds, *DOUBLE_FREE.kinds))
 
 
-def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
+def _is_expected_kind(kind: str, patterns: Sequence[str]) -> bool:
     """`*` stands for any crash, which these are not."""
     if kind in (HANG, LEAK, *EXHAUSTION):
         return kind in patterns
@@ -28,14 +28,14 @@ def _is_wanted_kind(kind: str, patterns: Sequence[str]) -> bool:
 
 def has_kind(kind: str, context: CrashContext, patterns: Sequence[str]) -> bool:
     if context.is_near_null:
-        return _is_wanted_kind(NEAR_NULL, patterns)
+        return _is_expected_kind(NEAR_NULL, patterns)
     is_wild = context.is_wild or kind in ("SEGV", "BUS", "unknown-crash")
-    return (is_wild and WILD in patterns) or _is_wanted_kind(kind, patterns)
+    return (is_wild and WILD in patterns) or _is_expected_kind(kind, patterns)
 
 
-def _agree(wanted: object, seen: object) -> bool:
+def _agree(expected: object, seen: object) -> bool:
     """Either may be unknown."""
-    return wanted == seen or not (wanted and seen)
+    return expected == seen or not (expected and seen)
 
 
 class Matcher:
@@ -45,29 +45,31 @@ class Matcher:
         self._helpers = helpers
 
     def fits(
-        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
+        self, expected: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
     ) -> bool:
-        return any(self._is(each, kind, frames, context) for each in (wanted, *wanted.alternatives))
+        return any(
+            self._is(each, kind, frames, context) for each in (expected, *expected.alternatives)
+        )
 
     def _is(
-        self, wanted: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
+        self, expected: ExpectedCrash, kind: str, frames: Sequence[Frame], context: CrashContext
     ) -> bool:
         above = {Slack.NONE: 0, Slack.HELPERS: self._helpers(frames), Slack.ANY: len(frames)}
         # A wild index into a freed block proves nothing, unless a report had that very block.
-        is_temporal = _TEMPORAL.issuperset(wanted.kinds)
-        if context.is_wild and is_temporal and not (wanted.freed and wanted.allocated):
+        is_temporal = _TEMPORAL.issuperset(expected.kinds)
+        if context.is_wild and is_temporal and not (expected.freed and expected.allocated):
             return False
         return (
-            has_kind(kind, context, wanted.kinds)
-            and _agree(wanted.access, context.access)
-            and _agree(wanted.direction, context.direction)
-            and _agree(wanted.column, frames[0].column if frames else 0)
-            and _agree(wanted.access_bytes, context.access_bytes)
-            and _agree(wanted.variable, context.variable)
-            and self._follows(frames, wanted.stack, above[wanted.slack])
-            and (not wanted.is_callee or self._follows(frames[1:], wanted.stack[1:], 0))
-            and self._follows(context.freed, wanted.freed, len(context.freed))
-            and self._follows(context.allocated, wanted.allocated, len(context.allocated))
+            has_kind(kind, context, expected.kinds)
+            and _agree(expected.access, context.access)
+            and _agree(expected.direction, context.direction)
+            and _agree(expected.column, frames[0].column if frames else 0)
+            and _agree(expected.access_bytes, context.access_bytes)
+            and _agree(expected.variable, context.variable)
+            and self._follows(frames, expected.stack, above[expected.slack])
+            and (not expected.is_callee or self._follows(frames[1:], expected.stack[1:], 0))
+            and self._follows(context.freed, expected.freed, len(context.freed))
+            and self._follows(context.allocated, expected.allocated, len(context.allocated))
         )
 
     def _follows(self, frames: Sequence[Frame], spots: Sequence[Spot], most_above: int) -> bool:

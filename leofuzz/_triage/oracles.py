@@ -7,7 +7,7 @@ from enum import StrEnum
 from leofuzz._program.checks import failed_checks
 from leofuzz._program.fresh import FreshRun
 from leofuzz._program.invocation import Invocation
-from leofuzz._program.sanitizers import PLAIN, RunMode
+from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.crash import EXIT, Crash, LookUp, read_crash, read_leaks
@@ -39,7 +39,7 @@ def _each_check(run: FreshRun, look_up: LookUp) -> list[Crash]:
 def _memory_mode(invocation: Invocation) -> RunMode:
     most_mb = max(2 * invocation.memory_limit_mb, _LEAST_RESIDENT_MB)
     limits = {"soft_rss_limit_mb": str(most_mb), "quarantine_size_mb": "1"}
-    return RunMode({"allocator_may_return_null": "0", **limits})
+    return RunMode(asan_options={"allocator_may_return_null": "0", **limits})
 
 
 def _is_at_a_target(attribution: Attribution) -> bool:
@@ -48,7 +48,7 @@ def _is_at_a_target(attribution: Attribution) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class OracleSpec:
-    mode: Callable[[Invocation], RunMode]
+    mode: Callable[[Invocation], RunMode]  # its build, and its sanitizer's options
     read: Callable[[FreshRun, LookUp], list[Crash]] = _first_crash
     kinds: tuple[str, ...] = ()  # that it looks for; with none, all that `read` finds
     # Whether such a fault is a finding though no report describes it and no patch is blamed for it.
@@ -64,12 +64,14 @@ ORACLES = {
         kinds=(HANG,),
         is_finding=lambda attribution: bool(attribution.links),
     ),
-    Oracle.LEAK: OracleSpec(mode=lambda _: RunMode({"detect_leaks": "1"}), read=read_leaks),
+    Oracle.LEAK: OracleSpec(
+        mode=lambda _: RunMode(asan_options={"detect_leaks": "1"}), read=read_leaks
+    ),
     Oracle.EXIT: OracleSpec(
         mode=lambda _: RunMode(variables={"LEOFUZZ_REPORT_EXIT": "1"}), kinds=(EXIT,)
     ),
     Oracle.CHECK: OracleSpec(
-        mode=lambda _: RunMode({"exitcode": str(HALTED)}, reports_all_checks=True),
+        mode=lambda _: RunMode(asan_options={"exitcode": str(HALTED)}, reports_all_checks=True),
         read=_each_check,
         is_finding=lambda _: True,
     ),

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 from engine_support import C_FLAGS, CORE, HERE, INVOCATION, Outcome, Subject, build_drivers
 
+from leofuzz._build.build import StaticOptions, build
 from leofuzz._cli.display import PlainListener
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.invocation import TestCase
-from leofuzz._static.build import StaticOptions, build
 from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
 
@@ -117,7 +117,7 @@ def test_the_runtime_crashes_exactly_where_the_plain_sanitizer_does(subject, kin
     program = subject("faults.cpp")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PID_LOG", os.devnull)
-        plain = FreshRunner(program.executable("confirm"), INVOCATION, tmp_path).run(
+        plain = FreshRunner(lambda build: program.executable(build.job), INVOCATION, tmp_path).run(
             TestCase(kind.encode())
         )
     is_fault = not kind.startswith("fine_")

@@ -10,10 +10,10 @@ import pytest
 from jobs_support import PROGRAMS, compiled, line_of, options
 
 from leofuzz import api
+from leofuzz._build.background import BackgroundBuilds
+from leofuzz._build.executables import Builder
 from leofuzz._engine.engine import Engine
 from leofuzz._errors import InputError, ToolError
-from leofuzz._static.builds import Builds
-from leofuzz._static.executables import Builder
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_slow_builds_change_neither_the_queue_nor_the_clock(built, monkeypatch):
     """Each ends only once it is waited for, and an hour has then passed."""
     verified(built, "overflow", 3000, "quick", until="never")
     awaited = {job: threading.Event() for job in ("fuzz", "compare", "confirm")}
-    hours, monotonic, wait = [], time.monotonic, Builds.wait_until_done
+    hours, monotonic, wait = [], time.monotonic, BackgroundBuilds.wait_until_done
 
     def noted(builds, variant, *more):
         threading.Timer(0.1, awaited[variant.job].set).start()
@@ -78,7 +78,7 @@ def test_slow_builds_change_neither_the_queue_nor_the_clock(built, monkeypatch):
         hours.append(variant.job)
 
     hold_up(monkeypatch, take_an_hour)
-    monkeypatch.setattr(Builds, "wait_until_done", noted)
+    monkeypatch.setattr(BackgroundBuilds, "wait_until_done", noted)
     monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 3600 * len(hours))
     deadlines, set_budget = [], Engine.set_budget
 

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
+from leofuzz._build.build import StaticOptions, open_program
 from leofuzz._jobs.patch.changes import MOST_OUTSIDE, WHOLE_PROGRAM, Changes
 from leofuzz._jobs.patch.differences import Differences
 from leofuzz._jobs.patch.placing import Placer
 from leofuzz._listener import Silence
-from leofuzz._static.build import StaticOptions, open_program
 from leofuzz._targets.diffs import read_diff
 from leofuzz._toolchain import llvm
 
@@ -103,8 +103,10 @@ def changed(work, old, new, *, flags=("-DCELL=4", "-DCELL=4"), suffix="c", compa
     differences = Differences(*opened, Silence()) if compares else None
     lines = new.split("\n")
     return {
-        aim.text if aim.text == WHOLE_PROGRAM else lines[aim.place.line - 1].rpartition("// ")[2]
-        for aim in Changes(opened[1].resolver, placed, differences).aims
+        target.text
+        if target.text == WHOLE_PROGRAM
+        else lines[target.place.line - 1].rpartition("// ")[2]
+        for target in Changes(opened[1].resolver, placed, differences).resolved
     }
 
 

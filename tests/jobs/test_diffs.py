@@ -203,7 +203,7 @@ def aimed(module_work):
         module_work.write(name, text)
     resolver = Resolver(compiled(module_work, {"a.cxx": SOURCE}))
 
-    def aim(name, now, before, shift=0):
+    def target(name, now, before, shift=0):
         text = {**FILES, "a.cxx": SOURCE}.get(name, now)
         old, new = (
             ["//"] * shift + each.splitlines() for each in (text.replace(now, before), text)
@@ -214,10 +214,10 @@ def aimed(module_work):
         placer = Placer(resolver, module_work.path / "prog.bc", Silence())
         changes = Changes(resolver, placer.place(parse_diff(diff), "d"), None)
         assert changes.subjects
-        return [each.text for each in changes.aims]
+        return [each.text for each in changes.resolved]
 
-    aim.targets, aim.resolver, aim.path = targets, resolver, module_work.path
-    return aim
+    target.targets, target.resolver, target.path = targets, resolver, module_work.path
+    return target
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from jobs_support import REPORTS, compiled, golden, line_of, options
 
 from leofuzz import api
-from leofuzz._jobs.repro.aims import aims_of
 from leofuzz._jobs.repro.memory import with_memory_for
+from leofuzz._jobs.repro.targets import targets_of
 from leofuzz._listener import Silence
 from leofuzz._static.plan import Target, read_plan
 from leofuzz._static.resolve import Resolver
@@ -85,8 +85,8 @@ def matching(result, resolver):
     assert found.keys() >= BUGS.keys()
 
     def bugs(text):
-        _, [aim] = aims_of(parse_reports(text), resolver)
-        attributor = Attributor(replace(plan, targets=(Target("", wanted=aim.wanted),)))
+        _, [target] = targets_of(parse_reports(text), resolver)
+        attributor = Attributor(replace(plan, targets=(Target("", expected=target.expected),)))
         seen = ((name, found[name]) for name in BUGS)
         return {
             name for name, f in seen if attributor.attribute(f.kind, f.stack, f.context).matches
@@ -163,7 +163,7 @@ def test_at_the_closing_brace_the_access_and_the_block_decide(matching):
 def test_a_split_function_has_not_drifted(matching, resolver):
     half = f"#1 0x1 in total.part.0 records.c:{line('names') - 1}\n#1 "
     text = report(line("name")).replace("total", "total.cold").replace("#1 ", half)
-    [subject], _ = aims_of(parse_reports(text), resolver)
+    [subject], _ = targets_of(parse_reports(text), resolver)
     assert (subject.remarks, matching(text)) == ((), {"name"})
 
 
@@ -205,7 +205,7 @@ def test_an_assertion_is_known_by_its_words(matching, resolver):
     text = f"a: records.c:{line('first assertion')}: check: Assertion `{{}}' failed."
     assert matching(text.format("command != 'a' || value < 8")) == {"first assertion"}
     assert matching(text.format("command != 'A' || value < 8")) == {"second assertion"}
-    [subject], _ = aims_of(parse_reports(text.format("value > 0")), resolver)
+    [subject], _ = targets_of(parse_reports(text.format("value > 0")), resolver)
     assert "no such assertion" in subject.excuse
 
 
@@ -274,5 +274,5 @@ def test_a_function_with_lines_in_two_files(work):
     )
     work.bitcode("parser.c")
     text = f"{ASAN}#0 0x1 in main rules.y:9\n"
-    _, [aim] = aims_of(parse_reports(text), Resolver(program_of(work, "prog.bc")))
-    assert aim.wanted.stack[0].lines == (9,)
+    _, [target] = targets_of(parse_reports(text), Resolver(program_of(work, "prog.bc")))
+    assert target.expected.stack[0].lines == (9,)

@@ -7,7 +7,7 @@ import pytest
 from jobs_support import PROGRAMS, REPEATABLE, REPORTS, compiled, golden, line_of, options
 
 from leofuzz import api
-from leofuzz._jobs.repro.aims import aims_of
+from leofuzz._jobs.repro.targets import targets_of
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.crash_reports import parse_reports
 from leofuzz._triage.findings import read_findings
@@ -98,7 +98,7 @@ def test_drifted_lines_are_found_again(work):
 def test_cxx_frames_are_found_past_the_librarys(module_work, name):
     compiled(module_work, "shapes.cpp", output="shapes.bc")
     resolver = Resolver(program_of(module_work, "shapes.bc"))
-    [subject], [aim] = aims_of(parse_reports(golden(name)), resolver)
+    [subject], [aim] = targets_of(parse_reports(golden(name)), resolver)
     assert subject.remarks == ()
     assert [each.line for each in aim.waypoints] == [33, 20, 21, 13]
 

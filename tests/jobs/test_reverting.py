@@ -8,12 +8,12 @@ from conftest import Workspace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leofuzz._build.build import StaticOptions, open_program
 from leofuzz._errors import InputError
 from leofuzz._jobs.patch.old_program.overlay import real
 from leofuzz._jobs.patch.old_program.reverting import revert
 from leofuzz._jobs.patch.placing import Placer
 from leofuzz._listener import Silence
-from leofuzz._static.build import StaticOptions, open_program
 from leofuzz._targets.diffs import read_diff
 from leofuzz._toolchain import llvm
 from leofuzz._wrapper import dependencies, provenance

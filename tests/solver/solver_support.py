@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from leofuzz._build.executables import TRACING, Builder
 from leofuzz._digests import file_digest
 from leofuzz._listener import Silence
 from leofuzz._resources import TRACER
-from leofuzz._static.executables import TRACING, Builder
 from leofuzz._toolchain import cache, llvm
 from qsym_bridge.explorer import Explorer
 from qsym_bridge.records import Counters, Limits, Program, Request

@@ -8,7 +8,7 @@ from leofuzz._static.graph import build_graph
 from leofuzz._static.plan import Step, Target
 from leofuzz._static.program import Program, export
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.resolved_targets import aim_at
+from leofuzz._static.resolved_targets import resolve_target
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain import cache
 
@@ -39,5 +39,5 @@ def compiled(work, sources, flags=("-g",)):
 
 def analysed(program: Program, texts):
     resolver = Resolver(program)
-    aims = [aim_at(resolver, parse_target(text)) for text in texts]
+    aims = [resolve_target(resolver, parse_target(text)) for text in texts]
     return Analysis(*analyse(program, build_graph(program), resolver.sources, aims))

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
+from leofuzz._build.build import StaticOptions, open_program
 from leofuzz._listener import Silence
-from leofuzz._static.build import StaticOptions, open_program
-from leofuzz._static.resolved_targets import aim_at
+from leofuzz._static.resolved_targets import resolve_target
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain.processes import ToolProcesses
 from tests.jobs.jobs_support import PROGRAMS, compiled
@@ -34,7 +34,9 @@ def built(work, source, *markers, folder="leofuzz-build"):
     options = StaticOptions(work.path / "prog.bc", work.path / folder, in_units=True)
     opened = open_program(options, Silence())
     targets = (parse_target(work.line(source, f"// {marker}")) for marker in markers)
-    plan = opened.planned([aim_at(opened.resolver, target) for target in targets], Silence())
+    plan = opened.planned(
+        [resolve_target(opened.resolver, target) for target in targets], Silence()
+    )
     opened.write(plan, Silence(), fuzzing_only=True)
     [executable] = (work.path / folder / "bin").iterdir()
     return opened, executable

@@ -3,9 +3,9 @@
 import pytest
 from wrapper_support import ANSWER_ASSEMBLY, Project
 
+from leofuzz._build.link_inputs import read_link_inputs
 from leofuzz._errors import InputError
 from leofuzz._static import bitcode
-from leofuzz._static.link_inputs import read_link_inputs
 
 SHARED = "$CC -shared -fPIC"
 RUN_PATH = "-L. -Wl,-rpath,$PWD"

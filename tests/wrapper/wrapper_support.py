@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from leofuzz._static.link_inputs import read_link_inputs
+from leofuzz._build.link_inputs import read_link_inputs
 from leofuzz._toolchain.llvm import CHOICE_VARIABLE
 
 MAIN = """

@@ -45,7 +45,7 @@ class Changes:
         """Where the old program is missing, or has gaps, the diff is believed."""
         self._resolver, self._labels = resolver, Labels()
         self.subjects: list[Subject] = []
-        self.aims: list[ResolvedTarget] = []
+        self.resolved: list[ResolvedTarget] = []
         self._changed: set[str] = set()
         self._reworked: set[str] = set()
         self._foreign: list[str] = []
@@ -66,11 +66,11 @@ class Changes:
         if self._over_limit:
             excuse = f"at most {MOST_OUTSIDE} lines outside the diff are targets"
             self.subjects.append(Subject(f"{self._over_limit:,} more lines", False, excuse=excuse))
-        if differences and differences.has_unplaced and not self.aims:
+        if differences and differences.has_unplaced and not self.resolved:
             self._target_whole_program(
                 "a library, an object or the list of constructors has changed"
             )
-        if differences and gaps and not self.aims:
+        if differences and gaps and not self.resolved:
             self._target_whole_program(gaps[0])
 
     @property
@@ -85,12 +85,12 @@ class Changes:
 
     def _target_whole_program(self, why: str) -> None:
         """For a change that has no line."""
-        if not any(aim.text == WHOLE_PROGRAM for aim in self.aims):
+        if not any(target.text == WHOLE_PROGRAM for target in self.resolved):
             entry = self._resolver.function(
                 self._resolver.named(self._resolver.program.entry_symbol)
             )
             self.subjects.append(Subject(WHOLE_PROGRAM, remarks=(why,)))
-            self.aims.append(
+            self.resolved.append(
                 ResolvedTarget(WHOLE_PROGRAM, self._resolver.line(entry.file, entry.line))
             )
 
@@ -162,7 +162,7 @@ class Changes:
         function = resolver.program.subprograms[min(resolver.subprograms_at(*line))]
         remarks = (f"in {names.qualified(function)}", *filter(None, [remark]))
         self.subjects.append(Subject(label, remarks=remarks))
-        self.aims.append(ResolvedTarget(label, place))
+        self.resolved.append(ResolvedTarget(label, place))
         self._changed.update(self._spelled(line.file, each) for each in place.crash_lines)
         around = resolver.function_around(place)
         self._reworked.update(self._spelled(around.file, each) for each in around.crash_lines)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._jobs.patch.alignment import Alignment, Change, Line, Side, lines_of
 from leofuzz._listener import Listener
-from leofuzz._static.build import Opened
 from leofuzz._static.outline import Definition, plain_name, read_outline
 from leofuzz._static.plan import OBJECT_FOLDER
 from leofuzz._static.resolve import Unresolved
@@ -31,7 +31,7 @@ class ChangedFunction:
 
 
 class _Version:
-    def __init__(self, opened: Opened, listener: Listener) -> None:
+    def __init__(self, opened: LoadedProgram, listener: Listener) -> None:
         program, plugin = opened.resolver.program, tools.pass_plugin(opened.toolchain, listener)
         self.definitions = read_outline(opened.options.bitcode, opened.toolchain, plugin)
         self.linked = [f for f in opened.plan.link_flags if f.startswith((OBJECT_FOLDER, "-l"))]
@@ -89,7 +89,7 @@ def _renames(old: _Version, new: _Version) -> dict[str, str]:
 
 
 class Differences:
-    def __init__(self, old: Opened, new: Opened, listener: Listener) -> None:
+    def __init__(self, old: LoadedProgram, new: LoadedProgram, listener: Listener) -> None:
         self._old, self._new = _Version(old, listener), _Version(new, listener)
         self._sources = new.resolver.sources
         self._renames = _renames(self._old, self._new)

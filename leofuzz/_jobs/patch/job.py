@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
@@ -21,13 +22,12 @@ from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import Options
-from leofuzz._program.fresh import no_build
-from leofuzz._static.build import Opened
+from leofuzz._program.fresh import FreshRunner
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
 from leofuzz._triage.gate import Gate
 
-Open = Callable[[Path, Path], Opened]  # a bitcode file, for a build folder
+Open = Callable[[Path, Path], LoadedProgram]  # a bitcode file, for a build folder
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class Patch:
 
 @dataclass(frozen=True)
 class Prepared:
-    opened: Opened
+    opened: LoadedProgram
     record: JobRecord
-    aims: Sequence[ResolvedTarget]
+    resolved: Sequence[ResolvedTarget]
     gate: Gate | None
     crashes: tuple[Path, ...]
-    build_old_program: Callable[[], object]  # unless a run has needed it already
+    old_program: FreshRunner | None  # if the gate compares with it
 
 
 @dataclass
@@ -65,7 +65,7 @@ class PatchJob:
     stack: ExitStack  # keeps the two programs ready to run
 
     def prepare(
-        self, new: Opened, files: Sequence[ChangedFile], claimed: Sequence[SeedFile]
+        self, new: LoadedProgram, files: Sequence[ChangedFile], claimed: Sequence[SeedFile]
     ) -> Prepared:
         placer = Placer(new.resolver, new.options.bitcode, self.listener)
         placed = placer.place(files, self.patch.diff)
@@ -85,10 +85,10 @@ class PatchJob:
                 differences = Differences(old, new, self.listener)
         changes = Changes(new.resolver, placed, differences, gaps)
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
-        aims, gate, build_old = list(changes.aims), None, no_build
-        if old and differences and (aims or claimed):
+        resolved, gate, old_runner = list(changes.resolved), None, None
+        if old and differences and (resolved or claimed):
             new, comparison = self._comparison(old, new, differences)
-            build_old = comparison.old.runner.wait_for_build
+            old_runner = comparison.old.runner
             known = self._known_crashes(comparison, new, claimed)
             pair = digest_of(
                 old.plan.bitcode_digest, new.plan.bitcode_digest, comparison.new.runner.invocation
@@ -96,17 +96,17 @@ class PatchJob:
             facts = self._resumed(
                 replace(facts, has_before=True, known=tuple(known.records), pair=pair)
             )
-            aims += known.aims
+            resolved += known.resolved
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
         new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
         return Prepared(
-            new, record, aims, gate or GuessingGate(facts), self.patch.crashes, build_old
+            new, record, resolved, gate or GuessingGate(facts), self.patch.crashes, old_runner
         )
 
     def _old_program(
-        self, new: Opened, placed: Sequence[PlacedFile]
-    ) -> tuple[Opened | None, tuple[str, ...]]:
+        self, new: LoadedProgram, placed: Sequence[PlacedFile]
+    ) -> tuple[LoadedProgram | None, tuple[str, ...]]:
         """With what stands between it and the real old program."""
         folder, given = self.options.out / "before", self.patch.before
         if given:
@@ -131,13 +131,13 @@ class PatchJob:
             return (None, reverted.gaps) if reverted.gaps else (unchanged, ())
         return (self.open(reverted.bitcode, folder) if reverted.bitcode else None), reverted.gaps
 
-    def _tolerating(self, opened: Opened) -> Opened:
+    def _tolerating(self, opened: LoadedProgram) -> LoadedProgram:
         checks = tolerated_checks(opened, self.options, self.listener)
         return replace(opened, plan=replace(opened.plan, tolerated_checks=checks))
 
     def _comparison(
-        self, old: Opened, new: Opened, differences: Differences
-    ) -> tuple[Opened, Comparison]:
+        self, old: LoadedProgram, new: LoadedProgram, differences: Differences
+    ) -> tuple[LoadedProgram, Comparison]:
         """The old program goes by the new one's name, which it may look at."""
         old = self._tolerating(replace(old, plan=replace(old.plan, name=new.plan.name)))
         new = self._tolerating(new)
@@ -148,7 +148,7 @@ class PatchJob:
         return new, Comparison(enter(was), enter(now), differences)
 
     def _known_crashes(
-        self, comparison: Comparison, new: Opened, claimed: Sequence[SeedFile]
+        self, comparison: Comparison, new: LoadedProgram, claimed: Sequence[SeedFile]
     ) -> KnownCrashes:
         options, known = self.options, KnownCrashes(comparison, new.resolver)
         longest = options.longest_input_bytes

@@ -34,7 +34,7 @@ class KnownCrashes:
     comparison: Comparison
     resolver: Resolver
     records: list[KnownCrash] = field(default_factory=list)
-    aims: list[ResolvedTarget] = field(default_factory=list)
+    resolved: list[ResolvedTarget] = field(default_factory=list)
     _labels: Labels = field(default_factory=Labels)
 
     def gather(self, claimed: Sequence[SeedFile], seeds: Sequence[SeedFile]) -> None:
@@ -60,8 +60,8 @@ class KnownCrashes:
             self._after(seed, oracle, seen),
         )
         self.records.append(KnownCrash(label, replayed(seen), is_claimed, after))
-        if oracle is Oracle.CRASH and (aim := self._aim(label, seen)):
-            self.aims.append(aim)
+        if oracle is Oracle.CRASH and (target := self._target(label, seen)):
+            self.resolved.append(target)
 
     def _after(self, seed: SeedFile, oracle: Oracle, before: ReproducedCrash) -> Replayed:
         new = self.comparison.new
@@ -73,7 +73,7 @@ class KnownCrashes:
         alike = [seen for seen in found if self.comparison.is_alike(before, seen)]
         return replayed((alike or found)[0], is_alike=bool(alike)) if found else SURVIVES
 
-    def _aim(self, label: str, seen: ReproducedCrash) -> ResolvedTarget | None:
+    def _target(self, label: str, seen: ReproducedCrash) -> ResolvedTarget | None:
         successors = map(self.comparison.differences.successors, dict.fromkeys(seen.crash.stack))
         if not (frames := [lines for lines in successors if lines]):
             return None

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from leofuzz._build.build import LoadedProgram
+from leofuzz._build.executables import Variant
 from leofuzz._errors import LeoFuzzError
 from leofuzz._jobs.record import JobRecord
 from leofuzz._jobs.replaying import reproducing
@@ -19,8 +21,7 @@ from leofuzz._options import Options
 from leofuzz._output.folder import read_campaign
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import TestCase
-from leofuzz._static.build import Opened
-from leofuzz._static.executables import Variant
+from leofuzz._program.run_mode import RunMode
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import family_of
 from leofuzz._triage.crash import Crash, CrashContext
@@ -48,11 +49,13 @@ def _suspects(status: Status, out: Path) -> Iterator[Cause]:
 
 
 def _crash(reproducer: Reproducer, data: bytes) -> Crash | None:
-    if not (match := _CRASH.search(reproducer.run(TestCase(data)).output)):
+    if not (
+        match := _CRASH.search(reproducer.runner.run(TestCase(data), RunMode(build=_PLAIN)).output)
+    ):
         return None
     kind = signal.Signals(int(match[1], 16)).name.removeprefix("SIG")
     fault_address, *addresses = (int(each, 16) for each in match[2].split())
-    module = str(reproducer.runner.executable)
+    module = str(reproducer.runner.executable(_PLAIN))
     stack = tuple(frame for each in addresses for frame in reproducer.look_up(module, each))
     is_near_null = kind == "SEGV" and fault_address < _PAGE_BYTES
     return Crash(kind, stack, "", CrashContext(is_near_null=is_near_null))
@@ -71,7 +74,7 @@ def _causes(reproducer: Reproducer, suspects: Sequence[Cause], out: Path) -> dic
 
 
 def with_causes(
-    record: JobRecord, opened: Opened, options: Options, listener: Listener
+    record: JobRecord, opened: LoadedProgram, options: Options, listener: Listener
 ) -> JobRecord:
     """Of the reports that no finding has matched, and that no sanitizer has written."""
     status = read_campaign(options.out).status
@@ -87,7 +90,7 @@ def with_causes(
         return record
     with (
         listener.busy("Running the findings without the sanitizer"),
-        reproducing(opened, options, listener, _PLAIN) as reproducer,
+        reproducing(opened, options, listener) as reproducer,
     ):
         causes = _causes(reproducer, suspects, options.out)
     subjects = (

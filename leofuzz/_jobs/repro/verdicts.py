@@ -6,7 +6,7 @@ from functools import cached_property
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.repro import contrast
-from leofuzz._jobs.repro.aims import listed
+from leofuzz._jobs.repro.targets import listed
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._output.folder import PLAN_COPY_NAME
 from leofuzz._records import read_record

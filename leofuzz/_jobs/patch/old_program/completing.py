@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._errors import InputError, ToolError
 from leofuzz._jobs.patch.old_program.overlay import real
 from leofuzz._jobs.patch.old_program.rebuilding import Impossible, Rebuilder
 from leofuzz._jobs.patch.placing import SOURCE, PlacedFile
-from leofuzz._static.build import Opened
 from leofuzz._wrapper import archives, elf, ir_section
 from leofuzz._wrapper.compilation import Compilation
 from leofuzz._wrapper.elf import Elf
@@ -29,7 +29,7 @@ def is_deleted_source(placed: PlacedFile) -> bool:
 
 @dataclass
 class Completion:
-    new: Opened
+    new: LoadedProgram
     made: Provenance
     placed: Sequence[PlacedFile]
     rebuilder: Rebuilder

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._errors import InputError, ToolError
 from leofuzz._jobs.patch.old_program.overlay import Overlay, real
 from leofuzz._jobs.patch.placing import PlacedFile, source_text
-from leofuzz._static.build import Opened
 from leofuzz._wrapper import elf, ir_section, provenance
 from leofuzz._wrapper.compilation import Compilation, checksum
 from leofuzz._wrapper.modules import Modules
@@ -35,7 +35,7 @@ def first_error(error: Exception) -> str:
 
 class Rebuilder:
     def __init__(
-        self, new: Opened, changed: dict[Path, PlacedFile], modules: Modules, folder: Path
+        self, new: LoadedProgram, changed: dict[Path, PlacedFile], modules: Modules, folder: Path
     ) -> None:
         """`changed` has the diff's files by their real paths."""
         self.gaps: set[str] = set()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._build.build import LoadedProgram
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
 from leofuzz._jobs.patch.old_program.completing import Completion, is_deleted_source
@@ -21,7 +22,6 @@ from leofuzz._jobs.patch.old_program.rebuilding import (
 )
 from leofuzz._jobs.patch.placing import HEADER, SOURCE, PlacedFile
 from leofuzz._listener import Listener
-from leofuzz._static.build import Opened
 from leofuzz._wrapper import link_info, provenance
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.compilation import checksum
@@ -60,7 +60,7 @@ def _by_path(placed: Sequence[PlacedFile], read: dict[Path, int]) -> dict[Path, 
 
 
 def _gaps(
-    new: Opened,
+    new: LoadedProgram,
     placed: Sequence[PlacedFile],
     touched: Sequence[PlacedFile],
     read: Collection[Path],
@@ -92,7 +92,7 @@ def _has_lost_a_source(placed: Sequence[PlacedFile], read: Collection[Path]) -> 
 
 @dataclass(frozen=True)
 class _Reversal:
-    new: Opened
+    new: LoadedProgram
     made: Provenance
     placed: Sequence[PlacedFile]
     changed: dict[Path, PlacedFile]  # by their real paths
@@ -126,14 +126,16 @@ class _Reversal:
         return sorted(rebuilder.gaps)
 
 
-def _without_provenance(new: Opened, placed: Sequence[PlacedFile]) -> Reverted:
+def _without_provenance(new: LoadedProgram, placed: Sequence[PlacedFile]) -> Reverted:
     if any(map(_may_be_compiled, placed)):
         return Reverted(None, (_NO_PROVENANCE,))
     files = {real(Path(path)) for path in new.resolver.program.files}
     return Reverted(new.options.bitcode, tuple(_gaps(new, placed, (), files, is_all_read=False)))
 
 
-def revert(new: Opened, placed: Sequence[PlacedFile], folder: Path, listener: Listener) -> Reverted:
+def revert(
+    new: LoadedProgram, placed: Sequence[PlacedFile], folder: Path, listener: Listener
+) -> Reverted:
     """Writes only in `folder`. If the diff has none of the program's files, it is the new one."""
     placed = list(filter(_has_effect, placed))
     made = provenance.stored_in(new.options.bitcode.read_bytes())

@@ -39,7 +39,7 @@ def _short_paths(paths: Sequence[str]) -> dict[str, str]:
     return {path: "/".join(short(whole)) for path, whole in parts.items()}
 
 
-class _Aimer:
+class _WarningResolver:
     def __init__(self, resolver: Resolver, paths: Sequence[str]) -> None:
         self._resolver = resolver
         self._namesakes = Namesakes(resolver, paths)
@@ -92,7 +92,9 @@ class _Aimer:
                 route.append(place)
         return tuple(route) if len(route) > 1 else ()
 
-    def aim(self, label: str, alarm: Alarm, fault: Fault, *, is_checkable: bool) -> ResolvedTarget:
+    def target(
+        self, label: str, alarm: Alarm, fault: Fault, *, is_checkable: bool
+    ) -> ResolvedTarget:
         """One that cannot be confirmed still looks for a crash, to show beside it."""
         place, flow = self.resolved(alarm.place), self._flow(alarm)
         if isinstance(place, str) and self.source_of(alarm.place):
@@ -136,7 +138,7 @@ def _labels(alarms: Sequence[Alarm]) -> list[str]:
     ]
 
 
-def aims_of(
+def targets_of(
     alarms: Sequence[Alarm], resolver: Resolver
 ) -> tuple[list[Subject], list[ResolvedTarget]]:
     paths = list(dict.fromkeys(alarm.place.path for alarm in alarms if alarm.place.path))
@@ -145,13 +147,13 @@ def aims_of(
             f"no warning is in a file of this program; the first is in {paths[0]}. Give the "
             "bitcode of the program that was analysed."
         )
-    aimer, subjects, aims = _Aimer(resolver, paths), [], []
-    located, warned = list(map(aimer.located, alarms)), [alarm.fault for alarm in alarms]
+    warnings, subjects, resolved = _WarningResolver(resolver, paths), [], []
+    located, warned = list(map(warnings.located, alarms)), [alarm.fault for alarm in alarms]
     lints = sum(f is LINT and bool(a.lines) for a, f in zip(located, warned, strict=True))
     for label, alarm, stored, fault in zip(_labels(located), alarms, located, warned, strict=True):
-        excuse = aimer.excuse(alarm, fault)
+        excuse = warnings.excuse(alarm, fault)
         is_target = fault is not LINT or (bool(stored.lines) and lints <= _MOST_LINT_TARGETS)
         subjects.append(Subject(label, is_target, fault.name, excuse, (), stored))
         if is_target:
-            aims.append(aimer.aim(label, alarm, fault, is_checkable=not excuse))
-    return subjects, aims
+            resolved.append(warnings.target(label, alarm, fault, is_checkable=not excuse))
+    return subjects, resolved

@@ -43,13 +43,13 @@ def _recurring(stack: Sequence[Place]) -> Sequence[Place]:
     return [place for place in stack if stack.count(place) > 2] or stack
 
 
-class Aimer:
+class ReportResolver:
     def __init__(self, resolver: Resolver) -> None:
         self._program = resolver.program
         self._finder = StackFinder(resolver)
         self._labels = Labels()
 
-    def aim(self, report: CrashReport) -> tuple[Subject, ResolvedTarget | None]:
+    def target(self, report: CrashReport) -> tuple[Subject, ResolvedTarget | None]:
         finder = self._finder
         if not (located := self._locate(report)):
             excuse = f"none of its frames is in this program ({listed(report.stack)})"
@@ -59,12 +59,12 @@ class Aimer:
         label = self._labels.unique(self._label(first))
         wanted = ExpectedCrash(()) if excuse else wanted_by(finder, located)
         history = [located.allocated, located.freed] if report.freed else []
-        aim = ResolvedTarget(
+        target = ResolvedTarget(
             label, finder.place(first), finder.waypoints([*history, located.frames]), wanted
         )
         remarks, reported = tuple(self._remarks(located)), self._reported(located, wanted)
         facts = (located.report.fault.name, excuse, remarks, None, report.is_sequel, reported)
-        return Subject(label, True, *facts), aim
+        return Subject(label, True, *facts), target
 
     def _locate(self, report: CrashReport) -> Located | None:
         finder, fault = self._finder, report.fault
@@ -164,14 +164,14 @@ class Aimer:
         )
 
 
-def aims_of(
+def targets_of(
     reports: Sequence[CrashReport], resolver: Resolver
 ) -> tuple[list[Subject], list[ResolvedTarget]]:
-    pairs = list(map(Aimer(resolver).aim, reports))
-    if not (aims := [aim for _, aim in pairs if aim]):
+    pairs = list(map(ReportResolver(resolver).target, reports))
+    if not (resolved := [target for _, target in pairs if target]):
         raise InputError(
             f"the report has no usable frame: {pairs[0][0].excuse}. Give the bitcode of the "
             "program that crashed. If the frames are bare addresses, have the report made again "
             "from a build with -g, and with llvm-symbolizer on the PATH."
         )
-    return [subject for subject, _ in pairs], aims
+    return [subject for subject, _ in pairs], resolved

@@ -12,18 +12,20 @@ from leofuzz._files import replacing, write_file
 from leofuzz._listener import Listener, Silence
 from leofuzz._locks import locked
 from leofuzz._records import to_json
-from leofuzz._static import bitcode, executables, link_flags
+from leofuzz._static import bitcode
+from leofuzz._build import executables
+from leofuzz._build import link_flags
 from leofuzz._static.analysis import analyse
-from leofuzz._static.builds import Builds
+from leofuzz._build.background import BackgroundBuilds
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
 from leofuzz._static.helpers import small_functions
-from leofuzz._static.link_inputs import LinkInputs, read_link_inputs
+from leofuzz._build.link_inputs import LinkInputs, read_link_inputs
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.resolved_targets import ResolvedTarget, aim_at
+from leofuzz._static.resolved_targets import ResolvedTarget, resolve_target
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 from leofuzz._toolchain.store import open_store
@@ -66,7 +68,7 @@ def _files(folder: Path) -> set[Path]:
 
 
 @dataclass(frozen=True)
-class Opened:
+class LoadedProgram:
     """A program that has been read, and has no targets yet. Nothing has been written."""
 
     options: StaticOptions
@@ -76,9 +78,9 @@ class Opened:
     link_inputs: LinkInputs
     toolchain: llvm.Toolchain
 
-    def planned(self, aims: Sequence[ResolvedTarget], listener: Listener) -> Plan:
+    def planned(self, resolved: Sequence[ResolvedTarget], listener: Listener) -> Plan:
         with listener.busy("Finding the target sequences"):
-            steps, targets = analyse(self.resolver.program, self.graph, self.resolver.sources, aims)
+            steps, targets = analyse(self.resolver.program, self.graph, self.resolver.sources, resolved)
         return replace(self.plan, steps=steps, targets=targets)
 
     def _copy_inputs(self) -> None:
@@ -95,7 +97,7 @@ class Opened:
             earlier = _files(folder)
             try:
                 self._copy_inputs()
-                with closing(Builds(folder, plan, self.toolchain, listener)) as builds:
+                with closing(BackgroundBuilds(folder, plan, self.toolchain, listener)) as builds:
                     if fuzzing_only:
                         builds.wait(builds.fuzzing)
                     else:
@@ -139,12 +141,12 @@ def _check_bitcode(path: Path, toolchain: llvm.Toolchain) -> None:
         bitcode.check(path, toolchain)
         return b""
 
-    checkers = [file_digest(each) for each in sorted(Path(__file__).parent.glob("bitcode*.py"))]
+    checkers = [file_digest(each) for each in sorted(Path(bitcode.__file__).parent.glob("bitcode*.py"))]
     with open_store() as store:
         store.fetch(("check", file_digest(path), toolchain.identity, checkers), check)
 
 
-def open_program(options: StaticOptions, listener: Listener) -> Opened:
+def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
     options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
     flags = link_flags.anchor(options.link_flags)
@@ -186,7 +188,7 @@ def open_program(options: StaticOptions, listener: Listener) -> Opened:
         helpers=small_functions(program),
         in_units=options.in_units,
     )
-    return Opened(options, plan, graph, Resolver(program), link_inputs, toolchain)
+    return LoadedProgram(options, plan, graph, Resolver(program), link_inputs, toolchain)
 
 
 def build(
@@ -200,7 +202,7 @@ def build(
     bitcode.producer_major(bitcode.locate(options.bitcode))  # of two mistakes, this is told first
     specs = read_targets(targets)
     opened = open_program(options, listener)
-    plan = opened.planned([aim_at(opened.resolver, spec) for spec in specs], listener)
+    plan = opened.planned([resolve_target(opened.resolver, spec) for spec in specs], listener)
     show(plan)
     if not any(target.is_usable for target in plan.targets):
         raise InputError(f"no usable target in {targets}. Mend those above and run again.")

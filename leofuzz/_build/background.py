@@ -11,7 +11,7 @@ from pathlib import Path
 from leofuzz._errors import LeoFuzzError
 from leofuzz._listener import Listener, Silence
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._static.executables import (
+from leofuzz._build.executables import (
     COMPARING,
     CONFIRMING,
     TRACING,
@@ -27,7 +27,7 @@ from leofuzz._toolchain.processes import ToolProcesses
 _GLANCE_S = 0.1
 
 
-class Builds:
+class BackgroundBuilds:
     """Closing it ends those that are not done."""
 
     def __init__(

@@ -1,0 +1,1 @@
+"""From bitcode and a plan to the BUILD folder and its executables."""
