@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.builds import BITCODE
@@ -20,6 +21,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.first_run_programs import STACKS
 from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
+from benchmarks.result_file import ResultFile
 from benchmarks.workspace import Workspace
 
 _FUZZING_S = {"first": 15, "second": 0.1}  # a job goes on building while it fuzzes
@@ -65,20 +67,27 @@ def _trial(leofuzz: Path, space: Workspace, number: int) -> list[float]:
     shutil.rmtree(_cache(space) / "leofuzz" / "store", ignore_errors=True)
     stacks = STACKS[space.program]
     return [
-        _time_to_first_run(leofuzz, space, stacks[(number + job) % len(stacks)], fuzzes_s)
+        round(_time_to_first_run(leofuzz, space, stacks[(number + job) % len(stacks)], fuzzes_s), 2)
         for job, fuzzes_s in enumerate(_FUZZING_S.values())
     ]
 
 
-def _rows(commands: list[Path], space: Workspace, trials: int) -> list[tuple[str, ...]]:
+def _rows(
+    commands: list[Path], space: Workspace, trials: int, results: ResultFile
+) -> list[tuple[str, ...]]:
     """The commands take turns, so that a change in the machine's load hits all alike."""
-    times = [[_trial(each, space, number) for each in commands] for number in range(trials)]
+
+    def take_turns(number: int) -> list[list[float]]:
+        return [_trial(each, space, number) for each in commands]
+
+    name = space.program.name
+    times = [results.kept(f"{name} {n + 1}", partial(take_turns, n)) for n in range(trials)]
     rows = []
-    for job, name in enumerate(_FUZZING_S):
+    for job, which in enumerate(_FUZZING_S):
         columns = [[trial[index][job] for trial in times] for index in range(len(commands))]
         ratios = [old / new for old, new in zip(columns[0], columns[-1], strict=True)]
         cells = (spread(values, ".2f") for values in (*columns, ratios))
-        rows.append((space.program.name, name, *cells))
+        rows.append((name, which, *cells))
     return rows
 
 
@@ -86,6 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("commands", nargs="*", type=Path, help="default: the installed leofuzz")
     parser.add_argument("--work", type=Path, default=Path(__file__).parent / "work")
+    parser.add_argument("--results", type=Path, help="default: WORK/results")
     parser.add_argument("--trials", type=int, default=4, help="4 give each crash its turn")
     parser.add_argument("--program", choices=[program.name for program in STACKS])
     args = parser.parse_args()
@@ -94,7 +104,8 @@ def main() -> None:
     spaces = prepare([Workspace(args.work.resolve(), program) for program in chosen], [BITCODE])
     for command in commands:  # compiles the pass and the runtime, which is done once
         _time_to_first_run(command, spaces[0], STACKS[spaces[0].program][0], _FUZZING_S["second"])
-    rows = [row for space in spaces for row in _rows(commands, space, args.trials)]
+    results = ResultFile(args.results or args.work / "results", "first-run")
+    rows = [row for space in spaces for row in _rows(commands, space, args.trials, results)]
     print(table(("program", "job", *(f"{each}, s" for each in commands), "first / last"), rows))
 
 
