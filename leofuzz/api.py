@@ -14,7 +14,7 @@ from leofuzz._jobs.running import JobRunner, result_of
 from leofuzz._listener import Silence
 from leofuzz._options import Options
 from leofuzz._output.status import Status
-from leofuzz._report import page, sarif, summary
+from leofuzz._report import sarif, summary
 
 __all__ = [
     "InputError",
@@ -104,6 +104,8 @@ def verify(
 
 def report(out: _Path = _DEFAULTS.out) -> Path:
     """Writes the campaign's page, also while it runs, and returns its path."""
+    from leofuzz._report import page  # its template engine would slow every job's start
+
     return page.write_page(Path(out))
 
 

@@ -8,9 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._errors import LeoFuzzError
-from leofuzz._listener import Listener, Silence
-from leofuzz._static.baselines import DistanceMap
 from leofuzz._build.executables import (
     COMPARING,
     CONFIRMING,
@@ -20,6 +17,9 @@ from leofuzz._build.executables import (
     Variant,
     fuzzing_variant,
 )
+from leofuzz._errors import LeoFuzzError
+from leofuzz._listener import Listener, Silence
+from leofuzz._static.baselines import DistanceMap
 from leofuzz._static.plan import Plan
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.processes import ToolProcesses

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._digests import file_digest
 from leofuzz._build.units import Units, maps_assembly, read_units
+from leofuzz._digests import file_digest
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import Store
 

@@ -14,7 +14,7 @@ from leofuzz._campaign.seeds import SeedFile
 from leofuzz._engine.events import ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
-from leofuzz._output.status import BLAMED, DISK_FULL, Status
+from leofuzz._output.status import BLAMED, DISK_FULL, INTERRUPTED, Status
 from leofuzz._output.worker_folder import parent_of
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search import loop
@@ -40,7 +40,7 @@ class Campaign:
     """The loop's host in the main worker."""
 
     seeds: Sequence[SeedFile]
-    events: EventHandler
+    handler: EventHandler
     checkpoint: Checkpoint
     interrupts: Interrupts
     is_disk_full: Callable[[], bool]
@@ -50,9 +50,12 @@ class Campaign:
     start_workers: Callable[[], None]  # the others on this machine, unless they run already
 
     def __post_init__(self) -> None:
-        self._search, self._engine = self.events.search, self.events.search.engine
-        self._tracker, self._triage_queue = self.events.tracker, self.events.triage_queue
-        self._coordinator, self._status_writer = self.events.coordinator, self.events.status_writer
+        self._search, self._engine = self.handler.search, self.handler.search.engine
+        self._tracker, self._triage_queue = self.handler.tracker, self.handler.triage_queue
+        self._coordinator, self._status_writer = (
+            self.handler.coordinator,
+            self.handler.status_writer,
+        )
         self._stages = loop.open_stages(self._search)
         self._budget, self._publish_due_s = Budget(), 0.0
         self._is_loaded = self._has_no_seed = self._has_builds = False
@@ -89,7 +92,7 @@ class Campaign:
 
     def _set_budget(self, budget: Budget) -> None:
         self._budget = budget
-        deadline_s = budget.deadline_s and budget.deadline_s + self.events.clock.waited_s()
+        deadline_s = budget.deadline_s and budget.deadline_s + self.handler.clock.waited_s()
         self._engine.set_budget(budget.execs, deadline_s)
 
     def _put_off_deadline(self) -> None:
@@ -112,10 +115,10 @@ class Campaign:
         if self._triage_queue.has_failed_gate(is_stuck=self._has_no_seed):
             return BLAMED
         if self.interrupts.signal_number:
-            return "interrupted"
+            return INTERRUPTED
         if self.is_disk_full():
             return DISK_FULL
-        if most_execs is not None and self.events.clock.new_execs >= most_execs:
+        if most_execs is not None and self.handler.clock.new_execs >= most_execs:
             return "execution limit"
         if self._engine.stopped:
             return "time limit"
@@ -132,7 +135,7 @@ class Campaign:
             self._coordinator.claim(turn.seed)
 
     def handle_events(self) -> None:
-        self.events.handle_events()
+        self.handler.handle_events()
         self._publish()
 
     def sync(self) -> None:
@@ -146,14 +149,14 @@ class Campaign:
 
     def _read_back(self) -> None:
         """Measures a resumed campaign's inputs afresh, since the build may have changed."""
-        for path in takewhile(lambda _: not self._engine.stopped, list(self.events.queue.paths)):
+        for path in takewhile(lambda _: not self._engine.stopped, list(self.handler.queue.paths)):
             source = Source(seed_name=path.name if ",orig:" in path.name else None)
-            self.events.import_input(
+            self.handler.import_input(
                 path.read_bytes(), ImportKind.READ_BACK, source, parent_of(path)
             )
         self._triage_queue.read_back()
         for data in self._tracker.inputs_of_lost_reaches():
-            self.events.import_input(data, ImportKind.SEED)
+            self.handler.import_input(data, ImportKind.SEED)
         if not self._engine.stopped:
             self.checkpoint.restore()
             self._status_writer.reset_cycles_without_finds()
@@ -162,15 +165,15 @@ class Campaign:
         troubles, sound = [], []
         for seed in takewhile(lambda _: not self._triage_queue.has_failed_gate(), self.seeds):
             source = Source(seed_name=seed.name)
-            exit_kind = self.events.import_input(seed.data, ImportKind.SEED, source)
+            exit_kind = self.handler.import_input(seed.data, ImportKind.SEED, source)
             if exit_kind in _SEED_TROUBLE:
                 troubles.append(f"{seed.name} {_SEED_TROUBLE[exit_kind]}")
                 self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
             elif exit_kind is ExitKind.RAN_WELL:
                 sound.append(seed)
             self._publish()
-        self._triage_queue.add_seeds(sound, self.events.clock.elapsed_s())
-        self._has_no_seed = not self.events.queue.paths
+        self._triage_queue.add_seeds(sound, self.handler.clock.elapsed_s())
+        self._has_no_seed = not self.handler.queue.paths
         if self._has_no_seed and not self.must_stop():
             raise dies_on_every_seed(troubles)
         self._engine.check_executor()
@@ -178,24 +181,24 @@ class Campaign:
 
     def _import_workers_finds(self) -> None:
         for worker, find in self._coordinator.finds():
-            self.events.import_find(worker, find)
+            self.handler.import_find(worker, find)
             self._publish()
 
     def _import_other_fuzzers_finds(self) -> None:
-        for data in takewhile(lambda _: not self.must_stop(), self.events.corpus_sync.inputs()):
+        for data in takewhile(lambda _: not self.must_stop(), self.handler.corpus_sync.inputs()):
             if data not in self._search.seed_ids:
-                self.events.import_input(data, ImportKind.SHARED, Source("sync"))
+                self.handler.import_input(data, ImportKind.SHARED, Source("sync"))
                 self._publish()
 
     # Output.
 
     def _publish(self, *, at_once: bool = False) -> None:
-        is_due = at_once or self.events.has_news or time.monotonic() >= self._publish_due_s
+        is_due = at_once or self.handler.has_news or time.monotonic() >= self._publish_due_s
         if is_due and self.checkpoint.is_restored:
             self._save(None)
 
     def _save(self, stop_reason: str | None) -> Status:
-        self._publish_due_s, self.events.has_news = time.monotonic() + _PUBLISH_INTERVAL_S, False
+        self._publish_due_s, self.handler.has_news = time.monotonic() + _PUBLISH_INTERVAL_S, False
         with suppress(OSError):  # a full disk must not stop the record from being saved
             self.pending.keep_program_if_built()
         status = self.checkpoint.save(stop_reason)

@@ -78,7 +78,7 @@ class EventHandler:
         elif event.kind is EventKind.HANG and not main.hangs.holds(event.data):
             self._save(main.hangs, event, source)
 
-        is_new_finding = self.triage_queue.add(event, time_s)
+        is_new_finding = self.triage_queue.submit(event, time_s)
         if is_new_finding:
             self.has_news = True
             if event.kind is EventKind.CRASH:

@@ -22,9 +22,9 @@ from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
 from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
-from leofuzz._triage.crash import Crash, read_crash, read_leaks
+from leofuzz._triage.crash import Crash, LookUp, read_crash
 from leofuzz._triage.findings import read_findings
-from leofuzz._triage.oracles import ORACLES
+from leofuzz._triage.oracles import ORACLES, Oracle, OracleSpec
 from leofuzz._triage.symbolizer import Symbolizer
 
 
@@ -57,8 +57,10 @@ def _chosen(out: Path, status: Status, choice: str) -> Path:
 def _program(out: Path, record: CampaignRecord, listener: Listener) -> Path:
     """A job that found nothing may have ended before it had the confirming executable."""
     program, build = out / PROGRAM_NAME, out / JOB_BUILD_FOLDER
-    if program.exists() or not build.is_dir():
+    if program.exists():
         return program
+    if not build.is_dir():
+        raise InputError(f"{program} is missing. Run the campaign or the job again to make it.")
     if (plan := read_plan(build)).bitcode_digest != record.bitcode_digest:
         raise InputError(f"{build} is of another program than the campaign. Run the job again.")
     keep_program(
@@ -81,12 +83,16 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
         program = _program(out, record, listener).absolute()
         runner = FreshRunner(lambda _: program, record.invocation, space)
         for path in paths:
-            if finding := findings.get(path.resolve()):
-                mode = ORACLES[finding.oracle].mode(record.invocation)
-                run = runner.run(finding.test_case(out), mode)
-            else:
-                run = runner.run(TestCase(path.read_bytes()))
-            crash = read_crash(run, symbolizer.frames)
-            if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
-                crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))
-            yield Replay(path, run, crash)
+            finding = findings.get(path.resolve())
+            case = finding.test_case(out) if finding else TestCase(path.read_bytes())
+            spec = ORACLES[finding.oracle if finding else Oracle.CRASH]
+            run = runner.run(case, spec.mode(record.invocation))
+            yield Replay(path, run, _crash_in(run, spec, symbolizer.frames))
+
+
+def _crash_in(run: FreshRun, spec: OracleSpec, look_up: LookUp) -> Crash | None:
+    """With the whole report. A run that looks for leaks may crash instead."""
+    if crash := read_crash(run, look_up):
+        return crash
+    faults = spec.read(run, look_up)
+    return replace(faults[0], report="\n".join(each.report for each in faults)) if faults else None

@@ -65,7 +65,7 @@ def fuzz(
     first_seeds: Sequence[Path] = (),
 ) -> Ending:
     with open_campaign(build, options, listener, show, gate, first_seeds) as campaign:
-        started_s = campaign.events.clock.started_s
+        started_s = campaign.handler.clock.started_s
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
         status = campaign.finish(campaign.run(budget))
@@ -115,9 +115,9 @@ def open_campaign(
         notes = HeldNotes(listener)
         tracker = TargetTracker(search, config.opening.reaches, notes, crashes_settle=gate is None)
         triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
-        events = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
+        handler = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
         checkpoint = Checkpoint(
-            config.opening, events.clock, search, events.coordinator, tracker, triage_queue
+            config.opening, handler.clock, search, handler.coordinator, tracker, triage_queue
         )
         verb = "Resuming" if config.opening.status.execs else "Fuzzing"
         name = config.worker.plan.name
@@ -127,7 +127,7 @@ def open_campaign(
             config.builds.prepare_for_other_targets()
         yield Campaign(
             config.seeds,
-            events,
+            handler,
             checkpoint,
             interrupts,
             is_disk_full,

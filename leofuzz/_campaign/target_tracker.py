@@ -1,4 +1,12 @@
-"""What is known of each target: how far runs got, which input reached it, which findings it has."""
+"""What is known of each target: how far runs got, which input reached it, which findings it has.
+
+reached     some run has passed its line
+linked      its line is on a finding's stack, at some depth
+triggered   it is linked at depth 0, so its line is the one that crashed
+matched     a finding is the very crash that its report or warning describes
+settled     it has what was asked for: a match if it expects a crash, and else a trigger
+open        it still gets energy and pursuit: it is unsettled, or has only hung or taken memory
+"""
 
 import itertools
 from collections import defaultdict
@@ -18,7 +26,7 @@ from leofuzz._schedule.sequence_coverage import SequenceCoverage
 from leofuzz._search.search import Search
 from leofuzz._static.plan import Target
 from leofuzz._targets.faults import LEAK
-from leofuzz._triage.attribution import Attribution, first_line
+from leofuzz._triage.attribution import Attribution, Link, first_line
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.oracles import Oracle
 
@@ -109,22 +117,28 @@ class TargetTracker:
             self.wanted_leaks = set(self._leak_lines.values())
             self._settle(self._targets[text])
         for link in attribution.links:
+            self._note_link(link, finding)
             target = self._targets[link.target]
-            self._links[link.target].append((link.depth, finding))
-            if link.target not in self.reaches:  # it is on the stack, so it ran
-                self._reach(target, finding.found_s, finding.input)
-            if (
-                finding.found_s < (reach := self.reaches[link.target]).time_s
-            ):  # a worker told it late
-                self.reaches[link.target] = replace(reach, time_s=finding.found_s)
             is_near = link.depth <= attribution.helper_frames and not target.expected
             if is_near and finding.oracle is Oracle.CRASH and self._crashes_settle:
                 self.open_targets.has_crashed[self.sequences.index[link.target]] = True
-            if link.depth == 0:
-                first = self._triggers.setdefault(link.target, finding)
-                if first.oracle is not Oracle.CRASH and finding.oracle is Oracle.CRASH:
-                    self._triggers[link.target] = finding
             self._settle(target)
+
+    def _note_link(self, link: Link, finding: Finding) -> None:
+        self._links[link.target].append((link.depth, finding))
+        if link.target not in self.reaches:  # it is on the stack, so it ran
+            self._reach(self._targets[link.target], finding.found_s, finding.input)
+        reach = self.reaches[link.target]
+        if finding.found_s < reach.time_s:  # another worker found it earlier than it told us
+            self.reaches[link.target] = replace(reach, time_s=finding.found_s)
+        if link.depth == 0:
+            self._trigger(link.target, finding)
+
+    def _trigger(self, target: str, finding: Finding) -> None:
+        """The first finding stays its trigger, unless a crash comes after a lesser fault."""
+        first = self._triggers.setdefault(target, finding)
+        if first.oracle is not Oracle.CRASH and finding.oracle is Oracle.CRASH:
+            self._triggers[target] = finding
 
     def _settle(self, target: Target) -> None:
         if self._has_its_answer(target):

@@ -72,8 +72,8 @@ class TriageQueue:
             else:
                 self._minimise_later(finding)
 
-    def add(self, event: Event, time_s: float) -> bool:
-        """True if that has made a new finding."""
+    def submit(self, event: Event, time_s: float) -> bool:
+        """Examines a crash or a hang now, and queues the rest. True if that has made a finding."""
         candidate = Candidate(TestCase(event.data), event.signature, time_s, event.origin)
         match event.kind:
             case EventKind.CRASH:
@@ -202,15 +202,15 @@ class TriageQueue:
 
     def _examine(self, candidate: Candidate) -> bool:
         outcome = self.triage.examine(candidate)
-        for finding in outcome.new:
+        for finding in outcome.new_findings:
             attribution = self.triage.findings[finding]
             self.tracker.note_finding(finding, attribution)
             self.listener.note(f"[{candidate.found_s:.1f} s] {finding.describe(attribution)}")
             self._count_targets(finding)
             self._minimise_later(finding)
-        if outcome.seen and candidate.oracle is Oracle.CRASH:
-            self._mute(candidate.signature, outcome.seen)
-        return bool(outcome.new)
+        if outcome.attribution and candidate.oracle is Oracle.CRASH:
+            self._mute(candidate.signature, outcome.attribution)
+        return bool(outcome.new_findings)
 
     def _mute(self, signature: int, attribution: Attribution) -> None:
         """Only for a while if the wanted crash may differ just in its kind or its outer frames."""

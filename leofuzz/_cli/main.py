@@ -21,7 +21,7 @@ from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import is_full
 from leofuzz._locks import is_locked
 from leofuzz._options import Options
-from leofuzz._output.folder import RECORD_NAME, read_campaign
+from leofuzz._output.folder import JOB_BUILD_FOLDER, RECORD_NAME, read_campaign
 from leofuzz._records import to_json
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
@@ -128,7 +128,7 @@ def replay(out: str | None, choice: str | None) -> None:
     from leofuzz._campaign.replay import replay as replay_inputs
     from leofuzz._cli.display import build_listener
 
-    if out and choice is None and not os.path.lexists(Path(out, RECORD_NAME)):
+    if out and choice is None and not _is_output_folder(out):
         out, choice = None, out
     done = None
     for done in replay_inputs(Path(out or _DEFAULTS.out), choice, build_listener()):
@@ -142,6 +142,11 @@ def replay(out: str | None, choice: str | None) -> None:
             say(f"{done.input}: no crash; exit status {done.run.status}")
     if done is None:
         say("There are no findings. Name a target or a file to replay its input.")
+
+
+def _is_output_folder(text: str) -> bool:
+    """Also that of a job which was stopped while it built."""
+    return any(os.path.lexists(Path(text, name)) for name in (RECORD_NAME, JOB_BUILD_FOLDER))
 
 
 def _fail(message: str, exit_status: int) -> NoReturn:

@@ -36,7 +36,8 @@ _FALLBACK_REASONS = {
 
 
 @cache
-def _library() -> tuple[Any, Any]:
+def load_library() -> tuple[Any, Any]:
+    """Takes a tenth of a second, so a job does it while it waits for the compiler."""
     ffi = cffi.FFI()
     ffi.cdef(re.sub(r"(?m)^#.*", "", (native_folder() / "api.h").read_text()))
     return ffi, ffi.dlopen(str(native_folder() / "libleofuzz_engine.so"))
@@ -52,7 +53,7 @@ def _engines_origins(ffi: Any) -> list[str]:
 
 class Engine:
     def __init__(self, settings: EngineSettings) -> None:
-        self._ffi, self._c = _library()
+        self._ffi, self._c = load_library()
         self._settings = NativeSettings(self._ffi, self._c, settings)
         self._log = self._settings.log
         self._path = self._ffi.new("char[]", _PATH_BYTES)

@@ -49,3 +49,4 @@ class Result:
     notes: tuple[str, ...]
     exit_status: int  # of the command: 0, 1 or UNTESTED
     out: Path
+    is_interrupted: bool = False  # by a signal, so the verdicts are those so far

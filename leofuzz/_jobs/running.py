@@ -1,6 +1,7 @@
 """The three jobs, step by step: read, resolve the targets, build, fuzz."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from leofuzz._build.executables import CONFIRMING
 from leofuzz._campaign import config, start
 from leofuzz._campaign.seeds import read_seeds
 from leofuzz._digests import file_digest
+from leofuzz._engine.engine import load_library
 from leofuzz._errors import InputError
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.patch import verdicts as patch_verdicts
@@ -27,7 +29,7 @@ from leofuzz._listener import Listener
 from leofuzz._locks import is_locked
 from leofuzz._options import Options
 from leofuzz._output import folder
-from leofuzz._output.status import Status, unfuzzed_status
+from leofuzz._output.status import INTERRUPTED, Status, unfuzzed_status
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._static.plan import PLAN_NAME
 from leofuzz._static.resolved_targets import ResolvedTarget
@@ -45,7 +47,11 @@ _RESULTS = {
 
 def result_of(record: JobRecord, out: Path, status: Status | None = None) -> Result:
     status = record.unfuzzed or status or folder.read_campaign(out).status
-    return _RESULTS[record.job](record, Evidence(status, out))
+    result = _RESULTS[record.job](record, Evidence(status, out))
+    if status.stop_reason != INTERRUPTED:
+        return result
+    headline = f"Interrupted after {status.execs:,} executions, so far: {result.headline}"
+    return replace(result, headline=headline, is_interrupted=True)
 
 
 @dataclass
@@ -128,7 +134,11 @@ class JobRunner:
             write_job(options.out, record)
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
-        opened.write(replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True)
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(load_library)
+            opened.write(
+                replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True
+            )
         if patch and patch.old_program:  # so that its build takes none of the campaign's time
             patch.old_program.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))

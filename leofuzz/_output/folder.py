@@ -64,7 +64,7 @@ def running_in(out: Path) -> str:
 def read_campaign(out: Path) -> CampaignRecord:
     if not (out / RECORD_NAME).is_file():
         raise InputError(
-            f"{out} holds no campaign. Start one with `leofuzz fuzz`, or name its output folder."
+            f"{out} holds no campaign. Run `leofuzz fuzz` or a job, or name its output folder."
         )
     return read_record(out / RECORD_NAME, CampaignRecord, FORMAT)
 

@@ -8,6 +8,7 @@ from leofuzz._search.counts import RunCounts, SolverStatus
 from leofuzz._static.plan import Target
 
 FORMAT = 1
+INTERRUPTED = "interrupted"
 DISK_FULL = "disk full"
 BLAMED = "fault laid to the patch"
 

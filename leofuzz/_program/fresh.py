@@ -70,7 +70,7 @@ class _InputWatch:
 
 @dataclass(frozen=True)
 class FreshRunner:
-    executable: Callable[[Variant], Path]  # builds it, or waits for it, when first asked
+    executable: Callable[[Variant], Path]  # it may have to wait for the build: see PendingBuilds
     invocation: Invocation
     space: Path  # emptied before and after each run
 

@@ -116,7 +116,12 @@ def sarif_text(alarms: Sequence[Alarm], result: Result) -> str:
     notifications = [{"level": "note", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "LeoFuzz", "version": version("leofuzz"), "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "invocations": [
+            {
+                "executionSuccessful": not result.is_interrupted,
+                "toolExecutionNotifications": notifications,
+            }
+        ],
         "originalUriBaseIds": {
             "OUT": {"uri": _folder_uri(result.out)},
             _ROOT: {"uri": _folder_uri(root)},

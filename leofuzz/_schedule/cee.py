@@ -1,4 +1,7 @@
-"""CEE: when to explore from the coverage queue, and when to exploit from the directed one."""
+"""CEE, the paper's coordination of exploration and exploitation.
+
+It says when to explore from the coverage queue, and when to exploit from the directed one.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""MES: how many runs a seed gets, as a factor on AFL's energy. docs/algorithms.md has the why."""
+"""MES, the paper's energy schedule for multiple target sequences: a factor on AFL's energy.
+
+As in the paper, seqCov is the share of a sequence that a seed passes, gMaxCov the highest seqCov of
+any seed, and N the number of sequences. docs/algorithms.md has the formulas and their sources.
+"""
 
 from dataclasses import dataclass
 
@@ -41,7 +45,7 @@ def capability(
     is_open: NDArray[np.bool_],
     settings: MesSettings,
 ) -> float:
-    """MES's comprehensive factor CF, on the seed's best sequence among the untriggered."""
+    """The paper's comprehensive factor, CF: from 0 to 1, on the seed's best open sequence."""
     holds_record = is_open & (seq_cov == g_max_cov) & (g_max_cov > 0) & (g_max_cov < 1)
     candidates = holds_record if holds_record.any() else is_open
     best = int(np.argmax(np.where(candidates, seq_cov, -1)))

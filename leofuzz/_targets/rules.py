@@ -3,17 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import translate
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from leofuzz._targets import faults, rule_ids
 from leofuzz._targets import warned_faults as warned
 from leofuzz._targets.faults import Fault
 
 _LINT_LEVELS = ("style", "performance", "portability", "information")
-_BY_RULE = tuple(
-    (re.compile("|".join(map(translate, ids.split()))), choices)
-    for choices, ids in rule_ids.BY_RULE
-)
 # As clang-tidy, CodeChecker and -Werror spell other tools' rules.
 _RESPELLINGS = (
     (re.compile(r"^(clang-analyzer|cppcheck)-|=\d*$"), ""),
@@ -24,7 +20,7 @@ _FREED = r"(free|delet|releas|dealloc)"
 _OUTSIDE = r"out.?of.?bounds?"
 # The first that fits counts.
 _BY_WORDS = tuple(
-    (re.compile(pattern, re.IGNORECASE), fault)
+    (pattern, fault)
     for pattern, fault in (
         (r"dead.?(store|code)|never (read|used)|\b(todo|fixme|prefer|deprecated)\b", warned.LINT),
         (r"null.?(pointer|ptr).(constant|literal)|use nullptr", warned.LINT),
@@ -82,7 +78,7 @@ _OUTSIDE_FAULTS = {faults.OUT_OF_BOUNDS, warned.READ_OUTSIDE, warned.WRITE_OUTSI
 
 def _named_by(text: str) -> Iterator[Fault]:
     words = _DENIED.sub("", _QUOTED.sub("''", text[:2000]))
-    return (fault for pattern, fault in _BY_WORDS if pattern.search(words))
+    return (fault for pattern, fault in _BY_WORDS if re.search(pattern, words, re.IGNORECASE))
 
 
 def fault_in(text: str) -> Fault | None:
@@ -104,9 +100,18 @@ def _names(rule: str) -> tuple[str, ...]:
     return tuple(name for name in names if name not in ("-Werror", "-warnings-as-errors"))
 
 
+@cache
+def _by_rule() -> list[tuple[re.Pattern[str], tuple[Fault, ...]]]:
+    """Compiled when first needed, since that would slow the other jobs' start."""
+    return [
+        (re.compile("|".join(map(translate, ids.split()))), choices)
+        for choices, ids in rule_ids.BY_RULE
+    ]
+
+
 @lru_cache(maxsize=4096)
 def _listed(names: tuple[str, ...]) -> tuple[Fault, ...]:
-    listed = (choices for ids, choices in _BY_RULE if any(map(ids.match, names)))
+    listed = (choices for ids, choices in _by_rule() if any(map(ids.match, names)))
     is_lint = any(map(rule_ids.LINT_FAMILIES.match, names))
     return next(listed, (warned.LINT,) * is_lint)
 

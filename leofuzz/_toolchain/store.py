@@ -35,6 +35,8 @@ class Store:
 
     def fetch(self, inputs: object, make: Callable[[], bytes]) -> bytes:
         """`inputs` are plain values, and must cover all that `make` depends on."""
+        if not self.limit_bytes:  # it is off for this job, and other jobs' entries stay
+            return make()
         name = hashlib.sha256(ascii(inputs).encode()).hexdigest()
         if (content := self._read(name)) is None:
             self._write(name, content := make())
@@ -86,12 +88,12 @@ class Store:
 
 @contextmanager
 def open_store() -> Iterator[Store]:
-    """It is brought back within its limit at the end."""
+    """If it has grown, it is brought back within its limit at the end."""
     limit = os.environ.get(LIMIT_VARIABLE, "").strip() or str(_DEFAULT_LIMIT_MB)
     if not limit.isdecimal():
         raise InputError(
             f"{LIMIT_VARIABLE} is {limit}, which is no whole number of MiB. Set it to one, such as "
-            f"{_DEFAULT_LIMIT_MB}, or to 0 to store no builds."
+            f"{_DEFAULT_LIMIT_MB}, or to 0 to do without the store."
         )
     store = Store(cache_folder() / "store", int(limit) << 20)
     try:

@@ -32,13 +32,15 @@ class Attribution:
     function: str | None
     links: tuple[Link, ...]  # nearest first
     identity: tuple[str, ...]  # equal for crashes of one bug
-    traits: tuple[str, str] = ("", "")  # likewise, where both crashes show them
+    # Of a bad access. Two crashes that both have one of these, and differ in it, are two bugs.
+    blamed_caller: str = ""  # the line that handed the object to the helper function that crashed
+    access: str = ""  # READ or WRITE
     matches: tuple[str, ...] = ()  # the targets that want just this crash
     helper_frames: int = 0  # at the top of its stack: those of small functions
     callers: tuple[str, ...] = ()  # the nearest, and any more up to the first that is no helper
 
     def is_same_bug(self, other: "Attribution") -> bool:
-        pairs = zip(self.traits, other.traits, strict=True)
+        pairs = (self.blamed_caller, other.blamed_caller), (self.access, other.access)
         return self.identity == other.identity and all(a == b or not (a and b) for a, b in pairs)
 
 
@@ -109,13 +111,15 @@ class Attributor:
         links = self._links(kind, loop, frames, matches)
         if context.is_wild:  # the block that it has hit says nothing of the bug
             context = CrashContext(context.access)
+        is_bad_access = family_of(kind) == "bad access"
         first, helpers = (loop or frames)[0], self._helpers(frames)
         return Attribution(
             location=_place(first),
             function=first.function or frames[0].function,
             links=links,
             identity=(*_site(kind, loop, first, links), *self._free_site(context)),
-            traits=self._traits(frames, context) if family_of(kind) == "bad access" else ("", ""),
+            blamed_caller=self._blamed_caller(frames, context) if is_bad_access else "",
+            access=context.access if is_bad_access else "",
             matches=matches,
             helper_frames=helpers,
             callers=tuple(map(_place, frames[1 : 1 + max(helpers, 1)])),
@@ -153,14 +157,11 @@ class Attributor:
         large = (at for at, f in enumerate(frames) if (f.file, f.line) not in self._helper_lines)
         return next(large, max(len(frames) - 1, 0))
 
-    def _traits(self, frames: Sequence[Frame], context: CrashContext) -> tuple[str, str]:
-        """The line that is to blame, and whether it reads or writes.
-
-        A helper is not to blame for an object that it was handed.
-        """
+    def _blamed_caller(self, frames: Sequence[Frame], context: CrashContext) -> str:
+        """A helper function is not to blame for an object that it was handed."""
         if context.is_global or context.freed:
-            return "", context.access
+            return ""
         owners = {frame.function for frame in context.allocated}
         handed = frames[: self._helpers(frames)]
         depth = next((at for at, f in enumerate(handed) if f.function in owners), len(handed))
-        return (_place(frames[depth]) if depth else ""), context.access
+        return _place(frames[depth]) if depth else ""

@@ -34,13 +34,19 @@ class Finding(msgspec.Struct, frozen=True):
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
+    # These two are stored under the names that format 1 has for them.
     context: CrashContext = msgspec.field(default=NO_CONTEXT, name="scene")
     oracle: Oracle = msgspec.field(default=Oracle.CRASH, name="watch")
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
 
     @property
+    def folder(self) -> str:
+        """In OUT."""
+        return f"{FOLDER}/{self.number:04}"
+
+    @property
     def input(self) -> str:
-        return f"{FOLDER}/{self.number:04}/input"
+        return f"{self.folder}/input"
 
     def test_case(self, out: Path) -> TestCase:
         return TestCase((out / self.input).read_bytes(), self.arguments)
@@ -76,7 +82,7 @@ def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script:
     (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
     (draft / SCRIPT_NAME).chmod(0o755)
     (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))
-    draft.rename((out / finding.input).parent)
+    draft.rename(out / finding.folder)
 
 
 def replace_input(out: Path, finding: Finding, data: bytes, report: str) -> None:

@@ -26,8 +26,8 @@ _UNCONFIRMED = Crash(
 
 @dataclass(frozen=True)
 class Outcome:
-    seen: Attribution | None  # if the crash is confirmed
-    new: tuple[Finding, ...] = ()
+    attribution: Attribution | None  # if the crash is confirmed
+    new_findings: tuple[Finding, ...] = ()
 
 
 def _counts(attribution: Attribution, oracle: Oracle) -> bool:
@@ -65,7 +65,7 @@ class Triage:
             gate.note_finding(finding, case, each)
 
     def _register(self, finding: Finding) -> None:
-        """A finding from an earlier version of the program counts only if it still crashes."""
+        """Of a new finding, or a stored one. One from an older program must still crash."""
         attribution = self.reproducer.attributor.attribute(
             finding.kind, finding.stack, finding.context
         )
@@ -89,21 +89,26 @@ class Triage:
         """Runs the candidate, and stores a finding for each new bug that it shows."""
         case, oracle = candidate.case, candidate.oracle
         seen = self.reproducer.reproduce(case, oracle, candidate.passed)
-        blamed = self.gate.blamed(candidate, seen) if self.gate else []
-        seen = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
+        blamed = self.gate.blamed(candidate, seen) if self.gate else []  # only in `patch`
+        faults = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 
         def is_new(each: ReproducedCrash) -> bool:
             return each in blamed or self._is_new(each.attribution)
 
-        # A second run, so that what is called confirmed also replays for the user. A hang has
-        # already outlasted the limit twice.
-        if any(map(is_new, seen)) and oracle is not Oracle.HANG:
-            again = self.reproducer.reproduce(case, oracle, candidate.passed)
-            seen = [each for each in seen if any(map(each.is_like, again))]
-        if not seen:
+        confirmed = self._repeated(candidate, faults) if any(map(is_new, faults)) else faults
+        if not confirmed:
             return Outcome(None, self._store_unconfirmed(candidate))
-        new = tuple(self._confirm(candidate, each) for each in seen if is_new(each))
-        return Outcome(seen[0].attribution, new)
+        new = tuple(self._store_confirmed(candidate, each) for each in confirmed if is_new(each))
+        return Outcome(confirmed[0].attribution, new)
+
+    def _repeated(
+        self, candidate: Candidate, faults: list[ReproducedCrash]
+    ) -> list[ReproducedCrash]:
+        """Those that a second run has too, so that what is confirmed also replays for the user."""
+        if candidate.oracle is Oracle.HANG:  # it has already outlasted the limit twice
+            return faults
+        again = self.reproducer.reproduce(candidate.case, candidate.oracle, candidate.passed)
+        return [each for each in faults if any(map(each.is_like, again))]
 
     def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
         signatures = [finding.signature for finding in self.findings if not finding.confirmed]
@@ -125,7 +130,7 @@ class Triage:
                 return seen.crash
         return None
 
-    def _confirm(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
+    def _store_confirmed(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
         finding = self._store(candidate, seen.crash)
         if self.gate:
             self.gate.note_finding(finding, candidate.case, seen)

@@ -28,7 +28,7 @@ def build(module_work):
 @pytest.fixture
 def search(build, tmp_path):
     with loaded(build, out=tmp_path / "out") as campaign:
-        yield campaign.events.search
+        yield campaign.handler.search
 
 
 class Host:

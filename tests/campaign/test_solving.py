@@ -125,7 +125,7 @@ def test_the_solver_steps_only_once_it_has_earned_the_time_and_never_twice(guard
     with solving(work, build, f"{build}-share", Stage) as (campaign, _):
         clock = SimpleNamespace(ticks=count(0, 0.005), monotonic=lambda: next(clock.ticks))
         monkeypatch.setattr(solver, "time", clock)
-        stage = SolverStage(campaign.events.search)
+        stage = SolverStage(campaign.handler.search)
         stage.start_turn(Turn(0, 1, is_first=True, is_first_here=True, share=1))
         assert not stage.wants_time()
         clock.ticks = count(60, 0.005)

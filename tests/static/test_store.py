@@ -55,11 +55,12 @@ def test_the_least_recently_used_goes_first(empty_store, monkeypatch):
     assert [name for name in "acdb" if fetched(name, b"")] == ["a", "c", "d"]
 
 
-def test_a_limit_of_zero_empties_it(empty_store, monkeypatch):
-    fetched("a", b"1")
+def test_a_limit_of_zero_neither_uses_nor_changes_it(empty_store, monkeypatch):
+    fetched("a", b"stored")
+    entries = list(empty_store.iterdir())
     monkeypatch.setenv("LEOFUZZ_STORE_MB", "0")
-    assert fetched("b", b"2") == b"2"
-    assert not any(empty_store.iterdir())
+    assert (fetched("a", b"made"), fetched("b", b"other")) == (b"made", b"other")
+    assert list(empty_store.iterdir()) == entries
 
 
 @pytest.mark.parametrize("limit", ["2G", "-1", "1.5"])

@@ -38,9 +38,10 @@ static void keep(struct lf_feedback *feedback, const struct lf_run *run) {
   lf_corpus_add(&state->corpus, &seed, ran_well ? &state->coverage : NULL);
 }
 
-static bool is_due(struct lf_feedback *feedback, uint64_t signature) {
+// Counts a fault, and says whether this one is to be reported.
+static bool count_fault(struct lf_feedback *feedback, uint64_t signature) {
   const uint64_t count = ++*lf_table_at(&feedback->crash_counts, signature);
-  uint64_t *next_report = lf_table_at(&feedback->crash_reports, signature);
+  uint64_t *next_report = lf_table_at(&feedback->next_reports, signature);
   if (count < *next_report)
     return false;
   *next_report = 2 * count;
@@ -63,15 +64,15 @@ static void report_faults(struct lf_feedback *feedback, const struct lf_run *run
                           struct lf_news news) {
   struct lf_state *state = feedback->state;
   const struct lf_result *result = &run->result;
-  if (result->excess && (is_due(feedback, result->excess) || news.probes))
+  if (result->excess && (count_fault(feedback, result->excess) || news.probes))
     report(state, LF_EVENT_EXCESS, run, false)->signature = result->excess;
   if (result->outcome == LF_EXITED && result->signature &&
-      (is_due(feedback, result->signature) || news.probes))
+      (count_fault(feedback, result->signature) || news.probes))
     report(state, LF_EVENT_EXIT, run, false)->signature = result->signature;
   if (result->outcome == LF_CRASHED) {
     state->stats.crashes++;
     // The optimiser may have given two lines one address, and so one signature.
-    if (is_due(feedback, result->signature) || news.probes || news.virgin_edge)
+    if (count_fault(feedback, result->signature) || news.probes || news.virgin_edge)
       report(state, LF_EVENT_CRASH, run, run->has_maps)->signature = result->signature;
   }
 }
@@ -98,12 +99,12 @@ bool lf_feedback_evaluate(struct lf_feedback *feedback, const struct lf_run *run
 }
 
 void lf_feedback_mute(struct lf_feedback *feedback, uint64_t signature) {
-  *lf_table_at(&feedback->crash_reports, signature) =
+  *lf_table_at(&feedback->next_reports, signature) =
       MUTED_BACK_OFF * *lf_table_at(&feedback->crash_counts, signature);
 }
 
 void lf_feedback_unmute(struct lf_feedback *feedback, uint64_t signature) {
-  *lf_table_at(&feedback->crash_reports, signature) = 0;
+  *lf_table_at(&feedback->next_reports, signature) = 0;
 }
 
 uint64_t lf_feedback_path_runs(const struct lf_feedback *feedback, uint64_t path) {
@@ -113,6 +114,6 @@ uint64_t lf_feedback_path_runs(const struct lf_feedback *feedback, uint64_t path
 
 void lf_feedback_free(struct lf_feedback *feedback) {
   lf_table_free(&feedback->crash_counts);
-  lf_table_free(&feedback->crash_reports);
+  lf_table_free(&feedback->next_reports);
   lf_table_free(&feedback->path_runs);
 }

@@ -7,8 +7,9 @@
 
 struct lf_feedback {
   struct lf_state *state;
-  struct lf_table crash_counts, crash_reports; // by signature: how many so far; which to report
-  struct lf_table path_runs;                   // for the seeds' paths only
+  struct lf_table crash_counts; // by signature: how many so far
+  struct lf_table next_reports; // by signature: the count at which to report it again
+  struct lf_table path_runs;    // for the seeds' paths only
 };
 
 // True if this run of the input, or an earlier one that was cut short, had new coverage.

@@ -107,6 +107,7 @@ bool lf_runner_flush(struct lf_runner *runner, const struct lf_run_config *confi
   batch->fuel = allowance.fuel;
   batch->time_limit_ns = allowance.time_ns;
   batch->hashes_paths = runner->state->settings.counts_paths;
+  // The program stops a batch at a run with new coverage, so only its last run's maps matter.
   uint32_t index = 0;
   while (index < batch->count && check(runner, batch->server, executor->run(batch)))
     for (; index < batch->done; index++) {

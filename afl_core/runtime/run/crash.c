@@ -1,5 +1,10 @@
 // Turns a crash into a signature and the end of the run, with no report and no new process.
 //
+// A crash comes here in three ways:
+//   lf_crash        from the sanitizer's inline checks (hooks/checks.c) and our heap; the commonest
+//   on_signal       a fatal signal
+//   __asan_on_error from one of the sanitizer's interceptors, such as strcpy
+//
 // Leaving the program or a library at any point is safe, since the snapshot resets their locks
 // with the rest of their data. Only the sanitizer's own state is not covered.
 #include <signal.h>

@@ -1,4 +1,7 @@
 // Ends the run in flight: records its result, and leaves the program's code or the process.
+//
+// The jump lands in server/run.c. Either way, finish_run in server/server.c then passes the
+// `pending` result on to the engine, through the memory that they share.
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
@@ -24,7 +27,7 @@ bool lf_run_accept_libraries(void) {
   return reset_failure == LF_RESET_OK;
 }
 
-void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use) {
+void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low) {
   if (!lf_run_is_in_worker()) {
     if (lf_channel->replies.of_child.outcome == LF_NO_OUTCOME)
       lf_channel->replies.of_child = (struct lf_result){
@@ -33,12 +36,12 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use)
   }
   // A coroutine's stack is not the one that the return point and its shadow belong to.
   const bool on_main_stack =
-      (size_t)(lf_run_return.stack_high - (uint8_t *)stack_in_use) < (64U << 20);
-  if (stack_in_use && !on_main_stack)
+      (size_t)(lf_run_return.stack_high - (uint8_t *)stack_low) < (64U << 20);
+  if (stack_low && !on_main_stack)
     reset_failure = LF_RESET_FAILED_PROCESS;
   if (!__libc_single_threaded)
     reset_failure = LF_RESET_FAILED_THREADS;
-  else if (stack_in_use && lf_libraries_changed())
+  else if (stack_low && lf_libraries_changed())
     reset_failure = LF_RESET_FAILED_LIBRARY;
   const struct lf_orders *orders = &lf_channel->orders;
   lf_channel->replies.pending = (struct lf_result){
@@ -50,7 +53,7 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_in_use)
   };
   if (!orders->in_process || reset_failure != LF_RESET_OK || !on_main_stack)
     lf_raw_exit(0);
-  lf_run_return.stack_low = stack_in_use;
+  lf_run_return.stack_low = stack_low;
   __builtin_longjmp(lf_run_return.point, 1);
 }
 

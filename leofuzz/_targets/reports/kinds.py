@@ -5,20 +5,25 @@ The kinds are those of compiler-rt's asan_errors.h and ubsan_checks.inc.
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from leofuzz._targets import faults
 from leofuzz._targets.faults import Fault
 
-Table = tuple[tuple[re.Pattern[str], Fault], ...]  # the first row that fits counts
+Table = tuple[tuple[str, int, Fault], ...]  # pattern, flags, fault; the first row that fits counts
+_compiled = cache(re.compile)  # when first needed: all of them would slow every job's start
 
 
 def table(*rows: tuple[str, Fault], flags: int = 0) -> Table:
-    return tuple((re.compile(pattern, flags), fault) for pattern, fault in rows)
+    return tuple((pattern, flags, fault) for pattern, fault in rows)
 
 
 def first_found(rows: Table, texts: Iterable[str]) -> Fault | None:
     texts = list(texts)
-    return next((fault for pattern, fault in rows if any(map(pattern.search, texts))), None)
+    fitting = (
+        fault for text, flags, fault in rows if any(map(_compiled(text, flags).search, texts))
+    )
+    return next(fitting, None)
 
 
 def named(kind: str) -> Fault:
