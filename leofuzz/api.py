@@ -7,7 +7,6 @@ from pathlib import Path
 
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import write_file
-from leofuzz._jobs.patch.job import Patch
 from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
@@ -84,6 +83,8 @@ def patch(
     listener: Listener | None = None,
 ) -> Result:
     """Fuzzes the code that a diff changes. `crashes` are inputs that it should have fixed."""
+    from leofuzz._jobs.patch.job import Patch  # it would slow the other jobs' start
+
     runner, old = _runner(options, listener), Path(before) if before else None
     known = _paths(crashes, "crash") if crashes else []
     asked = Patch(Path(diff), old, tuple(known), allow_untested)

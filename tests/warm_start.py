@@ -17,6 +17,7 @@ from pathlib import Path
 
 LIMIT_S = 600
 HEAVY_MODULES = ("_cli.main", "_cli.display", "_build.build", "_campaign.start", "api")
+HEAVY_MODULES += ("_jobs.patch.job", "_report.page")
 
 
 @functools.cache

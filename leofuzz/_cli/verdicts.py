@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
 from leofuzz import api
-from leofuzz._cli.display import PlainDisplay
+from leofuzz._cli.plain import PlainDisplay
 from leofuzz._cli.terminal import columns
 from leofuzz._output.status import Status
 from leofuzz._report import sarif, summary

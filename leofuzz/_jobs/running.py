@@ -1,21 +1,24 @@
-"""The three jobs, step by step: read, resolve the targets, build, fuzz."""
+"""The three jobs, step by step: read, resolve the targets, build, fuzz.
+
+Imports are a third of a small job's time to its first run, so the largest wait until they are used.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leofuzz._build.build import LoadedProgram, StaticOptions, open_program
 from leofuzz._build.executables import CONFIRMING
-from leofuzz._campaign import config, start
+from leofuzz._campaign import config
 from leofuzz._campaign.seeds import read_seeds
 from leofuzz._digests import file_digest
-from leofuzz._engine.engine import load_library
 from leofuzz._errors import InputError
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.patch import verdicts as patch_verdicts
-from leofuzz._jobs.patch.job import Patch, PatchJob, Prepared
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
 from leofuzz._jobs.repro import targets as report_targets
 from leofuzz._jobs.repro import verdicts as repro_verdicts
@@ -38,6 +41,9 @@ from leofuzz._targets.diffs import read_diff
 from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
 
+if TYPE_CHECKING:
+    from leofuzz._jobs.patch.job import Patch, Prepared
+
 _RESULTS = {
     Job.REPRO: repro_verdicts.result_of,
     Job.PATCH: patch_verdicts.result_of,
@@ -52,6 +58,12 @@ def result_of(record: JobRecord, out: Path, status: Status | None = None) -> Res
         return result
     headline = f"Interrupted after {status.execs:,} executions, so far: {result.headline}"
     return replace(result, headline=headline, is_interrupted=True)
+
+
+def _load_campaign() -> None:
+    """While the compiler runs."""
+    import_module("leofuzz._campaign.start")
+    import_module("leofuzz._engine.engine").load_library()
 
 
 @dataclass
@@ -91,7 +103,9 @@ class JobRunner:
             opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), resolved
         )
 
-    def patch(self, bitcode: Path, patch: Patch) -> JobRecord:
+    def patch(self, bitcode: Path, patch: "Patch") -> JobRecord:
+        from leofuzz._jobs.patch.job import PatchJob
+
         files = read_diff(patch.diff)
         claimed = patch.read_crashes(self.options.longest_input_bytes, self.listener)
         opened = self._open(bitcode, self._build)
@@ -120,7 +134,7 @@ class JobRunner:
         opened: LoadedProgram,
         record: JobRecord,
         resolved: Sequence[ResolvedTarget],
-        patch: Prepared | None = None,
+        patch: "Prepared | None" = None,
     ) -> JobRecord:
         if len(resolved) > MOST_TARGETS:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
@@ -135,7 +149,7 @@ class JobRunner:
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
         with ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(load_library)
+            meanwhile.submit(_load_campaign)
             opened.write(
                 replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True
             )
@@ -143,6 +157,8 @@ class JobRunner:
             patch.old_program.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
+        from leofuzz._campaign import start
+
         gate, first_seeds = (patch.gate, patch.crashes) if patch else (None, ())
         ending = start.fuzz(self._build, options, self.listener, self.show, gate, first_seeds)
         self.signal_number = ending.signal_number

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from rich.cells import cell_len
 
-from leofuzz._cli.display import PlainDisplay
+from leofuzz._cli.plain import PlainDisplay
 from leofuzz._cli.screen import picture
 from leofuzz._cli.terminal import columns
 from leofuzz._output.status import Status, TargetState, TargetStatus

@@ -9,7 +9,7 @@ import pytest
 from engine_support import C_FLAGS, CORE, HERE, INVOCATION, Outcome, Subject, build_drivers
 
 from leofuzz._build.build import StaticOptions, build
-from leofuzz._cli.display import PlainListener
+from leofuzz._cli.plain import PlainListener
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.invocation import TestCase
 from leofuzz._toolchain import cache
