@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 from pages import MARKUP, Page
 from rich.cells import cell_len
 
-from leofuzz._cli.plain import PlainDisplay, campaign_display
+from leofuzz._cli.display import campaign_display
+from leofuzz._cli.plain import PlainDisplay
 from leofuzz._cli.screen import picture
 from leofuzz._cli.tables import status_text
 from leofuzz._cli.verdicts import result_text
