@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from qsym_bridge.layout import HEADER, LINE, RECORD
+from qsym_bridge.linux import memfd_create, pidfd_open
 from qsym_bridge.records import Limits, Program
 from qsym_bridge.trace import Trace
 
@@ -72,7 +73,7 @@ class Tracer:
         path = self.program.scratch / self.program.input_name
         path.write_bytes(data)
         capacity = self.limits.trace_records
-        with os.fdopen(os.memfd_create("trace"), "r+b", buffering=0) as file:
+        with os.fdopen(memfd_create("trace"), "r+b", buffering=0) as file:
             region = file.fileno()
             os.pwrite(region, self._header(path, len(target_lines)), 0)
             # One byte more, so that the file has its whole length even if the rest is empty.
@@ -111,7 +112,7 @@ class Tracer:
                 stderr=subprocess.DEVNULL,
                 pass_fds=[region],
             )
-        handle = os.pidfd_open(process.pid)
+        handle = pidfd_open(process.pid)
         # Time is counted in ticks, so that a pause of any length takes one at most.
         ticks = range(0, program.time_limit_ms, _TICK_MS)
         has_ended = any(select.select([handle], [], [], _TICK_MS / 1000)[0] for _ in ticks)

@@ -14,6 +14,7 @@ from typing import IO
 
 from leofuzz._errors import ToolError
 from leofuzz._resources import native_folder
+from qsym_bridge.linux import pidfd_open, pidfd_send_signal
 
 Stream = int | IO[bytes]
 
@@ -83,7 +84,7 @@ class SupervisedProcess:
             raise ToolError(f"cannot start {executable}. Check the limit on processes (ulimit -u).")
         self._handle: int | None = None
         with suppress(ProcessLookupError):  # it has killed its supervisor, and died with it
-            self._handle = os.pidfd_open(self.pid)
+            self._handle = pidfd_open(self.pid)
 
     def wait(self, timeout_s: float) -> bool:
         """True once the process has ended."""
@@ -96,7 +97,7 @@ class SupervisedProcess:
     def send_signal(self, number: int) -> None:
         if self._handle is not None:
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._handle, number)
+                pidfd_send_signal(self._handle, number)
 
     def end(self) -> int:
         """Ends it and all that it has started. Returns its status, as subprocess does."""

@@ -42,7 +42,7 @@ class LocalPool:
         self._early_deaths = dict.fromkeys(workers, 0)
         self._outbox: deque[ToWorker] = deque()
         self._inbox: deque[FromWorker] = deque()
-        self._alarm = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._alarm, self._bell = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
         self._end_s: float | None = None
         self._thread = threading.Thread(target=self._serve, args=[cores], daemon=True)
         self._thread.start()
@@ -50,7 +50,7 @@ class LocalPool:
     def send(self, message: ToWorker) -> None:
         if self._end_s is None:
             self._outbox.append(message)
-            os.eventfd_write(self._alarm, 1)
+            self._wake()
 
     def collect(self) -> list[FromWorker]:
         return drained(self._inbox)
@@ -58,9 +58,14 @@ class LocalPool:
     def close(self) -> None:
         if self._end_s is None:
             self._end_s = time.monotonic() + _LAST_REPORT_S
-            os.eventfd_write(self._alarm, 1)
+            self._wake()
             self._thread.join()
             os.close(self._alarm)
+            os.close(self._bell)
+
+    def _wake(self) -> None:
+        with suppress(BlockingIOError):  # a full pipe wakes the thread as well
+            os.write(self._bell, b"!")
 
     def _serve(self, cores: Collection[int]) -> None:
         try:
@@ -99,7 +104,7 @@ class LocalPool:
             events.register(channel.socket, select.POLLIN | select.POLLOUT * channel.has_unsent)
         events.poll(timeout_ms)
         with suppress(BlockingIOError):
-            os.eventfd_read(self._alarm)
+            os.read(self._alarm, select.PIPE_BUF)
         for message in drained(self._outbox):
             self._deliver(message, message.welcomes or self._workers)
         for number, child in list(self._children.items()):

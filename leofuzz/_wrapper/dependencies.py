@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from leofuzz._wrapper.command import Command
+from qsym_bridge.linux import memfd_create
 
 _DESCRIPTOR = 50  # clang copies its flags into the object, which should not vary
 
@@ -21,7 +22,7 @@ def parse(rule: bytes) -> list[str]:
 @contextmanager
 def scratch_rule() -> Iterator[Path | None]:
     """A file in memory that child processes can write. None where /proc is not mounted."""
-    memory = os.memfd_create("rule")
+    memory = memfd_create("rule")
     descriptor = fcntl.fcntl(memory, fcntl.F_DUPFD, _DESCRIPTOR)
     os.close(memory)
     try:
