@@ -1,43 +1,49 @@
 """Dictionaries in AFL's syntax: a file of `name="value"` lines, or a folder with a token a file."""
 
-import os
+import math
 import re
 from pathlib import Path
 
-from leofuzz._errors import InputError
 from leofuzz._listener import Listener
 from leofuzz._user_text import read_user_text
 
 LONGEST_TOKEN_BYTES = 1024
 
-# The value runs to the first quote after which only a comment can follow.
-_ENTRY = re.compile(r'[^"#]*"(?P<value>(?:\\.|[^\\])*?)"\s*(#.*)?')
-_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.)", re.DOTALL)
-_NAMED_ESCAPES = {b"\\": b"\\", b'"': b'"', b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+# A value ends at the first quote after which only a comment follows. Failing that, it runs to the
+# quote that ends the line, as in AFL++.
+_COMMENTED = re.compile(r'[^"#]*"(?P<value>(?:\\.|[^\\])*?)"\s*#(?P<comment>.*)')
+_PLAIN = re.compile(r'[^"#]*"(?P<value>.*)"')
+_LEVEL = re.compile(r"\w*@(\d{1,9})")
+_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|.|$)", re.DOTALL)
+_NAMED_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t"}
+_MOST_LINES_NAMED = 5
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:
+    """AFL++ drops a backslash that starts no escape."""
     code = match[1]
-    if len(code) == 3:
-        return bytes([int(code[1:], 16)])
-    if code not in _NAMED_ESCAPES:
-        raise ValueError(f"unknown escape {os.fsdecode(match[0])}; write \\\\ for a backslash")
-    return _NAMED_ESCAPES[code]
+    return bytes([int(code[1:], 16)]) if len(code) == 3 else _NAMED_ESCAPES.get(code, code)
 
 
-def parse_dictionary(content: str, name: str) -> list[bytes]:
-    tokens = []
+def _value(entry: str) -> str | None:
+    commented, plain = _COMMENTED.fullmatch(entry), _PLAIN.fullmatch(entry)
+    if commented and not (plain and commented["comment"].count('"') % 2):
+        return commented["value"]
+    return plain["value"] if plain else None
+
+
+def parse_dictionary(content: str, level: float = math.inf) -> tuple[list[bytes], list[int]]:
+    """The tokens up to that level, and the numbers of the lines that are no entries."""
+    tokens, bad_lines = [], []
     for number, line in enumerate(content.split("\n"), start=1):
         entry = line.strip().lstrip("\ufeff")
         if not entry or entry.startswith("#"):
             continue
-        try:
-            if not (match := _ENTRY.fullmatch(entry)):
-                raise ValueError('expected name="value" or "value"')
-            tokens.append(_ESCAPE.sub(_unescape, match["value"].encode(errors="surrogateescape")))
-        except ValueError as error:
-            raise InputError(f"{name}:{number}: {error}. Mend or remove that line.") from None
-    return tokens
+        if (value := _value(entry)) is None:
+            bad_lines.append(number)
+        elif not (own := _LEVEL.match(entry)) or int(own[1]) <= level:
+            tokens.append(_ESCAPE.sub(_unescape, value.encode(errors="surrogateescape")))
+    return tokens, bad_lines
 
 
 def _read_token(path: Path) -> bytes:
@@ -45,12 +51,25 @@ def _read_token(path: Path) -> bytes:
         return file.read(LONGEST_TOKEN_BYTES + 1)
 
 
+def _read_file(path: Path, listener: Listener) -> list[bytes]:
+    level = math.inf
+    if not path.exists() and (match := re.fullmatch(r"(.+)@(\d{1,9})", path.name)):
+        path, level = path.with_name(match[1]), int(match[2])
+    tokens, bad_lines = parse_dictionary(read_user_text(path, "the dictionary"), level)
+    if bad_lines:
+        named = ", ".join(map(str, bad_lines[:_MOST_LINES_NAMED]))
+        rest = f" and {more} more" if (more := len(bad_lines[_MOST_LINES_NAMED:])) else ""
+        listener.warn(f'{path}: left out line {named}{rest}. Write name="value" or "value".')
+    return tokens
+
+
 def read_dictionary(path: Path, listener: Listener) -> list[bytes]:
+    """`FILE@N` leaves out the entries `name@LEVEL` of a higher level."""
     if path.is_dir():
         files = (f for f in sorted(path.iterdir()) if f.is_file() and not f.name.startswith("."))
         tokens = list(map(_read_token, files))
     else:
-        tokens = parse_dictionary(read_user_text(path, "the dictionary"), str(path))
+        tokens = _read_file(path, listener)
     if too_long := sum(len(token) > LONGEST_TOKEN_BYTES for token in tokens):
         listener.warn(f"{path}: left out {too_long} token(s) over {LONGEST_TOKEN_BYTES} bytes.")
     usable = [token for token in dict.fromkeys(tokens) if 0 < len(token) <= LONGEST_TOKEN_BYTES]
