@@ -1,25 +1,27 @@
 """A campaign, as its main worker runs it: `load` once, `run` for any budgets, and `finish`."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from leofuzz._campaign.checkpoint import Checkpoint
 from leofuzz._campaign.event_handler import EventHandler, Source
 from leofuzz._campaign.health import dies_on_every_seed
 from leofuzz._campaign.pending_builds import PendingBuilds
-from leofuzz._campaign.seeds import SeedFile
+from leofuzz._campaign.seeds import SeedFile, Seeds
 from leofuzz._engine.events import ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
 from leofuzz._output.status import BLAMED, DISK_FULL, Status
 from leofuzz._output.worker_folder import parent_of
+from leofuzz._program.checks import MOST_SEEDS_CHECKED
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search import loop
 
 _PUBLISH_INTERVAL_S = 1.0
+_LOADING_SHARE = 0.5  # of the time, above which the user is told
 _SEED_TROUBLE = {
     ExitKind.CRASHED: "crashes the program",
     ExitKind.TOO_LONG: "runs into the time limit (-t)",
@@ -39,7 +41,8 @@ class Budget:
 class Campaign:
     """The loop's host in the main worker."""
 
-    seeds: Sequence[SeedFile]
+    known_crashes: Seeds
+    seeds: Seeds
     events: EventHandler
     checkpoint: Checkpoint
     interrupts: Interrupts
@@ -64,9 +67,11 @@ class Campaign:
         If the budget ends first, `run` does nothing. A resume loads the rest.
         """
         self._set_budget(budget)
+        started_s = self.events.clock.elapsed_s()
         self._read_back()
-        self._import_seeds()
+        seeds_run = self._import_seeds()
         self._is_loaded = not self._engine.stopped
+        self._warn_of_slow_loading(seeds_run, self.events.clock.elapsed_s() - started_s)
 
     def run(self, budget: Budget) -> str:
         """Returns the reason for stopping. With a larger budget, it goes on from there."""
@@ -158,15 +163,20 @@ class Campaign:
             self.checkpoint.restore()
             self._status_writer.reset_cycles_without_finds()
 
-    def _import_seeds(self) -> None:
-        troubles, sound = [], []
-        for seed in takewhile(lambda _: not self._triage_queue.has_failed_gate(), self.seeds):
+    def _import_seeds(self) -> int:
+        """Returns how many have run."""
+        troubles, count = [], 0
+        sound: list[SeedFile] = []
+        for seed in chain(self.known_crashes, self.seeds):
+            if self._engine.stopped or self._triage_queue.has_failed_gate():
+                break
             source = Source(seed_name=seed.name)
             exit_kind = self.events.import_input(seed.data, ImportKind.SEED, source)
+            count += exit_kind is not ExitKind.NOT_RUN
             if exit_kind in _SEED_TROUBLE:
                 troubles.append(f"{seed.name} {_SEED_TROUBLE[exit_kind]}")
                 self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
-            elif exit_kind is ExitKind.RAN_WELL:
+            elif exit_kind is ExitKind.RAN_WELL and len(sound) < MOST_SEEDS_CHECKED:
                 sound.append(seed)
             self._publish()
         self._triage_queue.add_seeds(sound, self.events.clock.elapsed_s())
@@ -175,6 +185,21 @@ class Campaign:
             raise dies_on_every_seed(troubles)
         self._engine.check_executor()
         self.handle_events()
+        return count
+
+    def _warn_of_slow_loading(self, seeds_run: int, took_s: float) -> None:
+        total, limit_s = len(self.known_crashes) + len(self.seeds), self._search.options.time_s
+        what = f"{seeds_run:,} of {total:,} seeds" if seeds_run else "the queue and the seeds"
+        if (reason := self._stop_reason()) in ("time limit", "execution limit"):
+            self.notes.warn(
+                f"the {reason} came while loading {what}, so nothing was fuzzed. Raise the limit, "
+                "or give fewer or smaller seeds."
+            )
+        elif not reason and limit_s and took_s > _LOADING_SHARE * limit_s:
+            self.notes.warn(
+                f"loading {what} took {took_s:.1f} s of the {limit_s:g} s. Raise -V, or give "
+                "fewer or smaller seeds."
+            )
 
     def _import_workers_finds(self) -> None:
         for worker, find in self._coordinator.finds():

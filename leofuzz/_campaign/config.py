@@ -2,12 +2,12 @@
 
 import os
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.background import BackgroundBuilds
-from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.seed_files import list_files
+from leofuzz._campaign.seeds import GivenSeeds, Seeds, given_seeds, seeds_of
 from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
@@ -42,7 +42,8 @@ class CampaignConfig:
     worker: WorkerConfig
     strategy: Strategy
     opening: CampaignRecord  # as this command finds the campaign, or a new one
-    seeds: list[SeedFile]
+    seeds: Seeds
+    known_crashes: Seeds  # they run before the seeds
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
     @property
@@ -138,17 +139,15 @@ def _opening(
     )
 
 
-def _seeds(
-    options: Options, first_seeds: Sequence[Path], listener: Listener, *, has_queue: bool
-) -> list[SeedFile]:
-    longest = options.longest_input_bytes
-    seeds = read_seeds(options.seeds, longest, listener) if options.seeds else []
-    if not seeds and not has_queue:
-        corpora = filter(Path.is_dir, options.corpora)
-        seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
-        seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
-    first = (seed for path in first_seeds for seed in read_seeds(path, longest, listener))
-    return [replace(seed, may_fail=True) for seed in first] + seeds
+def _other_seeds(options: Options) -> Seeds:
+    listed = [seed for path in filter(Path.is_dir, options.corpora) for seed in list_files(path)]
+    return seeds_of(listed, options, Silence()).or_built_in()
+
+
+def with_defaults(options: Options, given: GivenSeeds) -> Options:
+    """A campaign that is resumed keeps its extension."""
+    is_new = not (options.out / folder.RECORD_NAME).exists()
+    return replace(options, extension=options.extension or (given.extension if is_new else None))
 
 
 def _warn_of_changes(
@@ -167,14 +166,16 @@ def _warn_of_changes(
 
 
 def read_config(
-    build: Path, options: Options, listener: Listener, first_seeds: Sequence[Path] = ()
+    build: Path, options: Options, listener: Listener, given: GivenSeeds | None = None
 ) -> CampaignConfig:
-    """`first_seeds` are files that go before the user's seeds, and may crash."""
+    """A job gives the seeds that it has listed."""
+    given = given or given_seeds(options, listener)
+    options = with_defaults(options, given)
     plan, earlier = read_plan(build), folder.earlier_campaign(options.out)
     name = _strategy_name(options, earlier)
     strategy = find_strategy(name, options)
     has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
-    seeds = _seeds(options, first_seeds, listener, has_queue=has_queue)
+    seeds = given.seeds if given.seeds or has_queue else _other_seeds(options)
     tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
     invocation = invocation_of(options, plan, earlier, listener)
     _warn_of_changes(build, options.out, plan, earlier, listener)
@@ -199,5 +200,5 @@ def read_config(
         random_seed,
     )
     return CampaignConfig(
-        build, builds, worker, strategy, opening, seeds, needs_check=not is_proven
+        build, builds, worker, strategy, opening, seeds, given.crashes, needs_check=not is_proven
     )

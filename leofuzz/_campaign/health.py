@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 
-from leofuzz._campaign.seeds import SeedFile
+from leofuzz._campaign.seeds import Seeds
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import ExitKind
 from leofuzz._engine.settings import EngineSettings
@@ -64,7 +65,7 @@ def _depends_on(engine: Engine, data: bytes) -> bool:
     return inverted != first == engine.run_once(data, _ALL_FUEL)
 
 
-def is_plainly_healthy(config: WorkerConfig, space: Path, seeds: Sequence[SeedFile]) -> bool:
+def is_plainly_healthy(config: WorkerConfig, space: Path, seeds: Seeds) -> bool:
     """By the fuzzing executable alone. If not, `check_program` decides, and says why."""
     space.mkdir()
     settings = EngineSettings(
@@ -76,17 +77,17 @@ def is_plainly_healthy(config: WorkerConfig, space: Path, seeds: Sequence[SeedFi
         counts_paths=False,
         stop_fd=-1,
     )
-    tried = sorted(seeds, key=lambda each: each.may_fail)[:_MOST_SEEDS_GLANCED_AT]
+    tried = islice(seeds, _MOST_SEEDS_GLANCED_AT)
     with suppress(ToolError), closing(Engine(settings)) as engine:
         return any(_depends_on(engine, seed.data) for seed in tried)
     return False
 
 
 def check_program(
-    runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Sequence[SeedFile]
+    runner: FreshRunner, look_up: LookUp, attributor: Attributor, seeds: Seeds
 ) -> None:
     deaths, survivors, hangs = [], 0, 0
-    for seed in sorted(seeds, key=lambda each: each.may_fail):
+    for seed in seeds:
         if hangs == _MOST_HANGS_AWAITED:
             return
         run = runner.run(seed.case, watch_input=True)

@@ -1,57 +1,103 @@
-"""The inputs that a campaign starts from."""
+"""The inputs that a campaign starts from. They are listed once, and read one at a time."""
 
-from dataclasses import dataclass
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from leofuzz._campaign.seed_files import ListedSeed, list_files, list_seeds
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
+from leofuzz._options import Options
 from leofuzz._program.invocation import TestCase
+
+# The later ones are for a program that dies on the first.
+_BUILT_IN = {
+    "built-in": b"LeoFuzz 1234567890 abcdefghijklmnopqrstuvwxyz ABCDEFGHIJKLMNOPQ\n",
+    "built-in-zeros": bytes(16),
+    "built-in-empty": b"",
+}
+_EXTENSION = re.compile(r"(?ai)\.([a-z]{1,8}\.(?:gz|bz2|xz|zst)|(?=\d*[a-z])[\w+]{1,16})\Z")
 
 
 @dataclass(frozen=True)
 class SeedFile:
     name: str
     data: bytes
-    may_fail: bool = False  # it is a known crash
 
     @property
     def case(self) -> TestCase:
         return TestCase(self.data)
 
 
-# The later ones are for a program that dies on the first.
-BUILT_IN = (
-    SeedFile("built-in", b"LeoFuzz 1234567890 abcdefghijklmnopqrstuvwxyz ABCDEFGHIJKLMNOPQ\n"),
-    SeedFile("built-in-zeros", bytes(16)),
-    SeedFile("built-in-empty", b""),
-)
+@dataclass(frozen=True)
+class Seeds:
+    """Iterating reads them, and leaves out those that cannot be read."""
+
+    listed: Sequence[ListedSeed]
+    longest_bytes: int
+    listener: Listener
+    _unreadable: set[str] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.listed)
+
+    def __iter__(self) -> Iterator[SeedFile]:
+        for seed in (each for each in self.listed if each.place not in self._unreadable):
+            try:
+                with seed.open() as file:
+                    data = file.read(self.longest_bytes)
+            except Exception as error:  # each of a zip's methods has errors of its own
+                self._unreadable.add(seed.place)
+                cause = getattr(error, "strerror", None) or error
+                self.listener.warn(f"cannot read the seed {seed.place}: {cause}.")
+            else:
+                yield SeedFile(seed.name, data)
+
+    def or_built_in(self) -> "Seeds":
+        own = [ListedSeed(n, n, len(d), partial(io.BytesIO, d)) for n, d in _BUILT_IN.items()]
+        return self or replace(self, listed=own)
 
 
-def _files(source: Path) -> list[Path]:
-    if source.is_file():
-        return [source]
-    if not source.is_dir():
-        raise InputError(f"the seed folder {source} does not exist. Check -i, or leave it out.")
-    return [
-        path
-        for path in sorted(source.rglob("*"))
-        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(source).parts)
-    ]
+@dataclass(frozen=True)
+class GivenSeeds:
+    seeds: Seeds  # of -i
+    crashes: Seeds  # known ones, which run first
+    extension: str | None  # that most of them have
 
 
-def read_seeds(source: Path, longest_bytes: int, listener: Listener) -> list[SeedFile]:
+def _common_extension(seeds: Sequence[ListedSeed]) -> str | None:
+    found = [match[1] for seed in seeds if (match := _EXTENSION.search(seed.name))]
+    counts = Counter(map(str.lower, found))
+    common = Counter(each for each in found if 2 * counts[each.lower()] > len(seeds))
+    return max(common, key=common.__getitem__, default=None)
+
+
+def seeds_of(listed: Sequence[ListedSeed], options: Options, listener: Listener) -> Seeds:
     """Shortest first, so that of two with one path the cheaper is kept."""
-    seeds = []
-    for path in _files(source):
-        try:
-            with path.open("rb") as file:
-                data = file.read(longest_bytes + 1)
-        except OSError as error:
-            listener.warn(f"cannot read the seed {path}: {error.strerror}.")
-            continue
-        if len(data) > longest_bytes:
-            listener.warn(f"using the first {longest_bytes} bytes of {path}; -G allows more.")
-        seeds.append(SeedFile(path.name, data[:longest_bytes]))
-    if not seeds:
-        listener.warn(f"{source} holds no seeds.")
-    return sorted(seeds, key=lambda seed: len(seed.data))
+    longest = options.longest_input_bytes
+    if long := [seed.place for seed in listed if seed.size_bytes > longest]:
+        others = f" and of {len(long) - 1:,} more" if long[1:] else ""
+        listener.warn(f"using the first {longest} bytes of {long[0]}{others}; -G allows more.")
+    return Seeds(sorted(listed, key=lambda seed: min(seed.size_bytes, longest)), longest, listener)
+
+
+def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = ()) -> GivenSeeds:
+    for path in crashes:
+        if not path.exists():
+            raise InputError(f"the known crash {path} does not exist. Check --crash.")
+    known = [each for path in crashes for each in list_files(path)]
+    takes_zips = (options.extension or "").lower() == "zip"
+    listed, archives = (
+        list_seeds(options.seeds, listener, takes_zips=takes_zips) if options.seeds else ([], [])
+    )
+    whole = [each for each in archives if each.size_bytes <= options.longest_input_bytes]
+    seeds = seeds_of(listed + whole, options, listener)
+    if options.seeds and not seeds:
+        listener.warn(f"{options.seeds} holds no seeds.")
+    elif seeds and next(iter(seeds), None) is None:
+        raise InputError(f"no seed in {options.seeds} can be read. Mend that, or leave out -i.")
+    return GivenSeeds(seeds, seeds_of(known, options, listener), _common_extension(listed or known))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,7 +14,7 @@ from leofuzz._campaign.config import CampaignConfig, check_options, read_config
 from leofuzz._campaign.event_handler import EventHandler
 from leofuzz._campaign.health import NoSurvivor, check_program, is_plainly_healthy
 from leofuzz._campaign.pending_builds import PendingBuilds
-from leofuzz._campaign.seeds import BUILT_IN
+from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
 from leofuzz._engine.interrupts import catching_interrupts
@@ -62,9 +62,9 @@ def fuzz(
     listener: Listener,
     show: Callable[[Status], None],
     gate: Gate | None = None,
-    first_seeds: Sequence[Path] = (),
+    seeds: GivenSeeds | None = None,
 ) -> Ending:
-    with open_campaign(build, options, listener, show, gate, first_seeds) as campaign:
+    with open_campaign(build, options, listener, show, gate, seeds) as campaign:
         started_s = campaign.events.clock.started_s
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
@@ -84,7 +84,7 @@ def open_campaign(
     listener: Listener,
     show: Callable[[Status], None],
     gate: Gate | None = None,
-    first_seeds: Sequence[Path] = (),
+    seeds: GivenSeeds | None = None,
 ) -> Iterator[Campaign]:
     """The program is checked before OUT is made, so that a wrong command leaves no folder."""
     started_s, cores = time.monotonic(), os.sched_getaffinity(0)
@@ -92,7 +92,7 @@ def open_campaign(
     with ExitStack() as stack:
         enter = stack.enter_context
         is_new = _lock_folders(build, options.out, stack)
-        config = read_config(build, options, listener, first_seeds)
+        config = read_config(build, options, listener, seeds)
         pending = _start_builds(config, stack)
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
@@ -126,6 +126,7 @@ def open_campaign(
         if options.jobs < len(cores):
             config.builds.prepare_for_other_targets()
         yield Campaign(
+            config.known_crashes,
             config.seeds,
             events,
             checkpoint,
@@ -226,13 +227,13 @@ def _check_program(
     """A patch may be why the program dies on every seed, and that is for its gate to say."""
     if not config.needs_check:
         return
-    seeds = config.seeds or BUILT_IN
+    seeds = config.seeds.or_built_in()
     if config.is_job and is_plainly_healthy(config.worker, space / "check", seeds):
         return
     try:
         check_program(reproducer.runner, reproducer.look_up, reproducer.attributor, seeds)
     except NoSurvivor:
-        if not (gate and gate.old_program_survives([seed.case for seed in seeds])):
+        if not (gate and gate.old_program_survives(seed.case for seed in seeds)):
             raise
 
 

@@ -17,7 +17,6 @@ from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import Listener
 from leofuzz._options import Until
-from leofuzz._program.checks import MOST_SEEDS_CHECKED
 from leofuzz._program.invocation import TestCase
 from leofuzz._search.search import Search
 from leofuzz._triage.attribution import Attribution
@@ -132,7 +131,7 @@ class TriageQueue:
     def add_seeds(self, seeds: Sequence[SeedFile], time_s: float) -> None:
         """For what the fuzzing executable does not see: leaks, and the checks that it tolerates."""
         queued = {candidate.case for candidate in self._waiting if candidate.oracle is Oracle.LEAK}
-        for seed in seeds[:MOST_SEEDS_CHECKED]:
+        for seed in seeds:
             if self.triage.reproducer.runner.invocation.tolerated_checks:
                 self._examine(Candidate(seed.case, 0, time_s, IMPORT, Oracle.CHECK))
             if self._takes_every_fault and seed.case not in queued:

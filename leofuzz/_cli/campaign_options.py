@@ -22,7 +22,13 @@ def _switch_off(flag: str, field: str, help_text: str) -> Callable[[_Command], _
 
 # Each is named as its field of Options.
 _OPTIONS = (
-    click.option("-i", "--input", "seeds", type=_PATH, help="Seeds. Default: built-in ones."),
+    click.option(
+        "-i",
+        "--input",
+        "seeds",
+        type=_PATH,
+        help="Seeds: a folder, file or zip. Default: built-in.",
+    ),
     click.option(
         "-o", "--output", "out", type=_PATH, default=_DEFAULTS.out, help="Resumed if used."
     ),
@@ -57,7 +63,11 @@ _OPTIONS = (
         "-x", "--dictionary", "dictionaries", type=_PATH, multiple=True, help="In AFL's syntax."
     ),
     click.option(
-        "-e", "--extension", type=parameters.extension, metavar="EXT", help="Of the input file."
+        "-e",
+        "--extension",
+        type=parameters.extension,
+        metavar="EXT",
+        help="Of the input file. Default: the seeds'.",
     ),
     click.option(
         "-G",

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leofuzz._build.build import LoadedProgram, StaticOptions, open_program
 from leofuzz._build.executables import CONFIRMING
 from leofuzz._campaign import config, start
-from leofuzz._campaign.seeds import read_seeds
+from leofuzz._campaign.seeds import GivenSeeds, given_seeds
 from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
 from leofuzz._jobs.evidence import Evidence
@@ -56,6 +56,7 @@ class JobRunner:
     listener: Listener
     show: Callable[[Status], None]
     signal_number: int | None = None  # that stopped the campaign
+    _given: GivenSeeds = field(init=False)
 
     @property
     def _build(self) -> Path:
@@ -63,7 +64,7 @@ class JobRunner:
 
     def repro(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
-        opened = self._open(bitcode, self._build)
+        opened = self._begin(bitcode)
         subjects, resolved = report_targets.targets_of(reports, opened.resolver)
         self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
@@ -79,7 +80,7 @@ class JobRunner:
 
     def verify(self, bitcode: Path, paths: Sequence[Path]) -> JobRecord:
         alarms = read_warnings(paths)
-        opened = self._open(bitcode, self._build)
+        opened = self._begin(bitcode)
         subjects, resolved = warning_targets.targets_of(alarms, opened.resolver)
         return self._fuzz(
             opened, JobRecord(Job.VERIFY, opened.plan.name, tuple(subjects)), resolved
@@ -87,14 +88,13 @@ class JobRunner:
 
     def patch(self, bitcode: Path, patch: Patch) -> JobRecord:
         files = read_diff(patch.diff)
-        claimed = patch.read_crashes(self.options.longest_input_bytes, self.listener)
-        opened = self._open(bitcode, self._build)
+        opened = self._begin(bitcode, patch.crashes)
         with ExitStack() as stack:
-            job = PatchJob(patch, self.options, self._open, self.listener, stack)
-            ready = job.prepare(opened, files, claimed)
+            job = PatchJob(patch, self._given, self.options, self._open, self.listener, stack)
+            ready = job.prepare(opened, files)
             return self._fuzz(ready.opened, ready.record, ready.resolved, ready)
 
-    def _open(self, bitcode: Path, build: Path) -> LoadedProgram:
+    def _begin(self, bitcode: Path, crashes: Sequence[Path] = ()) -> LoadedProgram:
         """First refuses what the campaign would refuse only after the slow build."""
         options = self.options
         folder.earlier_campaign(options.out)
@@ -104,9 +104,12 @@ class JobRunner:
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
             find_strategy(name, options)
-        if options.seeds and not options.seeds.exists():
-            read_seeds(options.seeds, 1, self.listener)
-        static = StaticOptions(bitcode, build, link_flags=options.link_flags, in_units=True)
+        self._given = given_seeds(options, self.listener, crashes)
+        self.options = config.with_defaults(options, self._given)
+        return self._open(bitcode, self._build)
+
+    def _open(self, bitcode: Path, build: Path) -> LoadedProgram:
+        static = StaticOptions(bitcode, build, link_flags=self.options.link_flags, in_units=True)
         return open_program(static, self.listener)
 
     def _fuzz(
@@ -127,13 +130,15 @@ class JobRunner:
             options.out.mkdir(parents=True, exist_ok=True)
             write_job(options.out, record)
             return record
-        tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
+        tolerated = plan.tolerated_checks or tolerated_checks(
+            opened, self._given.seeds, options, self.listener
+        )
         opened.write(replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True)
         if patch and patch.old_program:  # so that its build takes none of the campaign's time
             patch.old_program.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
-        gate, first_seeds = (patch.gate, patch.crashes) if patch else (None, ())
-        ending = start.fuzz(self._build, options, self.listener, self.show, gate, first_seeds)
+        gate = patch.gate if patch else None
+        ending = start.fuzz(self._build, options, self.listener, self.show, gate, self._given)
         self.signal_number = ending.signal_number
         return record

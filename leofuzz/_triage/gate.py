@@ -1,6 +1,6 @@
 """How `leofuzz patch` takes part in triage. Its gates are in _jobs/patch/gate.py."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from leofuzz._program.invocation import TestCase
@@ -29,5 +29,5 @@ class Gate(Protocol):
     def has_failed(self, execs: float) -> bool:
         """Whether a fault is the patch's for good, now that this many runs are done."""
 
-    def old_program_survives(self, cases: Sequence[TestCase]) -> bool:
+    def old_program_survives(self, cases: Iterable[TestCase]) -> bool:
         """At least one of them."""

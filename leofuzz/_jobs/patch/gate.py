@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from leofuzz._engine.events import IMPORT
 from leofuzz._jobs.patch.before import SURVIVES, Comparison
@@ -145,9 +146,9 @@ class ComparingGate:
                 return True
         return False
 
-    def old_program_survives(self, cases: Sequence[TestCase]) -> bool:
+    def old_program_survives(self, cases: Iterable[TestCase]) -> bool:
         old = self._comparison.old
-        runs = ((old.run(case), case) for case in cases[:_MOST_SEEDS_ASKED])
+        runs = ((old.run(case), case) for case in islice(cases, _MOST_SEEDS_ASKED))
         return any(run.status is not None and not old.crashes_in(run, case) for run, case in runs)
 
 
@@ -182,5 +183,5 @@ class GuessingGate:
     def has_failed(self, execs: float) -> bool:
         return self._has_failed
 
-    def old_program_survives(self, cases: Sequence[TestCase]) -> bool:
+    def old_program_survives(self, cases: Iterable[TestCase]) -> bool:
         return False

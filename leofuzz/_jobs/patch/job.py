@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.build import LoadedProgram
-from leofuzz._campaign.seeds import SeedFile, read_seeds
+from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
 from leofuzz._jobs.patch.before import Comparison
@@ -20,7 +20,7 @@ from leofuzz._jobs.patch.placing import PlacedFile, Placer
 from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
 from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
-from leofuzz._listener import Listener, Silence
+from leofuzz._listener import Listener
 from leofuzz._options import Options
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._static.resolved_targets import ResolvedTarget
@@ -39,12 +39,6 @@ class Patch:
     crashes: tuple[Path, ...] = ()
     allows_untested: bool = False
 
-    def read_crashes(self, longest_bytes: int, listener: Listener) -> list[SeedFile]:
-        for path in self.crashes:
-            if not path.exists():
-                raise InputError(f"the known crash {path} does not exist. Check --crash.")
-        return [each for path in self.crashes for each in read_seeds(path, longest_bytes, listener)]
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -52,21 +46,20 @@ class Prepared:
     record: JobRecord
     resolved: Sequence[ResolvedTarget]
     gate: Gate | None
-    crashes: tuple[Path, ...]
     old_program: FreshRunner | None  # if the gate compares with it
 
 
 @dataclass
 class PatchJob:
     patch: Patch
+    given: GivenSeeds
     options: Options
     open: Open
     listener: Listener
     stack: ExitStack  # keeps the two programs ready to run
 
-    def prepare(
-        self, new: LoadedProgram, files: Sequence[ChangedFile], claimed: Sequence[SeedFile]
-    ) -> Prepared:
+    def prepare(self, new: LoadedProgram, files: Sequence[ChangedFile]) -> Prepared:
+        claimed = self.given.crashes
         placer = Placer(new.resolver, new.options.bitcode, self.listener)
         placed = placer.place(files, self.patch.diff)
         if stale := next((each for each in placed if each.is_stale), None):
@@ -89,7 +82,7 @@ class PatchJob:
         if old and differences and (resolved or claimed):
             new, comparison = self._comparison(old, new, differences)
             old_runner = comparison.old.runner
-            known = self._known_crashes(comparison, new, claimed)
+            known = self._known_crashes(comparison, new)
             pair = digest_of(
                 old.plan.bitcode_digest, new.plan.bitcode_digest, comparison.new.runner.invocation
             )
@@ -100,9 +93,7 @@ class PatchJob:
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
         new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
-        return Prepared(
-            new, record, resolved, gate or GuessingGate(facts), self.patch.crashes, old_runner
-        )
+        return Prepared(new, record, resolved, gate or GuessingGate(facts), old_runner)
 
     def _old_program(
         self, new: LoadedProgram, placed: Sequence[PlacedFile]
@@ -132,7 +123,7 @@ class PatchJob:
         return (self.open(reverted.bitcode, folder) if reverted.bitcode else None), reverted.gaps
 
     def _tolerating(self, opened: LoadedProgram) -> LoadedProgram:
-        checks = tolerated_checks(opened, self.options, self.listener)
+        checks = tolerated_checks(opened, self.given.seeds, self.options, self.listener)
         return replace(opened, plan=replace(opened.plan, tolerated_checks=checks))
 
     def _comparison(
@@ -147,15 +138,10 @@ class PatchJob:
         now = reproducing(new, self.options, self.listener)
         return new, Comparison(enter(was), enter(now), differences)
 
-    def _known_crashes(
-        self, comparison: Comparison, new: LoadedProgram, claimed: Sequence[SeedFile]
-    ) -> KnownCrashes:
-        options, known = self.options, KnownCrashes(comparison, new.resolver)
-        longest = options.longest_input_bytes
+    def _known_crashes(self, comparison: Comparison, new: LoadedProgram) -> KnownCrashes:
+        known = KnownCrashes(comparison, new.resolver)
         with self.listener.busy("Running the seeds on the old program"):
-            known.gather(
-                claimed, read_seeds(options.seeds, longest, Silence()) if options.seeds else []
-            )
+            known.gather(list(self.given.crashes), self.given.seeds)
         return known
 
     def _resumed(self, facts: PatchFacts) -> PatchFacts:

@@ -1,7 +1,8 @@
 """Inputs that fail on the old program. Each becomes a target, for the sake of its neighbours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from leofuzz._campaign.seeds import SeedFile
 from leofuzz._errors import InputError
@@ -37,7 +38,7 @@ class KnownCrashes:
     resolved: list[ResolvedTarget] = field(default_factory=list)
     _labels: Labels = field(default_factory=Labels)
 
-    def gather(self, claimed: Sequence[SeedFile], seeds: Sequence[SeedFile]) -> None:
+    def gather(self, claimed: Sequence[SeedFile], seeds: Iterable[SeedFile]) -> None:
         old = self.comparison.old
         for each in claimed:
             oracles = (Oracle.CRASH, *_OTHER_ORACLES, *[Oracle.CRASH] * (_TRIES - 1))
@@ -48,7 +49,7 @@ class KnownCrashes:
                 )
             self._add(each, *fault, is_claimed=True)
         told = {each.data for each in claimed}
-        for each in seeds[:MOST_SEEDS_TRIED]:
+        for each in islice(seeds, MOST_SEEDS_TRIED):
             for seen in [] if each.data in told else old.reproduce(each.case):
                 self._add(each, Oracle.CRASH, seen, is_claimed=False)
 
