@@ -79,7 +79,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
 
     native = {"libleofuzz_engine.so", "api.h", "supervisor", "temporary/temporary.c"}
     native |= names(CHECKOUT, "llvm_pass/**/*.cpp") | names(CHECKOUT, "llvm_pass/**/*.h")
-    native |= names(CHECKOUT / "afl_core", "include/*.h")
+    native |= names(CHECKOUT / "afl_core", "include/*.h") | {"leaks/single_thread.c"}
     native |= names(CHECKOUT / "afl_core", "runtime/**/*.[ch]")
     native |= names(CHECKOUT / "afl_core", "harness/*.c") | names(
         CHECKOUT / "afl_core", "mutation/*.c"
@@ -87,6 +87,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")
     expected |= {"leofuzz/_report/page.html", "leofuzz/_jobs/repro/plain_runs.c"}
+    expected |= {"leofuzz/_campaign/failed_calls.c"}
     expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
     with zipfile.ZipFile(wheel) as archive:

@@ -13,15 +13,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._build.compiling import Compiler
+from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
 from leofuzz._files import replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._build.compiling import Compiler
 from leofuzz._static.plan import OBJECT_FOLDER, Plan
-from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import open_store
@@ -86,7 +86,8 @@ CONFIRMING = Variant(
     "confirm",
     "Compiling the program for confirming crashes",
     ("-O0", _SANITISE),
-    lambda _: [_SANITISE],
+    lambda toolchain: [_SANITISE, *cache.compiled(toolchain, "leaks").link_flags],
+    ("leaks",),
 )
 
 

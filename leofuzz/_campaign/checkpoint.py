@@ -97,6 +97,7 @@ class Checkpoint:
             targets=self.tracker.statuses(),
             findings=self._findings(),
             workers=self._workers(),
+            leaks_unchecked=self.triage_queue.triage.leaks_unchecked,
         )
 
     def _workers(self) -> tuple[WorkerStatus, ...]:

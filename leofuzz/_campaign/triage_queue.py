@@ -17,6 +17,7 @@ from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import Listener
 from leofuzz._options import Until
+from leofuzz._output.status import NO_LEAK_CHECK
 from leofuzz._program.invocation import TestCase
 from leofuzz._search.search import Search
 from leofuzz._triage.attribution import Attribution
@@ -201,6 +202,8 @@ class TriageQueue:
 
     def _examine(self, candidate: Candidate) -> bool:
         outcome = self.triage.examine(candidate)
+        if self.triage.leaks_unchecked:
+            self.search.warn_once(f"{NO_LEAK_CHECK}. In Docker, give --cap-add SYS_PTRACE.")
         for finding in outcome.new:
             attribution = self.triage.findings[finding]
             self.tracker.note_finding(finding, attribution)

@@ -10,6 +10,7 @@ from leofuzz._static.plan import Target
 FORMAT = 1
 DISK_FULL = "disk full"
 BLAMED = "fault laid to the patch"
+NO_LEAK_CHECK = "LeakSanitizer cannot run here: it needs ptrace for a program with threads"
 
 
 class TargetState(StrEnum):
@@ -97,3 +98,4 @@ class Status:
     targets: tuple[TargetStatus, ...] = ()
     findings: tuple[FindingStatus, ...] = ()
     workers: tuple[WorkerStatus, ...] = ()
+    leaks_unchecked: bool = False  # in this command, because of NO_LEAK_CHECK

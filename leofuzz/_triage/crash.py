@@ -127,6 +127,10 @@ def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
     return None
 
 
+def has_failed_leak_check(run: FreshRun) -> bool:
+    return "LeakSanitizer has encountered a fatal error" in run.report
+
+
 def read_leaks(run: FreshRun, look_up: LookUp) -> list[Crash]:
     """Each with the stack of its allocation."""
     leaks = (match[0].split("\n") for match in _LEAK.finditer(run.report))

@@ -8,7 +8,7 @@ from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.candidate import Candidate
-from leofuzz._triage.crash import NO_CONTEXT, Crash
+from leofuzz._triage.crash import NO_CONTEXT, Crash, has_failed_leak_check
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
@@ -50,6 +50,7 @@ class Triage:
         self._bitcode_digest = bitcode_digest
         self.findings: dict[Finding, Attribution] = {}
         self.stale: set[Finding] = set()  # those that the rebuilt program survives
+        self.leaks_unchecked = False
         self._known: list[Attribution] = []
         (out / findings.FOLDER).mkdir(exist_ok=True)
         for finding in findings.read_findings(out):
@@ -88,7 +89,9 @@ class Triage:
     def examine(self, candidate: Candidate) -> Outcome:
         """Runs the candidate, and stores a finding for each new bug that it shows."""
         case, oracle = candidate.case, candidate.oracle
-        seen = self.reproducer.reproduce(case, oracle, candidate.passed)
+        run = self.reproducer.run(case, oracle)
+        self.leaks_unchecked |= has_failed_leak_check(run)
+        seen = self.reproducer.crashes_in(run, case, oracle, candidate.passed)
         blamed = self.gate.blamed(candidate, seen) if self.gate else []
         seen = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 

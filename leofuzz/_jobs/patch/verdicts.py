@@ -8,7 +8,7 @@ from leofuzz._jobs.patch.changes import WHOLE_PROGRAM
 from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, Replayed
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
-from leofuzz._output.status import FindingStatus
+from leofuzz._output.status import NO_LEAK_CHECK, FindingStatus
 from leofuzz._targets.faults import LEAK
 from leofuzz._triage.findings import read_findings
 
@@ -148,5 +148,9 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
         notes += ["Add a seed or arguments that lead there, or give --allow-untested."] * bool(
             status
         )
+    if not has_failed and evidence.status.leaks_unchecked:
+        parts.insert(0, "The patch is untested for leaks.")
+        status = 0 if facts.allows_untested else UNTESTED
+        notes.append(f"{NO_LEAK_CHECK}. Allow that, or give --crashes-only.")
     verdicts = (*crashes, *known, *lines)
     return Result(record.job, " ".join(parts), verdicts, tuple(notes), status, evidence.out)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from leofuzz._jobs.evidence import Evidence, described, tally, with_remarks
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import Outcome, Result, Verdict
-from leofuzz._output.status import FindingStatus, TargetState
+from leofuzz._output.status import NO_LEAK_CHECK, FindingStatus, TargetState
 from leofuzz._targets import faults
 from leofuzz._targets.warning import Alarm
 
@@ -62,6 +62,9 @@ class _Judge:
         if subject.excuse:
             return self._evidence.not_checkable(subject)
         verdict = self._evidence.progress(subject, Outcome.REACHED)
+        is_unchecked = self._evidence.status.leaks_unchecked and verdict.outcome is Outcome.REACHED
+        if is_unchecked and subject.fault == faults.LEAKING.name:
+            return self._evidence.not_checkable(replace(subject, excuse=NO_LEAK_CHECK))
         if verdict.outcome is Outcome.REACHED:
             return replace(verdict, cause=f"the line ran, and no run showed {subject.fault}")
         is_unresolved = self._evidence.targets[subject.label].state is TargetState.UNRESOLVED
