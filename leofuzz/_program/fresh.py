@@ -6,7 +6,6 @@ import os
 import resource
 import select
 import signal
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from leofuzz._build.executables import Variant
 from leofuzz._program.checks import without_checks
 from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._program.launcher import Launcher
+from leofuzz._program.run_clock import RunClock
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.scratch import emptied, once_there_is_room
 from leofuzz._program.supervisor import SupervisedProcess
@@ -120,16 +120,17 @@ class FreshRunner:
 
     def _wait(self, process: SupervisedProcess, mode: RunMode) -> tuple[bool, bool]:
         """Whether the program ended by itself, and whether it was stopped as a hang."""
-        stop_s = time.monotonic() + self.invocation.hang_s if mode.aborts_hang else math.inf
+        stop_s = self.invocation.hang_s if mode.aborts_hang else math.inf
         was_stopped = False
-        deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
+        deadline_s = _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The
         # sanitizer's own watch is a thread, which keeps a program alive after pthread_exit.
         most_bytes = (3 * self.invocation.memory_limit_mb + 512) << 20
+        clock = RunClock(process.pid, _WATCH_INTERVAL_S)
         while not process.wait(_WATCH_INTERVAL_S):
-            if time.monotonic() > deadline_s or _resident_bytes(process.pid) > most_bytes:
+            if (used_s := clock.read_s()) > deadline_s or _resident_bytes(process.pid) > most_bytes:
                 return False, was_stopped
-            if time.monotonic() > stop_s and not was_stopped:
+            if used_s > stop_s and not was_stopped:
                 was_stopped = True
                 process.send_signal(signal.SIGABRT)
         return True, was_stopped

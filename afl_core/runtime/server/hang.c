@@ -6,15 +6,20 @@
 #include "server.h"
 
 enum { WATCHED_NS = 50 * 1000 * 1000 }; // a loop with a longer round is missed; a guess
+enum { INTERVAL_NS = WATCHED_NS / 10 };
 
-uint8_t *lf_hang_watch(void) {
+uint8_t *lf_hang_watch(pid_t worker) {
   uint8_t *earlier =
       lf_raw_map(NULL, lf_map_bytes(leofuzz_probes_count), PROT_READ | PROT_WRITE, 0);
   if (!earlier)
     return NULL;
   lf_raw_copy(earlier, leofuzz_probes, leofuzz_probes_count);
   lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
-  nanosleep(&(struct timespec){.tv_nsec = WATCHED_NS}, NULL);
+  struct lf_run_clock clock = {0};
+  const uint64_t started_ns = lf_now_ns();
+  do
+    nanosleep(&(struct timespec){.tv_nsec = INTERVAL_NS}, NULL);
+  while (lf_run_clock_read(&clock, worker, started_ns, INTERVAL_NS) < WATCHED_NS);
   return earlier;
 }
 

@@ -136,7 +136,7 @@ static bool has_ended(pid_t worker) {
 static bool watch(pid_t worker, const sigset_t *signals) {
   const struct timespec interval = {.tv_nsec = WATCH_INTERVAL_NS};
   struct lf_replies *replies = &lf_channel->replies;
-  for (;;) {
+  for (struct lf_run_clock clock = {0};;) {
     if (sigtimedwait(signals, NULL, &interval) == SIGHUP) {
       reap(worker);
       lf_raw_exit(0);
@@ -144,7 +144,9 @@ static bool watch(pid_t worker, const sigset_t *signals) {
     if (has_ended(worker))
       return false;
     uint64_t started_ns = atomic_load(&replies->started_ns);
-    if (started_ns && lf_now_ns() - started_ns > lf_channel->orders.time_limit_ns &&
+    if (started_ns &&
+        lf_run_clock_read(&clock, worker, started_ns, WATCH_INTERVAL_NS) >
+            lf_channel->orders.time_limit_ns &&
         atomic_compare_exchange_strong(&replies->started_ns, &started_ns, 0))
       return true;
   }
@@ -237,7 +239,7 @@ int __wrap_main(int argc, char **argv) {
       work();
     const bool out_of_time = watch(worker, &signals);
     const bool hangs = out_of_time && lf_channel->orders.fuel == INT64_MAX;
-    uint8_t *earlier_probes = hangs ? lf_hang_watch() : NULL;
+    uint8_t *earlier_probes = hangs ? lf_hang_watch(worker) : NULL;
     const int status = reap(worker);
     if (earlier_probes)
       lf_hang_mark(earlier_probes);

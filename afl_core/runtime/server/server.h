@@ -19,8 +19,16 @@ void lf_custom_mutation_announce(void);
 void lf_custom_mutation_run(void);
 
 // hang.c: for the server, before and after it kills the worker
-uint8_t *lf_hang_watch(void);
+uint8_t *lf_hang_watch(pid_t worker);
 void lf_hang_mark(uint8_t *earlier);
+
+// run_clock.c: for the server, which reads it once in each interval while a run lasts
+struct lf_run_clock {
+  uint64_t started_ns, read_ns, used_ns, cpu_ns;
+  bool has_cpu;
+};
+uint64_t lf_run_clock_read(struct lf_run_clock *clock, pid_t worker, uint64_t started_ns,
+                           uint64_t interval_ns);
 
 // run.c
 void lf_run_init(void);
