@@ -8,9 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from leofuzz._errors import LeoFuzzError
-from leofuzz._listener import Listener, Silence
-from leofuzz._static.baselines import DistanceMap
 from leofuzz._build.executables import (
     COMPARING,
     CONFIRMING,
@@ -20,6 +17,10 @@ from leofuzz._build.executables import (
     Variant,
     fuzzing_variant,
 )
+from leofuzz._cores import usable_cores
+from leofuzz._errors import LeoFuzzError
+from leofuzz._listener import Listener, Silence
+from leofuzz._static.baselines import DistanceMap
 from leofuzz._static.plan import Plan
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.processes import ToolProcesses
@@ -42,7 +43,7 @@ class BackgroundBuilds:
         own = replace(toolchain, processes=self._processes)
         self._builder = Builder(folder, plan, own, Silence())
         cores = os.sched_getaffinity(0)  # before a campaign keeps to one
-        self._pool = ThreadPoolExecutor(len(cores), "build", os.sched_setaffinity, (0, cores))
+        self._pool = ThreadPoolExecutor(usable_cores(), "build", os.sched_setaffinity, (0, cores))
         self._started: dict[str, Future[Path]] = {}
         self.fuzzing = fuzzing_variant(plan, distance_map)
         variants = (self.fuzzing, COMPARING, CONFIRMING, TRACING)

@@ -1,13 +1,13 @@
 """From bitcode to objects, whole or in units. What the store has is not compiled again."""
 
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from leofuzz._digests import file_digest
 from leofuzz._build.units import Units, maps_assembly, read_units
+from leofuzz._cores import usable_cores
+from leofuzz._digests import file_digest
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import Store
 
@@ -54,7 +54,7 @@ class Compiler:
 
     def compile_units(self, units: Units, probe_count: int) -> list[Path]:
         """What to link. The largest units are started first, so that the cores end together."""
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        pool = ThreadPoolExecutor(usable_cores())
         try:
             work = {
                 path: pool.submit(self.compile_unit, path)

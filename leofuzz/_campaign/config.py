@@ -1,6 +1,5 @@
 """Reads and checks all that the user gives a campaign."""
 
-import os
 import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from leofuzz._build.background import BackgroundBuilds
 from leofuzz._campaign.seed_files import list_files
 from leofuzz._campaign.seeds import GivenSeeds, Seeds, given_seeds, seeds_of
+from leofuzz._cores import usable_cores
 from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
@@ -54,7 +54,7 @@ class CampaignConfig:
 
 def check_options(options: Options) -> None:
     """What can be refused before anything is built."""
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_cores()
     if options.jobs > _MOST_JOBS_PER_CORE * cores:
         raise InputError(
             f"-j {options.jobs} is over the limit of {_MOST_JOBS_PER_CORE} workers a core. "

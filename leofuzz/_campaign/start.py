@@ -17,6 +17,7 @@ from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._cores import describe_cores, usable_cores
 from leofuzz._engine.interrupts import catching_interrupts
 from leofuzz._errors import InputError, ToolError
 from leofuzz._files import reserving
@@ -89,6 +90,8 @@ def open_campaign(
     """The program is checked before OUT is made, so that a wrong command leaves no folder."""
     started_s, cores = time.monotonic(), os.sched_getaffinity(0)
     check_options(options)
+    if options.jobs > (usable := usable_cores()):
+        listener.warn(f"-j {options.jobs} is too many for {describe_cores()}. Use -j {usable}.")
     with ExitStack() as stack:
         enter = stack.enter_context
         is_new = _lock_folders(build, options.out, stack)
@@ -105,7 +108,7 @@ def open_campaign(
         if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
             started_s = time.monotonic()
         is_disk_full, interrupts = enter(reserving(options.out)), enter(catching_interrupts())
-        start_workers = cache(partial(_start_workers, pending, pools, cores, listener, stack))
+        start_workers = cache(partial(_start_workers, pending, pools, cores, stack))
         if not config.is_job:
             start_workers()
         search = enter(
@@ -123,7 +126,7 @@ def open_campaign(
         name = config.worker.plan.name
         listener.note(f"{verb} {name} in {options.out}. {_stopping_rule(options, gate)}")
         pending.start()
-        if options.jobs < len(cores):
+        if options.jobs < usable:
             config.builds.prepare_for_other_targets()
         yield Campaign(
             config.known_crashes,
@@ -192,16 +195,10 @@ def _join_cluster(
 
 
 def _start_workers(
-    pending: PendingBuilds,
-    pools: list[WorkerPool],
-    cores: set[int],
-    listener: Listener,
-    stack: ExitStack,
+    pending: PendingBuilds, pools: list[WorkerPool], cores: set[int], stack: ExitStack
 ) -> None:
     config = pending.worker_config()
     jobs = config.options.jobs
-    if jobs > len(cores):
-        listener.warn(f"-j {jobs} is more than the {len(cores)} cores that there are.")
     if others := range(MAIN_WORKER + 1, MAIN_WORKER + jobs):
         pools.append(stack.enter_context(closing(LocalPool(config, others, cores))))
 

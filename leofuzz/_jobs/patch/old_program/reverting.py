@@ -1,6 +1,5 @@
 """Makes the old program: the diff is undone in copies, and what read those is compiled again."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leofuzz._build.build import LoadedProgram
+from leofuzz._cores import usable_cores
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
 from leofuzz._jobs.patch.old_program.completing import Completion, is_deleted_source
@@ -116,7 +116,7 @@ class _Reversal:
         modules = Modules(Tools(Command(self.new.toolchain.tool("clang"), [])), scratch)
         rebuilder = Rebuilder(self.new, self.changed, modules, scratch)
         old = [[each for each in unit if not rebuilder.is_new(each)] for unit in self.made.modules]
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             units = [list(pool.map(rebuilder.record, unit)) for unit in old]
         Completion(self.new, self.made, self.placed, rebuilder, modules).complete(units)
         parts = [Part(*each) for each in zip(units, self.made.bindings, strict=True)]
