@@ -51,7 +51,7 @@ lint_runtime() {
 
 lint_other_c() {
   local sources=(qsym_bridge/runtime/*.c afl_core/{harness,leaks,temporary}/*.c benchmarks/*.c)
-  sources+=(leofuzz/_jobs/repro/*.c)
+  sources+=(leofuzz/{_campaign,_jobs/repro}/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
   check "other C, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"

@@ -8,7 +8,7 @@ from itertools import chain, takewhile
 
 from leofuzz._campaign.checkpoint import Checkpoint
 from leofuzz._campaign.event_handler import EventHandler, Source
-from leofuzz._campaign.health import dies_on_every_seed
+from leofuzz._campaign.health import HealthCheck
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import SeedFile, Seeds
 from leofuzz._engine.events import ExitKind, ImportKind
@@ -43,6 +43,7 @@ class Campaign:
 
     known_crashes: Seeds
     seeds: Seeds
+    health: HealthCheck
     events: EventHandler
     checkpoint: Checkpoint
     interrupts: Interrupts
@@ -182,7 +183,7 @@ class Campaign:
         self._triage_queue.add_seeds(sound, self.events.clock.elapsed_s())
         self._has_no_seed = not self.events.queue.paths
         if self._has_no_seed and not self.must_stop():
-            raise dies_on_every_seed(troubles)
+            raise self.health.dies_on_every_seed(troubles, self.seeds)
         self._engine.check_executor()
         self.handle_events()
         return count

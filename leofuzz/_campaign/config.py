@@ -25,6 +25,7 @@ from leofuzz._program.invocation import (
     program_arguments,
 )
 from leofuzz._program.sanitizers import users_sanitizer_options
+from leofuzz._program.secret_values import with_marks
 from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
 from leofuzz._search.worker_config import WorkerConfig
@@ -38,6 +39,7 @@ _MOST_JOBS_PER_CORE = 4
 @dataclass(frozen=True)
 class CampaignConfig:
     build: Path
+    toolchain: llvm.Toolchain
     builds: BackgroundBuilds  # none has been started
     worker: WorkerConfig
     strategy: Strategy
@@ -145,9 +147,13 @@ def _other_seeds(options: Options) -> Seeds:
 
 
 def with_defaults(options: Options, given: GivenSeeds) -> Options:
-    """A campaign that is resumed keeps its extension."""
+    """A campaign that is resumed keeps its extension. The arguments are as they are stored."""
     is_new = not (options.out / folder.RECORD_NAME).exists()
-    return replace(options, extension=options.extension or (given.extension if is_new else None))
+    return replace(
+        options,
+        extension=options.extension or (given.extension if is_new else None),
+        arguments=options.arguments and tuple(map(with_marks, options.arguments)),
+    )
 
 
 def _warn_of_changes(
@@ -200,5 +206,13 @@ def read_config(
         random_seed,
     )
     return CampaignConfig(
-        build, builds, worker, strategy, opening, seeds, given.crashes, needs_check=not is_proven
+        build,
+        toolchain,
+        builds,
+        worker,
+        strategy,
+        opening,
+        seeds,
+        given.crashes,
+        needs_check=not is_proven,
     )

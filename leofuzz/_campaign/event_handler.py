@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from leofuzz._campaign.input_filter import InputFilter
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
 from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind, ImportKind
@@ -43,6 +44,7 @@ class EventHandler:
     status_writer: StatusWriter
     corpus_sync: CorpusSync
     clock: CampaignClock
+    input_filter: InputFilter
     has_news: bool = False  # of a target or a finding, which should be stored at once
 
     def handle_events(self, source: Source = OWN) -> None:
@@ -59,14 +61,21 @@ class EventHandler:
                 self._record(event, OWN)
         while self.search.trimmed:
             seed = self.search.trimmed.pop()
-            write_file(self.queue.paths[seed], self.search.engine.content(seed))
+            data = self.input_filter.filtered(self.search.engine.content(seed))
+            write_file(self.queue.paths[seed], data)
         self.search.warn_of_engine_trouble()
 
     @property
     def queue(self) -> InputDir:
         return self.folders.of(MAIN_WORKER).queue
 
+    def _filtered(self, event: Event, source: Source) -> Event:
+        if source.seed_name is not None:
+            self.input_filter.allow(event.data)
+        return replace(event, data=self.input_filter.filtered(event.data))
+
     def _record(self, event: Event, source: Source) -> None:
+        event = self._filtered(event, source)
         main, time_s = self.folders.of(MAIN_WORKER), self.clock.elapsed_s(event.time_s)
         if event.probes:
             self.has_news |= self.tracker.note_run(event.probes, event.data, time_s)
@@ -121,7 +130,7 @@ class EventHandler:
             return
         exit_kind = self.import_input(event.data, ImportKind.SHARED, source, event.parent)
         if exit_kind is ExitKind.NOT_RUN:  # the budget is spent, and a resume will measure it
-            self._save_seed(event, source)
+            self._save_seed(self._filtered(event, source), source)
         # The targets that it passed over there count, whatever it did here.
         self._record(replace(event, kind=EventKind.PROGRESS), source)
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from leofuzz._campaign.campaign import Budget, Campaign
 from leofuzz._campaign.checkpoint import Checkpoint
 from leofuzz._campaign.config import CampaignConfig, check_options, read_config
 from leofuzz._campaign.event_handler import EventHandler
-from leofuzz._campaign.health import NoSurvivor, check_program, is_plainly_healthy
+from leofuzz._campaign.health import HealthCheck, NoSurvivor, is_plainly_healthy
+from leofuzz._campaign.input_filter import InputFilter
+from leofuzz._campaign.needed_secrets import needed_secrets
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
@@ -96,12 +98,15 @@ def open_campaign(
         enter = stack.enter_context
         is_new = _lock_folders(build, options.out, stack)
         config = read_config(build, options, listener, seeds)
-        pending = _start_builds(config, stack)
+        _start_builds(config, stack)
+        worker = replace(config.worker, needed_secrets=needed_secrets(config))
+        pending = PendingBuilds(config := replace(config, worker=worker))
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
         reproducer = _open_reproducer(config, pending, space, listener, stack)
-        _check_program(config, space, reproducer, gate)
+        health = HealthCheck(reproducer, config.toolchain)
+        _check_program(config, space, health, gate)
         if is_new:
             _make_out(options.out, stack)
         triage = _open_triage(config, pending, reproducer, gate)
@@ -131,6 +136,7 @@ def open_campaign(
         yield Campaign(
             config.known_crashes,
             config.seeds,
+            health,
             events,
             checkpoint,
             interrupts,
@@ -171,15 +177,13 @@ def _lock_out(out: Path, stack: ExitStack) -> None:
     return stack.enter_context(locked(out, refusal=refusal))
 
 
-def _start_builds(config: CampaignConfig, stack: ExitStack) -> PendingBuilds:
+def _start_builds(config: CampaignConfig, stack: ExitStack) -> None:
     """The fuzzing executable is there already, unless it is out of date or the strategy's own."""
     builds = stack.enter_context(closing(config.builds))
-    pending = PendingBuilds(config)
     builds.start(builds.fuzzing)
     if not config.is_job:
-        pending.start()
+        PendingBuilds(config).start()
     builds.wait(builds.fuzzing)
-    return pending
 
 
 def _join_cluster(
@@ -219,7 +223,7 @@ def _open_reproducer(
 
 
 def _check_program(
-    config: CampaignConfig, space: Path, reproducer: Reproducer, gate: Gate | None
+    config: CampaignConfig, space: Path, health: HealthCheck, gate: Gate | None
 ) -> None:
     """A patch may be why the program dies on every seed, and that is for its gate to say."""
     if not config.needs_check:
@@ -228,7 +232,7 @@ def _check_program(
     if config.is_job and is_plainly_healthy(config.worker, space / "check", seeds):
         return
     try:
-        check_program(reproducer.runner, reproducer.look_up, reproducer.attributor, seeds)
+        health.check(seeds)
     except NoSurvivor:
         if not (gate and gate.old_program_survives(seed.case for seed in seeds)):
             raise
@@ -263,6 +267,9 @@ def _event_handler(
         status_writer=StatusWriter(search, folders, clock),
         corpus_sync=CorpusSync(search.options, search.listener),
         clock=clock,
+        input_filter=InputFilter(
+            config.worker.executables.fuzz, config.worker.tokens, search.warn_once
+        ),
     )
 
 

@@ -1,8 +1,8 @@
 """What the C engine is started with."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,9 @@ class EngineSettings:
     random_seed: int
     counts_paths: bool
     stop_fd: int
+    # Each replaces some of the environment's variables.
+    variables: Mapping[str, str] = field(default_factory=dict)  # for the fuzzing executable
+    decoys: Mapping[str, str] = field(default_factory=dict)  # for the comparing one
 
 
 class NativeSettings:
@@ -56,9 +59,12 @@ class NativeSettings:
         self._kept.append(self._ffi.new("char *[]", [*map(self._text, texts), self._ffi.NULL]))
         return self._kept[-1]
 
-    def _c_program(self, executable: Path, invocation: Invocation, folder: Path) -> dict[str, Any]:
+    def _c_program(
+        self, executable: Path, invocation: Invocation, folder: Path, variables: Mapping[str, str]
+    ) -> dict[str, Any]:
         folder.mkdir(exist_ok=True)
-        launcher = Launcher(executable, invocation, folder, FUZZING)
+        mode = replace(FUZZING, variables={**variables, **FUZZING.variables})
+        launcher = Launcher(executable, invocation, folder, mode)
         command = launcher.command()
         return {
             "path": self._text(command[0]),
@@ -74,8 +80,12 @@ class NativeSettings:
             options.time_limit_ms is None and invocation.time_limit_ms == DEFAULT_TIME_LIMIT_MS
         )
         fields = {
-            "fuzzed": self._c_program(settings.executables.fuzz, invocation, space / "run"),
-            "comparing": self._c_program(settings.executables.compare, invocation, space / "log"),
+            "fuzzed": self._c_program(
+                settings.executables.fuzz, invocation, space / "run", settings.variables
+            ),
+            "comparing": self._c_program(
+                settings.executables.compare, invocation, space / "log", settings.decoys
+            ),
             "input_name": self._text(invocation.input_name),
             "input_is_stdin": invocation.reads_stdin,
             "executor": getattr(self._c, f"LF_EXECUTOR_{options.executor.name}"),

@@ -15,6 +15,7 @@ from leofuzz._output.folder import worker_name
 from leofuzz._output.progress_log import Sample
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import Invocation
+from leofuzz._program.secret_values import starred
 from leofuzz._schedule.cee import CeeState
 
 _PLOT_HEADER = (
@@ -101,7 +102,8 @@ class WorkerFolder:
         self.crashes = InputDir(folder / "crashes")
         self.hangs = InputDir(folder / "hangs")
         remove_drafts(folder)
-        write_file(folder / "fuzzer_setup", f"# command line:\n{shlex.join(sys.argv)}\n")
+        command = shlex.join(map(starred, sys.argv))
+        write_file(folder / "fuzzer_setup", f"# command line:\n{command}\n")
 
     def _append(self, name: str, header: str, row: str) -> None:
         append_row(self._folder / name, header, row)

@@ -12,6 +12,7 @@ from leofuzz._engine.settings import EngineSettings
 from leofuzz._listener import Listener
 from leofuzz._options import ExecutorKind
 from leofuzz._program.containment import landlock_version
+from leofuzz._program.secret_values import decoys
 from leofuzz._schedule.scheduler import Scheduler
 from leofuzz._schedule.seed_stats import SeedStats
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
@@ -49,6 +50,7 @@ class Search:
             random_seed=config.random_seed,
             counts_paths=strategy.counts_paths,
             stop_fd=stop_fd,
+            decoys=decoys(config.needed_secrets),
         )
         self.engine = self.resources.enter_context(closing(Engine(self.engine_settings)))
         self._add_tokens()

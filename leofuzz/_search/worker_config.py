@@ -19,3 +19,4 @@ class WorkerConfig:
     invocation: Invocation
     tokens: tuple[bytes, ...]  # the user's
     random_seed: int
+    needed_secrets: tuple[str, ...] = ()  # variables that get no decoy

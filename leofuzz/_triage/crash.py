@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leofuzz._program.fresh import FreshRun
+from leofuzz._program.secret_values import starred
 from leofuzz._targets.faults import HANG, LEAK
 from leofuzz._triage.symbolizer import Frame
 
@@ -76,8 +77,8 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
         elif (match := _SUMMARY.match(line)) and (frames := _frames(match, look_up)):
             place = f"{_place(frames[0], match)} in {frames[0].function}"
             yield f"SUMMARY: {match['tool']}: {match['kind']} {place}"
-        else:
-            yield line
+        else:  # it may quote a string from the program's memory
+            yield starred(line)
 
 
 def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:

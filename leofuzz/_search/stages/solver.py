@@ -8,8 +8,9 @@ from pathlib import Path
 
 from leofuzz._engine.events import IMPORT
 from leofuzz._errors import ToolError
-from leofuzz._program.invocation import Invocation
 from leofuzz._program.launcher import Launcher
+from leofuzz._program.run_mode import RunMode
+from leofuzz._program.secret_values import decoys
 from leofuzz._program.supervisor import start_own
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search.counts import SolverStatus
@@ -17,6 +18,7 @@ from leofuzz._search.search import Search
 from leofuzz._search.stages.solver_agenda import SolverAgenda, Task
 from leofuzz._search.stages.solver_share import SolverShare
 from leofuzz._search.stages.stage import Stage
+from leofuzz._search.worker_config import WorkerConfig
 from qsym_bridge.client import Solver
 from qsym_bridge.records import Program, Request
 
@@ -36,12 +38,13 @@ _BARREN_SEEDS_NOTICED = 50
 _TRACE_MB = 128  # a trace is a file too, and is far smaller than this
 
 
-def _solver(executable: Path, invocation: Invocation, space: Path) -> Solver:
+def _solver(executable: Path, config: WorkerConfig, space: Path) -> Solver:
     """Its process has the program's restrictions, since the traced runs are its children."""
     space.mkdir()
+    invocation, mode = config.invocation, RunMode(variables=decoys(config.needed_secrets))
     largest_mb = invocation.memory_limit_mb + _TRACE_MB
     launcher = Launcher(
-        executable, invocation, space / "work", writable=space, largest_file_mb=largest_mb
+        executable, invocation, space / "work", mode, writable=space, largest_file_mb=largest_mb
     )
     program = Program(
         executable=executable,
@@ -70,7 +73,7 @@ class SolverStage(Stage):
         config, space = search.config, search.engine_settings.space / "trace"
         assert search.strategy.solver and config.executables.trace
         self.solver = search.resources.enter_context(
-            _solver(config.executables.trace, config.invocation, space)
+            _solver(config.executables.trace, config, space)
         )
         self._share = SolverShare(search.strategy.solver)
         self._agenda = SolverAgenda(search.scheduler.frontier)
