@@ -9,6 +9,7 @@ from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.secret_values import without_marks
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
 
 
@@ -28,7 +29,8 @@ class Launcher:
     @property
     def argv(self) -> list[str]:
         arguments, path = self.invocation.arguments, str(self.input_path)
-        return [self.invocation.name, *(each.replace(INPUT_MARK, path) for each in arguments)]
+        words = (each.replace(INPUT_MARK, path) for each in arguments)
+        return [self.invocation.name, *(without_marks(each, self.environment) for each in words)]
 
     @property
     def environment(self) -> dict[str, str]:

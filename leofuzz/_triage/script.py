@@ -5,6 +5,7 @@ import shlex
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.sanitizers import sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY
+from leofuzz._program.secret_values import split_at_marks
 from leofuzz._triage.oracles import ORACLES, Oracle
 
 _TEMPLATE = """\
@@ -44,9 +45,14 @@ fi
 """
 
 
+def _quoted(text: str) -> str:
+    parts = enumerate(split_at_marks(text))
+    return "".join(f'"${{{p}:?}}"' if at % 2 else shlex.quote(p) for at, p in parts)
+
+
 def _word(argument: str) -> str:
     parts = argument.split(INPUT_MARK)
-    return '"$input"'.join(shlex.quote(p) if p or len(parts) == 1 else "" for p in parts)
+    return '"$input"'.join(_quoted(p) if p or len(parts) == 1 else "" for p in parts)
 
 
 def reproduce_script(
