@@ -14,6 +14,7 @@ from leofuzz._campaign.seeds import SeedFile, Seeds
 from leofuzz._engine.events import ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
+from leofuzz._output.folder import MAIN_WORKER
 from leofuzz._output.status import BLAMED, DISK_FULL, Status
 from leofuzz._output.worker_folder import parent_of
 from leofuzz._program.checks import MOST_SEEDS_CHECKED
@@ -158,7 +159,9 @@ class Campaign:
                 path.read_bytes(), ImportKind.READ_BACK, source, parent_of(path)
             )
         self._triage_queue.read_back()
-        for data in self._tracker.inputs_of_lost_reaches():
+        crashes = self.events.folders.of(MAIN_WORKER).crashes.paths
+        lost = self._triage_queue.inputs_of_damaged_findings(crashes)
+        for data in chain(lost, self._tracker.inputs_of_lost_reaches()):
             self.events.import_input(data, ImportKind.SEED)
         if not self._engine.stopped:
             self.checkpoint.restore()

@@ -51,13 +51,22 @@ class Checkpoint:
 
     def _kept(self, stop_reason: str | None) -> CampaignRecord:
         """For a command that is stopped while it reads back."""
-        earlier = {target.target: target for target in self.opening.status.targets}
+        kept = {None, *(finding.number for finding in self.triage_queue.triage.findings)}
+        earlier = {
+            target.target: target
+            for target in self.opening.status.targets
+            if kept.issuperset([target.match, *(link.finding for link in target.findings)])
+        }
         targets = tuple(
             max(earlier.get(target.target, target), target, key=_achievement)
             for target in self.tracker.statuses()
         )
         status = replace(
-            self.opening.status, stop_reason=stop_reason, targets=targets, findings=self._findings()
+            self.opening.status,
+            stop_reason=stop_reason,
+            running=stop_reason is None,
+            targets=targets,
+            findings=self._findings(),
         )
         reaches = self.tracker.reaches | self.opening.reaches
         return replace(self.opening, status=status, reaches=reaches)
@@ -85,6 +94,7 @@ class Checkpoint:
             executor=ExecutorKind.IN_PROCESS if counters.in_process else ExecutorKind.FORK,
             executor_reason=engine.fallback_reason,
             stop_reason=stop_reason,
+            running=stop_reason is None,
             stage=scheduler.cee_stage,
             python_s=round(before.python_s + time.process_time() - engine.core_cpu_s, 3),
             directed_seeds=len(scheduler.directed_queue),

@@ -91,7 +91,8 @@ class EventHandler:
         if is_new_finding:
             self.has_news = True
             if event.kind is EventKind.CRASH:
-                self._save(main.crashes, event, source)
+                if not main.crashes.holds(event.data):
+                    self._save(main.crashes, event, source)
                 self.coordinator.share_crash(event)
             if source is OWN:
                 self.search.finds[event.origin] += 1

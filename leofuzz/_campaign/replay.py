@@ -1,5 +1,6 @@
 """`leofuzz replay`: runs a campaign's inputs again, each in a fresh process."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from leofuzz._program.scratch import scratch_space
 from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
 from leofuzz._triage.crash import Crash, read_crash, read_leaks
+from leofuzz._triage.damage import damage_of
 from leofuzz._triage.findings import read_findings
 from leofuzz._triage.oracles import ORACLES
 from leofuzz._triage.symbolizer import Symbolizer
@@ -33,6 +35,7 @@ class Replay:
     input: Path
     run: FreshRun
     crash: Crash | None
+    damage: str | None  # to its finding
 
 
 def _chosen(out: Path, status: Status, choice: str) -> Path:
@@ -72,6 +75,7 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
     record = read_campaign(out)
     status = record.status
     findings = {(out / finding.input).resolve(): finding for finding in read_findings(out)}
+    damages = {(out / f.input).resolve(): damage_of(out, f.id) for f in status.findings}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with (
         scratch_space() as space,
@@ -81,6 +85,12 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
         program = _program(out, record, listener).absolute()
         runner = FreshRunner(lambda _: program, record.invocation, space)
         for path in paths:
+            damage = damages.get(path.resolve())
+            if damage and not (is_file(path) and os.access(path, os.R_OK)):
+                if choice:
+                    raise InputError(f"{path.parent} is damaged: {damage}. Resume the campaign.")
+                listener.warn(f"leaving out {path.parent}: {damage}.")
+                continue
             if finding := findings.get(path.resolve()):
                 mode = ORACLES[finding.oracle].mode(record.invocation)
                 run = runner.run(finding.test_case(out), mode)
@@ -89,4 +99,4 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
             crash = read_crash(run, symbolizer.frames)
             if crash is None and (leaks := read_leaks(run, symbolizer.frames)):
                 crash = replace(leaks[0], report="\n".join(leak.report for leak in leaks))
-            yield Replay(path, run, crash)
+            yield Replay(path, run, crash, damage)

@@ -39,6 +39,7 @@ from leofuzz._program.scratch import scratch_space
 from leofuzz._search.search import Search
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
+from leofuzz._triage.findings import input_of
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.script import reproduce_script
@@ -121,7 +122,9 @@ def open_campaign(
         )
 
         notes = HeldNotes(listener)
-        tracker = TargetTracker(search, config.opening.reaches, notes, crashes_settle=gate is None)
+        damaged = set(map(input_of, triage.damaged))
+        reaches = {t: r for t, r in config.opening.reaches.items() if r.input not in damaged}
+        tracker = TargetTracker(search, reaches, notes, crashes_settle=gate is None)
         triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
         events = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
         checkpoint = Checkpoint(

@@ -7,8 +7,10 @@ possible leaks, minimising) is paced by the executions, or done as the campaign 
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from leofuzz._campaign.minimiser import Minimiser
 from leofuzz._campaign.seeds import SeedFile
@@ -22,7 +24,7 @@ from leofuzz._program.invocation import TestCase
 from leofuzz._search.search import Search
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.candidate import Candidate
-from leofuzz._triage.findings import Finding
+from leofuzz._triage.findings import ORIGINAL_NAME, Finding, input_of
 from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.symbolizer import Frame
 from leofuzz._triage.triage import Triage
@@ -71,6 +73,17 @@ class TriageQueue:
                 self.listener.note(f"The rebuilt program survives finding {finding.number}.")
             else:
                 self._minimise_later(finding)
+
+    def inputs_of_damaged_findings(self, crashes: Sequence[Path]) -> Iterator[bytes]:
+        """Those that may bring them back, under new numbers. `crashes` are as they were found."""
+        paths = list(crashes) if self.triage.damaged else []
+        for number, damage in self.triage.damaged.items():
+            path = self.triage.out / input_of(number)
+            self.listener.warn(f"going on without {path.parent}, which stays as it is: {damage}.")
+            paths = [path, path.with_name(ORIGINAL_NAME), *paths]
+        for path in paths:
+            with suppress(OSError), path.open("rb") as file:
+                yield file.read(self.options.longest_input_bytes)
 
     def add(self, event: Event, time_s: float) -> bool:
         """True if that has made a new finding."""

@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import traceback
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,9 +18,9 @@ from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
 from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import is_full
-from leofuzz._locks import is_locked
 from leofuzz._options import Options
-from leofuzz._output.folder import RECORD_NAME, read_campaign
+from leofuzz._output.current_status import current_status
+from leofuzz._output.folder import RECORD_NAME
 from leofuzz._records import to_json
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
@@ -44,7 +43,8 @@ for _command in (fedata, jobs.repro, jobs.patch, jobs.verify, jobs.report):
 
 @leofuzz.command()
 def doctor() -> None:
-    """Check the toolchain, and say how to install what is missing."""
+    """Check the toolchain with a tiny campaign, and say how to install what is missing."""
+    load_numpy_without_threads()
     from leofuzz._cli.doctor import examine
 
     examine()
@@ -113,10 +113,7 @@ def fuzz(build: Path, **given: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="For scripts.")
 def status(out: Path, as_json: bool) -> None:
     """Show each target's state and the findings, of a running campaign too."""
-    current = read_campaign(out).status
-    if not as_json and current.stop_reason is None and not is_locked(out):
-        current = read_campaign(out).status  # it may have just ended
-        current = replace(current, stop_reason=current.stop_reason or "killed, or it failed")
+    current = current_status(out)
     say(to_json(current, indent=1).rstrip() if as_json else tables.status_text(current, out))
 
 
@@ -136,6 +133,8 @@ def replay(out: str | None, choice: str | None) -> None:
             say(done.run.output.rstrip("\n"))
         if done.crash:
             say(f"{done.crash.report.strip()}\n{done.input}: crashed ({done.crash.kind})\n")
+        elif done.damage:
+            say(f"{done.input}: no crash, which proves nothing: {done.damage}")
         elif done.run.status is None:
             say(f"{done.input}: did not end in time, or took too much memory")
         else:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from leofuzz._cli.terminal import columns
-from leofuzz._output.status import FindingStatus, Status, TargetState
+from leofuzz._output.status import KILLED, FindingStatus, Status, TargetState
 from leofuzz._report.rows import grouped, shared, shortened
 from leofuzz._report.target_rows import MOST_APART, TargetRow, target_rows
 from leofuzz._report.words import counted, listed
@@ -97,6 +97,7 @@ def solver_lines(status: Status) -> list[str]:
 def _finding_row(finding: FindingStatus, out: Path) -> list[str]:
     place = f"{finding.location} in {finding.function}" if finding.location else ""
     place += " (gone since the rebuild)" if finding.stale else ""
+    place += f" (damaged: {finding.damage})" if finding.damage else ""
     script = (out / finding.input).with_name("reproduce.sh")
     return [str(script), finding.kind, duration(finding.found_s), finding.origin, place]
 
@@ -105,8 +106,8 @@ def status_text(status: Status, out: Path) -> str:
     parts = [pace(status), tally(status), search_line(status), *solver_lines(status)]
     if status.executor_reason:
         parts.append(f"in-process runs do not suit: {status.executor_reason}")
-    if status.stop_reason:
-        parts.append(f"stopped: {status.stop_reason}")
+    if status.stop_reason or not status.running:
+        parts.append(f"stopped: {status.stop_reason or KILLED}")
     shown, rest = shortened(target_rows(status.targets), _MOST_ROWS, _MOST_TRIGGERED_ROWS)
     parts += ["", columns([TARGET_HEADINGS, *map(target_cells, shown)])]
     if len(shown) < len(status.targets):

@@ -9,6 +9,7 @@ from leofuzz._static.plan import Target
 
 FORMAT = 1
 DISK_FULL = "disk full"
+KILLED = "killed, or it failed"  # never stored
 BLAMED = "fault laid to the patch"
 NO_LEAK_CHECK = "LeakSanitizer cannot run here: it needs ptrace for a program with threads"
 
@@ -67,6 +68,7 @@ class FindingStatus:
     stale: bool = False  # the program has been rebuilt, and survives the input now
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
     targets_passed: int | None = None  # by its run
+    damage: str | None = None  # to its folder, as `current_status` finds it
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Status:
     executor: str = "in-process"
     executor_reason: str | None = None
     stop_reason: str | None = None
+    running: bool = False  # if not, and it has no reason, it was killed or has failed
     strategy: str = ""
     random_seed: int = 0
     stage: CeeStage | None = None

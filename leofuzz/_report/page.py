@@ -14,6 +14,7 @@ from leofuzz._jobs.record import read_job
 from leofuzz._jobs.results import Result
 from leofuzz._jobs.running import result_of
 from leofuzz._output import folder
+from leofuzz._output.current_status import current_status
 from leofuzz._output.progress_log import Sample, read_samples
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._records import read_record
@@ -57,6 +58,13 @@ def _targets(out: Path, status: Status, *, was_fuzzed: bool) -> Iterator[_Target
         yield _TargetView(each, tuple(ways_of(plan, target, each)) if plan and target else ())
 
 
+def _report_text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")[:_LONGEST_REPORT]
+    except OSError as error:
+        return f"{path.name} cannot be read: {error.strerror}."
+
+
 def _findings(out: Path, status: Status) -> Iterator[_FindingView]:
     records = {finding.number: finding for finding in read_findings(out)}
     for each in status.findings:
@@ -68,13 +76,12 @@ def _findings(out: Path, status: Status) -> Iterator[_FindingView]:
                 "freed at": context.freed,
                 "made at": context.allocated,
             }
-        report = path.with_name(REPORT_NAME)
         yield _FindingView(
             each,
             {name: stack[:_MOST_FRAMES] for name, stack in stacks.items() if stack},
             shlex.join(["sh", "--", str(path.with_name(SCRIPT_NAME))]),
             path.stat().st_size if path.is_file() else None,
-            report.read_text(errors="replace")[:_LONGEST_REPORT] if report.is_file() else "",
+            _report_text(path.with_name(REPORT_NAME)),
         )
 
 
@@ -130,7 +137,7 @@ def write_page(out: Path) -> Path:
         program, status, samples = job.program, job.unfuzzed, None
     else:
         campaign = folder.read_campaign(out)
-        program, status = campaign.invocation.name, campaign.status
+        program, status = campaign.invocation.name, current_status(out)
         samples = list(read_samples(out / folder.WORKER_FOLDER))
     result = result_of(job, out, status) if job else None
     write_file(out / NAME, page_text(out, program, status, result, samples).encode())

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from leofuzz._digests import digest_of
+from leofuzz._errors import InputError
 from leofuzz._files import with_reserve, write_file
 from leofuzz._program.invocation import TestCase
 from leofuzz._program.scratch import emptied
@@ -21,7 +23,11 @@ FOLDER = "findings"
 ORIGINAL_NAME = "original"  # the input as it was found, once a shorter one has taken its place
 REPORT_NAME = "report.txt"
 SCRIPT_NAME = "reproduce.sh"
-_RECORD_NAME = "finding.json"
+RECORD_NAME = "finding.json"
+
+
+def input_of(number: int) -> str:
+    return f"{FOLDER}/{number:04}/input"
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -37,10 +43,11 @@ class Finding(msgspec.Struct, frozen=True):
     context: CrashContext = msgspec.field(default=NO_CONTEXT, name="scene")
     oracle: Oracle = msgspec.field(default=Oracle.CRASH, name="watch")
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
+    input_digests: tuple[str, ...] = ()  # as found, and as minimised; none from an old release
 
     @property
     def input(self) -> str:
-        return f"{FOLDER}/{self.number:04}/input"
+        return input_of(self.number)
 
     def test_case(self, out: Path) -> TestCase:
         return TestCase((out / self.input).read_bytes(), self.arguments)
@@ -54,14 +61,22 @@ class Finding(msgspec.Struct, frozen=True):
         return text + "".join(f"; called from {link.target}" for link in attribution.links[:1])
 
 
+def numbers(out: Path) -> list[int]:
+    """Of all that have a folder."""
+    return sorted({int(path.name) for path in (out / FOLDER).glob("*") if path.name.isdecimal()})
+
+
+def read_finding(out: Path, number: int) -> Finding | None:
+    """None if its record is missing or damaged."""
+    try:
+        finding = read_record((out / input_of(number)).with_name(RECORD_NAME), Finding, FORMAT)
+    except (InputError, OSError):
+        return None
+    return finding if finding.number == number else None
+
+
 def read_findings(out: Path) -> Iterator[Finding]:
-    for path in sorted((out / FOLDER).glob(f"[0-9]*/{_RECORD_NAME}")):
-        yield read_record(path, Finding, FORMAT)
-
-
-def last_number(out: Path) -> int:
-    numbers = (int(path.name) for path in (out / FOLDER).iterdir() if path.name.isdecimal())
-    return max(numbers, default=0)
+    return filter(None, (read_finding(out, number) for number in numbers(out)))
 
 
 def write_finding(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
@@ -75,13 +90,16 @@ def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script:
     (draft / REPORT_NAME).write_bytes(os.fsencode(report))
     (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
     (draft / SCRIPT_NAME).chmod(0o755)
-    (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))
+    (draft / RECORD_NAME).write_text(to_json(finding, indent=1))
     draft.rename((out / finding.input).parent)
 
 
 def replace_input(out: Path, finding: Finding, data: bytes, report: str) -> None:
     """With one that has the same crash, so the folder is right after each of these steps."""
     path = out / finding.input
-    write_file(path.with_name(ORIGINAL_NAME), path.read_bytes())
+    original = path.read_bytes()
+    record = msgspec.structs.replace(finding, input_digests=(digest_of(original), digest_of(data)))
+    write_file(path.with_name(RECORD_NAME), to_json(record, indent=1))
+    write_file(path.with_name(ORIGINAL_NAME), original)
     write_file(path, data)
     write_file(path.with_name(REPORT_NAME), report)

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._digests import digest_of
 from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.candidate import Candidate
 from leofuzz._triage.crash import NO_CONTEXT, Crash, has_failed_leak_check
+from leofuzz._triage.damage import CHANGED_INPUT, damage_of
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
@@ -50,13 +52,30 @@ class Triage:
         self._bitcode_digest = bitcode_digest
         self.findings: dict[Finding, Attribution] = {}
         self.stale: set[Finding] = set()  # those that the rebuilt program survives
+        self.damaged: dict[int, str] = {}  # by number, why each is left out of `findings`
         self.leaks_unchecked = False
         self._known: list[Attribution] = []
         (out / findings.FOLDER).mkdir(exist_ok=True)
-        for finding in findings.read_findings(out):
+        for number in findings.numbers(out):
+            self._read_back(number)
+
+    def _read_back(self, number: int) -> None:
+        """An input that is not the stored one counts if it has the crash, and else proves nothing."""
+        finding, damage = findings.read_finding(self.out, number), damage_of(self.out, number)
+        if finding and not damage and not finding.input_digests:
+            damage = None if finding.test_case(self.out).data else CHANGED_INPUT
+        if finding and (not damage or (damage == CHANGED_INPUT and self._still_shows(finding))):
             self._register(finding)
-            if gate and finding.confirmed and finding not in self.stale:
-                self._remind_gate(gate, finding)
+            if self.gate and finding.confirmed and finding not in self.stale:
+                self._remind_gate(self.gate, finding)
+        elif damage:
+            self.damaged[number] = damage
+
+    def _still_shows(self, finding: Finding) -> bool:
+        known = self.reproducer.attributor.attribute(finding.kind, finding.stack, finding.context)
+        case, passed = finding.test_case(self.out), finding.context.passed
+        seen = self.reproducer.reproduce(case, finding.oracle, passed)
+        return any(each.attribution.is_same_bug(known) for each in seen)
 
     def _remind_gate(self, gate: Gate, finding: Finding) -> None:
         case, known = finding.test_case(self.out), self.findings[finding]
@@ -139,7 +158,7 @@ class Triage:
         known = (finding.number for finding in self.findings)
         finding = Finding(
             format=findings.FORMAT,
-            number=1 + max([findings.last_number(self.out), *known]),
+            number=1 + max([0, *findings.numbers(self.out), *known]),
             kind=crash.kind,
             confirmed=crash is not _UNCONFIRMED,
             found_s=candidate.found_s,
@@ -150,6 +169,7 @@ class Triage:
             context=crash.context,
             oracle=candidate.oracle,
             arguments=invocation.arguments,
+            input_digests=(digest_of(candidate.case.data),),
         )
         script = self._script(invocation, candidate.oracle)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
