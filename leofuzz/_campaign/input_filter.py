@@ -47,7 +47,8 @@ def _telling_parts() -> dict[bytes, str]:
 def _keys(data: bytes) -> NDArray[np.uint32]:
     """A hash of the bytes at each offset."""
     words = np.ndarray(max(len(data) - _KEY_BYTES + 1, 0), np.uint32, data, strides=(1,))
-    return (words * np.uint32(2654435761)) >> np.uint32(32 - _KEY_BITS)
+    keys: NDArray[np.uint32] = (words * np.uint32(2654435761)) >> np.uint32(32 - _KEY_BITS)
+    return keys
 
 
 class InputFilter:

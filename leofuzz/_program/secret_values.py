@@ -80,6 +80,6 @@ def without_marks(argument: str, environment: Mapping[str, str]) -> str:
     for name in _MARK.findall(argument):
         if name not in environment:
             raise InputError(
-                f"the program's arguments hold the value of {name}, which is not stored. Set {name}."
+                f"the program's arguments hold {name}, whose value is not stored. Set it."
             )
     return _MARK.sub(lambda mark: environment[mark[1]], argument)

@@ -60,7 +60,7 @@ class Triage:
             self._read_back(number)
 
     def _read_back(self, number: int) -> None:
-        """An input that is not the stored one counts if it has the crash, and else proves nothing."""
+        """An input that has changed counts if it has the crash, and else proves nothing."""
         finding, damage = findings.read_finding(self.out, number), damage_of(self.out, number)
         if finding and not damage and not finding.input_digests:
             damage = None if finding.test_case(self.out).data else CHANGED_INPUT

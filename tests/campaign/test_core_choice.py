@@ -1,9 +1,11 @@
 """Which core a campaign takes, on a made-up machine with four."""
 
 import os
+import time
 from contextlib import ExitStack
 
 import pytest
+from campaign_support import wait_for
 
 from leofuzz._workers import core_choice
 
@@ -37,3 +39,14 @@ def test_campaigns_that_start_together_take_different_cores_while_there_are_some
             stack.enter_context(core_choice.on_a_free_core())
             taken.append(allowed[-1])
     assert taken == [{2}, {1}, {0}, ALL]
+
+
+def test_a_core_that_a_hidden_process_uses_is_left_for_an_idle_one(allowed, monkeypatch):
+    def busy_s():
+        return {0: 0, **dict.fromkeys((1, 2, 3), time.monotonic())}
+
+    monkeypatch.setattr(core_choice, "_busy_s", busy_s)
+    monkeypatch.setattr(core_choice, "_INTERVAL_S", (0.05, 0.05))
+    with core_choice.on_a_free_core():
+        wait_for(lambda: allowed[-1] == {0})
+    assert allowed == [ALL, {2}, {0}, ALL]

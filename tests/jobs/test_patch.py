@@ -3,13 +3,18 @@
 import os
 import subprocess
 import sys
+import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from jobs_support import PROGRAMS, REPEATABLE, options
 
 from leofuzz import api
+from leofuzz._jobs.record import Job, JobRecord
+from leofuzz._jobs.running import result_of
 from leofuzz._locks import locked
+from leofuzz._output.status import Status
 
 CODE = """\
 #include <stdio.h>
@@ -174,3 +179,20 @@ def test_the_example_job_fails_a_bad_commit(work):
     done = run("bash", script, "HEAD~", "p", "-E", "20000", *map(str, REPEATABLE))
     assert done.returncode == 1, done.stderr
     assert "the old program survives" in (work.path / "leofuzz-out/summary.md").read_text()
+
+
+def test_the_members_of_a_zip_are_run_on_both_programs(built):
+    with zipfile.ZipFile(archive := built.path / "p_seed_corpus.zip", "w") as seeds:
+        seeds.writestr("past-the-end", b"s\x08")
+    paths, old = (built.path / "fixed.bc", built.path / "fixed.diff"), built.path / "broken.bc"
+    result = api.patch(*paths, replace(options(built, 50, "zipped"), seeds=archive), before=old)
+    assert ("known crash past-the-end", "fixed") in [
+        (v.subject, v.outcome) for v in result.verdicts
+    ]
+
+
+def test_a_patch_whose_leaks_cannot_be_checked_does_not_pass(tmp_path):
+    record = JobRecord(Job.PATCH, "p", ())
+    assert result_of(record, tmp_path, Status()).exit_status == 0
+    result = result_of(record, tmp_path, Status(leaks_unchecked=True))
+    assert result.exit_status == 4 and "untested for leaks" in result.headline

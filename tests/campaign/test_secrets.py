@@ -1,0 +1,96 @@
+"""Values from the environment stay out of OUT, and programs that need them keep working."""
+
+import os
+import subprocess
+
+import pytest
+from campaign_support import states
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leofuzz._campaign.input_filter import InputFilter
+from leofuzz._program import secret_values
+
+TOKEN, LICENCE, HOST = "qZ7vX2mK9wJ4rT6y", "Lk83Hq5Zw1", "intranet.example"
+ENVIRONMENT = {"API_TOKEN": TOKEN, "LICENCE_KEY": LICENCE, "SERVER": HOST}
+PROGRAM = rf"""
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    int main(int argc, char **argv) {{
+      const char *token = getenv("API_TOKEN"), *server = getenv("SERVER");
+      int sum = 0;
+      for (const char *at = getenv("LICENCE_KEY"); *at; at++)
+        sum += *at;
+      if (sum != {sum(LICENCE.encode())} || strcmp(argv[1], token))
+        return 1;
+      char in[64] = {{0}}, masked[16];
+      fread(in, 1, sizeof in - 1, stdin);
+      for (int at = 0; at < 16; at++)
+        masked[at] = token[at] ^ 1;
+      if (!memcmp(in, token, 16)) puts("whole");
+      if (!memcmp(in, token + 5, 5)) puts("part");
+      if (!memcmp(in, masked, 16)) puts("masked");
+      if (!memcmp(in, server, strlen(server))) puts("server");
+      if (*(unsigned *)in * 2654435761u == 12345)
+        abort(); // target
+    }}
+"""
+
+
+def test_a_campaign_stores_no_value_and_its_program_gets_them_all(work):
+    work.build("p.c", PROGRAM, "// target")
+    work.write("seeds/a", "hello world, 1234567890")
+    arguments = ("-i", "seeds", "-s", 1, "-t", 5000, "-E", 3_000_000, "--", TOKEN)
+    done = work.leofuzz("fuzz", *arguments, env=ENVIRONMENT)
+    assert states(work.status()) == ["triggered"]
+    assert "the value of SERVER are stored with *" in done.stderr
+    work.leofuzz("report")
+
+    masked = bytes(byte ^ 1 for byte in TOKEN.encode())
+    out = work.path / "leofuzz-out"
+    for path in filter(os.path.isfile, out.rglob("*")):
+        copies = (TOKEN[5:10].encode(), masked[:5], LICENCE.encode(), HOST.encode())
+        assert [each for each in copies if each in path.read_bytes()] == [], path
+
+    assert "crashed (ABRT)" in work.leofuzz("replay", env=ENVIRONMENT).stdout
+    assert "API_TOKEN" in work.leofuzz("replay", status=2).stderr
+    script = [out / "findings/0001/reproduce.sh"]
+    done = subprocess.run(script, env=os.environ | ENVIRONMENT, capture_output=True, text=True)
+    assert "AddressSanitizer: ABRT" in done.stderr + done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        *(("DB_PASSWORD", "hunter2", True), ("X", "ghp_9f8e7d6c5b4a", True)),
+        *(("DATABASE", "pg://me:pw@host/db", True), ("KEY_FILE", "/dev/null", False)),
+        *(("MODE", "legacy", False), ("USE_AUTH", "1", False), ("KEYBOARD", "dvorak", False)),
+    ],
+)
+def test_what_gets_a_decoy(monkeypatch, name, value, is_secret):
+    monkeypatch.setenv(name, value)
+    decoy = secret_values.decoys().get(name, value)
+    assert (decoy != value) == is_secret and len(decoy) == len(value)
+
+
+@given(st.lists(st.sampled_from([TOKEN, TOKEN[:8], "@@", "--key=", "$", "{", " "])).map("".join))
+def test_any_argument_is_stored_without_the_secret_and_restored(argument):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("API_TOKEN", TOKEN)
+        stored = secret_values.with_marks(argument)
+        assert TOKEN not in stored and secret_values.with_marks(stored) == stored
+        assert secret_values.without_marks(stored, os.environ) == argument
+
+
+def test_the_filter_spares_the_programs_constants_and_the_users_files(monkeypatch, tmp_path):
+    values = {"API_TOKEN": TOKEN, "STAGE": "production", "A": "in-the-seed", "B": "dictionary"}
+    monkeypatch.setattr(os, "environ", {**values, "LIMIT": "2147483647"})
+    (tmp_path / "program").write_text("\0production\0")
+    warnings = []
+    kept = InputFilter(tmp_path / "program", [b"dictionary"], warnings.append)
+    kept.allow(b"so in-the-seed")
+    for plain in (b"", b"abc", b"production in-the-seed dictionary 2147483647"):
+        assert kept.filtered(plain) == plain and not warnings
+    assert kept.filtered(f"<{TOKEN[3:10].upper()}>".encode()) == b"<*******>"
+    assert "API_TOKEN" in warnings[0]
