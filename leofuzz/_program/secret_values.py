@@ -8,8 +8,7 @@ from itertools import cycle
 
 from leofuzz._errors import InputError
 
-_SHORTEST_SECRET = 4
-_SHORTEST_IN_TEXT = 6  # a shorter one is there by chance
+_SHORTEST_SECRET = 6  # a shorter value is a setting, as in KEY_SIZE=2048
 _SECRET_NAME = re.compile(
     r"(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|LICEN[CS]E|WEBHOOK|KEY(?![a-z])"
     r"|(?<![a-z])(AUTH|COOKIE|DSN|JWT|PASS|PAT|PIN|PW|PWD|SALT|SESSION|SIGNATURE)(?![a-z])"
@@ -57,7 +56,7 @@ def decoys(needed: Collection[str] = ()) -> dict[str, str]:
 
 def starred(text: str) -> str:
     for value in secrets().values():
-        text = text.replace(value, "***") if len(value) >= _SHORTEST_IN_TEXT else text
+        text = text.replace(value, "***")
     return text
 
 
@@ -66,7 +65,7 @@ def with_marks(argument: str) -> str:
     if _is_path(argument) or _is_path(argument.partition("=")[2]):
         return argument
     marks = {value: f"${{leofuzz:{name}}}" for name, value in secrets().items()}
-    values = [v for v, mark in marks.items() if len(v) >= _SHORTEST_IN_TEXT and _MARK.match(mark)]
+    values = [v for v, mark in marks.items() if _MARK.match(mark)]
     pattern = "|".join([_MARK.pattern, *map(re.escape, values)])
     return re.sub(pattern, lambda found: marks.get(found[0], found[0]), argument)
 
