@@ -69,7 +69,7 @@ def fuzz(
     seeds: GivenSeeds | None = None,
 ) -> Ending:
     with open_campaign(build, options, listener, show, gate, seeds) as campaign:
-        started_s = campaign.events.clock.started_s
+        started_s = campaign.handler.clock.started_s
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
         status = campaign.finish(campaign.run(budget))
@@ -126,9 +126,9 @@ def open_campaign(
         reaches = {t: r for t, r in config.opening.reaches.items() if r.input not in damaged}
         tracker = TargetTracker(search, reaches, notes, crashes_settle=gate is None)
         triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
-        events = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
+        handler = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
         checkpoint = Checkpoint(
-            config.opening, events.clock, search, events.coordinator, tracker, triage_queue
+            config.opening, handler.clock, search, handler.coordinator, tracker, triage_queue
         )
         verb = "Resuming" if config.opening.status.execs else "Fuzzing"
         name = config.worker.plan.name
@@ -140,7 +140,7 @@ def open_campaign(
             config.known_crashes,
             config.seeds,
             health,
-            events,
+            handler,
             checkpoint,
             interrupts,
             is_disk_full,

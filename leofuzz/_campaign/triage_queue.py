@@ -85,8 +85,8 @@ class TriageQueue:
             with suppress(OSError), path.open("rb") as file:
                 yield file.read(self.options.longest_input_bytes)
 
-    def add(self, event: Event, time_s: float) -> bool:
-        """True if that has made a new finding."""
+    def submit(self, event: Event, time_s: float) -> bool:
+        """Examines a crash or a hang now, and queues the rest. True if that has made a finding."""
         candidate = Candidate(TestCase(event.data), event.signature, time_s, event.origin)
         match event.kind:
             case EventKind.CRASH:
@@ -217,15 +217,15 @@ class TriageQueue:
         outcome = self.triage.examine(candidate)
         if self.triage.leaks_unchecked:
             self.search.warn_once(f"{NO_LEAK_CHECK}. In Docker, give --cap-add SYS_PTRACE.")
-        for finding in outcome.new:
+        for finding in outcome.new_findings:
             attribution = self.triage.findings[finding]
             self.tracker.note_finding(finding, attribution)
             self.listener.note(f"[{candidate.found_s:.1f} s] {finding.describe(attribution)}")
             self._count_targets(finding)
             self._minimise_later(finding)
-        if outcome.seen and candidate.oracle is Oracle.CRASH:
-            self._mute(candidate.signature, outcome.seen)
-        return bool(outcome.new)
+        if outcome.attribution and candidate.oracle is Oracle.CRASH:
+            self._mute(candidate.signature, outcome.attribution)
+        return bool(outcome.new_findings)
 
     def _mute(self, signature: int, attribution: Attribution) -> None:
         """Only for a while if the wanted crash may differ just in its kind or its outer frames."""

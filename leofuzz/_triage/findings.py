@@ -40,10 +40,16 @@ class Finding(msgspec.Struct, frozen=True):
     stack: tuple[Frame, ...]
     signature: int  # the engine's
     bitcode_digest: str  # of the program that `stack` has the lines of
+    # These two are stored under the names that format 1 has for them.
     context: CrashContext = msgspec.field(default=NO_CONTEXT, name="scene")
     oracle: Oracle = msgspec.field(default=Oracle.CRASH, name="watch")
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
     input_digests: tuple[str, ...] = ()  # as found, and as minimised; none from an old release
+
+    @property
+    def folder(self) -> str:
+        """In OUT."""
+        return self.input.removesuffix("/input")
 
     @property
     def input(self) -> str:
@@ -91,7 +97,7 @@ def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script:
     (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
     (draft / SCRIPT_NAME).chmod(0o755)
     (draft / RECORD_NAME).write_text(to_json(finding, indent=1))
-    draft.rename((out / finding.input).parent)
+    draft.rename(out / finding.folder)
 
 
 def replace_input(out: Path, finding: Finding, data: bytes, report: str) -> None:
