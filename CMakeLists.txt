@@ -1,5 +1,5 @@
-# Builds the engine and the supervisor. The pass and the runtime fit one LLVM only, so they ship
-# as source and are compiled on first use.
+# Builds the engine, the supervisor and the view. The pass and the runtime fit one LLVM only, so they
+# ship as source and are compiled on first use.
 cmake_minimum_required(VERSION 3.18)
 project(leofuzz C)
 
@@ -20,10 +20,20 @@ set_target_properties(supervisor PROPERTIES C_STANDARD 11)
 target_compile_definitions(supervisor PRIVATE _GNU_SOURCE)
 target_compile_options(supervisor PRIVATE -Wall -Wextra)
 
-install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
+# It runs inside the C library's functions, so the compiler must add no calls of those. It has two
+# mappings instead of five, since each one costs every fork.
+file(GLOB view_sources CONFIGURE_DEPENDS afl_core/view/*.c)
+add_library(leofuzz_view SHARED ${view_sources})
+set_target_properties(leofuzz_view PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+target_include_directories(leofuzz_view PRIVATE afl_core/include)
+target_compile_definitions(leofuzz_view PRIVATE _GNU_SOURCE)
+target_compile_options(leofuzz_view PRIVATE -Wall -Wextra -fno-builtin -fno-stack-protector)
+target_link_options(leofuzz_view PRIVATE -nostartfiles
+                    LINKER:-z,initfirst,-z,now,-z,norelro,-z,noseparate-code)
+
+install(TARGETS leofuzz_engine leofuzz_view LIBRARY DESTINATION leofuzz/_native)
 install(TARGETS supervisor RUNTIME DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
 install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
-                  afl_core/temporary
         DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

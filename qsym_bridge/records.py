@@ -10,12 +10,13 @@ from pathlib import Path
 class Program:
     executable: Path  # built with the pass's job `trace`
     argv: tuple[str, ...]
-    scratch: Path  # the solver's alone: the working folder, made anew before each run
+    scratch: Path  # the solver's alone, made anew before each run
     input_name: str  # of the input's file in `scratch`
     reads_stdin: bool
     time_limit_ms: int  # of a traced run, pauses not counted
     memory_limit_mb: int  # a larger allocation fails; 0 for no limit
     environment: dict[str, str] | None = None  # None: the solver's own
+    working_folder: Path | None = None  # None, or one that is gone: `scratch`
 
 
 @dataclass(frozen=True)

@@ -99,12 +99,12 @@ class Tracer:
         return header.tobytes()
 
     def _execute(self, input_path: Path, region: int) -> tuple[int | None, float]:
-        program = self.program
+        program, folder = self.program, self.program.working_folder
         with (input_path if program.reads_stdin else Path(os.devnull)).open("rb") as stdin:
             process = subprocess.Popen(
                 program.argv,
                 executable=program.executable,
-                cwd=program.scratch,
+                cwd=folder if folder and folder.is_dir() else program.scratch,
                 env={**(program.environment or os.environ), "LEOFUZZ_TRACE_FD": str(region)},
                 stdin=stdin,
                 stdout=subprocess.DEVNULL,

@@ -32,7 +32,7 @@ lint_python() {
 }
 
 lint_engine() {
-  local compiler sources=(afl_core/{engine,mutation,supervisor}/**/*.c)
+  local compiler sources=(afl_core/{engine,mutation,supervisor,view}/**/*.c)
   sources+=({tests/engine,benchmarks/headline}/*.c)
   for compiler in cc clang-19; do
     check "engine, $compiler" compile_each $compiler "${sources[@]}"
@@ -50,7 +50,7 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,temporary}/*.c benchmarks/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/harness/*.c benchmarks/*.c)
   sources+=(leofuzz/_jobs/repro/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"

@@ -77,7 +77,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     def names(folder, pattern):
         return {str(path.relative_to(folder)) for path in folder.glob(pattern)}
 
-    native = {"libleofuzz_engine.so", "api.h", "supervisor", "temporary/temporary.c"}
+    native = {"libleofuzz_engine.so", "api.h", "supervisor", "libleofuzz_view.so"}
     native |= names(CHECKOUT, "llvm_pass/**/*.cpp") | names(CHECKOUT, "llvm_pass/**/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h")
     native |= names(CHECKOUT / "afl_core", "runtime/**/*.[ch]")

@@ -27,7 +27,8 @@ struct lf_program {
   const char *path;
   char *const *argv;
   char *const *envp;
-  const char *scratch_folder; // its working folder, emptied before each run
+  const char *working_folder;
+  const char *scratch_folder; // holds its input and what it writes; emptied before each run
   const char *log_path;       // gets what it prints while it starts
 };
 

@@ -31,6 +31,7 @@ enum {
   LF_FD_CHANNEL = 200, // high, so that the program gets the descriptors it usually would
   LF_FD_ORDER,
   LF_FD_REPLY,
+  LF_FD_SCRATCH, // the folder
   LF_FD_RUNTIME, // this and the next few are the runtime's own
 };
 
@@ -55,7 +56,7 @@ struct lf_mutants {
 struct lf_orders {
   uint64_t memory_limit_bytes;
   bool input_is_stdin;
-  char input_name[LF_NAME_BYTES]; // in the working folder
+  char input_name[LF_NAME_BYTES]; // in the scratch folder
 
   bool in_process, hashes_paths;
   uint64_t fuel;

@@ -131,7 +131,7 @@ class Builder:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
-            source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
+            source_digest("llvm_pass", "include", "harness", *variant.sources),
             (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -179,7 +179,6 @@ class Builder:
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
         flags = [*variant.link_flags(self.toolchain), *objects]
-        flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
         flags += [

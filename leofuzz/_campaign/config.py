@@ -19,11 +19,7 @@ from leofuzz._output.folder import CampaignRecord
 from leofuzz._output.status import Status
 from leofuzz._output.worker_folder import last_find
 from leofuzz._program.containment import landlock_version
-from leofuzz._program.invocation import (
-    INPUT_MARK,
-    Invocation,
-    program_arguments,
-)
+from leofuzz._program.invocation import INPUT_MARK, Invocation, names_program
 from leofuzz._program.sanitizers import users_sanitizer_options
 from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
@@ -69,13 +65,31 @@ def check_options(options: Options) -> None:
     landlock_version()
 
 
+def _call_of(
+    given: Sequence[str] | None, plan: Plan, before: Invocation, listener: Listener
+) -> tuple[str, str, tuple[str, ...]]:
+    """The working folder, argv[0] and the arguments. A resume without ARGS keeps all three."""
+    program = Path(plan.origin).with_name(plan.name)
+    if given is None:
+        found = before.as_found_now(listener)
+        keeps_path = found.name == plan.name and Path(found.path).is_file()
+        path = found.path if keeps_path else str(program)
+        return found.folder or str(Path.cwd()), path, found.arguments
+    if given and names_program(given[0], program):
+        listener.note(f"Taking {given[0]} for the program's name; the build's executable is run.")
+        if os.access(given[0], os.X_OK):  # perhaps by another name, or installed beside its data
+            program = Path(given[0]).absolute()
+        given = given[1:]
+    return str(Path.cwd()), str(program), tuple(given)
+
+
 def invocation_of(
     options: Options, plan: Plan, earlier: CampaignRecord | None, listener: Listener
 ) -> Invocation:
     default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
     before = earlier.invocation if earlier else default
     given = options.arguments
-    arguments = before.arguments if given is None else program_arguments(given, plan.name, listener)
+    working_folder, program, arguments = _call_of(given, plan, before, listener)
     if plan.is_harness:  # as the user's own libFuzzer build takes an input
         arguments = (*(argument for argument in arguments if argument != INPUT_MARK), INPUT_MARK)
     allowed = before if given is None else default  # what is allowed goes with the arguments
@@ -90,6 +104,8 @@ def invocation_of(
         writable=tuple(dict.fromkeys(writable)),
         allows_tcp=options.allow_tcp or allowed.allows_tcp,
         tolerated_checks=plan.tolerated_checks,
+        folder=working_folder,
+        path=program,
     )
 
 

@@ -16,7 +16,6 @@ from leofuzz._output.folder import (
     read_campaign,
 )
 from leofuzz._output.status import Status
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRun, FreshRunner
 from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
@@ -75,11 +74,10 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with (
         scratch_space() as space,
-        standing_in(record.invocation),
         closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
     ):
         program = _program(out, record, listener).absolute()
-        runner = FreshRunner(lambda _: program, record.invocation, space)
+        runner = FreshRunner(lambda _: program, record.invocation.as_found_now(listener), space)
         for path in paths:
             if finding := findings.get(path.resolve()):
                 mode = ORACLES[finding.oracle].mode(record.invocation)

@@ -30,7 +30,6 @@ from leofuzz._output.folder import MAIN_WORKER
 from leofuzz._output.status import DISK_FULL, Status
 from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
 from leofuzz._search.search import Search
@@ -97,7 +96,7 @@ def open_campaign(
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
-        reproducer = _open_reproducer(config, pending, space, listener, stack)
+        reproducer = _open_reproducer(config, pending, space, stack)
         _check_program(config, space, reproducer, gate)
         if is_new:
             _make_out(options.out, stack)
@@ -206,15 +205,9 @@ def _start_workers(
 
 
 def _open_reproducer(
-    config: CampaignConfig,
-    pending: PendingBuilds,
-    space: Path,
-    listener: Listener,
-    stack: ExitStack,
+    config: CampaignConfig, pending: PendingBuilds, space: Path, stack: ExitStack
 ) -> Reproducer:
     worker = config.worker
-    for path in stack.enter_context(standing_in(worker.invocation)):
-        listener.note(f"Made the empty file {path}, so that the program may write it.")
     symbolizer = stack.enter_context(closing(Symbolizer(Path(config.opening.symbolizer))))
     runner = FreshRunner(pending.executable, worker.invocation, space / "fresh")
     return Reproducer(runner, symbolizer.frames, Attributor(worker.plan))

@@ -64,6 +64,7 @@ class NativeSettings:
             "path": self._text(command[0]),
             "argv": self._texts(command),
             "envp": self._texts([f"{key}={value}" for key, value in launcher.environment.items()]),
+            "working_folder": self._text(launcher.working_folder),
             "scratch_folder": self._text(folder),
             "log_path": self._text(self.log),
         }

@@ -10,9 +10,9 @@ from leofuzz._campaign import config
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import Options
 from leofuzz._output import folder
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
+from leofuzz._static.plan import Plan
 from leofuzz._triage.attribution import Attributor
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.symbolizer import Symbolizer
@@ -20,18 +20,19 @@ from leofuzz._triage.symbolizer import Symbolizer
 
 @contextmanager
 def reproducing(
-    opened: LoadedProgram, options: Options, listener: Listener
+    opened: LoadedProgram, options: Options, listener: Listener, standing_for: Plan | None = None
 ) -> Iterator[Reproducer]:
     """The program is called as the campaign calls it, which also says what there is to say.
 
-    It is built for its first run.
+    It is built for its first run. An old program is `standing_for` the new, and has its argv[0].
     """
     earlier = folder.earlier_campaign(options.out)
-    invocation = config.invocation_of(options, opened.plan, earlier, Silence())
+    real = standing_for or opened.plan
+    plan = replace(opened.plan, name=real.name, origin=real.origin)
+    invocation = config.invocation_of(options, plan, earlier, Silence())
     build = cache(partial(opened.build, listener=listener))
     with (
         scratch_space() as space,
-        standing_in(invocation),
         closing(Symbolizer(opened.toolchain.tool("llvm-symbolizer"))) as symbolizer,
     ):
         runner = FreshRunner(build, invocation, space)

@@ -20,9 +20,11 @@ from leofuzz._program.launcher import Launcher
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.scratch import emptied, once_there_is_room
 from leofuzz._program.supervisor import SupervisedProcess
+from leofuzz._program.view import noted_paths
 
 _libc = ctypes.CDLL(None)
 _IN_ACCESS, _IN_OPEN = 0x01, 0x20
+_MFD_CLOEXEC = 1
 _KEPT_BYTES = 256 << 10
 # Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
 _SLOWDOWN = 5
@@ -38,11 +40,18 @@ class FreshRun:
     output: str  # the end of what the program printed
     read_input: bool
     was_stopped: bool = False  # as a hang, to see its stack
+    missing_path: str = ""  # the last that it tried to open and did not find, as it gave it
+    refused_path: str = ""  # the first that it was not allowed to write
 
 
 def _end_of(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _KEPT_BYTES))
     return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+
+
+def _file_in_memory() -> IO[bytes]:
+    """On no file system, so that a flood of output leaves room for the report."""
+    return os.fdopen(_libc.memfd_create(b"output", _MFD_CLOEXEC), "w+b")
 
 
 def _resident_bytes(pid: int) -> int:
@@ -97,7 +106,7 @@ class FreshRunner:
 
     def _run(self, launcher: Launcher, watch_input: bool) -> FreshRun:
         source = launcher.input_path if launcher.invocation.reads_stdin else Path(os.devnull)
-        with source.open("rb") as stdin, (self.space / "output").open("w+b") as output:
+        with source.open("rb") as stdin, _file_in_memory() as output:
             reading = _InputWatch(launcher.input_path) if watch_input else None
             with closing(launcher.start(stdin, output)) as process:
                 has_ended, was_stopped = self._wait(process, launcher.mode)
@@ -106,7 +115,8 @@ class FreshRunner:
         status = process.end() if has_ended else None
         tolerated = () if launcher.mode.reports_all_checks else self.invocation.tolerated_checks
         report = without_checks(self._reports(), tolerated)
-        return FreshRun(status, report, printed, read_input, was_stopped)
+        noted = noted_paths(launcher.folder)
+        return FreshRun(status, report, printed, read_input, was_stopped, *noted)
 
     def _reports(self) -> str:
         """The program's children write them too, and the first crash may be the others' cause."""

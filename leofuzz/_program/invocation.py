@@ -1,15 +1,16 @@
 """How the program is called: its arguments, its input and its limits."""
 
+import filecmp
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from leofuzz._listener import Listener
 
 INPUT_MARK = "@@"
+_ABSOLUTE_PATH = re.compile(r"(?s)(-[A-Za-z]|-{0,2}[\w.-]+=)?(/.*)")
 
 
 @dataclass(frozen=True)
@@ -24,15 +25,18 @@ class TestCase:
 
 @dataclass(frozen=True)
 class Invocation:
-    name: str  # argv[0]
+    name: str
     arguments: tuple[str, ...]  # with INPUT_MARK for the input file
     input_name: str
     memory_limit_mb: int
     time_limit_ms: int
     sanitizer_options: dict[str, str]  # the user's own, as far as they are kept
-    writable: tuple[str, ...] = ()  # absolute paths, beyond those in the arguments
+    writable: tuple[str, ...] = ()  # absolute paths that are really written
     allows_tcp: bool = False
     tolerated_checks: tuple[str, ...] = ()  # as the plan has them
+    # A digest leaves these out, so that it holds for a project that has moved.
+    folder: str = field(default="", repr=False)  # the working folder; if none, the scratch folder
+    path: str = field(default="", repr=False)  # argv[0]; if none, the name
 
     @property
     def reads_stdin(self) -> bool:
@@ -43,6 +47,15 @@ class Invocation:
         """Never so soon that a fresh process may still be starting."""
         return max(self.time_limit_ms / 1000, 0.5)
 
+    def as_found_now(self, listener: Listener) -> Self:
+        """A project that has moved has taken its program along."""
+        if not self.folder or os.access(self.folder + "/", os.X_OK):
+            return self
+        listener.note(f"The campaign's working folder {self.folder} is gone, so this one is used.")
+        path, now = Path(self.path), Path.cwd()
+        moved = now / path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
+        return replace(self, folder=str(now), path=str(moved))
+
     def with_arguments(self, arguments: tuple[str, ...] | None) -> Self:
         return self if arguments is None else replace(self, arguments=arguments)
 
@@ -52,32 +65,21 @@ def is_file(text: str | Path) -> bool:
     return os.path.lexists(text) and Path(text).is_file()
 
 
-def _is_program(argument: str, name: str) -> bool:
+def split_path(argument: str) -> tuple[str, str] | None:
+    """What comes before an absolute path, and the path, as in `-o/a`, `--out=/a` or `/a`."""
+    match = None if INPUT_MARK in argument else _ABSOLUTE_PATH.fullmatch(argument)
+    return (match[1] or "", match[2]) if match else None
+
+
+def names_program(argument: str, program: Path) -> bool:
+    """Whether it is the program, a copy of it, or its bitcode. `program` need not exist."""
     path = Path(argument)
-    if is_file(argument):
-        if not os.access(path, os.X_OK | os.R_OK):
-            return path.name in (f"{name}.bc", f"{name}.ll")
-        with path.open("rb") as file:
-            return path.name == name or file.read(4) == b"\x7fELF"
-    return path.name == name and not os.path.lexists(argument)
-
-
-def _anchored(argument: str) -> str:
-    value = re.sub(r"^-[\w-]+=", "", argument)
-    # A bare word is taken for a file only if it looks like one: `test` may be a subcommand.
-    looks_like_path = "/" in value or "." in value or is_file(value)
-    if looks_like_path and value != "." and not value.startswith("/") and os.path.lexists(value):
-        return f"{argument.removesuffix(value)}{Path.cwd()}/{value.removeprefix('./')}"
-    return argument
-
-
-def program_arguments(given: Sequence[str], name: str, listener: Listener) -> tuple[str, ...]:
-    """Drops the program's own path, and anchors existing files: runs start in a scratch folder."""
-    if given and _is_program(given[0], name):
-        listener.note(f"Taking {given[0]} for the program's name; the build's executable is run.")
-        given = given[1:]
-    anchored = tuple(map(_anchored, given))
-    for before, after in zip(given, anchored, strict=True):
-        if before != after:
-            listener.note(f"The program runs in a scratch folder, so {before} is passed as {after}")
-    return anchored
+    if not os.path.lexists(argument):
+        return path.name == program.name
+    if not is_file(argument) or not os.access(path, os.R_OK):
+        return False
+    forms = (program, *(program.with_name(program.name + suffix) for suffix in (".bc", ".ll")))
+    if any(is_file(form) and filecmp.cmp(path, form, shallow=False) for form in forms):
+        return True
+    # With nothing to compare it with, its name must do.
+    return not is_file(program) and path.name == program.name and os.access(path, os.X_OK)

@@ -10,13 +10,14 @@ from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.sanitizers import sanitizer_variables
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
+from leofuzz._program.view import view_variables
 
 
 @dataclass(frozen=True)
 class Launcher:
     executable: Path
     invocation: Invocation
-    folder: Path  # the working folder, which holds the input
+    folder: Path  # the scratch folder, which holds the input and all that is written
     mode: RunMode = PLAIN
     writable: Path | None = None  # a folder around that one, if the process needs more
     largest_file_mb: int = 0  # 0: no limit
@@ -26,16 +27,28 @@ class Launcher:
         return self.folder / self.invocation.input_name
 
     @property
+    def working_folder(self) -> Path:
+        given = self.invocation.folder
+        return Path(given) if given and os.access(f"{given}/", os.X_OK) else self.folder
+
+    @property
     def argv(self) -> list[str]:
         arguments, path = self.invocation.arguments, str(self.input_path)
-        return [self.invocation.name, *(each.replace(INPUT_MARK, path) for each in arguments)]
+        name = self.invocation.path or self.invocation.name
+        return [name, *(each.replace(INPUT_MARK, path) for each in arguments)]
 
     @property
     def environment(self) -> dict[str, str]:
         # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
-        inherited = {key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"}
-        own = sanitizer_variables(self.invocation, self.mode)
-        return {**inherited, **own, "TMPDIR": str(self.folder)}
+        hidden = {"LSAN_OPTIONS", *self.mode.hidden_variables}
+        inherited = {key: value for key, value in os.environ.items() if key not in hidden}
+        return {
+            **inherited,
+            **sanitizer_variables(self.invocation, self.mode),
+            **view_variables(self.invocation, self.executable, self.folder, inherited),
+            "PWD": str(self.working_folder),
+            "TMPDIR": str(self.folder),
+        }
 
     @property
     def restrictions(self) -> Restrictions:
@@ -51,7 +64,7 @@ class Launcher:
             self.restrictions,
             self.executable,
             self.argv,
-            cwd=self.folder,
+            cwd=self.working_folder,
             env=self.environment,
             streams=(stdin, output, output),
         )

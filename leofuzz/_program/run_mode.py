@@ -13,6 +13,7 @@ class RunMode:
     build: Variant = CONFIRMING  # of a fresh run
     asan_options: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)  # of the environment
+    hidden_variables: frozenset[str] = frozenset()  # of the user's environment
     reports_all_checks: bool = False  # of UBSan: the tolerated ones too, and it goes on after each
     aborts_hang: bool = False  # at the time limit, so that the sanitizer prints the stack
 

@@ -37,7 +37,8 @@ _NEEDED = {
     "stack_trace_format": "DEFAULT",
     "start_deactivated": "0",
 }
-_DEFAULTS = {"detect_odr_violation": "0"}
+# The view is preloaded, and so comes before a sanitizer that is a shared library.
+_DEFAULTS = {"detect_odr_violation": "0", "verify_asan_link_order": "0"}
 # The user's to set. Dozens of others can hide a crash, so these are listed instead of those.
 _FREE = (
     # Checks known for false alarms.

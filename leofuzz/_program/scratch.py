@@ -1,4 +1,4 @@
-"""A private folder for the program to run in, in memory where possible."""
+"""A private folder for the program's input and all that it writes, in memory where possible."""
 
 import errno
 import itertools
@@ -17,6 +17,8 @@ from leofuzz._errors import InputError
 from leofuzz._locks import locked
 
 IN_MEMORY = Path("/dev/shm")
+# Room for a decoded picture or an unpacked archive. A guess, well over the 64 MB of a container.
+LEAST_ROOM_MB = 512
 _MOST_WAITS, _WAIT_S = 200, 0.05
 
 Written = TypeVar("Written")
@@ -61,6 +63,18 @@ def _is_ours(folder: Path) -> bool:
     )
 
 
+def _roomy_base() -> Path:
+    def room(folder: Path) -> int:
+        free = shutil.disk_usage(folder).free if os.access(folder, os.W_OK) else -1
+        return min(free, LEAST_ROOM_MB << 20)
+
+    if room(IN_MEMORY) == LEAST_ROOM_MB << 20:
+        return IN_MEMORY
+    with suppress(FileNotFoundError):  # a container's only writable folder may be /dev/shm
+        return max(IN_MEMORY, Path(tempfile.gettempdir()), key=room)
+    return IN_MEMORY
+
+
 @contextmanager
 def scratch_space(*, in_memory: bool = True) -> Iterator[Path]:
     """Takes the first free one of a numbered series.
@@ -68,7 +82,7 @@ def scratch_space(*, in_memory: bool = True) -> Iterator[Path]:
     The program sees the path, so a random name would make campaigns unrepeatable. And what a killed
     campaign left behind is cleared by the next.
     """
-    base = IN_MEMORY if in_memory and os.access(IN_MEMORY, os.W_OK) else Path(tempfile.gettempdir())
+    base = _roomy_base() if in_memory else Path(tempfile.gettempdir())
     with ExitStack() as stack:
         for number in itertools.count():
             folder = base / f"leofuzz-{os.getuid()}-{number:03}"

@@ -11,7 +11,6 @@ from leofuzz._engine.events import Event, EventKind
 from leofuzz._engine.settings import EngineSettings
 from leofuzz._listener import Listener
 from leofuzz._options import ExecutorKind
-from leofuzz._program.containment import landlock_version
 from leofuzz._schedule.scheduler import Scheduler
 from leofuzz._schedule.seed_stats import SeedStats
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
@@ -127,7 +126,7 @@ class Search:
                 "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
                 "mutators stand in. To see why, run the harness under libFuzzer."
             )
-        if (path := self.engine.refused_path) and landlock_version():
+        if path := self.engine.refused_path:
             self.warn_once(
                 f"the program was not allowed to write {path}. If it needs to, give "
                 "--allow-write with that file's folder."

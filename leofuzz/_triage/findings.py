@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from leofuzz._files import with_reserve, write_file
+from leofuzz._program import view
 from leofuzz._program.invocation import TestCase
 from leofuzz._program.scratch import emptied
 from leofuzz._records import read_record, to_json
@@ -75,6 +76,7 @@ def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script:
     (draft / REPORT_NAME).write_bytes(os.fsencode(report))
     (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
     (draft / SCRIPT_NAME).chmod(0o755)
+    (draft / view.LIBRARY_NAME).write_bytes(view.library().read_bytes())  # for the script
     (draft / _RECORD_NAME).write_text(to_json(finding, indent=1))
     draft.rename((out / finding.input).parent)
 

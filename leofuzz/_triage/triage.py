@@ -1,6 +1,6 @@
 """Reproduces what the engine has seen in a fresh process, and keeps one finding for each bug."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
+from leofuzz._triage.variables import needed_variables
 
 MOST_UNCONFIRMED = 20
 _UNCONFIRMED = Crash(
@@ -39,7 +40,7 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Invocation, Oracle], str],
+        script: Callable[[Invocation, Oracle, Sequence[str]], str],
         bitcode_digest: str,
         gate: Gate | None = None,
     ) -> None:
@@ -126,12 +127,14 @@ class Triage:
         return None
 
     def _confirm(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
-        finding = self._store(candidate, seen.crash)
+        finding = self._store(
+            candidate, seen.crash, needed_variables(self.reproducer, candidate, seen)
+        )
         if self.gate:
             self.gate.note_finding(finding, candidate.case, seen)
         return finding
 
-    def _store(self, candidate: Candidate, crash: Crash) -> Finding:
+    def _store(self, candidate: Candidate, crash: Crash, variables: Sequence[str] = ()) -> Finding:
         invocation = self.reproducer.runner.invocation.with_arguments(candidate.case.arguments)
         known = (finding.number for finding in self.findings)
         finding = Finding(
@@ -148,7 +151,7 @@ class Triage:
             oracle=candidate.oracle,
             arguments=invocation.arguments,
         )
-        script = self._script(invocation, candidate.oracle)
+        script = self._script(invocation, candidate.oracle, variables)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
         self._register(finding)
         return finding

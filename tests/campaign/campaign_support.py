@@ -115,6 +115,16 @@ def timeless_queue(out):
     return [(re.sub(r"time:\d+", "", path.name), path.read_bytes()) for path in shelf(out)]
 
 
+def checksum(*roots):
+    """The names, modes, times and contents of all that is in the folders, or of the files."""
+    paths = (path for root in roots for path in (root, *root.rglob("*")))
+    return {
+        path: (status.st_mode, status.st_ctime_ns, path.is_file() and path.read_bytes())
+        for path in paths
+        if (status := path.lstat())
+    }
+
+
 def wait_for(condition):
     for _ in range(3000):
         with suppress(FileNotFoundError):

@@ -44,8 +44,8 @@ int main(int argc, char **argv) {
   int end = FIRST_INPUT;
   while (end < argc && strcmp(argv[end], "--") != 0)
     end++;
-  const struct lf_program fuzzed = {argv[FUZZ], argv + end + 1, environ, argv[SCRATCH],
-                                    "/dev/stderr"};
+  const struct lf_program fuzzed = {argv[FUZZ],    argv + end + 1, environ,
+                                    argv[SCRATCH], argv[SCRATCH],  "/dev/stderr"};
   struct lf_program comparing = fuzzed;
   comparing.path = argv[COMPARE];
   const struct lf_settings settings = {

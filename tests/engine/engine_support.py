@@ -1,7 +1,7 @@
 """Builds our C with the sanitizers, and runs programs through it."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -63,7 +63,8 @@ class Subject:
         scratch.mkdir(exist_ok=True)
         log.write_text("")
         command = [self.drivers / driver, self.executable("fuzz"), scratch, *map(str, words)]
-        launcher = Launcher(self.executable("fuzz"), INVOCATION, scratch, FUZZING)
+        invocation = replace(INVOCATION, writable=(str(log),))
+        launcher = Launcher(self.executable("fuzz"), invocation, scratch, FUZZING)
         done = subprocess.run(
             [*command, "--", "program", *self.arguments],
             env={**launcher.environment, "PID_LOG": str(log)},

@@ -51,8 +51,8 @@ int main(int argc, char **argv) {
   int end = FIRST_INPUT;
   while (end < argc && strcmp(argv[end], "--") != 0)
     end++;
-  const struct lf_program program = {argv[FUZZ], argv + end + 1, environ, argv[SCRATCH],
-                                     "/dev/stderr"};
+  const struct lf_program program = {argv[FUZZ],    argv + end + 1, environ,
+                                     argv[SCRATCH], argv[SCRATCH],  "/dev/stderr"};
   const struct lf_settings settings = {.input_name = "input",
                                        .input_is_stdin = end + 2 == argc,
                                        .memory_limit_bytes = 1 << 30,

@@ -59,9 +59,11 @@ _Noreturn static void become_server(const struct lf_server *server, int files[3]
   open_as(STDIN_FILENO, "/dev/null", O_RDONLY);
   open_as(STDOUT_FILENO, "/dev/null", O_WRONLY);
   open_as(STDERR_FILENO, program->log_path, O_WRONLY | O_CREAT | O_TRUNC);
+  open_as(LF_FD_SCRATCH, program->scratch_folder, O_RDONLY | O_DIRECTORY);
   for (int file = STDERR_FILENO + 1; file < LF_FD_CHANNEL; file++)
     close(file);
-  if (chdir(program->scratch_folder) == 0)
+  // The user may remove the working folder while a campaign runs.
+  if (chdir(program->working_folder) == 0 || fchdir(LF_FD_SCRATCH) == 0)
     execve(program->path, program->argv, program->envp);
   perror(program->path);
   _exit(EXIT_NOT_STARTED);

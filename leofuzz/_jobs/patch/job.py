@@ -143,7 +143,7 @@ class PatchJob:
         new = self._tolerating(new)
         old.remove_other_builds()
         enter = self.stack.enter_context
-        was = reproducing(old, self.options, self.listener)
+        was = reproducing(old, self.options, self.listener, standing_for=new.plan)
         now = reproducing(new, self.options, self.listener)
         return new, Comparison(enter(was), enter(now), differences)
 

@@ -52,6 +52,7 @@ def _solver(executable: Path, invocation: Invocation, space: Path) -> Solver:
         time_limit_ms=invocation.time_limit_ms,
         memory_limit_mb=invocation.memory_limit_mb,
         environment=launcher.environment,
+        working_folder=launcher.working_folder,
     )
     return Solver(program, partial(start_own, launcher.restrictions))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import leofuzz
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
-from leofuzz._program.containment import split_path
+from leofuzz._program.invocation import Invocation, split_path
 from leofuzz._resources import source_digest
 from leofuzz._schedule import own_strategy
 from leofuzz._search.worker_config import WorkerConfig
@@ -34,6 +34,7 @@ class Bundle:
     files: dict[str, bytes]
     folders: tuple[str, ...]
     places: dict[str, str]  # by the text that the config has for each
+    relative_paths: tuple[Path, ...]  # in the arguments, as they are on the sending machine
 
 
 def _moved(path: str | Path) -> str:
@@ -45,6 +46,27 @@ def _travels(path: str) -> bool:
     is_local = any(map(Path(path).is_relative_to, _LOCAL)) and not path.startswith("/dev/shm/")
     is_path = os.path.lexists(path) or os.path.lexists(Path(path).parent)
     return is_path and not is_local and Path(path).parent != Path("/")
+
+
+def _relative_paths(invocation: Invocation) -> Iterator[Path]:
+    """Those in the arguments that exist, but not the working folder itself, which may be huge."""
+    folder = Path(invocation.folder)
+    for argument in invocation.arguments:
+        for text in {argument, argument.partition("=")[2], re.sub(r"^-[A-Za-z]", "", argument)}:
+            path = os.path.normpath(folder / text)
+            if (
+                not text.startswith("/")
+                and os.path.lexists(path)
+                and not folder.is_relative_to(path)
+            ):
+                yield Path(path)
+
+
+def _working_folder(bundle: Bundle, unpacked: Path) -> str:
+    """The real one, where the machine has it. The other holds only what the arguments name."""
+    real = bundle.config.invocation.folder
+    is_here = all(map(os.path.lexists, (real, *bundle.relative_paths)))
+    return real if is_here else str(unpacked / _moved(real))
 
 
 def _libraries(executable: Path) -> Iterator[tuple[str, Path]]:
@@ -71,7 +93,8 @@ def pack(config: WorkerConfig) -> Bundle:
     executables = [built.fuzz, built.compare, *filter(None, [built.trace])]
     paths = (parts[1] for parts in map(split_path, config.invocation.arguments) if parts)
     texts = list(filter(_travels, paths))
-    named = list(map(Path, texts))
+    relative = tuple(_relative_paths(config.invocation))
+    named = [*map(Path, texts), *relative]
     own = [config.strategy_name] if own_strategy.is_own(config.strategy_name) else []
     shipped = (*executables, *map(Path, own), *_argument_files(named))
     sources = {_moved(path): path for path in shipped}
@@ -79,7 +102,7 @@ def pack(config: WorkerConfig) -> Bundle:
     folders = (_moved(path if path.is_dir() else path.parent) for path in named)
     places = {text: _moved(text) for text in (*map(str, executables), *own, *texts)}
     files = {name: path.read_bytes() for name, path in sources.items()}
-    return Bundle(config, files, tuple(folders), places)
+    return Bundle(config, files, (*folders, _moved(config.invocation.folder)), places, relative)
 
 
 def unpack(bundle: Bundle, folder: Path) -> tuple[WorkerConfig, dict[str, str]]:
@@ -101,7 +124,9 @@ def unpack(bundle: Bundle, folder: Path) -> tuple[WorkerConfig, dict[str, str]]:
     built = config.executables
     fuzz, compare = moved[str(built.fuzz)], moved[str(built.compare)]
     invocation = replace(
-        config.invocation, arguments=tuple(map(argument, config.invocation.arguments))
+        config.invocation,
+        arguments=tuple(map(argument, config.invocation.arguments)),
+        folder=_working_folder(bundle, folder),
     )
     here = replace(
         config,

@@ -14,7 +14,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from leofuzz._errors import InputError
-from leofuzz._program.containment import standing_in
 from leofuzz._program.scratch import scratch_space
 from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._workers.local_pool import LocalPool, drained
@@ -75,7 +74,6 @@ class RayActor:
             raise InputError("it has another release of LeoFuzz. Install the same on every node")
         self._stack = stack = ExitStack()
         config, env = unpack(bundle, stack.enter_context(scratch_space(in_memory=False)))
-        stack.enter_context(standing_in(config.invocation))
         self._pool = stack.enter_context(
             closing(LocalPool(config, workers, os.sched_getaffinity(0), env))
         )
