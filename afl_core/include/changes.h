@@ -28,10 +28,9 @@ struct lf_change {
   _Atomic uint8_t kind;
 };
 
-// The program can write all over this. leofuzz/_program/view.py reads the first two fields.
+// The program can write all over this.
 struct lf_changes {
-  char missing[LF_NOTED_PATH_BYTES]; // the last file that the program wanted to read, and lacked
-  char refused[LF_NOTED_PATH_BYTES]; // the first that it was not allowed to write
+  char refused[LF_NOTED_PATH_BYTES]; // the first path that it was not allowed to write
   _Atomic uint32_t count, used_bytes;
   struct lf_change changes[LF_MOST_CHANGES];
   char paths[LF_CHANGED_PATHS_BYTES];

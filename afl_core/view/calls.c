@@ -102,25 +102,16 @@ __attribute__((noinline)) static long open_to_write(struct call *call, int flags
   struct lf_place place;
   long result = find(call, &place);
   if (result == 0 && (result = open_place(call, &place, flags)) == -EACCES && !*lf_table->refused)
-    lf_table_note(lf_table->refused, place.seen);
+    lf_move(lf_table->refused, place.seen, lf_min(lf_length(place.seen), LF_NOTED_PATH_BYTES - 1));
   return result;
 }
 
-// The C library tries many of these for each locale.
-static bool is_often_missing(const char *path) {
-  return lf_after(path, "/usr/share/locale") || lf_after(path, "/usr/lib/locale");
-}
-
 static long open_file(struct call *call) {
-  const char *path = path_of(call);
   const int flags = (int)call->arguments[call->rule->path + 1];
   if (flags & O_NOFOLLOW || (flags & O_CREAT && flags & O_EXCL))
     call->flags = AT_SYMLINK_NOFOLLOW;
   const bool writes = flags & (O_ACCMODE | O_CREAT | O_TRUNC) && !(flags & O_PATH);
-  const long result = writes ? open_to_write(call, flags) : look(call);
-  if (result == -ENOENT && !is_often_missing(path))
-    lf_table_note(lf_table->missing, path);
-  return result;
+  return writes ? open_to_write(call, flags) : look(call);
 }
 
 // A real folder's modes and times are not worth a copy of all that is in it.

@@ -107,7 +107,3 @@ void lf_table_to_seen(char *path) {
   lf_move(path + length, rest, rest_size);
   lf_move(path, lf_table_path(number), length);
 }
-
-void lf_table_note(char *note, const char *path) {
-  *lf_move(note, path, lf_min(lf_length(path), LF_NOTED_PATH_BYTES - 1)) = '\0';
-}

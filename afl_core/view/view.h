@@ -65,7 +65,6 @@ int lf_table_add(const char *path);                        // as LF_UNCHANGED, u
 const char *lf_table_path(uint32_t number);
 char *lf_table_stored_path(uint32_t number, char *path); // returns its end
 void lf_table_to_seen(char *path);                       // if it is in the store
-void lf_table_note(char *note, const char *path);
 
 // places.c
 enum lf_layer {

@@ -1,13 +1,13 @@
 """Reads and checks all that the user gives a campaign."""
 
-import os
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.background import BackgroundBuilds
-from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.seed_files import list_files
+from leofuzz._campaign.seeds import GivenSeeds, Seeds, given_seeds, seeds_of
+from leofuzz._cores import usable_cores
 from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
@@ -21,6 +21,7 @@ from leofuzz._output.worker_folder import last_find
 from leofuzz._program.containment import landlock_version
 from leofuzz._program.invocation import INPUT_MARK, Invocation, names_program
 from leofuzz._program.sanitizers import users_sanitizer_options
+from leofuzz._program.secret_values import with_marks
 from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
 from leofuzz._search.worker_config import WorkerConfig
@@ -34,11 +35,13 @@ _MOST_JOBS_PER_CORE = 4
 @dataclass(frozen=True)
 class CampaignConfig:
     build: Path
+    toolchain: llvm.Toolchain
     builds: BackgroundBuilds  # none has been started
     worker: WorkerConfig
     strategy: Strategy
     opening: CampaignRecord  # as this command finds the campaign, or a new one
-    seeds: list[SeedFile]
+    seeds: Seeds
+    known_crashes: Seeds  # they run before the seeds
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
     @property
@@ -49,7 +52,7 @@ class CampaignConfig:
 
 def check_options(options: Options) -> None:
     """What can be refused before anything is built."""
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_cores()
     if options.jobs > _MOST_JOBS_PER_CORE * cores:
         raise InputError(
             f"-j {options.jobs} is over the limit of {_MOST_JOBS_PER_CORE} workers a core. "
@@ -154,17 +157,19 @@ def _opening(
     )
 
 
-def _seeds(
-    options: Options, first_seeds: Sequence[Path], listener: Listener, *, has_queue: bool
-) -> list[SeedFile]:
-    longest = options.longest_input_bytes
-    seeds = read_seeds(options.seeds, longest, listener) if options.seeds else []
-    if not seeds and not has_queue:
-        corpora = filter(Path.is_dir, options.corpora)
-        seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
-        seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
-    first = (seed for path in first_seeds for seed in read_seeds(path, longest, listener))
-    return [replace(seed, may_fail=True) for seed in first] + seeds
+def _other_seeds(options: Options) -> Seeds:
+    listed = [seed for path in filter(Path.is_dir, options.corpora) for seed in list_files(path)]
+    return seeds_of(listed, options, Silence()).or_built_in()
+
+
+def with_defaults(options: Options, given: GivenSeeds) -> Options:
+    """A campaign that is resumed keeps its extension. The arguments are as they are stored."""
+    is_new = not (options.out / folder.RECORD_NAME).exists()
+    return replace(
+        options,
+        extension=options.extension or (given.extension if is_new else None),
+        arguments=options.arguments and tuple(map(with_marks, options.arguments)),
+    )
 
 
 def _warn_of_changes(
@@ -183,14 +188,16 @@ def _warn_of_changes(
 
 
 def read_config(
-    build: Path, options: Options, listener: Listener, first_seeds: Sequence[Path] = ()
+    build: Path, options: Options, listener: Listener, given: GivenSeeds | None = None
 ) -> CampaignConfig:
-    """`first_seeds` are files that go before the user's seeds, and may crash."""
+    """A job gives the seeds that it has listed."""
+    given = given or given_seeds(options, listener)
+    options = with_defaults(options, given)
     plan, earlier = read_plan(build), folder.earlier_campaign(options.out)
     name = _strategy_name(options, earlier)
     strategy = find_strategy(name, options)
     has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
-    seeds = _seeds(options, first_seeds, listener, has_queue=has_queue)
+    seeds = given.seeds if given.seeds or has_queue else _other_seeds(options)
     tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
     invocation = invocation_of(options, plan, earlier, listener)
     _warn_of_changes(build, options.out, plan, earlier, listener)
@@ -215,5 +222,13 @@ def read_config(
         random_seed,
     )
     return CampaignConfig(
-        build, builds, worker, strategy, opening, seeds, needs_check=not is_proven
+        build,
+        toolchain,
+        builds,
+        worker,
+        strategy,
+        opening,
+        seeds,
+        given.crashes,
+        needs_check=not is_proven,
     )

@@ -9,6 +9,7 @@ from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.secret_values import without_marks
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
 from leofuzz._program.view import view_variables
 
@@ -34,18 +35,22 @@ class Launcher:
     @property
     def argv(self) -> list[str]:
         arguments, path = self.invocation.arguments, str(self.input_path)
-        name = self.invocation.path or self.invocation.name
-        return [name, *(each.replace(INPUT_MARK, path) for each in arguments)]
+        words = (each.replace(INPUT_MARK, path) for each in arguments)
+        name, values = (
+            self.invocation.path or self.invocation.name,
+            {**os.environ, **self.mode.variables},
+        )
+        return [name, *(without_marks(each, values) for each in words)]
 
     @property
     def environment(self) -> dict[str, str]:
         # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
         hidden = {"LSAN_OPTIONS", *self.mode.hidden_variables}
         inherited = {key: value for key, value in os.environ.items() if key not in hidden}
+        given = inherited | sanitizer_variables(self.invocation, self.mode)
         return {
-            **inherited,
-            **sanitizer_variables(self.invocation, self.mode),
-            **view_variables(self.invocation, self.executable, self.folder, inherited),
+            **given,
+            **view_variables(self.invocation, self.executable, self.folder, given),
             "PWD": str(self.working_folder),
             "TMPDIR": str(self.folder),
         }

@@ -15,8 +15,7 @@ from leofuzz._resources import native_folder
 
 LIBRARY_NAME = "libleofuzz_view.so"
 VARIABLE = "LEOFUZZ_VIEW"  # afl_core/view/settings.c has its lines
-TABLE = ".view/table"  # in the scratch folder; this and the next are from changes.h
-_NOTED_PATH_BYTES = 256
+TABLE = ".view/table"  # in the scratch folder, once the library has loaded
 
 
 def library() -> Path:
@@ -35,21 +34,11 @@ def _preloadable() -> str:
 
 
 def view_variables(
-    invocation: Invocation, executable: Path, scratch: Path, inherited: Mapping[str, str]
+    invocation: Invocation, executable: Path, scratch: Path, given: Mapping[str, str]
 ) -> dict[str, str]:
     seen_as = invocation.path if is_file(invocation.path) else executable
     paths = map(os.path.realpath, (scratch, executable, seen_as, *invocation.writable))
     return {
-        "LD_PRELOAD": ":".join(filter(None, (inherited.get("LD_PRELOAD"), _preloadable()))),
+        "LD_PRELOAD": ":".join(filter(None, (given.get("LD_PRELOAD"), _preloadable()))),
         VARIABLE: "\n".join((str(int(needs_filter())), *paths)),
     }
-
-
-def noted_paths(scratch: Path) -> tuple[str, str]:
-    """The last file that a run did not find, and the first that it was not allowed to write."""
-    try:
-        with (scratch / TABLE).open("rb") as table:
-            notes = [table.read(_NOTED_PATH_BYTES).partition(b"\0")[0] for _ in range(2)]
-    except OSError:
-        return "", ""
-    return os.fsdecode(notes[0]), os.fsdecode(notes[1])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leofuzz._program.fresh import FreshRun
+from leofuzz._program.secret_values import starred
 from leofuzz._targets.faults import HANG, LEAK
 from leofuzz._triage.symbolizer import Frame
 
@@ -76,8 +77,8 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
         elif (match := _SUMMARY.match(line)) and (frames := _frames(match, look_up)):
             place = f"{_place(frames[0], match)} in {frames[0].function}"
             yield f"SUMMARY: {match['tool']}: {match['kind']} {place}"
-        else:
-            yield line
+        else:  # it may quote a string from the program's memory
+            yield starred(line)
 
 
 def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:
@@ -125,6 +126,10 @@ def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
         if run.status == -signal.Signals[name] and not run.was_stopped:
             return Crash(name.removeprefix("SIG"), (), f"The program died of {name}.\n")
     return None
+
+
+def has_failed_leak_check(run: FreshRun) -> bool:
+    return "LeakSanitizer has encountered a fatal error" in run.report
 
 
 def read_leaks(run: FreshRun, look_up: LookUp) -> list[Crash]:

@@ -10,6 +10,7 @@ from leofuzz._program.invocation import INPUT_MARK, Invocation, split_path
 from leofuzz._program.run_mode import RunMode
 from leofuzz._program.sanitizers import sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY, LEAST_ROOM_MB
+from leofuzz._program.secret_values import split_at_marks
 from leofuzz._triage.oracles import ORACLES, Oracle
 
 _TEMPLATE = """\
@@ -101,9 +102,14 @@ exit 3
 _CRASH_STATUSES = "70 | 71 | 77 | 124 | 13[2-69]"
 
 
+def _quoted(text: str) -> str:
+    parts = enumerate(split_at_marks(text))
+    return "".join(f'"${{{p}:?}}"' if at % 2 else shlex.quote(p) for at, p in parts)
+
+
 def _word(argument: str) -> str:
     parts = argument.split(INPUT_MARK)
-    return '"$input"'.join(shlex.quote(p) if p or len(parts) == 1 else "" for p in parts)
+    return '"$input"'.join(_quoted(p) if p or len(parts) == 1 else "" for p in parts)
 
 
 def _report_pattern(invocation: Invocation, mode: RunMode) -> str:

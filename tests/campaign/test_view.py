@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from campaign_support import checksum
 
-from leofuzz._program import view
 from leofuzz._program.containment import VARIABLE
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.launcher import Launcher
@@ -148,11 +147,3 @@ def test_only_allowed_paths_are_written_through(tmp_path):
     texts = [(folder / name).read_text() for name in names]
     assert texts == ["a\n", "other", "c\n", "folder/file", "folder/file"]
     assert not (folder / "new").exists()
-
-
-def test_the_missing_file_and_the_refused_one_are_noted(tmp_path):
-    script = "cat etc/app.conf; echo name > /proc/self/comm; true"
-    in_view(tmp_path, tmp_path / "scratch", "sh", "-c", script)
-    missing, refused = view.noted_paths(tmp_path / "scratch")
-    assert missing == "etc/app.conf"
-    assert refused.endswith("/comm")
