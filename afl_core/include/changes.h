@@ -48,21 +48,22 @@ static inline char *lf_stored_name(char *name, uint32_t number) {
   return name;
 }
 
-// Returns minus the error's number, if it fails.
-static inline long lf_system_call(long number, long a, long b, long c, long d, long e, long f) {
-  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
-  __asm__ volatile("syscall"
+// No call on a path takes a sixth argument, and by this one the view's filter knows its own. It
+// must not stay in its register, where the program's next call would have it.
+#define LF_OWN_CALL 0x4c656f46
+
+static inline long lf_own_call(long number, long a, long b, long c, long d, long e) {
+  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e;
+  __asm__ volatile("mov %[own], %%r9d; syscall; xor %%r9d, %%r9d"
                    : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                   : "rcx", "r11", "memory");
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), [own] "i"(LF_OWN_CALL)
+                   : "rcx", "r9", "r11", "cc", "memory");
   return number;
 }
 
-// LF_CALL(SYS_x, ...) goes past the view. No call on a path takes a sixth argument, and by this one
-// the view's filter knows its own.
-#define LF_OWN_CALL 0x4c656f46
+// LF_CALL(SYS_x, ...) goes past the view. It returns minus the error's number, if it fails.
 #define LF_CALL(...) LF_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define LF_CALL_PADDED(number, a, b, c, d, e, ...)                                                 \
-  lf_system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), LF_OWN_CALL)
+  lf_own_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
 
 #endif

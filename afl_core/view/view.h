@@ -34,6 +34,16 @@ enum {
   LF_SYS_FCHMODAT2 = 452
 };
 
+// With a sixth argument of the caller's, unlike LF_CALL.
+static inline long lf_system_call(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+  __asm__ volatile("syscall"
+                   : "+a"(number)
+                   : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                   : "rcx", "r11", "memory");
+  return number;
+}
+
 // text.c
 size_t lf_length(const char *text);
 char *lf_move(char *to, const char *from, size_t size); // returns the end; they may overlap

@@ -1,6 +1,8 @@
 """Reads and checks all that the user gives a campaign."""
 
+import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 

@@ -1,6 +1,7 @@
 """What the program under test may change, and what its misbehaviour does to a campaign."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 from campaign_support import fuzz, processes_of, states
 
-from leofuzz._program.containment import VARIABLE, landlock_version, split_path
+from leofuzz._program.containment import VARIABLE, landlock_version
+from leofuzz._program.invocation import split_path
 from leofuzz._program.scratch import emptied
 
 MEDDLER = r"""
@@ -25,16 +27,15 @@ MEDDLER = r"""
       FILE *file = fopen(path, "w");
       return file && fputs("changed", file) > 0 && fclose(file) == 0;
     }
-    int main(int argc, char **argv) {
+    int main(void) {
       unsigned in = 0;
       if (fread(&in, 1, sizeof in, stdin) && in * 77 == 1001)
         puts("for the solver");
       if (put(".", "/own") && put(getenv("TMPDIR"), "/other") && put("/dev/null", "") && tmpfile())
         puts("at home"); // at home
-      for (int index = 1; index < argc; index++)
-        put(strchr(argv[index], '/'), "") || put(strchr(argv[index], '/'), "/inside");
       if (!getenv("OUTSIDE") || chdir(getenv("OUTSIDE")) != 0)
         return 0;
+      put("/proc/self", "/comm");
       put(getenv("OUTSIDE"), "/new");
       put(".", "/written");
       unlink("removed");
@@ -44,8 +45,8 @@ MEDDLER = r"""
       kill(atoi(getenv("BYSTANDER")), SIGUSR1);
     }
 """
-FIRST_VERSIONS = {"new": 1, "written": 1, "removed": 1, "truncated": 3, "tcp": 4, "signal": 6}
-HAS_LANDLOCK = pytest.mark.skipif(not landlock_version(), reason="this kernel has no Landlock")
+WRITES = {"new", "written", "removed", "truncated"}
+FIRST_VERSIONS = {"tcp": 4, "signal": 6}
 
 
 @pytest.fixture(scope="module")
@@ -88,36 +89,19 @@ def meddle(work, folder, *arguments, version=""):
     return {deed for deed, is_done in deeds.items() if is_done}, done.stderr
 
 
-@pytest.mark.parametrize("forced", [0, 1, 3, 4, 999])
-def test_each_version_of_landlock_enforces_what_it_offers(meddler, tmp_path, forced):
+@pytest.mark.parametrize("forced", [0, 1, 4, 999])
+def test_files_are_always_safe_and_landlock_enforces_what_it_offers(meddler, tmp_path, forced):
     version = min(forced, landlock_version())
     deeds, warnings = meddle(meddler, tmp_path, version=forced)
     assert deeds == {deed for deed, first in FIRST_VERSIONS.items() if version < first}
-    assert (f"not allowed to write {tmp_path}/new" in warnings) == (version > 0)
+    assert re.search(r"not allowed to write /proc/\d+/comm", warnings)
 
 
-@HAS_LANDLOCK
 def test_options_allow_more_and_are_remembered(meddler, tmp_path):
-    allowed = FIRST_VERSIONS.keys() - {"signal"}
+    allowed = {*WRITES, "tcp"}
     assert meddle(meddler, tmp_path, "--allow-write", tmp_path, "--allow-tcp")[0] >= allowed
     (tmp_path / "new").unlink()
     assert meddle(meddler, tmp_path)[0] >= allowed
-
-
-@HAS_LANDLOCK
-def test_paths_in_the_arguments_may_be_written_and_their_neighbours_not(meddler, tmp_path):
-    (tmp_path / "folder").mkdir()
-    (tmp_path / "old").write_text("old")
-    named = (tmp_path / "folder", f"-o{tmp_path}/old", f"--log={tmp_path}/missing")
-    assert not meddle(meddler, tmp_path, "--", *named)[0] & {"new", "written", "removed"}
-    for name in ("folder/inside", "old", "missing"):
-        assert (tmp_path / name).read_text() == "changed"
-
-
-def test_a_stand_in_that_stays_empty_is_removed(unruly, tmp_path):
-    printed, _ = fuzz(unruly, tmp_path / "out", "--", tmp_path / "unused", execs=1)
-    assert ("Made the empty file" in printed) == (landlock_version() > 0)
-    assert not (tmp_path / "unused").exists()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +126,7 @@ def test_doctor_says_what_is_in_force(work):
         done = work.leofuzz("doctor", env=env, **how)
         return next((x for x in done.stdout.splitlines() if "containment" in x), done.stderr)
 
-    assert f"none, because of {VARIABLE}" in line("0")
+    assert f"no Landlock, because of {VARIABLE}" in line("0")
     assert "Set it to a Landlock version" in line("latest", status=2)
     if landlock_version() >= 4:
         assert f"because of {VARIABLE}, not TCP" in line("3")

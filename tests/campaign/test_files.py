@@ -125,7 +125,9 @@ def test_the_old_program_of_a_patch_has_the_same_files(work):
     work.write("seeds/a", "a"), work.write("seeds/b", "!")
     before = checksum(*files)
     options = ("--before", "old/p.bc", "-i", "seeds", "-E", 50, "-s", 1, "--no-concolic")
-    done = work.leofuzz("patch", "new/p.bc", "p.diff", *options, "--", "new/p", "my.db", "@@")
+    done = work.leofuzz(
+        "patch", "new/p.bc", "--diff", "p.diff", *options, "--", "new/p", "my.db", "@@"
+    )
     assert "laid to the old code" in done.stdout
     assert checksum(*files) == before
 
