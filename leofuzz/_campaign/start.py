@@ -33,7 +33,6 @@ from leofuzz._output.folder import MAIN_WORKER
 from leofuzz._output.status import DISK_FULL, Status
 from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
 from leofuzz._search.search import Search
@@ -105,7 +104,7 @@ def open_campaign(
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
-        reproducer = _open_reproducer(config, pending, space, listener, stack)
+        reproducer = _open_reproducer(config, pending, space, stack)
         health = HealthCheck(reproducer, config.toolchain)
         _check_program(config, space, health, gate)
         if is_new:
@@ -211,15 +210,9 @@ def _start_workers(
 
 
 def _open_reproducer(
-    config: CampaignConfig,
-    pending: PendingBuilds,
-    space: Path,
-    listener: Listener,
-    stack: ExitStack,
+    config: CampaignConfig, pending: PendingBuilds, space: Path, stack: ExitStack
 ) -> Reproducer:
     worker = config.worker
-    for path in stack.enter_context(standing_in(worker.invocation)):
-        listener.note(f"Made the empty file {path}, so that the program may write it.")
     symbolizer = stack.enter_context(closing(Symbolizer(Path(config.opening.symbolizer))))
     runner = FreshRunner(pending.executable, worker.invocation, space / "fresh")
     return Reproducer(runner, symbolizer.frames, Attributor(worker.plan))

@@ -23,6 +23,7 @@ from leofuzz._program.supervisor import SupervisedProcess
 
 _libc = ctypes.CDLL(None)
 _IN_ACCESS, _IN_OPEN = 0x01, 0x20
+_MFD_CLOEXEC = 1
 _KEPT_BYTES = 256 << 10
 # Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
 _SLOWDOWN = 5
@@ -43,6 +44,11 @@ class FreshRun:
 def _end_of(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _KEPT_BYTES))
     return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+
+
+def _file_in_memory() -> IO[bytes]:
+    """On no file system, so that a flood of output leaves room for the report."""
+    return os.fdopen(_libc.memfd_create(b"output", _MFD_CLOEXEC), "w+b")
 
 
 def _resident_bytes(pid: int) -> int:
@@ -97,7 +103,7 @@ class FreshRunner:
 
     def _run(self, launcher: Launcher, watch_input: bool) -> FreshRun:
         source = launcher.input_path if launcher.invocation.reads_stdin else Path(os.devnull)
-        with source.open("rb") as stdin, (self.space / "output").open("w+b") as output:
+        with source.open("rb") as stdin, _file_in_memory() as output:
             reading = _InputWatch(launcher.input_path) if watch_input else None
             with closing(launcher.start(stdin, output)) as process:
                 has_ended, was_stopped = self._wait(process, launcher.mode)
