@@ -146,7 +146,7 @@ def test_a_run_that_waits_for_a_core_is_no_hang(work, tmp_path):
     work.static([work.line("p.c", "// work")])
     options = {"out": tmp_path, "time_limit_ms": 300}
     with loaded(work.path / "leofuzz-build", **options) as campaign:
-        assert campaign.events.search.engine.run_once(b"W", 2**62).exit_kind is ExitKind.RAN_WELL
+        assert campaign.handler.search.engine.run_once(b"W", 2**62).exit_kind is ExitKind.RAN_WELL
         run = campaign.health.reproducer.run(TestCase(b"W"), Oracle.HANG)
     assert (run.status, run.was_stopped) == (0, False)
 

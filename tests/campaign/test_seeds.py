@@ -135,7 +135,7 @@ def test_seeds_are_not_held_in_memory(picky, tmp_path):
     tracemalloc.start()
     try:
         with loaded(Path(picky.path, "leofuzz-build"), **options) as campaign:
-            assert campaign.events.search.engine.execs >= 60
+            assert campaign.handler.search.engine.execs >= 60
             assert tracemalloc.get_traced_memory()[1] < 50_000_000
     finally:
         tracemalloc.stop()
