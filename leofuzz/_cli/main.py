@@ -19,8 +19,6 @@ from leofuzz._cli.terminal import say
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._files import is_full
 from leofuzz._options import Options
-from leofuzz._output.current_status import current_status
-from leofuzz._output.folder import JOB_BUILD_FOLDER, RECORD_NAME
 from leofuzz._records import to_json
 from leofuzz._static.plan import Form
 from leofuzz._threads import load_numpy_without_threads
@@ -113,6 +111,9 @@ def fuzz(build: Path, **given: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="For scripts.")
 def status(out: Path, as_json: bool) -> None:
     """Show each target's state and the findings, of a running campaign too."""
+    load_numpy_without_threads()
+    from leofuzz._output.current_status import current_status
+
     current = current_status(out)
     say(to_json(current, indent=1).rstrip() if as_json else tables.status_text(current, out))
 
@@ -145,6 +146,8 @@ def replay(out: str | None, choice: str | None) -> None:
 
 def _is_output_folder(text: str) -> bool:
     """Also that of a job which was stopped while it built."""
+    from leofuzz._output.folder import JOB_BUILD_FOLDER, RECORD_NAME
+
     return any(os.path.lexists(Path(text, name)) for name in (RECORD_NAME, JOB_BUILD_FOLDER))
 
 
