@@ -1,5 +1,6 @@
 """`leofuzz replay`: runs a campaign's inputs again, each in a fresh process."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,13 +17,13 @@ from leofuzz._output.folder import (
     read_campaign,
 )
 from leofuzz._output.status import Status
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRun, FreshRunner
 from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
 from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
 from leofuzz._triage.crash import Crash, LookUp, read_crash
+from leofuzz._triage.damage import damage_of
 from leofuzz._triage.findings import read_findings
 from leofuzz._triage.oracles import ORACLES, Oracle, OracleSpec
 from leofuzz._triage.symbolizer import Symbolizer
@@ -33,6 +34,7 @@ class Replay:
     input: Path
     run: FreshRun
     crash: Crash | None
+    damage: str | None  # to its finding
 
 
 def _chosen(out: Path, status: Status, choice: str) -> Path:
@@ -74,20 +76,26 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
     record = read_campaign(out)
     status = record.status
     findings = {(out / finding.input).resolve(): finding for finding in read_findings(out)}
+    damages = {(out / f.input).resolve(): damage_of(out, f.id) for f in status.findings}
     paths = [_chosen(out, status, choice)] if choice else [out / f.input for f in status.findings]
     with (
         scratch_space() as space,
-        standing_in(record.invocation),
         closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
     ):
         program = _program(out, record, listener).absolute()
-        runner = FreshRunner(lambda _: program, record.invocation, space)
+        runner = FreshRunner(lambda _: program, record.invocation.as_found_now(listener), space)
         for path in paths:
+            damage = damages.get(path.resolve())
+            if damage and not (is_file(path) and os.access(path, os.R_OK)):
+                if choice:
+                    raise InputError(f"{path.parent} is damaged: {damage}. Resume the campaign.")
+                listener.warn(f"leaving out {path.parent}: {damage}.")
+                continue
             finding = findings.get(path.resolve())
             case = finding.test_case(out) if finding else TestCase(path.read_bytes())
             spec = ORACLES[finding.oracle if finding else Oracle.CRASH]
             run = runner.run(case, spec.mode(record.invocation))
-            yield Replay(path, run, _crash_in(run, spec, symbolizer.frames))
+            yield Replay(path, run, _crash_in(run, spec, symbolizer.frames), damage)
 
 
 def _crash_in(run: FreshRun, spec: OracleSpec, look_up: LookUp) -> Crash | None:

@@ -2,9 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,11 +12,14 @@ from leofuzz._campaign.campaign import Budget, Campaign
 from leofuzz._campaign.checkpoint import Checkpoint
 from leofuzz._campaign.config import CampaignConfig, check_options, read_config
 from leofuzz._campaign.event_handler import EventHandler
-from leofuzz._campaign.health import NoSurvivor, check_program, is_plainly_healthy
+from leofuzz._campaign.health import HealthCheck, NoSurvivor, is_plainly_healthy
+from leofuzz._campaign.input_filter import InputFilter
+from leofuzz._campaign.needed_secrets import needed_secrets
 from leofuzz._campaign.pending_builds import PendingBuilds
-from leofuzz._campaign.seeds import BUILT_IN
+from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
+from leofuzz._cores import describe_cores, usable_cores
 from leofuzz._engine.interrupts import catching_interrupts
 from leofuzz._errors import InputError, ToolError
 from leofuzz._files import reserving
@@ -30,12 +33,12 @@ from leofuzz._output.folder import MAIN_WORKER
 from leofuzz._output.status import DISK_FULL, Status
 from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
-from leofuzz._program.containment import standing_in
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
 from leofuzz._search.search import Search
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
+from leofuzz._triage.findings import input_of
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.reproducer import Reproducer
 from leofuzz._triage.script import reproduce_script
@@ -62,9 +65,9 @@ def fuzz(
     listener: Listener,
     show: Callable[[Status], None],
     gate: Gate | None = None,
-    first_seeds: Sequence[Path] = (),
+    seeds: GivenSeeds | None = None,
 ) -> Ending:
-    with open_campaign(build, options, listener, show, gate, first_seeds) as campaign:
+    with open_campaign(build, options, listener, show, gate, seeds) as campaign:
         started_s = campaign.handler.clock.started_s
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
@@ -84,28 +87,33 @@ def open_campaign(
     listener: Listener,
     show: Callable[[Status], None],
     gate: Gate | None = None,
-    first_seeds: Sequence[Path] = (),
+    seeds: GivenSeeds | None = None,
 ) -> Iterator[Campaign]:
     """The program is checked before OUT is made, so that a wrong command leaves no folder."""
     started_s, cores = time.monotonic(), os.sched_getaffinity(0)
     check_options(options)
+    if options.jobs > (usable := usable_cores()):
+        listener.warn(f"-j {options.jobs} is too many for {describe_cores()}. Use -j {usable}.")
     with ExitStack() as stack:
         enter = stack.enter_context
         is_new = _lock_folders(build, options.out, stack)
-        config = read_config(build, options, listener, first_seeds)
-        pending = _start_builds(config, stack)
+        config = read_config(build, options, listener, seeds)
+        _start_builds(config, stack)
+        worker = replace(config.worker, needed_secrets=needed_secrets(config))
+        pending = PendingBuilds(config := replace(config, worker=worker))
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
-        reproducer = _open_reproducer(config, pending, space, listener, stack)
-        _check_program(config, space, reproducer, gate)
+        reproducer = _open_reproducer(config, pending, space, stack)
+        health = HealthCheck(reproducer, config.toolchain)
+        _check_program(config, space, health, gate)
         if is_new:
             _make_out(options.out, stack)
         triage = _open_triage(config, pending, reproducer, gate)
         if gate:  # checking seeds that hang, and earlier findings, must leave it time to judge
             started_s = time.monotonic()
         is_disk_full, interrupts = enter(reserving(options.out)), enter(catching_interrupts())
-        start_workers = cache(partial(_start_workers, pending, pools, cores, listener, stack))
+        start_workers = cache(partial(_start_workers, pending, pools, cores, stack))
         if not config.is_job:
             start_workers()
         search = enter(
@@ -113,7 +121,9 @@ def open_campaign(
         )
 
         notes = HeldNotes(listener)
-        tracker = TargetTracker(search, config.opening.reaches, notes, crashes_settle=gate is None)
+        damaged = set(map(input_of, triage.damaged))
+        reaches = {t: r for t, r in config.opening.reaches.items() if r.input not in damaged}
+        tracker = TargetTracker(search, reaches, notes, crashes_settle=gate is None)
         triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
         handler = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
         checkpoint = Checkpoint(
@@ -123,10 +133,12 @@ def open_campaign(
         name = config.worker.plan.name
         listener.note(f"{verb} {name} in {options.out}. {_stopping_rule(options, gate)}")
         pending.start()
-        if options.jobs < len(cores):
+        if options.jobs < usable:
             config.builds.prepare_for_other_targets()
         yield Campaign(
+            config.known_crashes,
             config.seeds,
+            health,
             handler,
             checkpoint,
             interrupts,
@@ -167,15 +179,13 @@ def _lock_out(out: Path, stack: ExitStack) -> None:
     return stack.enter_context(locked(out, refusal=refusal))
 
 
-def _start_builds(config: CampaignConfig, stack: ExitStack) -> PendingBuilds:
+def _start_builds(config: CampaignConfig, stack: ExitStack) -> None:
     """The fuzzing executable is there already, unless it is out of date or the strategy's own."""
     builds = stack.enter_context(closing(config.builds))
-    pending = PendingBuilds(config)
     builds.start(builds.fuzzing)
     if not config.is_job:
-        pending.start()
+        PendingBuilds(config).start()
     builds.wait(builds.fuzzing)
-    return pending
 
 
 def _join_cluster(
@@ -191,48 +201,36 @@ def _join_cluster(
 
 
 def _start_workers(
-    pending: PendingBuilds,
-    pools: list[WorkerPool],
-    cores: set[int],
-    listener: Listener,
-    stack: ExitStack,
+    pending: PendingBuilds, pools: list[WorkerPool], cores: set[int], stack: ExitStack
 ) -> None:
     config = pending.worker_config()
     jobs = config.options.jobs
-    if jobs > len(cores):
-        listener.warn(f"-j {jobs} is more than the {len(cores)} cores that there are.")
     if others := range(MAIN_WORKER + 1, MAIN_WORKER + jobs):
         pools.append(stack.enter_context(closing(LocalPool(config, others, cores))))
 
 
 def _open_reproducer(
-    config: CampaignConfig,
-    pending: PendingBuilds,
-    space: Path,
-    listener: Listener,
-    stack: ExitStack,
+    config: CampaignConfig, pending: PendingBuilds, space: Path, stack: ExitStack
 ) -> Reproducer:
     worker = config.worker
-    for path in stack.enter_context(standing_in(worker.invocation)):
-        listener.note(f"Made the empty file {path}, so that the program may write it.")
     symbolizer = stack.enter_context(closing(Symbolizer(Path(config.opening.symbolizer))))
     runner = FreshRunner(pending.executable, worker.invocation, space / "fresh")
     return Reproducer(runner, symbolizer.frames, Attributor(worker.plan))
 
 
 def _check_program(
-    config: CampaignConfig, space: Path, reproducer: Reproducer, gate: Gate | None
+    config: CampaignConfig, space: Path, health: HealthCheck, gate: Gate | None
 ) -> None:
     """A patch may be why the program dies on every seed, and that is for its gate to say."""
     if not config.needs_check:
         return
-    seeds = config.seeds or BUILT_IN
+    seeds = config.seeds.or_built_in()
     if config.is_job and is_plainly_healthy(config.worker, space / "check", seeds):
         return
     try:
-        check_program(reproducer.runner, reproducer.look_up, reproducer.attributor, seeds)
+        health.check(seeds)
     except NoSurvivor:
-        if not (gate and gate.old_program_survives([seed.case for seed in seeds])):
+        if not (gate and gate.old_program_survives(seed.case for seed in seeds)):
             raise
 
 
@@ -265,6 +263,9 @@ def _event_handler(
         status_writer=StatusWriter(search, folders, clock),
         corpus_sync=CorpusSync(search.options, search.listener),
         clock=clock,
+        input_filter=InputFilter(
+            config.worker.executables.fuzz, config.worker.tokens, search.warn_once
+        ),
     )
 
 

@@ -6,7 +6,6 @@ import os
 import resource
 import select
 import signal
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -17,12 +16,14 @@ from leofuzz._build.executables import Variant
 from leofuzz._program.checks import without_checks
 from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._program.launcher import Launcher
+from leofuzz._program.run_clock import RunClock
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.scratch import emptied, once_there_is_room
 from leofuzz._program.supervisor import SupervisedProcess
 
 _libc = ctypes.CDLL(None)
 _IN_ACCESS, _IN_OPEN = 0x01, 0x20
+_MFD_CLOEXEC = 1
 _KEPT_BYTES = 256 << 10
 # Unoptimised code with the sanitizer's own allocator, against the fuzzing executable. A guess.
 _SLOWDOWN = 5
@@ -43,6 +44,11 @@ class FreshRun:
 def _end_of(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _KEPT_BYTES))
     return os.fsdecode(file.read(_KEPT_BYTES))  # a report holds paths
+
+
+def _file_in_memory() -> IO[bytes]:
+    """On no file system, so that a flood of output leaves room for the report."""
+    return os.fdopen(_libc.memfd_create(b"output", _MFD_CLOEXEC), "w+b")
 
 
 def _resident_bytes(pid: int) -> int:
@@ -97,7 +103,7 @@ class FreshRunner:
 
     def _run(self, launcher: Launcher, watch_input: bool) -> FreshRun:
         source = launcher.input_path if launcher.invocation.reads_stdin else Path(os.devnull)
-        with source.open("rb") as stdin, (self.space / "output").open("w+b") as output:
+        with source.open("rb") as stdin, _file_in_memory() as output:
             reading = _InputWatch(launcher.input_path) if watch_input else None
             with closing(launcher.start(stdin, output)) as process:
                 has_ended, was_stopped = self._wait(process, launcher.mode)
@@ -120,16 +126,17 @@ class FreshRunner:
 
     def _wait(self, process: SupervisedProcess, mode: RunMode) -> tuple[bool, bool]:
         """Whether the program ended by itself, and whether it was stopped as a hang."""
-        stop_s = time.monotonic() + self.invocation.hang_s if mode.aborts_hang else math.inf
+        stop_s = self.invocation.hang_s if mode.aborts_hang else math.inf
         was_stopped = False
-        deadline_s = time.monotonic() + _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
+        deadline_s = _START_S + _SLOWDOWN * self.invocation.time_limit_ms / 1000
         # The fuzzing executable's limit, and room for the sanitizer's quarantine and shadow. The
         # sanitizer's own watch is a thread, which keeps a program alive after pthread_exit.
         most_bytes = (3 * self.invocation.memory_limit_mb + 512) << 20
+        clock = RunClock(process.pid, _WATCH_INTERVAL_S)
         while not process.wait(_WATCH_INTERVAL_S):
-            if time.monotonic() > deadline_s or _resident_bytes(process.pid) > most_bytes:
+            if (used_s := clock.read_s()) > deadline_s or _resident_bytes(process.pid) > most_bytes:
                 return False, was_stopped
-            if time.monotonic() > stop_s and not was_stopped:
+            if used_s > stop_s and not was_stopped:
                 was_stopped = True
                 process.send_signal(signal.SIGABRT)
         return True, was_stopped
