@@ -77,9 +77,8 @@ static long make_at(struct lf_place *place) {
 
 static long make(struct call *call) {
   struct lf_place place;
-  long result = find(call, &place);
-  if (result < 0 || (result = make_at(&place)) < 0)
-    return result;
+  LF_TRY(find(call, &place));
+  LF_TRY(make_at(&place));
   return lf_mark(&place, LF_STORED, pass_on_with(call, place.actual));
 }
 
@@ -100,8 +99,9 @@ static long open_place(struct call *call, struct lf_place *place, int flags) {
 
 __attribute__((noinline)) static long open_to_write(struct call *call, int flags) {
   struct lf_place place;
-  long result = find(call, &place);
-  if (result == 0 && (result = open_place(call, &place, flags)) == -EACCES && !*lf_table->refused)
+  LF_TRY(find(call, &place));
+  const long result = open_place(call, &place, flags);
+  if (result == -EACCES && !*lf_table->refused)
     lf_move(lf_table->refused, place.seen, lf_min(lf_length(place.seen), LF_NOTED_PATH_BYTES - 1));
   return result;
 }
@@ -125,18 +125,16 @@ static long change_open_file(struct call *call) {
   struct stat status;
   status.st_nlink = 1;
   const int file = (int)call->arguments[0];
-  long result = lf_path_of(file, place.seen);
-  if (result < 0)
-    return result;
+  LF_TRY(lf_path_of(file, place.seen));
   LF_CALL(SYS_fstat, file, &status);
   if (place.seen[0] != '/' || !status.st_nlink || lf_is_written_through(place.seen))
     return pass_on(call);
   if (lf_place_locate(&place) < 0 || !S_ISREG(place.mode))
     return 0;
-  if ((result = lf_ready_to_change(&place, true)) < 0 ||
-      (call->arguments[0] = result = LF_CALL(SYS_open, place.actual, O_RDONLY | O_CLOEXEC)) < 0)
-    return result;
-  result = pass_on(call);
+  LF_TRY(lf_ready_to_change(&place, true));
+  call->arguments[0] = LF_CALL(SYS_open, place.actual, O_RDONLY | O_CLOEXEC);
+  LF_TRY(call->arguments[0]);
+  const long result = pass_on(call);
   LF_CALL(SYS_close, call->arguments[0]);
   return result;
 }
@@ -145,11 +143,10 @@ static long change(struct call *call) {
   if (call->rule->is_at && !has_path(call) && (!path_of(call) || call->flags & AT_EMPTY_PATH))
     return change_open_file(call);
   struct lf_place place;
-  long result = find_existing(call, &place);
-  if (result == 0 && keeps_attributes(&place))
+  LF_TRY(find_existing(call, &place));
+  if (keeps_attributes(&place))
     return call->number == SYS_truncate ? S_ISDIR(place.mode) ? -EISDIR : -EINVAL : 0;
-  if (result < 0 || (result = lf_ready_to_change(&place, true)) < 0)
-    return result;
+  LF_TRY(lf_ready_to_change(&place, true));
   if (call->number != LF_SYS_FCHMODAT2)
     return pass_on_with(call, place.actual);
   // Kernels before 6.6 lack it.
@@ -165,22 +162,20 @@ static long remove_path(struct call *call) {
 
 static long rename_path(struct call *call) {
   struct lf_place from, to;
-  long result = find(call, &from);
-  if (result < 0 || (result = find_at(call, second_path(call), false, &to)) < 0)
-    return result;
+  LF_TRY(find(call, &from));
+  LF_TRY(find_at(call, second_path(call), false, &to));
   return lf_rename(&from, &to, call->number == SYS_renameat2 ? call->arguments[4] : 0);
 }
 
 static long link_path(struct call *call) {
   struct lf_place from, to;
-  long result = find_at(call, call->rule->path, call->flags & AT_SYMLINK_FOLLOW, &from);
-  if (result < 0 || (result = find_at(call, second_path(call), false, &to)) < 0)
-    return result;
+  LF_TRY(find_at(call, call->rule->path, call->flags & AT_SYMLINK_FOLLOW, &from));
+  LF_TRY(find_at(call, second_path(call), false, &to));
   if (S_ISDIR(from.mode))
     return -EPERM;
-  if ((result = lf_ready_to_change(&from, true)) < 0 || (result = make_at(&to)) < 0)
-    return result;
-  result = LF_CALL(SYS_linkat, AT_FDCWD, from.actual, AT_FDCWD, to.actual, call->flags);
+  LF_TRY(lf_ready_to_change(&from, true));
+  LF_TRY(make_at(&to));
+  const long result = LF_CALL(SYS_linkat, AT_FDCWD, from.actual, AT_FDCWD, to.actual, call->flags);
   return lf_mark(&to, LF_STORED, result);
 }
 
@@ -203,9 +198,7 @@ static long read_link(struct call *call) {
 
 static long get_working_folder(struct call *call) {
   char path[PATH_MAX];
-  const long result = lf_path_of(AT_FDCWD, path);
-  if (result < 0)
-    return result;
+  LF_TRY(lf_path_of(AT_FDCWD, path));
   lf_table_to_seen(path);
   char *given = (char *)call->arguments[0];
   return lf_length(path) < (size_t)call->arguments[1] ? lf_put(given, path) - given + 1 : -ERANGE;
@@ -218,9 +211,7 @@ static long list(struct call *call) {
 static long execute(struct call *call) {
   struct lf_place place;
   if (!sees_no_change(call)) {
-    const long result = find_existing(call, &place);
-    if (result < 0)
-      return result;
+    LF_TRY(find_existing(call, &place));
     if (place.layer == LF_PRIVATE) // or else a script is to see its path as it was given
       call->arguments[call->rule->path] = (long)place.actual;
   }
@@ -238,9 +229,11 @@ static long use_address(struct call *call) {
   *lf_move(path, given->sun_path, size - start) = '\0';
   const bool binds = call->number == SYS_bind;
   struct lf_place place;
-  long result = lf_place_find(&place, AT_FDCWD, path, !binds);
-  if (result < 0 || (result = binds ? make_at(&place) : place.mode ? 0 : -ENOENT) < 0)
-    return result == -EEXIST ? -EADDRINUSE : result;
+  LF_TRY(lf_place_find(&place, AT_FDCWD, path, !binds));
+  if (binds == (place.mode != 0))
+    return binds ? -EADDRINUSE : -ENOENT;
+  if (binds)
+    LF_TRY(lf_ready_to_make(&place));
   if (place.layer != LF_PRIVATE)
     return pass_on(call);
   struct sockaddr_un actual;
@@ -248,7 +241,7 @@ static long use_address(struct call *call) {
   if (lf_length(place.actual) >= sizeof actual.sun_path)
     return -ENAMETOOLONG;
   lf_put(actual.sun_path, place.actual);
-  result = LF_CALL(call->number, call->arguments[0], &actual, sizeof actual);
+  const long result = LF_CALL(call->number, call->arguments[0], &actual, sizeof actual);
   return lf_mark(&place, LF_STORED, result);
 }
 

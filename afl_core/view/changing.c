@@ -75,7 +75,12 @@ static long copy_entry(struct lf_place *entry, void *folder) {
   return result;
 }
 
-// Of a folder, with all that the program sees in it.
+// With all that the program sees in it.
+static long copy_folder(struct lf_place *from, char *to) {
+  const long result = LF_CALL(SYS_mkdir, to, 0700);
+  return result == 0 || result == -EEXIST ? lf_for_each(from, copy_entry, to) : result;
+}
+
 static long copy(struct lf_place *from, char *to, bool keeps_content) {
   struct stat status = {0};
   long result = LF_CALL(SYS_lstat, from->actual, &status);
@@ -87,8 +92,8 @@ static long copy(struct lf_place *from, char *to, bool keeps_content) {
     result = copy_file(from->actual, to, status.st_mode, keeps_content);
   else if (!S_ISDIR(status.st_mode))
     result = LF_CALL(SYS_mknod, to, status.st_mode, status.st_rdev);
-  else if ((result = LF_CALL(SYS_mkdir, to, 0700)) == 0 || result == -EEXIST)
-    result = lf_for_each(from, copy_entry, to);
+  else
+    result = copy_folder(from, to);
   LF_CALL(SYS_chmod, to, status.st_mode);
   if (keeps_content)
     LF_CALL(SYS_utimensat, AT_FDCWD, to, ((struct timespec[]){status.st_atim, status.st_mtim}));
@@ -161,14 +166,15 @@ long lf_rename(struct lf_place *from, struct lf_place *to, unsigned flags) {
   long result = check_rename(from, to, flags);
   if (result != 0)
     return result < 0 ? result : 0;
-  if ((result = lf_ready_to_change(from, true)) < 0 ||
-      (result = exchanges ? lf_ready_to_change(to, true) : lf_ready_to_make(to)) < 0)
-    return result;
+  LF_TRY(lf_ready_to_change(from, true));
+  LF_TRY(exchanges ? lf_ready_to_change(to, true) : lf_ready_to_make(to));
   result = LF_CALL(SYS_renameat2, AT_FDCWD, from->actual, AT_FDCWD, to->actual, flags);
   if (exchanges)
     return result;
   // The store may be on another file system than a folder that is really written.
-  if (result == -EXDEV && (result = copy(from, to->actual, true)) == 0)
+  if (result == -EXDEV) {
+    LF_TRY(copy(from, to->actual, true));
     result = remove_tree(from, NULL);
+  }
   return lf_mark(to, LF_STORED, lf_mark(from, LF_DELETED, result));
 }

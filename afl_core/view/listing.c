@@ -32,6 +32,7 @@ static long list_real(int folder, char *path, char *entries, size_t room) {
   while (!kept && (size = LF_CALL(SYS_getdents64, folder, entries, room)) > 0)
     for (long at = 0; at < size;) {
       const struct lf_entry *entry = (const struct lf_entry *)(entries + at);
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the kernel wrote it
       at += entry->size;
       if (!is_left_out(path, end, entry->name, &listings[folder % MOST_LISTINGS]))
         kept = lf_move(entries + kept, (const char *)entry, entry->size) - entries;
@@ -105,6 +106,7 @@ long lf_for_each(struct lf_place *folder, long (*visit)(struct lf_place *, void 
   while (result == 0 && (size = lf_list((int)file, entries, sizeof entries)) > 0)
     for (long at = 0; result == 0 && at < size;) {
       const struct lf_entry *entry = (const struct lf_entry *)(entries + at);
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the kernel wrote it
       at += entry->size;
       result = visit_entry(folder, entry->name, visit, context);
     }

@@ -17,7 +17,8 @@ long lf_path_of(int file, char *path) {
     *--start = (char)('0' + rest % 10);
   start -= sizeof folder - 1;
   lf_move(start, folder, sizeof folder - 1);
-  if ((length = LF_CALL(SYS_readlink, start, path, PATH_MAX - 1)) < 0)
+  length = LF_CALL(SYS_readlink, start, path, PATH_MAX - 1);
+  if (length < 0)
     return length == -ENOENT ? -EBADF : length;
   path[length] = '\0';
   return 0;
@@ -167,9 +168,10 @@ long lf_place_find(struct lf_place *place, int folder, const char *path, bool fo
     if (place->ends_in_dots) {
       if (length == 2)
         go_up(&walk);
-    } else if ((result = go_down(&walk, name, length)) < 0) {
-      break;
-    } else if (S_ISLNK(place->mode) && (follows || *walk.rest)) {
+      continue;
+    }
+    LF_TRY(go_down(&walk, name, length));
+    if (S_ISLNK(place->mode) && (follows || *walk.rest)) {
       result = ++links > MOST_LINKS ? -ELOOP : follow(&walk);
     } else if (!place->mode && *past_slashes(walk.rest)) {
       result = -ENOENT;

@@ -34,6 +34,14 @@ enum {
   LF_SYS_FCHMODAT2 = 452
 };
 
+// Passes a failure on to the caller.
+#define LF_TRY(step)                                                                               \
+  do {                                                                                             \
+    const long failure = (step);                                                                   \
+    if (failure < 0)                                                                               \
+      return failure;                                                                              \
+  } while (0)
+
 // With a sixth argument of the caller's, unlike LF_CALL.
 static inline long lf_system_call(long number, long a, long b, long c, long d, long e, long f) {
   register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;

@@ -12,8 +12,8 @@
 #include "changes.h"
 #include "state.h"
 
+enum { FD_SCRATCH = LF_FD_SCRATCH };
 enum {
-  FD_SCRATCH = LF_FD_SCRATCH,
   FD_WORKING = LF_FD_RUNTIME,
   FD_STORE,
   FD_NULL,
@@ -81,6 +81,7 @@ static bool clean(int folder, unsigned depth) {
     for (long offset = 0; offset < size;) {
       const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
       const char *name = entry->d_name;
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the kernel wrote it
       offset += entry->d_reclen;
       if (name[0] == '.' && (!name[1] || (name[1] == '.' && !name[2])))
         continue;
