@@ -31,6 +31,8 @@ struct lf_change {
 // The program can write all over this.
 struct lf_changes {
   char refused[LF_NOTED_PATH_BYTES]; // the first path that it was not allowed to write
+  // The input's inode, while the scratch folder is known to be as the runtime left it. Else 0.
+  uint64_t untouched_input;
   _Atomic uint32_t count, used_bytes;
   struct lf_change changes[LF_MOST_CHANGES];
   char paths[LF_CHANGED_PATHS_BYTES];

@@ -127,6 +127,7 @@ static long change_open_file(struct call *call) {
   const int file = (int)call->arguments[0];
   LF_TRY(lf_path_of(file, place.seen));
   LF_CALL(SYS_fstat, file, &status);
+  lf_table->untouched_input = 0;
   if (place.seen[0] != '/' || !status.st_nlink || lf_is_written_through(place.seen))
     return pass_on(call);
   if (lf_place_locate(&place) < 0 || !S_ISREG(place.mode))
@@ -215,6 +216,7 @@ static long execute(struct call *call) {
     if (place.layer == LF_PRIVATE) // or else a script is to see its path as it was given
       call->arguments[call->rule->path] = (long)place.actual;
   }
+  lf_table->untouched_input = 0; // a static program has no view
   return lf_execute(call->number, call->arguments, call->rule->path + 2);
 }
 

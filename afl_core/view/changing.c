@@ -15,6 +15,11 @@ static bool needs_change(const struct lf_place *place) {
   return place->layer == LF_REAL || place->change != LF_NO_CHANGE;
 }
 
+static void note_write(const struct lf_place *place) {
+  if (place->layer == LF_THROUGH)
+    lf_table->untouched_input = 0;
+}
+
 static long take_change(struct lf_place *place) {
   const int number = is_of_kernel(place) ? -EACCES : lf_table_add(place->seen);
   place->change = number < 0 ? LF_NO_CHANGE : number;
@@ -28,6 +33,7 @@ long lf_mark(struct lf_place *place, enum lf_change_kind kind, long result) {
 }
 
 long lf_ready_to_make(struct lf_place *place) {
+  note_write(place);
   if (!needs_change(place))
     return 0;
   const long result = take_change(place);
@@ -101,6 +107,7 @@ static long copy(struct lf_place *from, char *to, bool keeps_content) {
 }
 
 long lf_ready_to_change(struct lf_place *place, bool keeps_content) {
+  note_write(place);
   if (!place->mode)
     return -ENOENT;
   if (place->layer != LF_REAL)
@@ -133,6 +140,7 @@ static bool is_in_use(const struct lf_place *place) {
 }
 
 long lf_remove(struct lf_place *place, int flags) {
+  note_write(place);
   if (!place->mode)
     return -ENOENT;
   if (is_in_use(place))

@@ -42,6 +42,7 @@ static bool create_input(void) {
       fstat(FD_INPUT_WRITER, &status) != 0)
     return false;
   input_inode = status.st_ino;
+  table->untouched_input = 0;
   const char *source = orders->input_is_stdin ? orders->input_name : "/dev/null";
   return move_to(openat(FD_SCRATCH, source, O_RDONLY), FD_STDIN);
 }
@@ -52,6 +53,7 @@ static void hoist(int folder, const char *name, ino_t inode) {
   for (size_t digit = 0; digit < sizeof unique - 1; digit++, inode /= 16)
     unique[digit] = (char)('a' + inode % 16);
   LF_CALL(SYS_renameat, folder, name, FD_SCRATCH, unique);
+  table->untouched_input = 0;
 }
 
 static bool clean(int folder, unsigned depth);
@@ -112,14 +114,22 @@ static void undo_changes(void) {
   has_removed_something = true;
 }
 
+// Says whether the input is still there.
 static bool clean_scratch(void) {
-  LF_CALL(SYS_fchmod, FD_SCRATCH, 0700);
   if (table->count)
     undo_changes();
   if (table->refused[0])
     lf_raw_copy(lf_channel->replies.refused_path, table->refused,
                 lf_min(LF_NAME_BYTES, LF_NOTED_PATH_BYTES));
-  return clean(FD_SCRATCH, 0);
+  if (table->untouched_input == input_inode)
+    return true;
+  LF_CALL(SYS_fchmod, FD_SCRATCH, 0700);
+  LF_CALL(SYS_fchmod, FD_INPUT_WRITER, 0600);
+  table->untouched_input = input_inode;
+  const bool has_input = clean(FD_SCRATCH, 0);
+  if (!has_input)
+    table->untouched_input = 0;
+  return has_input;
 }
 
 static bool map_table(void) {
@@ -146,8 +156,7 @@ void lf_files_init(void) {
 
 static bool write_input(const uint8_t *input, size_t length) {
   errno = ENOSPC; // which a short write does not say
-  return LF_CALL(SYS_fchmod, FD_INPUT_WRITER, 0600) == 0 &&
-         syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
+  return syscall(SYS_pwrite64, FD_INPUT_WRITER, input, length, 0) == (long)length &&
          ftruncate(FD_INPUT_WRITER, (off_t)length) == 0;
 }
 
@@ -155,7 +164,10 @@ static bool lay_out(const uint8_t *input, size_t length) {
   return (clean_scratch() || create_input()) && (!input || write_input(input, length));
 }
 
-void lf_files_clean(void) { clean_scratch(); }
+void lf_files_clean(void) {
+  table->untouched_input = 0; // a system call in assembly would not have said so
+  clean_scratch();
+}
 
 bool lf_files_prepare(const uint8_t *input, size_t length) {
   for (unsigned waits = 0; !lay_out(input, length); waits++) {
