@@ -23,7 +23,8 @@ target_compile_options(supervisor PRIVATE -Wall -Wextra)
 install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
 install(TARGETS supervisor RUNTIME DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
-install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
+install(DIRECTORY llvm_pass afl_core/interceptors
+                  afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
                   afl_core/temporary
         DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

@@ -41,7 +41,7 @@ lint_engine() {
 }
 
 lint_runtime() {
-  local variant sources=(afl_core/runtime/**/*.c)
+  local variant sources=(afl_core/{runtime,interceptors}/**/*.c)
   for variant in LF_SANITIZER={1,0}; do
     local flags=("${C_FLAGS[@]}" -fno-builtin "-D$variant")
     check "runtime, $variant, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"

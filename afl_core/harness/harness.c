@@ -1,7 +1,7 @@
 // The `main` of a libFuzzer harness, linked into every executable that is built from one.
 //
 // It tests the file that its last argument names, or else standard input. The fuzzing runtime skips
-// `main`, and calls the two functions in harness.h itself.
+// `main`, and calls the functions in harness.h itself.
 //
 // With LEOFUZZ_REPORT_EXIT set, a call of `exit` during the test is a fault, as it is for
 // libFuzzer.
@@ -21,6 +21,7 @@ void __sanitizer_print_stack_trace(void) __attribute__((weak));
 void __sanitizer_report_error_summary(const char *summary) __attribute__((weak));
 
 static pid_t testing_process; // or 0
+static bool is_testing;
 
 // For the link alone: only the fuzzing runtime calls custom mutators, and it has a real one.
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity) {
@@ -46,7 +47,10 @@ static uint8_t *allocate(size_t size) {
   return block;
 }
 
+bool leofuzz_harness_is_testing(void) { return is_testing; }
+
 int leofuzz_harness_test(const uint8_t *input, size_t size) {
+  is_testing = true;
   uint8_t *copy = memcpy(allocate(size), input, size);
   const int status = LLVMFuzzerTestOneInput(copy, size);
   free(copy);

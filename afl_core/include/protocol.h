@@ -74,6 +74,7 @@ struct lf_orders {
 struct lf_replies {
   uint32_t edge_count, probe_count;
   bool has_mutator, has_crossover; // of a harness
+  bool handles_faults;             // some run has set a handler for one
 
   bool busy; // with a batch
   uint32_t next;

@@ -28,7 +28,7 @@ from leofuzz._toolchain.store import open_store
 
 FOLDER = "bin"
 _SANITISE = "-fsanitize=address"
-_RUNTIME_SOURCES = ("runtime", "mutation")
+_RUNTIME_SOURCES = ("runtime", "mutation", "interceptors")
 
 # Unrolled and vectorised loops multiply the edges, and the sanitizer's checks keep them slow.
 _OPTIMISE = ("-O2", "-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize")
@@ -82,17 +82,25 @@ TRACING = Variant(
 )
 
 
+def _interceptor_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
+    """They displace the sanitizer's weak functions, and yield to the program's, which come first."""
+    interceptors = cache.compiled(toolchain, "interceptors", f"-DLF_SANITIZER={int(sanitizer)}")
+    return [*interceptors.link_flags, "-Wl,--allow-multiple-definition"]
+
+
 CONFIRMING = Variant(
     "confirm",
     "Compiling the program for confirming crashes",
     ("-O0", _SANITISE),
-    lambda _: [_SANITISE],
+    lambda toolchain: [_SANITISE, *_interceptor_flags(toolchain, sanitizer=True)],
+    ("interceptors",),
 )
 
 
 def _runtime_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
     flags = cache.runtime(toolchain, sanitizer=sanitizer).link_flags
     flags += cache.compiled(toolchain, "mutation").link_flags
+    flags += _interceptor_flags(toolchain, sanitizer=sanitizer)
     if sanitizer and (library := toolchain.sanitizer_library):
         flags += [_SANITISE, "-shared-libasan", "-Xlinker", f"-rpath={library.parent}"]
     return flags
@@ -178,7 +186,7 @@ class Builder:
         return [compiler.compile(self._bitcode, self.plan.name, variant.job, variant.orders)]
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
-        flags = [*variant.link_flags(self.toolchain), *objects]
+        flags = [*objects, *variant.link_flags(self.toolchain)]
         flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags

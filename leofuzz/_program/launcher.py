@@ -8,7 +8,7 @@ from typing import IO
 from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
-from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.sanitizers import INPUT_VARIABLE, sanitizer_variables
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
 
 
@@ -35,7 +35,12 @@ class Launcher:
         # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
         inherited = {key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"}
         own = sanitizer_variables(self.invocation, self.mode)
-        return {**inherited, **own, "TMPDIR": str(self.folder)}
+        return {
+            **inherited,
+            **own,
+            "TMPDIR": str(self.folder),
+            INPUT_VARIABLE: str(self.input_path),
+        }
 
     @property
     def restrictions(self) -> Restrictions:

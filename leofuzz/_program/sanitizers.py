@@ -6,6 +6,9 @@ import re
 from leofuzz._listener import Listener
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.run_mode import RunMode
+from leofuzz._targets.faults import HANG
+
+INPUT_VARIABLE = "LEOFUZZ_INPUT"  # see afl_core/include/fault_handlers.h
 
 # For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
 _UBSAN_OPTIONS = "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
@@ -50,6 +53,25 @@ _FREE = (
     # No bearing on what is found.
     *("malloc_context_size", "symbolize", "verify_asan_link_order"),
 )
+
+_SIGNAL_OPTIONS = {
+    "ABRT": "handle_abort",
+    "BUS": "handle_sigbus",
+    "FPE": "handle_sigfpe",
+    "ILL": "handle_sigill",
+    "SEGV": "handle_segv",
+    "TRAP": "handle_sigtrap",
+    "stack-overflow": "handle_segv",
+    HANG: "handle_abort",
+}
+
+
+def past_own_handler(mode: RunMode, kind: str) -> RunMode:
+    """For the user's own build, in which the program's handler would hide a crash of this kind.
+
+    Its other handlers stay, since it may need them to get that far.
+    """
+    return mode.with_asan_options(**{_SIGNAL_OPTIONS[kind]: "2"} if kind in _SIGNAL_OPTIONS else {})
 
 
 def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import shlex
 
 from leofuzz._program.invocation import INPUT_MARK, Invocation
-from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.sanitizers import past_own_handler, sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY
 from leofuzz._triage.oracles import ORACLES, Oracle
 
@@ -36,6 +36,7 @@ cp -- "$here/input" "$input" && chmod u+w -- "$input" && cd -- "$work" || exit 2
 
 # The options that the crash was confirmed with. Others could hide it.
 unset LSAN_OPTIONS
+export LEOFUZZ_INPUT="$input"
 {variables}if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
   ASAN_SYMBOLIZER_PATH={symbolizer}
   export ASAN_SYMBOLIZER_PATH
@@ -50,11 +51,11 @@ def _word(argument: str) -> str:
 
 
 def reproduce_script(
-    program_name: str, symbolizer: str, invocation: Invocation, oracle: Oracle
+    program_name: str, symbolizer: str, invocation: Invocation, oracle: Oracle, kind: str
 ) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
     mode = ORACLES[oracle].mode(invocation).with_asan_options(symbolize="1")
-    variables = sanitizer_variables(invocation, mode).items()
+    variables = sanitizer_variables(invocation, past_own_handler(mode, kind)).items()
     return _TEMPLATE.format(
         program=program_name,
         input_name=shlex.quote(invocation.input_name),

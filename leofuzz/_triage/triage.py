@@ -39,7 +39,7 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Invocation, Oracle], str],
+        script: Callable[[Invocation, Oracle, str], str],
         bitcode_digest: str,
         gate: Gate | None = None,
     ) -> None:
@@ -148,7 +148,7 @@ class Triage:
             oracle=candidate.oracle,
             arguments=invocation.arguments,
         )
-        script = self._script(invocation, candidate.oracle)
+        script = self._script(invocation, candidate.oracle, crash.kind)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
         self._register(finding)
         return finding

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 #include <unwind.h>
 
+#include "fault_handlers.h"
 #include "run.h"
 
 enum {
@@ -103,19 +104,21 @@ static void on_signal(int number, siginfo_t *info, void *context) {
                           fault < stack + STACK_FAULT_MARGIN);
 }
 
-int __real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 int __real_sigaltstack(const stack_t *stack, stack_t *old);
 
+void lf_faults_on_own_handler(void) {
+  if (lf_channel)
+    lf_channel->replies.handles_faults = true;
+}
+
 void lf_crash_init(void) {
-  static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
+  static const int signals[] = {LF_FAULT_SIGNALS};
   const stack_t stack = {.ss_sp = lf_raw_map(NULL, SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE, 0),
                          .ss_size = SIGNAL_STACK_BYTES};
   if (__real_sigaltstack(&stack, NULL) != 0)
     lf_raw_fail("set up a signal stack");
-  const struct sigaction action = {.sa_sigaction = on_signal,
-                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
   for (size_t index = 0; index < LF_COUNT(signals); index++) {
     sigaddset(&lf_crash_signals, signals[index]);
-    __real_sigaction(signals[index], &action, NULL);
+    lf_faults_report_to(signals[index], on_signal);
   }
 }

@@ -2,6 +2,7 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
+#include "fault_handlers.h"
 #include "run.h"
 
 int64_t leofuzz_fuel = INT64_MAX;
@@ -62,6 +63,7 @@ void leofuzz_dead_end(void) {
 }
 
 _Noreturn void __wrap__exit(int status) {
+  lf_faults_note_exit();
   if (!lf_run_is_in_worker())
     lf_raw_exit(status);
   lf_run_end(LF_EXITED, 0, __builtin_frame_address(0));

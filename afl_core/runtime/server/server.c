@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fault_handlers.h"
 #include "harness.h"
 #include "novelty.h"
 #include "server.h"
@@ -92,6 +93,8 @@ _Noreturn static void work(void) {
     const uint8_t *input = orders->bytes + orders->inputs[index].offset;
     if (!lf_files_prepare(leofuzz_harness_test ? NULL : input, orders->inputs[index].length))
       lf_raw_fail("write the input into the scratch folder");
+    if (!used || replies->handles_faults)
+      lf_faults_mark_input_unread();
     atomic_store(&replies->started_ns, lf_now_ns());
     lf_run(input, orders->inputs[index].length);
     while (atomic_exchange(&replies->started_ns, 0) == 0)
@@ -212,6 +215,7 @@ int __wrap_main(int argc, char **argv) {
     lf_custom_mutation_announce();
   lf_files_init();
   lf_crash_init();
+  lf_malloc_init();
   lf_fake_stack_init();
   lf_arguments_init(argc, argv);
   lf_run_init();

@@ -5,20 +5,39 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../base/shadow.h"
 #include "state.h"
 
 // A few of the sanitizer's interceptors, such as realpath's, allocate from its own heap.
 int __sanitizer_get_ownership(const void *block) __attribute__((weak));
 size_t __sanitizer_get_allocated_size(const void *block) __attribute__((weak));
+void *__interceptor_malloc(size_t size) __attribute__((weak));
 void __interceptor_free(void *block) __attribute__((weak));
 
 static bool is_sanitizers(const void *block) {
   return LF_SANITIZER && __sanitizer_get_ownership(block);
 }
 
+static LF_KEPT bool guards_empty_blocks;
+
+// The sanitizer makes an empty block one byte long. Before LLVM 22, it lets that byte be used.
+void lf_malloc_init(void) {
+  if (!LF_SANITIZER)
+    return;
+  void *empty = __interceptor_malloc(0);
+  guards_empty_blocks = *lf_shadow_of(empty) < 0;
+  __interceptor_free(empty);
+}
+
+static void *take(size_t size, size_t alignment, enum lf_family family, bool zeroed) {
+  void *block = lf_heap_allocate(lf_max(size, 1), alignment, family, zeroed);
+  if (block && size == 0 && guards_empty_blocks)
+    lf_shadow_set(block, LF_GRANULE_BYTES, LF_SHADOW_RED_ZONE);
+  return block;
+}
+
 static void *allocate(size_t size, size_t alignment, bool zeroed) {
-  // The sanitizer makes malloc(0) one byte long, and so lets that byte be used.
-  void *block = lf_heap_allocate(lf_max(size, 1), alignment, LF_FROM_MALLOC, zeroed);
+  void *block = take(size, alignment, LF_FROM_MALLOC, zeroed);
   if (!block)
     errno = ENOMEM;
   return block;
@@ -123,17 +142,15 @@ static void *or_crash(void *block) {
 // NOLINTBEGIN(bugprone-macro-parentheses): these define functions
 #define OPERATORS(new_, delete_, family)                                                           \
   LF_REPLACEABLE void *_Z##new_##mSt11align_val_tRKSt9nothrow_t(size_t size, size_t alignment) {   \
-    return lf_heap_allocate(lf_max(size, 1), alignment, family, false);                            \
+    return take(size, alignment, family, false);                                                   \
   }                                                                                                \
   LF_REPLACEABLE void *_Z##new_##mRKSt9nothrow_t(size_t size) {                                    \
-    return lf_heap_allocate(lf_max(size, 1), 0, family, false);                                    \
+    return take(size, 0, family, false);                                                           \
   }                                                                                                \
   LF_REPLACEABLE void *_Z##new_##mSt11align_val_t(size_t size, size_t alignment) {                 \
-    return or_crash(lf_heap_allocate(lf_max(size, 1), alignment, family, false));                  \
+    return or_crash(take(size, alignment, family, false));                                         \
   }                                                                                                \
-  LF_REPLACEABLE void *_Z##new_##m(size_t size) {                                                  \
-    return or_crash(lf_heap_allocate(lf_max(size, 1), 0, family, false));                          \
-  }                                                                                                \
+  LF_REPLACEABLE void *_Z##new_##m(size_t size) { return or_crash(take(size, 0, family, false)); } \
   DELETE(_Z##delete_##Pv, family)                                                                  \
   DELETE(_Z##delete_##PvRKSt9nothrow_t, family)                                                    \
   DELETE(_Z##delete_##PvSt11align_val_t, family)                                                   \

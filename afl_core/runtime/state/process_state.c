@@ -14,13 +14,14 @@
 static LF_KEPT struct {
   struct sigaction handlers[NSIG];
   sigset_t blocked;
+  stack_t signal_stack;
   mode_t file_mask;
   uint32_t sse_control;
   uint16_t x87_control;
 } saved;
 
 static uint64_t touched_signals; // bit n - 1 for signal n
-static bool touched_timers, has_thread_keys;
+static bool touched_timers, touched_signal_stack, has_thread_keys;
 
 int __real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 int __real_setitimer(int which, const struct itimerval *value, struct itimerval *old);
@@ -30,13 +31,14 @@ void lf_process_state_save(void) {
   for (int number = 1; number < NSIG; number++)
     __real_sigaction(number, NULL, &saved.handlers[number]);
   sigprocmask(SIG_BLOCK, NULL, &saved.blocked);
+  syscall(SYS_sigaltstack, NULL, &saved.signal_stack);
   saved.file_mask = umask(0);
   umask(saved.file_mask);
   __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(saved.sse_control), "=m"(saved.x87_control));
 }
 
 bool lf_process_state_is_untouched(void) {
-  return !touched_signals && !touched_timers && !has_thread_keys;
+  return !touched_signals && !touched_timers && !touched_signal_stack && !has_thread_keys;
 }
 
 void lf_process_state_restore(void) {
@@ -47,6 +49,8 @@ void lf_process_state_restore(void) {
     const int number = __builtin_ctzll(left) + 1;
     __real_sigaction(number, &saved.handlers[number], NULL);
   }
+  if (touched_signal_stack)
+    syscall(SYS_sigaltstack, &saved.signal_stack, NULL);
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &saved.blocked, NULL, sizeof(uint64_t));
   umask(saved.file_mask);
   __asm__ volatile("fninit; ldmxcsr %0; fldcw %1"
@@ -85,6 +89,7 @@ NOTED(__sysv_signal, touch_signal(a))
 NOTED(sysv_signal, touch_signal(a))
 NOTED(bsd_signal, touch_signal(a))
 NOTED(sigset, touch_signal(a))
+NOTED(sigaltstack, touched_signal_stack |= a != 0)
 NOTED(alarm, touched_timers = true)
 NOTED(ualarm, touched_timers = true)
 NOTED(setitimer, touched_timers = true)
@@ -102,7 +107,6 @@ NOTED(setuid, lf_run_fail_reset(LF_RESET_FAILED_PROCESS))
 NOTED(setrlimit, lf_run_fail_reset(LF_RESET_FAILED_PROCESS))
 NOTED(setrlimit64, lf_run_fail_reset(LF_RESET_FAILED_PROCESS))
 NOTED(shmat, lf_run_fail_reset(LF_RESET_FAILED_PROCESS))
-NOTED(sigaltstack, fail_reset_unless(a == 0))
 NOTED(timer_create, lf_run_fail_reset(LF_RESET_FAILED_PROCESS))
 
 // A wrapper cannot return twice on one stack, and fork is a valid vfork.

@@ -26,6 +26,9 @@ void lf_heap_prepare_to_seal(void);  // until the seal, large blocks too lie whe
 uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the snapshot
 void lf_heap_reset(void);
 
+// malloc.c
+void lf_malloc_init(void);
+
 // mappings.c
 bool lf_mappings_are_none(void);
 void lf_mappings_reset(void);
