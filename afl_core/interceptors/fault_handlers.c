@@ -11,7 +11,6 @@
 #include "fault_handlers.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdlib.h>
@@ -23,7 +22,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "basics.h"
+#include "changes.h"
 #include "harness.h"
 
 #pragma clang section text = "leofuzz_text" // see runtime/base/base.h
@@ -69,19 +68,17 @@ __attribute__((constructor)) void lf_faults_mark_input_unread(void) {
   for (size_t at = 0; path && path[at] && at < sizeof input_path - 1; at++)
     input_path[at] = path[at];
   const struct timespec times[] = {{0}, {.tv_nsec = UTIME_NOW}};
-  const int earlier = errno;
-  syscall(SYS_utimensat, AT_FDCWD, input_path, times, 0);
-  errno = earlier;
+  LF_CALL(SYS_utimensat, AT_FDCWD, input_path, times);
 }
 
 static bool has_read_input(void) {
   if (leofuzz_harness_is_testing)
     return leofuzz_harness_is_testing();
-  struct stat input;
-  struct statfs mount;
+  struct stat input = {0};
+  struct statfs mount = {0};
   return input_path[0] &&
-         (syscall(SYS_stat, input_path, &input) != 0 || input.st_atime != 0 ||
-          syscall(SYS_statfs, input_path, &mount) != 0 || (mount.f_flags & ST_NOATIME));
+         (LF_CALL(SYS_stat, input_path, &input) != 0 || input.st_atime != 0 ||
+          LF_CALL(SYS_statfs, input_path, &mount) != 0 || (mount.f_flags & ST_NOATIME));
 }
 
 // ud2 or ud1, which compilers emit for a failed check.
@@ -172,7 +169,6 @@ static bool is_handled(int number, siginfo_t *info, ucontext_t *context) {
     return number != SIGABRT && handler == SIG_IGN && is_sent(info);
   }
   lf_faults_note_exit(); // a fault in a handler
-  const int earlier = errno;
   const bool is_early = !has_read_input();
   if ((!is_early && is_plain_bug(number, info, registers)) ||
       (!is_sent(info) && keeps_repeating(info, registers)))
@@ -180,7 +176,6 @@ static bool is_handled(int number, siginfo_t *info, ucontext_t *context) {
   watches_exit = watches_exit || atexit(lf_faults_note_exit) == 0;
   handling = (struct handling){.process = getpid(),
                                .may_jump = is_early || may_be_on_purpose(number, info)};
-  errno = earlier;
   if (__builtin_setjmp(handling.report_point))
     return false;
   call_handler(number, info, context);

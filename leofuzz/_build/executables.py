@@ -13,15 +13,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._build.compiling import Compiler
+from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
 from leofuzz._files import replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._build.compiling import Compiler
 from leofuzz._static.plan import OBJECT_FOLDER, Plan
-from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import open_store
@@ -83,7 +83,7 @@ TRACING = Variant(
 
 
 def _interceptor_flags(toolchain: Toolchain, *, sanitizer: bool) -> list[str | Path]:
-    """They displace the sanitizer's weak functions, and yield to the program's, which come first."""
+    """They displace the sanitizer's weak functions, but not the program's, which come first."""
     interceptors = cache.compiled(toolchain, "interceptors", f"-DLF_SANITIZER={int(sanitizer)}")
     return [*interceptors.link_flags, "-Wl,--allow-multiple-definition"]
 
@@ -92,8 +92,12 @@ CONFIRMING = Variant(
     "confirm",
     "Compiling the program for confirming crashes",
     ("-O0", _SANITISE),
-    lambda toolchain: [_SANITISE, *_interceptor_flags(toolchain, sanitizer=True)],
-    ("interceptors",),
+    lambda toolchain: [
+        _SANITISE,
+        *cache.compiled(toolchain, "leaks").link_flags,
+        *_interceptor_flags(toolchain, sanitizer=True),
+    ],
+    ("leaks", "interceptors"),
 )
 
 
@@ -139,7 +143,7 @@ class Builder:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
-            source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
+            source_digest("llvm_pass", "include", "harness", *variant.sources),
             (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -187,7 +191,6 @@ class Builder:
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
         flags = [*objects, *variant.link_flags(self.toolchain)]
-        flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
         flags += [

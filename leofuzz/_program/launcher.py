@@ -9,14 +9,16 @@ from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.sanitizers import INPUT_VARIABLE, sanitizer_variables
+from leofuzz._program.secret_values import without_marks
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
+from leofuzz._program.view import view_variables
 
 
 @dataclass(frozen=True)
 class Launcher:
     executable: Path
     invocation: Invocation
-    folder: Path  # the working folder, which holds the input
+    folder: Path  # the scratch folder, which holds the input and all that is written
     mode: RunMode = PLAIN
     writable: Path | None = None  # a folder around that one, if the process needs more
     largest_file_mb: int = 0  # 0: no limit
@@ -26,18 +28,30 @@ class Launcher:
         return self.folder / self.invocation.input_name
 
     @property
+    def working_folder(self) -> Path:
+        given = self.invocation.folder
+        return Path(given) if given and os.access(f"{given}/", os.X_OK) else self.folder
+
+    @property
     def argv(self) -> list[str]:
         arguments, path = self.invocation.arguments, str(self.input_path)
-        return [self.invocation.name, *(each.replace(INPUT_MARK, path) for each in arguments)]
+        words = (each.replace(INPUT_MARK, path) for each in arguments)
+        name, values = (
+            self.invocation.path or self.invocation.name,
+            {**os.environ, **self.mode.variables},
+        )
+        return [name, *(without_marks(each, values) for each in words)]
 
     @property
     def environment(self) -> dict[str, str]:
         # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
-        inherited = {key: value for key, value in os.environ.items() if key != "LSAN_OPTIONS"}
-        own = sanitizer_variables(self.invocation, self.mode)
+        hidden = {"LSAN_OPTIONS", *self.mode.hidden_variables}
+        inherited = {key: value for key, value in os.environ.items() if key not in hidden}
+        given = inherited | sanitizer_variables(self.invocation, self.mode)
         return {
-            **inherited,
-            **own,
+            **given,
+            **view_variables(self.invocation, self.executable, self.folder, given),
+            "PWD": str(self.working_folder),
             "TMPDIR": str(self.folder),
             INPUT_VARIABLE: str(self.input_path),
         }
@@ -56,7 +70,7 @@ class Launcher:
             self.restrictions,
             self.executable,
             self.argv,
-            cwd=self.folder,
+            cwd=self.working_folder,
             env=self.environment,
             streams=(stdin, output, output),
         )
