@@ -26,6 +26,9 @@ private:
   llvm::SmallPtrSet<llvm::Value *, 8> numbers;
 };
 
+// Before all else.
+void setAsideOwnAllocator(llvm::Module &module);
+
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void writeOutline(const ProgramIndex &index, llvm::StringRef path);

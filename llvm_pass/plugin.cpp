@@ -67,6 +67,8 @@ void split(Module &module) {
 
 void beforeOptimisation(Module &module) {
   const StringRef job = setting("LEOFUZZ_PASS_JOB"), file = setting("LEOFUZZ_PASS_FILE");
+  if (job != "unit")
+    setAsideOwnAllocator(module);
   if (job == "export")
     exportGraphs(ProgramIndex(module), file);
   else if (job == "outline")

@@ -8,7 +8,7 @@
 //   core/     what the campaign knows: corpus, coverage, events, and the feedback that adds to them
 //   exec/     the program's server, batches and the executors; only this layer sees protocol.h
 //   run/      runs batches within the budget, and hands each result to the feedback
-//   upkeep/   work between batches that needs runs of its own: retries, self-check, calibration
+//   upkeep/   work between batches that needs runs of its own: retries, checks, calibration
 //   stages/   the ways of making inputs; stage.h says how to add one
 //   engine.c  the calls below that belong to no stage
 #ifndef LEOFUZZ_API_H

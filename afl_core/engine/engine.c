@@ -14,6 +14,7 @@ struct lf_engine *lf_engine_new(const struct lf_settings *settings) {
 
 void lf_engine_free(struct lf_engine *engine) {
   lf_stages_free(engine);
+  lf_cold_check_free(&engine->upkeep.cold_check);
   lf_runner_close(&engine->runner);
   lf_feedback_free(&engine->feedback);
   lf_state_free(&engine->state);
@@ -80,9 +81,10 @@ enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data
                                        .parent = parent < (int32_t)corpus->count ? parent : -1,
                                        .allowance = LF_FULL_ALLOWANCE,
                                        .always_keep = kind == LF_IMPORT_READ_BACK};
+  const struct lf_bytes input = {(uint8_t *)data, length};
+  lf_runner_warm_up_if_due(&engine->runner, input, true, 0);
   const uint64_t started_ns = lf_now_ns();
-  const struct lf_result result =
-      lf_runner_run(&engine->runner, &config, (struct lf_bytes){(uint8_t *)data, length});
+  const struct lf_result result = lf_runner_run(&engine->runner, &config, input);
   if (lf_ran_to_end(result.outcome) && kind != LF_IMPORT_SHARED)
     lf_allowance_learn(&engine->runner.usual_allowance, corpus->count <= 1, result.cost,
                        lf_now_ns() - started_ns);

@@ -16,6 +16,10 @@
 // records the result and lets the new worker go on with the batch. The fork executor is the case
 // in which no run is undone.
 //
+// A batch with `orders.warm_up_number` set starts warm, if it can: after the program's set-up. For
+// each new number the server has a child do the set-up that `orders.warm_up` describes, and that
+// child forks the workers from then on. A batch with no inputs asks for nothing more than that.
+//
 // A batch with `orders.mutation.count` set is one run, in which a harness's own mutator makes that
 // many inputs. Past its `count` of 1, `orders.inputs` then holds a partner and some tokens.
 //
@@ -38,6 +42,7 @@ enum {
 enum {
   LF_LOG_ENTRIES = 1 << 14,
   LF_NAME_BYTES = 256,
+  LF_WARM_UP_BYTES = 1 << 20,
 };
 
 enum { LF_PARENT_INPUT, LF_PARTNER_INPUT, LF_FIRST_TOKEN_INPUT };
@@ -53,12 +58,20 @@ struct lf_mutants {
   uint8_t bytes[LF_BATCH_BYTES]; // each has the order's capacity
 };
 
+struct lf_warm_up_order {
+  uint64_t least_cost; // in fuel, of a set-up that is worth a snapshot; with 0 any is
+  uint64_t time_limit_ns;
+  uint32_t length;
+  uint8_t input[LF_WARM_UP_BYTES]; // for a harness's first call
+};
+
 struct lf_orders {
   uint64_t memory_limit_bytes;
   bool input_is_stdin;
   char input_name[LF_NAME_BYTES]; // in the scratch folder
 
   bool in_process, hashes_paths;
+  uint32_t warm_up_number; // 0 for a cold start
   uint64_t fuel;
   uint64_t time_limit_ns;
   uint32_t count;
@@ -66,6 +79,7 @@ struct lf_orders {
     uint32_t offset, length;
   } inputs[LF_BATCH_INPUTS];
   struct lf_mutation_order mutation;
+  struct lf_warm_up_order warm_up;
 
   struct lf_focus focus;
   struct lf_maps seen[LF_ENDINGS]; // a bit for each hit-count bucket
@@ -74,8 +88,10 @@ struct lf_orders {
 
 struct lf_replies {
   uint32_t edge_count, probe_count;
+  bool is_harness;
   bool has_mutator, has_crossover; // of a harness
   bool handles_faults;             // some run has set a handler for one
+  uint64_t set_up_cost;            // that a warm start saves; 0 if there can be none
 
   bool busy; // with a batch
   uint32_t next;
@@ -91,6 +107,7 @@ struct lf_replies {
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_mutants mutants;
   struct lf_maps maps;
+  struct lf_maps of_set_up; // 1 where a warm run of a harness need not agree with a cold one
 };
 
 struct lf_channel {

@@ -166,6 +166,11 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
+    if program.has_own_allocator:
+        listener.note(
+            f"{options.bitcode} has its own malloc. LeoFuzz runs it with the sanitizer's instead, "
+            "which can see heap bugs, so the lines of that allocator are not reached."
+        )
     graph = build_graph(program)
     plan = Plan(
         format=FORMAT,

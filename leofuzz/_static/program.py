@@ -73,6 +73,11 @@ class Program:
     def checks_undefined_behaviour(self) -> bool:
         return any(function.symbol.startswith("__ubsan_handle_") for function in self.functions)
 
+    @property
+    def has_own_allocator(self) -> bool:
+        """Which llvm_pass/allocator.cpp has set aside."""
+        return any(function.symbol.startswith("leofuzz.unused.") for function in self.functions)
+
     @cached_property
     def blocks_by_function(self) -> dict[int, list[int]]:
         found: dict[int, list[int]] = {}

@@ -3,11 +3,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <map>
 #include <stdexcept>
 #include <string>
 
 #include <unistd.h>
+
+extern "C" size_t strlcpy(char *, const char *, size_t) noexcept;
+extern "C" size_t strlcat(char *, const char *, size_t) noexcept;
 
 #define KIND(name) {#name, name},
 
@@ -30,6 +34,16 @@ __attribute__((noinline)) static int recurse(int depth) {
   return depth < 0 ? 0 : recurse(depth + 1) + pad[zero];
 }
 
+static char *text(const char *constant) { return sink = const_cast<char *>(constant); }
+
+static void fine_bounded_copies() {
+  char *to = block(4);
+  assert(strlcpy(to, text("too long"), 4) == 8 && !strcmp(to, "too"));
+  assert(strlcpy(to, text("a"), ten) == 1 && strlcat(to, text("bcd"), 4) == 4 && !strcmp(to, "abc"));
+  assert(strlcat(to, text("xy"), 2) == 4 && strlcpy(to, text("xy"), 0) == 2 && !strcmp(to, "abc"));
+  assert(stpncpy(to, text("x"), zero + 4) == to + 1 && !memcmp(to, "x\0\0", 4));
+  assert(stpcpy(to, text("xyz")) == to + 3 && memccpy(to, text("ab"), 'b', ten) == to + 2);
+}
 static void fine_last_byte() { block(10)[ten - 1] = block(large)[large - 1]; }
 static void fine_empty_block() { block(0)[zero] = 1; }
 static void fine_whole_copy() { memcpy(block(13), block(13), ten + 3); }
@@ -67,6 +81,11 @@ static void assertion() { assert(zero); }
 static void trap() { __builtin_trap(); }
 static void uncaught() { throw std::runtime_error("uncaught"); }
 static void recursion() { zero = recurse(0); }
+static void strlcpy_overflow() { strlcpy(block(3), text("too long"), ten); }
+static void strlcat_overflow() { strlcat(strcpy(block(3), "a"), text("too long"), ten); }
+static void stpncpy_overflow() { sink = stpncpy(block(9), text("a"), ten); }
+static void memccpy_overflow() { sink = (char *)memccpy(block(3), text("too long"), 'g', ten); }
+static void wmemset_overflow() { sink = (char *)wmemset((wchar_t *)block(39), L'a', ten); }
 static void string_overflow() { strcpy(block(3), sink = const_cast<char *>("too long")); }
 
 int main() {
@@ -81,7 +100,8 @@ int main() {
       KIND(failed_new) KIND(global_overflow) KIND(stack_overflow) KIND(use_after_return)
       KIND(copy_overflow) KIND(copy_overlap) KIND(fill_negative) KIND(null_pointer)
       KIND(null_in_library) KIND(bad_call) KIND(division) KIND(assertion) KIND(trap) KIND(uncaught)
-      KIND(recursion) KIND(string_overflow)};
+      KIND(recursion) KIND(string_overflow) KIND(fine_bounded_copies) KIND(strlcpy_overflow)
+      KIND(strlcat_overflow) KIND(stpncpy_overflow) KIND(memccpy_overflow) KIND(wmemset_overflow)};
   char name[64] = {};
   fread(name, 1, sizeof name - 1, stdin);
   kinds.at(name)();

@@ -10,6 +10,7 @@ struct lf_batch {
   struct lf_server *server;
   uint64_t fuel, time_limit_ns; // for each run
   bool hashes_paths;
+  bool starts_warm;     // after the warm-up that its server was last ordered, if that has worked
   uint32_t count, done; // inputs, and how many of them have run
 };
 

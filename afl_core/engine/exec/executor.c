@@ -6,6 +6,7 @@ static enum lf_exec_status send(struct lf_batch *batch, bool in_process) {
   struct lf_orders *orders = &batch->server->channel->orders;
   orders->in_process = in_process;
   orders->hashes_paths = batch->hashes_paths;
+  orders->warm_up_number = batch->starts_warm ? batch->server->warm_up_number : 0;
   orders->fuel = batch->fuel;
   orders->time_limit_ns = batch->time_limit_ns;
   orders->count = batch->count;

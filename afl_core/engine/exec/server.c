@@ -18,6 +18,7 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 #define GRACE_NS (20000 * NS_PER_MS) // for a server to start, or to answer past its time limits
+#define MOST_SET_UP_COST (UINT64_C(1) << 44) // hours; the program may have written any number
 
 enum { EXIT_NOT_STARTED = 127, SPARE_FD = 300, MOST_FAILURES = 20 };
 
@@ -140,6 +141,7 @@ enum lf_exec_status lf_server_open(struct lf_server *server) {
   server->channel = channel;
   server->maps = &channel->replies.maps;
   server->extremes = &channel->replies.extremes;
+  server->of_set_up = &channel->replies.of_set_up;
   server->seen = channel->orders.seen;
   server->focus = &channel->orders.focus;
   channel->orders.memory_limit_bytes = settings->memory_limit_bytes;
@@ -151,6 +153,7 @@ enum lf_exec_status lf_server_open(struct lf_server *server) {
     return fail(server, "the program has more than 16 million edges", 0);
   server->edge_count = channel->replies.edge_count;
   server->probe_count = channel->replies.probe_count;
+  server->is_harness = channel->replies.is_harness;
   server->has_mutator = channel->replies.has_mutator;
   server->has_crossover = channel->replies.has_crossover;
   return status;
@@ -175,8 +178,10 @@ enum lf_exec_status lf_server_run(struct lf_server *server, uint32_t *next) {
     return status;
   replies->next = *next;
   status = LF_EXEC_FAILED;
+  const uint64_t warm_up_ns = orders->warm_up_number ? 2 * orders->warm_up.time_limit_ns : 0;
   if (write(server->order_fd, "", 1) == 1)
-    status = await_reply(server, GRACE_NS + (orders->count - *next) * orders->time_limit_ns);
+    status = await_reply(server,
+                         GRACE_NS + warm_up_ns + (orders->count - *next) * orders->time_limit_ns);
   if (status == LF_EXEC_PAST_DEADLINE)
     stop_server(server); // or it would go on, and its reply be taken for the next batch's
   if (status == LF_EXEC_PAST_DEADLINE || status == LF_EXEC_STOPPED)
@@ -193,6 +198,29 @@ enum lf_exec_status lf_server_run(struct lf_server *server, uint32_t *next) {
   *next = lf_clamp((uint64_t)replies->next + 1, *next + 1, orders->count);
   replies->results[*next - 1] = (struct lf_result){.outcome = LF_OUT_OF_TIME};
   return start_server(server);
+}
+
+// A set-up gets about as long as a fresh run does, so one that outlasts a run's limit works too.
+void lf_server_order_warm_up(struct lf_server *server, const uint8_t *input, uint32_t length,
+                             uint64_t least_cost) {
+  struct lf_warm_up_order *order = &server->channel->orders.warm_up;
+  order->least_cost = least_cost;
+  order->time_limit_ns = (2000 + UINT64_C(5) * server->settings->time_limit_ms) * NS_PER_MS;
+  order->length = lf_min(length, LF_WARM_UP_BYTES);
+  memcpy(order->input, input, order->length);
+  server->channel->replies.set_up_cost = 0;
+  server->warm_up_number++;
+}
+
+void lf_server_copy_warm_up(struct lf_server *server, const struct lf_server *model) {
+  const struct lf_warm_up_order *order = &model->channel->orders.warm_up;
+  if (server->warm_up_number != model->warm_up_number)
+    lf_server_order_warm_up(server, order->input, order->length, 0);
+  server->warm_up_number = model->warm_up_number;
+}
+
+uint64_t lf_server_set_up_cost(const struct lf_server *server) {
+  return lf_min(server->channel->replies.set_up_cost, MOST_SET_UP_COST);
 }
 
 const struct lf_comparison *lf_server_comparisons(const struct lf_server *server, uint32_t *count) {

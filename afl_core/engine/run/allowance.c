@@ -22,6 +22,10 @@ void lf_allowance_learn(struct lf_allowance *usual, bool is_first, uint64_t cost
   usual->time_ns = lf_max(usual->time_ns, SEED_TIME_FACTOR * took_ns);
 }
 
+void lf_allowance_add(struct lf_allowance *usual, uint64_t cost) {
+  usual->fuel += SEED_FUEL_FACTOR * cost;
+}
+
 struct lf_allowance lf_allowance_for(struct lf_allowance usual, const struct lf_state *state,
                                      const struct lf_run_config *config) {
   const uint64_t limit_ns = state->settings.time_limit_ms * UINT64_C(1000000);

@@ -15,6 +15,8 @@ struct lf_allowance {
 struct lf_allowance lf_allowance_least(void);
 // Adjusts the usual allowance to the run of an imported seed.
 void lf_allowance_learn(struct lf_allowance *usual, bool is_first, uint64_t cost, uint64_t took_ns);
+// For work that every run does from now on.
+void lf_allowance_add(struct lf_allowance *usual, uint64_t cost);
 struct lf_allowance lf_allowance_for(struct lf_allowance usual, const struct lf_state *state,
                                      const struct lf_run_config *config);
 

@@ -52,6 +52,13 @@ void lf_runner_set_budget(struct lf_runner *runner, uint64_t exec_budget, uint64
   stats->stopped = runner->status != LF_EXEC_OK || stats->execs >= exec_budget;
 }
 
+void lf_runner_warm_up_if_due(struct lf_runner *runner, struct lf_bytes input, bool is_import,
+                              uint64_t cost) {
+  if (!runner->state->stats.stopped &&
+      lf_warm_start_is_due(&runner->warm_start, &runner->fuzzed, is_import, cost))
+    check(runner, &runner->fuzzed, lf_warm_start_try(&runner->warm_start, &runner->batch, input));
+}
+
 static bool has_budget(const struct lf_runner *runner) {
   const struct lf_stats *stats = &runner->state->stats;
   return !stats->stopped && stats->execs + runner->batch.count < runner->exec_budget;
@@ -107,6 +114,7 @@ bool lf_runner_flush(struct lf_runner *runner, const struct lf_run_config *confi
   batch->fuel = allowance.fuel;
   batch->time_limit_ns = allowance.time_ns;
   batch->hashes_paths = runner->state->settings.counts_paths;
+  batch->starts_warm = runner->warm_start.set_up_cost;
   uint32_t index = 0;
   while (index < batch->count && check(runner, batch->server, executor->run(batch)))
     for (; index < batch->done; index++) {
@@ -133,11 +141,27 @@ bool lf_runner_keeps_path(struct lf_runner *runner, const struct lf_run_config *
          lf_coverage_path(&runner->state->coverage) == path;
 }
 
-bool lf_runner_run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel) {
+static bool run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel,
+                          bool is_cold) {
   batch->fuel = fuel;
+  batch->starts_warm = !is_cold && runner->warm_start.set_up_cost;
+  if (batch->starts_warm)
+    lf_server_copy_warm_up(batch->server, &runner->fuzzed);
   batch->time_limit_ns = runner->state->settings.time_limit_ms * UINT64_C(1000000);
   return !runner->state->stats.stopped &&
          check(runner, batch->server, executor_for(runner, false)->run(batch));
+}
+
+bool lf_runner_run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel) {
+  return run_uncounted(runner, batch, fuel, false);
+}
+
+uint32_t lf_runner_run_for_check(struct lf_runner *runner, struct lf_bytes input, bool is_cold) {
+  struct lf_batch *batch = &runner->batch;
+  const bool has_run =
+      lf_batch_add_copy(batch, input) && run_uncounted(runner, batch, INT64_MAX, is_cold);
+  lf_batch_clear(batch);
+  return has_run ? lf_batch_result(batch, 0).outcome : LF_NO_OUTCOME;
 }
 
 const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,

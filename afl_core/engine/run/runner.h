@@ -6,6 +6,7 @@
 #include "exec/batch.h"
 #include "fallback.h"
 #include "retries.h"
+#include "warm_start.h"
 
 // Is shown each counted run, after the feedback. It may start no run itself.
 struct lf_observer {
@@ -22,6 +23,7 @@ struct lf_runner {
   struct lf_allowance usual_allowance;
   struct lf_retries retries;
   struct lf_reset_counts resets;
+  struct lf_warm_start warm_start;
   uint64_t exec_budget;
   enum lf_exec_status status; // once stopped by stop_fd or failed, it stays so
   const char *error;
@@ -31,6 +33,10 @@ struct lf_runner {
 void lf_runner_open(struct lf_runner *runner, struct lf_state *state, struct lf_feedback *feedback);
 void lf_runner_close(struct lf_runner *runner);
 void lf_runner_set_budget(struct lf_runner *runner, uint64_t exec_budget, uint64_t deadline_ns);
+
+// See lf_warm_start_is_due. The batch must be empty.
+void lf_runner_warm_up_if_due(struct lf_runner *runner, struct lf_bytes input, bool is_import,
+                              uint64_t cost);
 
 // Room in the batch for an input; NULL if the batch is full or the budget is spent.
 uint8_t *lf_runner_room(struct lf_runner *runner, uint32_t most_bytes);
@@ -48,6 +54,8 @@ bool lf_runner_keeps_path(struct lf_runner *runner, const struct lf_run_config *
 // Runs a batch of one input with the user's time limit, outside the budget and with no feedback.
 // False if it did not run. The caller clears the batch.
 bool lf_runner_run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel);
+// Likewise for one input, from a cold start or a warm one. Returns its outcome.
+uint32_t lf_runner_run_for_check(struct lf_runner *runner, struct lf_bytes input, bool is_cold);
 // Likewise in the program that logs comparisons. The log is valid until the next call; NULL if
 // stopped.
 const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,

@@ -12,6 +12,7 @@ static void run_retries(struct lf_runner *runner) {
 
 void lf_upkeep_run(struct lf_upkeep *upkeep) {
   run_retries(upkeep->runner);
+  lf_cold_check_if_due(&upkeep->cold_check, upkeep->runner);
   lf_self_check_if_due(&upkeep->self_check, upkeep->runner);
   lf_calibrate_new_seeds(&upkeep->calibration, upkeep->runner);
   lf_state_update_stats(upkeep->runner->state);

@@ -3,11 +3,13 @@
 #define LEOFUZZ_UPKEEP_H
 
 #include "calibration.h"
+#include "cold_check.h"
 #include "self_check.h"
 
 struct lf_upkeep {
   struct lf_runner *runner;
   struct lf_self_check self_check;
+  struct lf_cold_check cold_check;
   struct lf_calibration calibration;
 };
 

@@ -44,6 +44,11 @@ void lf_raw_init(void);
 void *lf_raw_function(const char *name);                            // of the C library
 void *lf_raw_map(void *at, size_t size, int protection, int flags); // anonymous; NULL on failure
 void lf_raw_unmap(void *at, size_t size);
+bool lf_raw_protect(void *at, size_t size, int protection);
+// A system call that server/pause.c does not see. Returns minus the error's number, if it fails.
+long lf_raw_call(long number, long a, long b, long c, long d, long e, long f);
+void lf_raw_signal_return(void);      // likewise, where a handler returns to
+extern const char lf_raw_calls_end[]; // of those two functions' code
 _Noreturn void lf_raw_exit(int status);
 _Noreturn void lf_raw_fail(const char *what); // of the runtime's own set-up
 

@@ -1,4 +1,4 @@
-// Notices libraries that a run loads, which the snapshot cannot take back.
+// Notices libraries that a run loads or unloads, which the snapshot cannot take back.
 //
 // iconv loads the C library's converters behind the program's back. They do nothing when loaded,
 // so the server loads them too, and later runs find them there.
@@ -17,7 +17,7 @@ void *__real_dlopen(const char *name, int flags);
 
 static int read_loads(struct dl_phdr_info *module, size_t size, void *loads) {
   (void)size;
-  *(unsigned long long *)loads = module->dlpi_adds;
+  *(unsigned long long *)loads = module->dlpi_adds + module->dlpi_subs;
   return 1;
 }
 

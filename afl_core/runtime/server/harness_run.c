@@ -33,9 +33,18 @@ void lf_harness_initialise(void) {
   lf_raw_copy(initial_probes, leofuzz_probes, leofuzz_probes_count);
 }
 
-void lf_harness_run(const uint8_t *input, size_t length) {
+void lf_harness_ready(void) {
   if (initial_probes)
     lf_raw_copy(leofuzz_probes, initial_probes, leofuzz_probes_count);
+  else
+    lf_harness_initialise();
+}
+
+void lf_harness_run(const uint8_t *input, size_t length) {
+  lf_run_excess = 0; // its initialisation is no part of a run
+  if (initial_probes)
+    for (uint32_t probe = 0; probe < leofuzz_probes_count; probe++)
+      leofuzz_probes[probe] |= initial_probes[probe];
   else
     initialise();
   enum lf_outcome outcome = LF_EXITED;

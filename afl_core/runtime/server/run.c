@@ -11,7 +11,6 @@
 #include "server.h"
 
 enum {
-  CLEARED_STACK_BYTES = 32 << 10,
   GROWTH_CHECK_INTERVAL = 128,
   GROWTH_LIMIT_PAGES = 1 << 15, // stays well under the kernel's 65,530 mappings
 };
@@ -63,23 +62,19 @@ static bool undo(void) {
       (uint8_t *)((uintptr_t)lf_run_return.stack_low & -(uintptr_t)LF_PAGE_BYTES) - LF_PAGE_BYTES;
   lf_shadow_set(low, lf_run_return.stack_high - low, 0);
   lf_process_state_restore();
-  lf_mappings_reset();
   lf_heap_reset();
   lf_fake_stack_reset();
-  return lf_files_restore() && !has_grown() && lf_snapshot_restore();
-}
-
-// Uninitialised variables should not depend on the run before.
-__attribute__((noinline)) static void clear_stack(void) {
-  uint8_t area[CLEARED_STACK_BYTES];
-  lf_raw_fill(area, 0, sizeof area);
+  if (!lf_mappings_reset() || !lf_files_restore() || has_grown() || !lf_snapshot_restore())
+    return false;
+  lf_process_state_restore_keys();
+  return true;
 }
 
 __attribute__((noinline)) _Noreturn static void start(const uint8_t *input, size_t length) {
-  clear_stack();
   leofuzz_fuel = (int64_t)lf_channel->orders.fuel;
+  lf_warm_up_replay();
+  lf_stack_clear();
   errno = 0;
-  lf_run_excess = 0; // a harness's initialisation is no part of a run
   if (leofuzz_harness_test)
     lf_harness_run(input, length);
   leofuzz_constructors(lf_run_argc, lf_run_argv, environ);

@@ -1,9 +1,6 @@
 // The server and its worker: the program's side of protocol.h.
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,10 +15,6 @@ enum {
   LONGEST_INITIALISATION_S = 8, // twice this is within the engine's patience
   EXIT_FITS_SNAPSHOT = 77,
 };
-
-// Forks without the handlers, from glibc 2.34 on. The sanitizer's lock and unlock a million hash
-// buckets, which was most of a fork's cost, and the server has no threads to guard against.
-pid_t _Fork(void) __attribute__((weak));
 
 static void reply(void) {
   if (write(LF_FD_REPLY, "", 1) != 1)
@@ -50,6 +43,12 @@ static bool note_focus(struct lf_result *result) {
           lf_has_news(leofuzz_edges, focus->seen, leofuzz_edges_count));
 }
 
+static void end_batch(void) {
+  lf_files_clean(); // a flood of files must not be left while others need the room
+  lf_channel->replies.busy = false;
+  reply();
+}
+
 // Records the pending result, and ends the batch if that run was its last or brought news.
 static void finish_run(void) {
   struct lf_replies *replies = &lf_channel->replies;
@@ -59,11 +58,8 @@ static void finish_run(void) {
   replies->results[replies->next++ % LF_BATCH_INPUTS] = replies->pending;
   if (replies->next >= lf_channel->orders.count || is_pursuit_seed ||
       lf_has_news(leofuzz_probes, seen->probes, leofuzz_probes_count) ||
-      lf_has_news(leofuzz_edges, seen->edges, leofuzz_edges_count)) {
-    lf_files_clean(); // a flood of files must not be left while others need the room
-    replies->busy = false;
-    reply();
-  }
+      lf_has_news(leofuzz_edges, seen->edges, leofuzz_edges_count))
+    end_batch();
 }
 
 static void await_batch(void) {
@@ -74,14 +70,18 @@ static void await_batch(void) {
   lf_channel->replies.busy = true;
 }
 
-_Noreturn static void work(void) {
+_Noreturn static void work(uint32_t warm_up_number) {
   const struct lf_orders *orders = &lf_channel->orders;
   struct lf_replies *replies = &lf_channel->replies;
   for (bool used = false;; used = true) {
     if (!replies->busy)
       await_batch();
-    if (used && !orders->in_process)
+    if ((used && !orders->in_process) || orders->warm_up_number != warm_up_number)
       lf_raw_exit(0);
+    if (orders->count == 0) {
+      end_batch();
+      continue;
+    }
     const uint32_t index = replies->next % LF_BATCH_INPUTS;
     lf_raw_fill(leofuzz_edges, 0, leofuzz_edges_count);
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
@@ -103,33 +103,6 @@ _Noreturn static void work(void) {
   }
 }
 
-// Processes that left the worker's group become the server's children when their parents die.
-static void reap_orphans(void) {
-  for (pid_t ended = 0; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
-    if (ended > 0)
-      continue;
-    char text[32] = {0};
-    const int list = open("/proc/thread-self/children", O_RDONLY);
-    if (list < 0)
-      return;
-    const pid_t orphan = read(list, text, sizeof text - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
-    close(list);
-    if (orphan <= 0 || kill(orphan, SIGKILL) != 0)
-      return;
-    waitpid(orphan, NULL, 0);
-  }
-}
-
-// Kills the worker and whatever it has started, and returns how it ended.
-static int reap(pid_t worker) {
-  int status = 0;
-  kill(-worker, SIGKILL);
-  kill(worker, SIGKILL);
-  waitpid(worker, &status, 0);
-  reap_orphans();
-  return status;
-}
-
 static bool has_ended(pid_t worker) {
   siginfo_t info = {0};
   return waitid(P_PID, worker, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
@@ -141,7 +114,7 @@ static bool watch(pid_t worker, const sigset_t *signals) {
   struct lf_replies *replies = &lf_channel->replies;
   for (struct lf_run_clock clock = {0};;) {
     if (sigtimedwait(signals, NULL, &interval) == SIGHUP) {
-      reap(worker);
+      lf_process_reap(worker);
       lf_raw_exit(0);
     }
     if (has_ended(worker))
@@ -178,29 +151,15 @@ static void record_worker_end(int status, bool out_of_time) {
   finish_run();
 }
 
-// Returns 0 in the worker, which gets `blocked` as its signal mask.
-static pid_t start_worker(const sigset_t *blocked) {
-  const pid_t worker = _Fork ? _Fork() : fork();
-  if (worker < 0)
-    lf_raw_fail("fork");
-  if (worker == 0) {
-    setpgid(0, 0);
-    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_SETMASK, blocked, NULL);
-    lf_run_worker = getpid();
-  }
-  return worker;
-}
-
 // A worker tries first, since the server must survive a crash, and could not take back a thread.
-static bool initialisation_fits_snapshot(const sigset_t *blocked) {
-  const pid_t worker = start_worker(blocked);
+static bool initialisation_fits_snapshot(void) {
+  const pid_t worker = lf_process_start_worker();
   if (worker == 0) {
     syscall(SYS_alarm, LONGEST_INITIALISATION_S);
     lf_raw_exit(lf_harness_try_initialising() ? EXIT_FITS_SNAPSHOT : 0);
   }
   waitid(P_PID, worker, &(siginfo_t){0}, WEXITED | WNOWAIT);
-  const int status = reap(worker);
+  const int status = lf_process_reap(worker);
   return WIFEXITED(status) && WEXITSTATUS(status) == EXIT_FITS_SNAPSHOT;
 }
 
@@ -210,9 +169,28 @@ static void save_state(void) {
   lf_snapshot_take();
 }
 
+// Its start is the one that the engine has last asked for.
+static pid_t start_worker(bool *is_warm) {
+  static LF_KEPT uint32_t warmed_up_number;
+  const uint32_t wanted = lf_channel->orders.warm_up_number;
+  if (wanted && wanted != warmed_up_number && lf_channel->replies.busy) {
+    warmed_up_number = wanted;
+    lf_warm_server_start();
+  }
+  const uint32_t number = wanted == warmed_up_number ? wanted : 0;
+  const pid_t worker = lf_run_worker ? 0
+                       : number      ? lf_warm_server_fork()
+                                     : lf_process_start_worker();
+  if (worker == 0)
+    work(number);
+  *is_warm = number && lf_process_spared;
+  return worker;
+}
+
 int __wrap_main(int argc, char **argv) {
   lf_raw_init();
   lf_channel_attach();
+  lf_channel->replies.is_harness = leofuzz_harness_test != NULL;
   if (leofuzz_harness_test)
     lf_custom_mutation_announce();
   lf_files_init();
@@ -225,30 +203,28 @@ int __wrap_main(int argc, char **argv) {
   lf_hidden_state_load_locale();
   save_state();
 
-  sigset_t signals, previous;
-  syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1);
-  sigprocmask(SIG_BLOCK, NULL, &previous);
-  if (leofuzz_harness_test && initialisation_fits_snapshot(&previous)) {
+  lf_processes_init();
+  if (leofuzz_harness_test && initialisation_fits_snapshot()) {
     lf_harness_initialise();
     save_state();
   }
+  sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   sigaddset(&signals, SIGHUP); // the engine is done, or dead
-  sigprocmask(SIG_BLOCK, &signals, &previous);
+  sigprocmask(SIG_BLOCK, &signals, NULL);
   reply();
   for (;;) {
-    const pid_t worker = start_worker(&previous);
-    if (worker == 0)
-      work();
+    bool is_warm = false;
+    const pid_t worker = start_worker(&is_warm);
     const bool out_of_time = watch(worker, &signals);
     const bool hangs = out_of_time && lf_channel->orders.fuel == INT64_MAX;
     uint8_t *earlier_probes = hangs ? lf_hang_watch(worker) : NULL;
-    const int status = reap(worker);
+    const int status = lf_process_reap(worker);
     if (earlier_probes)
       lf_hang_mark(earlier_probes);
     record_worker_end(status, out_of_time);
-    if (lf_libraries_load_wanted())
+    if (!is_warm && lf_libraries_load_wanted())
       lf_snapshot_take();
   }
 }

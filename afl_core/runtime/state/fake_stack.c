@@ -12,6 +12,7 @@ enum { CLASSES = 11, SMALLEST_FRAME_BYTES = 64, RING = 32, LARGE_RING = 8, LARGE
 
 static LF_KEPT uint8_t *pools[CLASSES];
 static size_t handed_out[CLASSES];
+static uint8_t in_use[CLASSES][RING];
 
 static size_t frame_bytes(unsigned class) { return (size_t)SMALLEST_FRAME_BYTES << class; }
 static size_t ring_of(unsigned class) { return class < LARGE_FROM_CLASS ? RING : LARGE_RING; }
@@ -31,9 +32,14 @@ void lf_fake_stack_reset(void) {
     lf_raw_fill(pools[class], 0, lf_min(handed_out[class], ring_of(class)) * frame_bytes(class));
 }
 
-#if LF_SANITIZER
+void lf_fake_stack_visit_live(lf_span_visitor *visit) {
+  for (unsigned class = 0; class < CLASSES; class ++)
+    for (size_t slot = 0; slot < ring_of(class); slot++)
+      if (in_use[class][slot])
+        visit(pools[class] + slot * frame_bytes(class), frame_bytes(class));
+}
 
-static uint8_t in_use[CLASSES][RING];
+#if LF_SANITIZER
 
 // Instrumented code frees a small frame by itself, through this pointer in the frame's last word.
 static uint8_t **flag_of(uint8_t *frame, unsigned class) {

@@ -164,6 +164,7 @@ bool lf_files_prepare(const uint8_t *input, size_t length) {
     }
     usleep(WAIT_FOR_ROOM_US);
   }
+  has_removed_something = false;
   if (lf_channel->orders.input_is_stdin)
     lseek(FD_STDIN, 0, SEEK_SET);
   dup2(FD_STDIN, STDIN_FILENO);
@@ -171,6 +172,8 @@ bool lf_files_prepare(const uint8_t *input, size_t length) {
   dup2(FD_NULL, STDERR_FILENO);
   return true;
 }
+
+bool lf_files_have_changes(void) { return table->count > 0; }
 
 bool lf_files_are_untouched(void) {
   for (int file = STDERR_FILENO + 1; file < LF_FD_CHANNEL; file++)

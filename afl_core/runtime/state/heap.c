@@ -83,7 +83,7 @@ static bool commit(const uint8_t *end) {
     return true;
   const size_t size = lf_round_up(end - committed, COMMIT_STEP_BYTES);
   if (committed + size > arena + ARENA_BYTES ||
-      syscall(SYS_mprotect, committed, size, PROT_READ | PROT_WRITE) != 0)
+      !lf_raw_protect(committed, size, PROT_READ | PROT_WRITE))
     return false;
   if (is_sealed())
     lf_shadow_set(committed, size, LF_SHADOW_RED_ZONE);

@@ -11,7 +11,10 @@
 
 #include "state.h"
 
+enum { THREAD_KEYS = 32 }; // whose values lie in the thread's control block; others are in the heap
+
 static LF_KEPT struct {
+  void *key_values[THREAD_KEYS];
   struct sigaction handlers[NSIG];
   sigset_t blocked;
   stack_t signal_stack;
@@ -35,10 +38,25 @@ void lf_process_state_save(void) {
   saved.file_mask = umask(0);
   umask(saved.file_mask);
   __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(saved.sse_control), "=m"(saved.x87_control));
+  for (pthread_key_t key = 0; key < THREAD_KEYS; key++)
+    saved.key_values[key] = pthread_getspecific(key);
+  touched_signals = 0;
+  touched_signal_stack = false;
 }
 
 bool lf_process_state_is_untouched(void) {
   return !touched_signals && !touched_timers && !touched_signal_stack && !has_thread_keys;
+}
+
+bool lf_process_state_has_timers(void) { return touched_timers; }
+
+void lf_process_state_restore_keys(void) {
+  for (pthread_key_t key = 0; key < THREAD_KEYS; key++)
+    pthread_setspecific(key, saved.key_values[key]);
+}
+
+void lf_process_state_restore_mask(void) {
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &saved.blocked, NULL, sizeof(uint64_t));
 }
 
 void lf_process_state_restore(void) {
@@ -51,7 +69,7 @@ void lf_process_state_restore(void) {
   }
   if (touched_signal_stack)
     syscall(SYS_sigaltstack, &saved.signal_stack, NULL);
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &saved.blocked, NULL, sizeof(uint64_t));
+  lf_process_state_restore_mask();
   umask(saved.file_mask);
   __asm__ volatile("fninit; ldmxcsr %0; fldcw %1"
                    :

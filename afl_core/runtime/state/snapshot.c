@@ -3,7 +3,8 @@
 // This is what resets getopt, rand, strtok, stdio, the environment, atexit, locales, time zones
 // and iostreams: they are data in the C and C++ libraries. Left out are the dynamic linker and the
 // sanitizer, which is linked as a shared library for that reason. Red zones are copied like any
-// other bytes; of the shadow, only the heap's is saved.
+// other bytes; of the shadow, only that of the heap and of live fake frames is saved.
+#include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -18,6 +19,8 @@ enum {
   MOST_REGIONS = 2048,
   SPARSE_FROM_BYTES = 32 << 10, // below this, copying beats asking which pages are in use
   PAGES_PER_QUERY = 4096,
+  MANY_PAGES = 64, // from here on, asking which pages were written beats comparing them
+  FUEL_PER_QUERIED_PAGE = 20,
   MOST_IDLE_PAGES = 512, // pages that only earlier runs touched; each costs a comparison
 };
 
@@ -28,7 +31,8 @@ struct span {
 struct region {
   uint8_t *start, *copy;
   size_t size;
-  bool is_sparse; // whole pages of zero-initialised data, of which a run touches few
+  bool is_sparse;    // whole pages of zero-initialised data, of which a run touches few
+  size_t used_pages; // of those, as it was saved
 };
 
 extern uint8_t __start_leofuzz_kept[], __stop_leofuzz_kept[];
@@ -38,17 +42,36 @@ extern uint8_t __stop_asan_globals[] __attribute__((weak));
 static LF_KEPT struct region *regions;
 static LF_KEPT size_t region_count;
 
+// A worker shares each page with the process that took the snapshot, until it writes to it.
+static bool find_written(const uint8_t *start, size_t pages, unsigned char *is_written) {
+  const uint64_t swapped_or_exclusive = UINT64_C(1) << 62 | UINT64_C(1) << 56;
+  uint64_t entries[PAGES_PER_QUERY];
+  const long size = (long)(pages * sizeof *entries);
+  const long offset = (long)((uintptr_t)start / LF_PAGE_BYTES * sizeof *entries);
+  const long file = lf_raw_call(SYS_open, (long)"/proc/self/pagemap", O_RDONLY, 0, 0, 0, 0);
+  if (file < 0)
+    return false;
+  const bool is_known = lf_raw_call(SYS_pread64, file, (long)entries, size, offset, 0, 0) == size;
+  close((int)file);
+  for (size_t page = 0; is_known && page < pages; page++)
+    is_written[page] = (entries[page] & swapped_or_exclusive) != 0; // NOLINT: the kernel filled it
+  return is_known;
+}
+
 // Copies the pages in use that differ, and counts those that did not.
-static size_t copy_sparse(const struct region *region, bool saving) {
+static size_t copy_sparse(struct region *region, bool saving) {
+  const bool is_full = !saving && region->used_pages >= MANY_PAGES;
   size_t idle = 0;
   unsigned char in_use[PAGES_PER_QUERY];
   for (size_t done = 0; done < region->size; done += (size_t)PAGES_PER_QUERY * LF_PAGE_BYTES) {
     const size_t pages = lf_min((region->size - done) / LF_PAGE_BYTES, PAGES_PER_QUERY);
-    if (syscall(SYS_mincore, region->start + done, pages * LF_PAGE_BYTES, in_use) != 0)
+    if (!(is_full && find_written(region->start + done, pages, in_use)) &&
+        syscall(SYS_mincore, region->start + done, pages * LF_PAGE_BYTES, in_use) != 0)
       lf_raw_fill(in_use, 1, pages);
     for (size_t page = 0; page < pages; page++) {
       if (!(in_use[page] & 1))
         continue;
+      region->used_pages += saving;
       uint8_t *live = region->start + done + page * LF_PAGE_BYTES;
       uint8_t *copy = region->copy + done + page * LF_PAGE_BYTES;
       if (lf_raw_compare(live, copy, LF_PAGE_BYTES) == 0)
@@ -69,7 +92,7 @@ static void add_region(uint8_t *start, const uint8_t *end, bool is_sparse) {
   uint8_t *copy = lf_raw_map(NULL, offset + size, PROT_READ | PROT_WRITE, 0);
   if (!copy || region_count == MOST_REGIONS)
     lf_raw_fail("snapshot the program's data");
-  regions[region_count++] = (struct region){start, copy + offset, size, is_sparse};
+  regions[region_count++] = (struct region){start, copy + offset, size, is_sparse, 0};
 }
 
 static void add_data(struct span data, bool starts_as_zero) {
@@ -132,28 +155,47 @@ static int add_module(struct dl_phdr_info *module, size_t size, void *unused) {
   return 0;
 }
 
+static void add_memory(uint8_t *start, size_t size) {
+  add_data((struct span){start, start + size}, true);
+}
+
+static void add_with_shadow(uint8_t *start, size_t size) {
+  add_memory(start, size);
+  if (LF_SANITIZER)
+    add_memory((uint8_t *)lf_shadow_of(start), size / LF_GRANULE_BYTES);
+}
+
 void lf_snapshot_take(void) {
   if (!regions)
     regions = lf_raw_map(NULL, MOST_REGIONS * sizeof *regions, PROT_READ | PROT_WRITE, 0);
   region_count = 0;
   size_t heap_bytes = 0;
   uint8_t *heap = lf_heap_seal(&heap_bytes);
-  add_data((struct span){heap, heap + heap_bytes}, true);
-  if (LF_SANITIZER)
-    add_data(
-        (struct span){(uint8_t *)lf_shadow_of(heap), (uint8_t *)lf_shadow_of(heap + heap_bytes)},
-        true);
+  add_with_shadow(heap, heap_bytes);
+  lf_fake_stack_visit_live(add_with_shadow);
+  lf_mappings_visit_sealed(add_memory);
   dl_iterate_phdr(add_module, NULL);
-  for (const struct region *region = regions; region < regions + region_count; region++)
+  for (struct region *region = regions; region < regions + region_count; region++)
     if (region->is_sparse)
       copy_sparse(region, true);
     else
       lf_raw_copy(region->copy, region->start, region->size);
 }
 
+uint64_t lf_snapshot_cost(void) {
+  uint64_t cost = 0;
+  for (const struct region *region = regions; region < regions + region_count; region++)
+    if (region->is_sparse)
+      cost += region->size / LF_PAGE_BYTES * FUEL_PER_QUERIED_PAGE +
+              lf_min(region->used_pages, MANY_PAGES) * LF_PAGE_BYTES / LF_COPIED_BYTES_PER_FUEL;
+    else
+      cost += region->size / LF_COPIED_BYTES_PER_FUEL;
+  return cost;
+}
+
 bool lf_snapshot_restore(void) {
   size_t idle_pages = 0;
-  for (const struct region *region = regions; region < regions + region_count; region++)
+  for (struct region *region = regions; region < regions + region_count; region++)
     if (region->is_sparse)
       idle_pages += copy_sparse(region, false);
     else

@@ -4,9 +4,14 @@
 
 #include "../run/run.h"
 
+enum { LF_COPIED_BYTES_PER_FUEL = 16 };
+
+typedef void lf_span_visitor(uint8_t *start, size_t size);
+
 // snapshot.c
 void lf_snapshot_take(void);
-bool lf_snapshot_restore(void); // false if a new worker would be faster
+bool lf_snapshot_restore(void);  // false if a new worker would be faster
+uint64_t lf_snapshot_cost(void); // of restoring it, in fuel
 
 // hidden_state.c
 void lf_hidden_state_init(void);
@@ -31,22 +36,41 @@ void lf_malloc_init(void);
 
 // mappings.c
 bool lf_mappings_are_none(void);
-void lf_mappings_reset(void);
+void lf_mappings_add(void *start, size_t size, int protection, int flags);
+void lf_mappings_forget(void *start, size_t size);
+bool lf_mappings_seal(void); // those made so far stay; false if no snapshot can hold them
+void lf_mappings_visit_sealed(lf_span_visitor *visit); // the writable ones
+bool lf_mappings_reset(void);                          // false if a sealed one is gone
+
+// stack.c
+void lf_stack_clear(void);
+bool lf_stack_save(const uint8_t *high); // from the caller's frame up to there
+void lf_stack_restore(void);             // the caller's frame must lie above that
+uint64_t lf_stack_cost(void);
+
+// descriptors.c
+bool lf_descriptors_seal(void); // closes the program's; false if one could not be opened again
+void lf_descriptors_reopen(void);
 
 // fake_stack.c
 void lf_fake_stack_init(void);
 void lf_fake_stack_reset(void);
+void lf_fake_stack_visit_live(lf_span_visitor *visit);
 
 // process_state.c
 void lf_process_state_save(void);
 bool lf_process_state_is_untouched(void);
+bool lf_process_state_has_timers(void);
 void lf_process_state_restore(void);
+void lf_process_state_restore_mask(void); // of signals, alone
+void lf_process_state_restore_keys(void); // after the snapshot, which has the keys themselves
 
 // files.c
 void lf_files_init(void);
 bool lf_files_prepare(const uint8_t *input, size_t length); // with NULL, the input is not written
 void lf_files_clean(void);
 bool lf_files_are_untouched(void);
+bool lf_files_have_changes(void); // in the view
 bool lf_files_restore(void);
 
 #endif
