@@ -61,3 +61,19 @@ def test_a_cxx_program(other):
     status = other.fuzz("-i", "seeds", execs=100_000)
     assert [target["state"] for target in status["targets"]] == ["triggered", "unreachable"]
     assert [finding["kind"] for finding in status["findings"]] == ["FPE"]
+
+
+def test_an_empty_block_is_as_the_sanitizer_has_it(other):
+    code = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+          *(volatile char *)malloc(getchar() != 'z') = 0; // BUG
+        }
+    """
+    other.build("z.c", code, "BUG")
+    other.write("seeds/a", "a")
+    other.write("seeds/z", "z")
+    status = other.fuzz("-i", "seeds", execs=100)
+    is_reported = not other.toolchain.version.startswith("14.")
+    assert (bool(status["runs"]["crashed"]), bool(status["findings"])) == (is_reported, is_reported)

@@ -43,7 +43,7 @@ HARNESS = r"""
     }
 """
 EXECS = 400
-FEW = 30  # fresh processes check the seeds and confirm the crashes
+FEW = 100  # nearly all in fresh processes, which confirm and shorten the crashes
 
 
 def campaign(work, mode, *arguments, execs=EXECS):
@@ -117,4 +117,4 @@ def test_a_harnesses_first_call_is_made_once(harness, executor):
 def test_a_harness_whose_first_input_matters_starts_cold(harness, mode, expected):
     status, set_ups = harness(mode)
     assert states(status) == expected
-    assert set_ups > 10 * FEW
+    assert set_ups > 3 * FEW
