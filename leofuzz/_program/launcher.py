@@ -8,7 +8,7 @@ from typing import IO
 from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
-from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.sanitizers import INPUT_VARIABLE, sanitizer_variables
 from leofuzz._program.secret_values import without_marks
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess, supervisor_command
 from leofuzz._program.view import view_variables
@@ -53,6 +53,7 @@ class Launcher:
             **view_variables(self.invocation, self.executable, self.folder, given),
             "PWD": str(self.working_folder),
             "TMPDIR": str(self.folder),
+            INPUT_VARIABLE: str(self.input_path),
         }
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 from leofuzz._program import view
 from leofuzz._program.invocation import INPUT_MARK, Invocation, split_path
 from leofuzz._program.run_mode import RunMode
-from leofuzz._program.sanitizers import sanitizer_variables
+from leofuzz._program.sanitizers import past_own_handler, sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY, LEAST_ROOM_MB
 from leofuzz._program.secret_values import split_at_marks
 from leofuzz._triage.oracles import ORACLES, Oracle
@@ -72,6 +72,7 @@ fi
 
 # The options that the crash was confirmed with. Others could hide it.
 unset LSAN_OPTIONS
+export LEOFUZZ_INPUT="$input"
 {variables}reports="log_path='$work/report'"
 ASAN_OPTIONS=$ASAN_OPTIONS:$reports UBSAN_OPTIONS=$UBSAN_OPTIONS:$reports
 if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
@@ -135,11 +136,12 @@ def reproduce_script(
     symbolizer: str,
     invocation: Invocation,
     oracle: Oracle,
+    kind: str,
     needed_variables: Sequence[str],
 ) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
     mode = ORACLES[oracle].mode(invocation).with_asan_options(symbolize="1")
-    variables = sanitizer_variables(invocation, mode).items()
+    variables = sanitizer_variables(invocation, past_own_handler(mode, kind)).items()
     return _TEMPLATE.format(
         program=program_name,
         folder=shlex.quote(invocation.folder),
