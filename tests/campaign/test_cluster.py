@@ -155,6 +155,17 @@ def config_for(built, out, *arguments):
     return read_config(built.path / "leofuzz-build", options, Silence()).worker
 
 
+def test_a_node_without_the_working_folder_gets_the_files_in_args(built, tmp_path, monkeypatch):
+    for name in ("include/a.h", "my.db", "private"):
+        built.write(tmp_path / "project" / name, b"text")
+    monkeypatch.chdir(tmp_path / "project")
+    packed = bundle.pack(config_for(built, tmp_path / "out", "-Iinclude", "--db=my.db", ".", "@@"))
+    assert bundle.unpack(packed, tmp_path / "near")[0].invocation.folder == str(Path.cwd())
+    (tmp_path / "project").rename(tmp_path / "gone")
+    folder = Path(bundle.unpack(packed, tmp_path / "far")[0].invocation.folder)
+    assert sorted(path.name for path in folder.rglob("*")) == ["a.h", "include", "my.db"]
+
+
 def test_a_bundle_holds_all_that_its_config_names(built, tmp_path):
     built.write(tmp_path / "tables/a/b", b"table")
     arguments = (f"--tables={tmp_path}/tables", f"{tmp_path}/result", "/dev/null", "/", "@@")

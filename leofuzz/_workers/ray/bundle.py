@@ -65,7 +65,7 @@ def _relative_paths(invocation: Invocation) -> Iterator[Path]:
 def _working_folder(bundle: Bundle, unpacked: Path) -> str:
     """The real one, where the machine has it. The other holds only what the arguments name."""
     real = bundle.config.invocation.folder
-    is_here = all(map(os.path.lexists, (real, *bundle.relative_paths)))
+    is_here = os.path.lexists(real) and all(map(os.path.lexists, bundle.relative_paths))
     return real if is_here else str(unpacked / _moved(real))
 
 
