@@ -24,6 +24,6 @@ install(TARGETS leofuzz_engine LIBRARY DESTINATION leofuzz/_native)
 install(TARGETS supervisor RUNTIME DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
 install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
-                  afl_core/temporary
+                  afl_core/loader afl_core/temporary
         DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

@@ -2,6 +2,7 @@
 // reachable, lets addresses flow, and gives each call the callees that have arrived at it.
 #include "call_graph.h"
 
+#include "loadable.h"
 #include "outside.h"
 #include "unknown_library.h"
 
@@ -54,6 +55,17 @@ FunctionSet startupFunctions(const Module &module) {
   return functions;
 }
 
+std::vector<const GlobalValue *> symbolsNamed(const Module &module, const StringSet<> &names) {
+  std::vector<const GlobalValue *> symbols;
+  const bool takesAll = names.count("*") != 0;
+  for (const GlobalValue &symbol : module.global_values())
+    if (!symbol.isDeclaration() && !symbol.hasLocalLinkage() && !symbol.hasAppendingLinkage() &&
+        (names.count(symbol.getName()) ||
+         (takesAll && !symbol.hasHiddenVisibility() && !symbol.isDeclarationForLinker())))
+      symbols.push_back(&symbol);
+  return symbols;
+}
+
 // A node whose tokens are called.
 struct Site {
   Node source;
@@ -71,8 +83,13 @@ struct Site {
 
 class CallFinder {
 public:
-  explicit CallFinder(const Module &program)
-      : module(program), isCoarse(wasOptimised(program)), values(program, graph, isCoarse),
+  CallFinder(const Module &program, const DynamicSymbols &symbols)
+      : module(program), wanted(symbolsNamed(program, symbols.wanted)),
+        exported(symbolsNamed(program, symbols.exported)), plugins(pluginRecords(program)),
+        librariesLoad(symbols.wanted.count("dlopen") != 0),
+        mayLoad(librariesLoad || program.getFunction("dlopen") || program.getFunction("dlmopen") ||
+                program.getFunction("dlsym") || program.getFunction("dlvsym")),
+        isCoarse(wasOptimised(program)), values(program, graph, isCoarse),
         library(program.getDataLayout(), graph, values), kept(graph.addNode()),
         unknownLibrary(addCallback(library.callbacks(), library.ownValues())),
         cxxLibrary(addCallback(isCoarse ? values.integers : kept, kept)) {
@@ -87,13 +104,12 @@ public:
             passed.pop_back();
   }
 
-  IndirectCalls find(const StringSet<> &wanted) {
+  IndirectCalls find() {
     IndirectCalls found{startupFunctions(module), {}};
-    for (const GlobalValue &symbol : module.global_values())
-      if (!symbol.isDeclaration() && !symbol.hasLocalLinkage() && wanted.count(symbol.getName())) {
-        library.give(&symbol);
-        addFunctions(symbol, found.roots);
-      }
+    for (const Constant *symbol : knownToLibraries()) {
+      library.give(symbol);
+      addFunctions(*symbol, found.roots);
+    }
     for (const Function *root : found.roots)
       reach(*root);
     grow();
@@ -114,6 +130,50 @@ public:
   }
 
 private:
+  // A library that loads modules may look up any name, even before `main`.
+  std::vector<const Constant *> knownToLibraries() const {
+    std::vector<const Constant *> symbols(wanted.begin(), wanted.end());
+    if (!librariesLoad)
+      return symbols;
+    append_range(symbols, exported);
+    for (const PluginRecord &plugin : plugins) {
+      symbols.push_back(plugin.open);
+      append_range(symbols, make_second_range(plugin.exports));
+    }
+    return symbols;
+  }
+
+  // There is no telling which file a run will load, so it may be one without bitcode.
+  void giveExports(const CallBase &call) {
+    unknownLibrary.group.callers.push_back(call.getParent());
+    if (!std::exchange(hasGivenExports, true))
+      for (const GlobalValue *symbol : exported)
+        library.give(symbol);
+  }
+
+  void bindOpening(const CallBase &call, const Function &callee) {
+    if (callee.getName() == "dlopen" && !call.arg_empty() &&
+        isa<ConstantPointerNull>(call.getArgOperand(0))) // the program itself
+      return;
+    giveExports(call);
+    for (const PluginRecord &plugin : plugins)
+      addCallback(call, values.nodeOf(plugin.open), graph.addNode()).isLater = false;
+  }
+
+  void bindLookUp(const CallBase &call) {
+    library.bindResult(call);
+    StringRef name;
+    const bool isNamed = call.arg_size() > 1 && getConstantStringInfo(call.getArgOperand(1), name);
+    if (!isNamed)
+      giveExports(call);
+    else if (const GlobalValue *own = module.getNamedValue(name); is_contained(exported, own))
+      values.flow(values.nodeOf(own), &call);
+    for (const PluginRecord &plugin : plugins)
+      for (const auto &[exportedName, symbol] : plugin.exports)
+        if (!isNamed || exportedName == name)
+          values.flow(values.nodeOf(symbol), &call);
+  }
+
   void grow() {
     size_t visited = 0;
     for (bool hasGrown = true; hasGrown;) {
@@ -142,11 +202,11 @@ private:
 
   // The token of a library's function spreads to many calls that never get one. So a call is taken
   // for one of the library only if nothing else has arrived; otherwise just the functions that it
-  // names as arguments are handed over.
+  // names as arguments are handed over. But plugins do share their calls with built-in modules.
   bool bindForeignCalls() {
     const std::vector<Site *> foreign = std::exchange(foreignCalls, {});
     for (const Site *site : foreign) {
-      if (!resolved.count(site->call))
+      if (mayLoad || !resolved.count(site->call))
         bindUnknown(*site->call);
       else
         bindCallbacks(*site->call, Outside{});
@@ -279,9 +339,12 @@ private:
       if (callee.isDeclaration())
         bindUnknown(call);
       return;
-    case Conduct::Loads:
-      values.flow(library.ownValues(), &call);
-      break;
+    case Conduct::Opens:
+      bindOpening(call, callee);
+      return;
+    case Conduct::LooksUp:
+      bindLookUp(call);
+      return;
     case Conduct::CxxLibrary:
       cxxLibrary.group.callers.push_back(call.getParent());
       [[fallthrough]];
@@ -399,7 +462,10 @@ private:
   }
 
   const Module &module;
-  const bool isCoarse;
+  const std::vector<const GlobalValue *> wanted, exported;
+  const std::vector<PluginRecord> plugins;
+  const bool librariesLoad, mayLoad, isCoarse;
+  bool hasGivenExports = false;
   FlowGraph graph;
   ValueFlow values;
   UnknownLibrary library;
@@ -416,8 +482,8 @@ private:
 } // namespace
 } // namespace flow
 
-IndirectCalls findIndirectCalls(const Module &module, const StringSet<> &wanted) {
-  return flow::CallFinder(module).find(wanted);
+IndirectCalls findIndirectCalls(const Module &module, const DynamicSymbols &symbols) {
+  return flow::CallFinder(module, symbols).find();
 }
 
 // Only the optimiser writes local_unnamed_addr, and it does so for any function that is just

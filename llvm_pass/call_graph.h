@@ -24,8 +24,12 @@ struct IndirectCalls {
   size_t flowSteps = 0;
 };
 
-// `wanted` names the program's functions and variables that its libraries refer to.
-IndirectCalls findIndirectCalls(const llvm::Module &module, const llvm::StringSet<> &wanted);
+struct DynamicSymbols {
+  llvm::StringSet<> wanted;   // by the program's libraries: its own symbols, and the C library's
+  llvm::StringSet<> exported; // for code that is loaded later; "*" stands for all that can be
+};
+
+IndirectCalls findIndirectCalls(const llvm::Module &module, const DynamicSymbols &symbols);
 
 // Whether the optimiser has run. The debug information says only that -O was given.
 bool wasOptimised(const llvm::Module &module);

@@ -12,7 +12,8 @@
 //   flow_steps   the work that finding those took
 //   tokens       [hex]
 //
-// Beforehand the file may list, one a line, the symbols that the program's libraries refer to.
+// Beforehand the file may list, one a line, the symbols that the program's libraries refer to,
+// and those that it exports, as `export NAME` or `export *`.
 // A block's lines are in order of first appearance, and end with the line of its branch.
 #include "call_graph.h"
 #include "constants.h"
@@ -98,11 +99,14 @@ std::map<Ids, Ids> numberGroups(const ProgramIndex &index, const IndirectCalls &
   return groups;
 }
 
-StringSet<> wantedSymbols(StringRef path) {
-  StringSet<> symbols;
+DynamicSymbols dynamicSymbols(StringRef path) {
+  DynamicSymbols symbols;
   std::ifstream file(path.str());
-  for (std::string line; std::getline(file, line);)
-    symbols.insert(line);
+  for (std::string line; std::getline(file, line);) {
+    StringRef name = line;
+    StringSet<> &names = name.consume_front("export ") ? symbols.exported : symbols.wanted;
+    names.insert(name);
+  }
   return symbols;
 }
 
@@ -115,7 +119,7 @@ json::Array describe(const DISubprogram &subprogram) {
 } // namespace
 
 void exportGraphs(const ProgramIndex &index, StringRef path) {
-  const IndirectCalls calls = findIndirectCalls(index.module, wantedSymbols(path));
+  const IndirectCalls calls = findIndirectCalls(index.module, dynamicSymbols(path));
   std::error_code error;
   raw_fd_ostream file(path, error);
   if (error)

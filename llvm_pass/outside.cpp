@@ -21,7 +21,7 @@ static StringMap<Outside> specialFunctions() {
   const std::pair<Outside, StringRef> rows[] = {
       {{plain, 0},
        "__dso_handle __dynamic_cast __cxa_pure_virtual __cxa_deleted_virtual "
-       "__cxa_free_exception __stack_chk_fail_local LLVMFuzzerMutate"},
+       "__cxa_free_exception __stack_chk_fail_local LLVMFuzzerMutate leofuzz_plugin_dladdr"},
       {{plain, argument(0)}, "atexit at_quick_exit on_exit __cxa_atexit __cxa_thread_atexit clone"},
       {{plain, argument(1)}, "signal __sysv_signal sysv_signal bsd_signal sigset ssignal"},
       {{plain, argument(0) | argument(1) | argument(2)}, "pthread_atfork"},
@@ -44,7 +44,8 @@ static StringMap<Outside> specialFunctions() {
       {{keeps, argument(2), false}, "tsearch tfind tdelete"},
       {{Conduct::CxxLibrary, argument(2)}, "__cxa_throw __cxa_init_primary_exception"},
       {{Conduct::Copies}, "memcpy memmove mempcpy bcopy __memcpy_chk __memmove_chk __mempcpy_chk"},
-      {{Conduct::Loads}, "dlsym dlvsym"},
+      {{Conduct::Opens}, "dlopen dlmopen"},
+      {{Conduct::LooksUp}, "dlsym dlvsym"},
       {{Conduct::Unknown},
        "argp_parse fopencookie makecontext timer_create mq_notify aio_read "
        "aio_write lio_listio"},

@@ -12,7 +12,8 @@ enum class Conduct : uint8_t {
   Copies,     // between its first two arguments
   Keeps,      // pointers, to link them or give them back later
   CxxLibrary, // that too, and calls virtual functions of classes derived from its own
-  Loads,      // gives out an unknown library's function
+  Opens,      // loads code, which may use all that the program exports
+  LooksUp,    // gives out what has a name: the program's, a plugin's or an unknown library's
   Unknown,    // may call whatever it can get to, now or later
 };
 

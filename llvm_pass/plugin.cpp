@@ -3,11 +3,12 @@
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
 //   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace or confirm; or `split` and
-//                            then `unit`, which do the work of `fuzz` in units
+//                            then `unit`, which do the work of `fuzz` in units; or `loadable`
 //   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` and `split` read the
-//                            probe plan, beside which `split` writes
+//                            probe plan, beside which `split` writes; where `loadable` reads
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
+#include "loadable.h"
 #include "passes.h"
 #include "units.h"
 
@@ -71,6 +72,8 @@ void beforeOptimisation(Module &module) {
     exportGraphs(ProgramIndex(module), file);
   else if (job == "outline")
     writeOutline(ProgramIndex(module), file);
+  else if (job == "loadable")
+    makeLoadable(module, file);
   else if (job == "split")
     split(module);
   else if (job != "unit")

@@ -84,6 +84,10 @@ void UnknownLibrary::shareResult(const Value &result) {
 void UnknownLibrary::bindCall(const CallBase &call) {
   for (const Use &passed : call.args())
     give(passed.get());
+  bindResult(call);
+}
+
+void UnknownLibrary::bindResult(const CallBase &call) {
   values.flow(foreign, &call);
   if (holdsPointer(call.getType()))
     shareResult(call);

@@ -16,6 +16,7 @@ public:
 
   void give(const llvm::Value *value);
   void bindCall(const llvm::CallBase &call);
+  void bindResult(const llvm::CallBase &call);
 
   Node callbacks() const { return escaped; }
   // Holds the token that stands for the library's own functions.

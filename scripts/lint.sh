@@ -50,7 +50,7 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,temporary}/*.c benchmarks/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,loader,temporary}/*.c benchmarks/*.c)
   sources+=(leofuzz/_jobs/repro/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"

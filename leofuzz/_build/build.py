@@ -22,6 +22,8 @@ from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
 from leofuzz._static.helpers import small_functions
 from leofuzz._build.link_inputs import LinkInputs, read_link_inputs
+from leofuzz._build.plugins import Plugins
+from leofuzz._build.whole_program import WholeProgram
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
@@ -31,7 +33,7 @@ from leofuzz._toolchain import cache, llvm
 from leofuzz._toolchain.store import open_store
 
 _BITCODE_PATTERN = "program-" + "[0-9a-f]" * 16 + ".bc"
-_OBJECT_PATTERN = "[0-9a-f]" * 16 + ".[ao]"
+_OBJECT_PATTERN = "[0-9a-f]" * 16 + ".[aol]*"
 _EXECUTABLE_PATTERN = "*-" + "[0-9a-f]" * 16
 
 
@@ -43,6 +45,8 @@ class StaticOptions:
     sanitizer: bool = True
     link_flags: tuple[str, ...] = ()
     in_units: bool = False
+    named: tuple[str, ...] = ()  # words of the user's that may be paths, and lead to plugins
+    plugins: Plugins | None = None  # if they are not to be looked for
 
 
 def _check_folder(folder: Path) -> None:
@@ -77,6 +81,7 @@ class LoadedProgram:
     resolver: Resolver
     link_inputs: LinkInputs
     toolchain: llvm.Toolchain
+    whole: WholeProgram
 
     def planned(self, resolved: Sequence[ResolvedTarget], listener: Listener) -> Plan:
         with listener.busy("Finding the target sequences"):
@@ -85,7 +90,7 @@ class LoadedProgram:
 
     def _copy_inputs(self) -> None:
         with replacing(self.options.folder / self.plan.bitcode_name) as draft:
-            shutil.copyfile(self.options.bitcode, draft)
+            shutil.copyfile(self.whole.path, draft)
         self.link_inputs.write_files(self.toolchain)
 
     def write(self, plan: Plan, listener: Listener, *, fuzzing_only: bool = False) -> None:
@@ -146,6 +151,24 @@ def _check_bitcode(path: Path, toolchain: llvm.Toolchain) -> None:
         store.fetch(("check", file_digest(path), toolchain.identity, checkers), check)
 
 
+def _with_plugins(
+    options: StaticOptions, flags: Sequence[str], toolchain: llvm.Toolchain, listener: Listener
+) -> tuple[WholeProgram, LinkInputs, set[str]]:
+    """With what its link needs, and the symbols that code without bitcode may use."""
+    link_inputs = read_link_inputs(options.bitcode, options.folder)
+    whole = WholeProgram(options.bitcode, link_inputs, (*flags, *link_inputs.flags), toolchain)
+    whole.add_plugins(options.plugins, options.named, listener)
+    wanted = set(whole.wanted)
+    if whole.plugins.joined:
+        link_inputs = read_link_inputs(whole.path, options.folder)
+        wanted |= link_flags.wanted_symbols(link_inputs.flags, toolchain)
+        wanted |= link_inputs.wanted_symbols()
+    if whole.plugins.load_more:
+        wanted.add(link_flags.LOADS_CODE)
+    link_inputs = replace(link_inputs, is_dynamic=whole.uses_exports)
+    return whole, link_inputs, wanted.union(link_inputs.exported((*flags, *link_inputs.flags)))
+
+
 def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
     options = replace(options, bitcode=bitcode.locate(options.bitcode))
     major = bitcode.producer_major(options.bitcode)
@@ -154,24 +177,24 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
     toolchain = llvm.choose(major)
     with listener.busy("Checking the bitcode"):
         _check_bitcode(options.bitcode, toolchain)
-    link_inputs = read_link_inputs(options.bitcode, options.folder)
+    whole, link_inputs, wanted = _with_plugins(options, flags, toolchain, listener)
     link_inputs.tell(listener)
     named = (*flags, *link_inputs.flags)
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Reading the program's graphs"):
-        wanted = link_flags.wanted_symbols(named, toolchain) | link_inputs.wanted_symbols()
-        program = export(options.bitcode, toolchain, plugin, sorted(wanted))
+        program = export(whole.path, toolchain, plugin, sorted(wanted))
     if program.is_optimised:
         listener.warn(
             f"{options.bitcode} is optimised, so lines and bugs may be gone from it. "
             "Compile with -O0; LeoFuzz optimises after it has marked the targets."
         )
     graph = build_graph(program)
+    parts = (options.bitcode.absolute(), *(each.path for each in whole.plugins.joined))
     plan = Plan(
         format=FORMAT,
         name=options.bitcode.stem,
         origin=str(options.bitcode.absolute()),
-        bitcode_digest=file_digest(options.bitcode),
+        bitcode_digest=file_digest(whole.path),
         llvm_major=major,
         is_cxx=program.is_cxx,
         is_harness=program.is_harness,
@@ -187,8 +210,9 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
         wanted_symbols=tuple(sorted(wanted)),
         helpers=small_functions(program),
         in_units=options.in_units,
+        joined_from={str(path): file_digest(path) for path in parts} if whole.plugins.joined else {},
     )
-    return LoadedProgram(options, plan, graph, Resolver(program), link_inputs, toolchain)
+    return LoadedProgram(options, plan, graph, Resolver(program), link_inputs, toolchain, whole)
 
 
 def build(
@@ -201,7 +225,8 @@ def build(
     """`show` gets the plan before the slow part, compiling, begins."""
     bitcode.producer_major(bitcode.locate(options.bitcode))  # of two mistakes, this is told first
     specs = read_targets(targets)
-    opened = open_program(options, listener)
+    paths = tuple(dict.fromkeys(spec.path for spec in specs if spec.path))
+    opened = open_program(replace(options, named=paths), listener)
     plan = opened.planned([resolve_target(opened.resolver, spec) for spec in specs], listener)
     show(plan)
     if not any(target.is_usable for target in plan.targets):

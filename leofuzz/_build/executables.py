@@ -131,7 +131,7 @@ class Builder:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
-            source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
+            source_digest("llvm_pass", "include", "harness", "temporary", "loader", *variant.sources),
             (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -182,6 +182,8 @@ class Builder:
         flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
+        if self.plan.joined_from:
+            flags += cache.compiled(self.toolchain, "loader").link_flags
         flags += [
             self.folder.absolute() / flag if flag.startswith(f"{OBJECT_FOLDER}/") else flag
             for flag in self.plan.link_flags

@@ -154,9 +154,11 @@ def _seeds(
 def _warn_of_changes(
     build: Path, out: Path, plan: Plan, earlier: CampaignRecord | None, listener: Listener
 ) -> None:
-    if Path(plan.origin).is_file() and file_digest(Path(plan.origin)) != plan.bitcode_digest:
+    parts = plan.joined_from or {plan.origin: plan.bitcode_digest}
+    changed = (p for p, was in parts.items() if Path(p).is_file() and file_digest(Path(p)) != was)
+    if path := next(changed, None):
         listener.warn(
-            f"{plan.origin} has changed since {build} was made. This campaign fuzzes the "
+            f"{path} has changed since {build} was made. This campaign fuzzes the "
             "old version; run `leofuzz static` again for the new one."
         )
     if earlier and earlier.invocation.name != plan.name:

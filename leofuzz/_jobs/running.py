@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leofuzz._build.build import LoadedProgram, StaticOptions, open_program
 from leofuzz._build.executables import CONFIRMING
+from leofuzz._build.plugins import Plugins
 from leofuzz._campaign import config, start
 from leofuzz._campaign.seeds import read_seeds
 from leofuzz._digests import file_digest
@@ -94,7 +95,7 @@ class JobRunner:
             ready = job.prepare(opened, files, claimed)
             return self._fuzz(ready.opened, ready.record, ready.resolved, ready)
 
-    def _open(self, bitcode: Path, build: Path) -> LoadedProgram:
+    def _open(self, bitcode: Path, build: Path, plugins: Plugins | None = None) -> LoadedProgram:
         """First refuses what the campaign would refuse only after the slow build."""
         options = self.options
         folder.earlier_campaign(options.out)
@@ -106,7 +107,14 @@ class JobRunner:
             find_strategy(name, options)
         if options.seeds and not options.seeds.exists():
             read_seeds(options.seeds, 1, self.listener)
-        static = StaticOptions(bitcode, build, link_flags=options.link_flags, in_units=True)
+        static = StaticOptions(
+            bitcode,
+            build,
+            link_flags=options.link_flags,
+            in_units=True,
+            named=options.arguments or (),
+            plugins=plugins,
+        )
         return open_program(static, self.listener)
 
     def _fuzz(

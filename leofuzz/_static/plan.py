@@ -1,6 +1,6 @@
 """BUILD/plan.json: all that a campaign needs to know of a program and its targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -75,11 +75,13 @@ class Plan:
     dormant: tuple[int, ...]  # the entry blocks of functions that nothing calls
     steps: tuple[Step, ...]
     targets: tuple[Target, ...]
-    wanted_symbols: tuple[str, ...] = ()  # that the program's libraries refer to
+    wanted_symbols: tuple[str, ...] = ()  # that its libraries refer to, and then its exports
     helpers: tuple[Spot, ...] = ()
     kept: tuple[Spot, ...] = ()  # like targets' lines, their faults are not optimised away
     tolerated_checks: tuple[str, ...] = ()  # UBSan's that end no run, as name.c:LINE:COLUMN
     in_units: bool = False  # how the fuzzing executable is compiled: a job's is, for a quick start
+    # With plugins: the digests of P.bc and of their files, by path.
+    joined_from: dict[str, str] = field(default_factory=dict)
 
     @property
     def bitcode_name(self) -> str:

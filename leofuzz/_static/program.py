@@ -109,7 +109,7 @@ def _run_export(bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: str) 
 def export(
     bitcode: Path, toolchain: Toolchain, plugin: Path, wanted: Iterable[str] = ()
 ) -> Program:
-    """`wanted` holds the symbols that the program's libraries refer to."""
+    """`wanted` holds the symbols that the program's libraries refer to, and `export NAME`s."""
     symbols = "\n".join(wanted)
     inputs = ("export", file_digest(bitcode), toolchain.identity, plugin.name, symbols)
     with open_store() as store:

@@ -20,7 +20,9 @@ _SHT_PROGBITS, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_DYNSYM = 1, 2, 6, 11
 _SHF_GNU_RETAIN, _SHF_EXCLUDE = 1 << 21, 1 << 31
 _STV_PROTECTED = 3
 _DT_NEEDED, _DT_SONAME, _DT_RPATH, _DT_SYMBOLIC, _DT_RUNPATH, _DT_FLAGS = 1, 14, 15, 16, 29, 30
-_DF_SYMBOLIC = 2
+_DT_DEBUG, _DT_FLAGS_1 = 21, 0x6FFFFFFB
+_DF_SYMBOLIC, _DF_1_NODELETE = 2, 8
+_DYNAMIC = struct.Struct("<QQ")
 
 
 class Elf:
@@ -59,6 +61,17 @@ class Elf:
     def is_object(self) -> bool:
         return bool(self._kind == _ET_REL)
 
+    @property
+    def is_program(self) -> bool:
+        """Told from a shared library by the place that it keeps for debuggers."""
+        return any(tag == _DT_DEBUG for _, (tag, _) in self._entries(_SHT_DYNAMIC, _DYNAMIC))
+
+    @property
+    def is_permanent(self) -> bool:
+        """Whether dlclose leaves it loaded."""
+        entries = self._entries(_SHT_DYNAMIC, _DYNAMIC)
+        return any(tag == _DT_FLAGS_1 and value & _DF_1_NODELETE for _, (tag, value) in entries)
+
     def section(self, name: str) -> bytes:
         """All the sections of that name, joined as a linker would join them."""
         return b"".join(map(self._content, self._named(name)))
@@ -82,13 +95,13 @@ class Elf:
 
     def bound_to_itself(self) -> set[str]:
         """The exports that a library goes on using even if the program has its own."""
-        for _, (tag, value) in self._entries(_SHT_DYNAMIC, struct.Struct("<QQ")):
+        for _, (tag, value) in self._entries(_SHT_DYNAMIC, _DYNAMIC):
             if tag == _DT_SYMBOLIC or (tag == _DT_FLAGS and value & _DF_SYMBOLIC):
                 return self.defined()
         return {name for name, _, visibility in self._symbols() if visibility == _STV_PROTECTED}
 
     def _dynamic_strings(self, *tags: int) -> list[str]:
-        entries = self._entries(_SHT_DYNAMIC, struct.Struct("<QQ"))
+        entries = self._entries(_SHT_DYNAMIC, _DYNAMIC)
         return [_string(strings, value) for strings, (tag, value) in entries if tag in tags]
 
     def needed(self) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._wrapper import ir_section, link_info, provenance
-from leofuzz._wrapper.libraries import Unit
+from leofuzz._wrapper.libraries import Unit, run_path
 from leofuzz._wrapper.modules import Modules, Symbols
 from leofuzz._wrapper.provenance import Binding, Provenance
 from leofuzz._wrapper.wrapping import wrapped_paths
@@ -24,7 +24,7 @@ class Part:
     binding: Binding
 
 
-def _link_part(part: Part, modules: Modules, output: Path, *extra: Path) -> Path:
+def link_part(part: Part, modules: Modules, output: Path, *extra: Path) -> Path:
     paths = [*wrapped_paths(part.records, part.binding.flags, modules), *extra]
     if "-Wl,--allow-multiple-definition" in part.binding.flags:
         return modules.link(paths[::-1], output, last_wins=True)
@@ -56,7 +56,7 @@ def join_parts(
     """`order` is that of the parts' constructors. `metadata` is a module's text."""
     stored, startup = modules.write(metadata), [lookup[index] for index in order]
     if len(lookup) == 1:
-        _link_part(lookup[0], modules, output, stored)
+        link_part(lookup[0], modules, output, stored)
         return
     symbols = {part: modules.symbols(part.records) for part in lookup}
     private, duplicates = _bind(lookup, symbols)
@@ -64,7 +64,7 @@ def join_parts(
         startup = [*reversed(lookup)]  # one order decides both who wins and who starts first
     paths = []
     for part in (part for part in startup if part.records):
-        path = _link_part(part, modules, modules.new_path())
+        path = link_part(part, modules, modules.new_path())
         public = symbols[part].defined - private[part]
         paths.append(modules.internalise(path, public) if private[part] else path)
     modules.link([stored, *paths], output, last_wins=bool(duplicates))
@@ -87,7 +87,12 @@ def join(
     output: Path,
 ) -> None:
     libraries = {str(unit.path): ir_section.fingerprint(unit.file) for unit in lookup[1:]}
-    merged = replace(link_info.merge(unit.link_info for unit in lookup), libraries=libraries)
+    merged = replace(
+        link_info.merge(unit.link_info for unit in lookup),
+        libraries=libraries,
+        exports=tuple(sorted({name for unit in lookup for name in unit.file.defined()})),
+        run_path=tuple(dict.fromkeys(folder for unit in lookup for folder in run_path(unit))),
+    )
     paths = [unit.path for unit in lookup]
     made = Provenance(
         tuple(tuple(map(provenance.module_of, unit.records)) for unit in lookup),

@@ -19,7 +19,7 @@ class Unit:
     link_info: LinkInfo
 
 
-def _load(path: Path) -> Unit | None:
+def load(path: Path) -> Unit | None:
     file = elf.read(path)
     if file is None or not file.section(ir_section.SECTION):
         return None
@@ -32,23 +32,24 @@ def _load(path: Path) -> Unit | None:
     )
 
 
+def run_path(unit: Unit) -> list[str]:
+    origin = str(unit.path.parent)
+    return [f.replace("${ORIGIN}", origin).replace("$ORIGIN", origin) for f in unit.file.run_path()]
+
+
 def _needed_by(unit: Unit, folders: tuple[Path, ...]) -> list[Unit]:
     """Those that its link named, or else, if they have moved, what the loader would find."""
     named: dict[str, Unit] = {}
     for path in map(Path, unit.link_info.libraries):
-        if library := _load(path):
+        if library := load(path):
             named[Path(library.file.soname() or path).name] = library
-    origin = str(unit.path.parent)
-    run_path = (
-        f.replace("${ORIGIN}", origin).replace("$ORIGIN", origin) for f in unit.file.run_path()
-    )
-    searched = (*map(Path, run_path), unit.path.parent, *folders, *SYSTEM_FOLDERS)
+    searched = (*map(Path, run_path(unit)), unit.path.parent, *folders, *SYSTEM_FOLDERS)
 
     def find(name: str) -> Unit | None:
         if library := named.get(Path(name).name):
             return library
         path = next((folder / name for folder in searched if (folder / name).is_file()), None)
-        return _load(path) if path else None
+        return load(path) if path else None
 
     return list(filter(None, map(find, unit.file.needed())))
 

@@ -28,6 +28,9 @@ class LinkInfo:
     objects: tuple[NativeObject, ...] = ()
     # The project's shared libraries: the path and the fingerprint of each.
     libraries: dict[str, int] = field(default_factory=dict)
+    # For code that the program loads: what it and those libraries export, and where they search.
+    exports: tuple[str, ...] = ()
+    run_path: tuple[str, ...] = ()
 
 
 def merge(infos: Iterable[LinkInfo]) -> LinkInfo:
@@ -35,24 +38,30 @@ def merge(infos: Iterable[LinkInfo]) -> LinkInfo:
     flags: list[str] = []
     objects: dict[bytes, NativeObject] = {}
     libraries: dict[str, int] = {}
+    exports: list[str] = []
+    run_path: list[str] = []
     for info in infos:
         flags += info.flags
         libraries |= info.libraries
+        exports += info.exports
+        run_path += info.run_path
         for each in info.objects:
             if each.data not in objects or not each.is_member:
                 objects[each.data] = each
-    return LinkInfo(tuple(flags), tuple(objects.values()), libraries)
+    return LinkInfo(
+        tuple(flags), tuple(objects.values()), libraries, tuple(exports), tuple(run_path)
+    )
 
 
 def encode(info: LinkInfo) -> bytes:
     objects = [(o.name, base64.b64encode(o.data).decode(), o.is_member) for o in info.objects]
-    return json.dumps([info.flags, objects, info.libraries]).encode()
+    return json.dumps([info.flags, objects, info.libraries, info.exports, info.run_path]).encode()
 
 
 def decode(data: bytes) -> LinkInfo:
-    flags, objects, libraries = json.loads(data)
+    flags, objects, libraries, *names = json.loads(data)
     natives = (NativeObject(name, base64.b64decode(text), lazy) for name, text, lazy in objects)
-    return LinkInfo(tuple(flags), tuple(natives), dict(libraries))
+    return LinkInfo(tuple(flags), tuple(natives), dict(libraries), *map(tuple, names))
 
 
 def as_module(info: LinkInfo) -> bytes:

@@ -33,7 +33,7 @@ class ChangedFunction:
 class _Version:
     def __init__(self, opened: LoadedProgram, listener: Listener) -> None:
         program, plugin = opened.resolver.program, tools.pass_plugin(opened.toolchain, listener)
-        self.definitions = read_outline(opened.options.bitcode, opened.toolchain, plugin)
+        self.definitions = read_outline(opened.whole.path, opened.toolchain, plugin)
         self.linked = [f for f in opened.plan.link_flags if f.startswith((OBJECT_FOLDER, "-l"))]
         self.paths = [posixpath.normpath(path) for path in program.files]
         self._is_own = [not is_system_header(path) for path in program.files]

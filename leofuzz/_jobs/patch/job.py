@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.build import LoadedProgram
+from leofuzz._build.plugins import Plugins
 from leofuzz._campaign.seeds import SeedFile, read_seeds
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
@@ -15,7 +16,7 @@ from leofuzz._jobs.patch.differences import Differences
 from leofuzz._jobs.patch.facts import PatchFacts
 from leofuzz._jobs.patch.gate import ComparingGate, GuessingGate
 from leofuzz._jobs.patch.known_crashes import KnownCrashes
-from leofuzz._jobs.patch.old_program.reverting import revert
+from leofuzz._jobs.patch.old_program.reverting import is_made_from, revert
 from leofuzz._jobs.patch.placing import PlacedFile, Placer
 from leofuzz._jobs.record import Job, JobRecord, read_job, write_job
 from leofuzz._jobs.replaying import reproducing
@@ -27,7 +28,7 @@ from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
 from leofuzz._triage.gate import Gate
 
-Open = Callable[[Path, Path], LoadedProgram]  # a bitcode file, for a build folder
+Open = Callable[[Path, Path, Plugins | None], LoadedProgram]  # a bitcode file, for a build folder
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class PatchJob:
     def prepare(
         self, new: LoadedProgram, files: Sequence[ChangedFile], claimed: Sequence[SeedFile]
     ) -> Prepared:
-        placer = Placer(new.resolver, new.options.bitcode, self.listener)
+        placer = Placer(new.resolver, new.options.bitcode, self.listener, new.whole.plugins)
         placed = placer.place(files, self.patch.diff)
         if stale := next((each for each in placed if each.is_stale), None):
             raise InputError(
@@ -110,14 +111,18 @@ class PatchJob:
         """With what stands between it and the real old program."""
         folder, given = self.options.out / "before", self.patch.before
         if given:
-            old = self.open(given, folder)
+            old, gaps = self._given_program(given, folder, new, placed)
             is_same = old.plan.bitcode_digest == new.plan.bitcode_digest
-            if is_same and any(each.is_compiled and each.change.hunks for each in placed):
+            if (
+                is_same
+                and not gaps
+                and any(each.is_compiled and each.change.hunks for each in placed)
+            ):
                 raise InputError(
                     f"{given} is the same as the new bitcode. Build it without the diff, and keep "
                     "a copy before you build again."
                 )
-            return old, ()
+            return old, gaps
         reverted = revert(new, placed, folder / "source", self.listener)
         if reverted.gaps:
             is_made = reverted.bitcode not in (None, new.options.bitcode)
@@ -129,7 +134,22 @@ class PatchJob:
         if reverted.bitcode == new.options.bitcode:
             unchanged = replace(new, options=replace(new.options, folder=folder))
             return (None, reverted.gaps) if reverted.gaps else (unchanged, ())
-        return (self.open(reverted.bitcode, folder) if reverted.bitcode else None), reverted.gaps
+        made = reverted.bitcode and self.open(reverted.bitcode, folder, reverted.plugins)
+        return made, reverted.gaps
+
+    def _given_program(
+        self, given: Path, folder: Path, new: LoadedProgram, placed: Sequence[PlacedFile]
+    ) -> tuple[LoadedProgram, tuple[str, ...]]:
+        """A copy of the old P.bc finds the tree's plugins, which have been built anew since."""
+        old = self.open(given, folder, None)
+        shared = [each for each in old.whole.plugins.joined if each in new.whole.plugins.joined]
+        if not any(is_made_from(each, placed) for each in shared):
+            return old, ()
+        reverted = revert(new, placed, folder / "source", self.listener)
+        earlier = {each.path: each for each in reverted.plugins.joined}
+        joined = (earlier.get(each.path, each) for each in old.whole.plugins.joined)
+        plugins = replace(old.whole.plugins, joined=tuple(joined))
+        return self.open(given, folder, plugins), reverted.gaps
 
     def _tolerating(self, opened: LoadedProgram) -> LoadedProgram:
         checks = tolerated_checks(opened, self.options, self.listener)

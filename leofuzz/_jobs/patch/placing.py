@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from leofuzz._build.plugins import NO_PLUGINS, Plugins
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
 from leofuzz._static.resolve import Resolver, likeness
@@ -16,7 +17,6 @@ from leofuzz._static.sources import is_system_header
 from leofuzz._targets.diffs import MOST_MIB, ChangedFile, Hunk
 from leofuzz._targets.series import History, contradictions, histories
 from leofuzz._targets.undoing import undo
-from leofuzz._wrapper import provenance
 from leofuzz._wrapper.compilation import checksum
 
 SOURCE = re.compile(r"\.(c|cc|cp|cpp|cxx|c\+\+)$", re.IGNORECASE)
@@ -79,13 +79,15 @@ def _attempt(history: History, path: Path | None, text: str | None) -> _Attempt:
 
 
 class Placer:
-    def __init__(self, resolver: Resolver, bitcode: Path, listener: Listener) -> None:
+    def __init__(
+        self, resolver: Resolver, bitcode: Path, listener: Listener, plugins: Plugins = NO_PLUGINS
+    ) -> None:
         self._resolver = resolver
         self._built_at = bitcode.stat().st_mtime
         self._listener = listener
         self._text = cache(source_text)
         self._files = {Path(path): file for file, path in enumerate(resolver.program.files)}
-        made = provenance.stored_in(bitcode.read_bytes())
+        made = plugins.provenance_with(bitcode)
         compilations = made.compilations if made else []
         self._checksums = made.files_read(lambda path: Path(os.path.normpath(path))) if made else {}
         self._compiled = {*self._files, *self._checksums}

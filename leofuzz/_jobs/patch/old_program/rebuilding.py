@@ -43,7 +43,10 @@ class Rebuilder:
         self._overlay = Overlay(changed, folder)
         self._checksum, self._real, self._text = cache(checksum), cache(real), cache(source_text)
         self._kept = {provenance.digest(record): record for record in self._linked_records()}
-        self.new_symbols = modules.symbols([ir_section.pack(ir_section.MODULE, self._bitcode)])
+        plugins = (record for each in new.whole.plugins.joined for record in each.records)
+        self.new_symbols = modules.symbols(
+            [ir_section.pack(ir_section.MODULE, self._bitcode), *plugins]
+        )
 
     @cached_property
     def _bitcode(self) -> bytes:
@@ -51,6 +54,8 @@ class Rebuilder:
 
     def _linked_records(self) -> Iterator[bytes]:
         """The program and its libraries carry their modules, unless cleaned or stripped."""
+        for plugin in self._new.whole.plugins.joined:
+            yield from plugin.records
         bitcode = real(self._new.options.bitcode)
         program = bitcode.with_name(bitcode.name.removesuffix(".bc"))
         for path in (program, *map(Path, self._new.link_inputs.stored.libraries)):

@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from leofuzz._build.build import LoadedProgram
+from leofuzz._build.plugins import NO_PLUGINS, Plugin, Plugins
 from leofuzz._errors import LeoFuzzError
 from leofuzz._files import replacing
 from leofuzz._jobs.patch.old_program.completing import Completion, is_deleted_source
@@ -37,6 +38,7 @@ _NO_PROVENANCE = "the bitcode does not say how it was compiled: this leofuzz-cc 
 class Reverted:
     bitcode: Path | None  # the old program; None if it cannot be made
     gaps: tuple[str, ...]  # why not, or what may bear on the program and was not undone
+    plugins: Plugins = NO_PLUGINS  # the old program's
 
 
 def _has_effect(placed: PlacedFile) -> bool:
@@ -59,6 +61,12 @@ def _by_path(placed: Sequence[PlacedFile], read: dict[Path, int]) -> dict[Path, 
     return copies | files
 
 
+def is_made_from(plugin: Plugin, placed: Sequence[PlacedFile]) -> bool:
+    made = filter(None, (provenance.module_of(record).compilation for record in plugin.records))
+    read = {real(each.path(name)) for each in made for name in each.read}
+    return any(each.source and real(each.source) in read for each in placed)
+
+
 def _gaps(
     new: LoadedProgram,
     placed: Sequence[PlacedFile],
@@ -67,7 +75,8 @@ def _gaps(
     *,
     is_all_read: bool,
 ) -> Iterator[str]:
-    finder = GapFinder(placed, read, new.link_inputs.stored)
+    stored, loaded = new.link_inputs.stored, map(str, new.whole.plugins.others)
+    finder = GapFinder(placed, read, replace(stored, flags=(*stored.flags, *loaded)))
     for each in placed:
         name, is_touched = each.change.name, any(each is other for other in touched)
         if not is_all_read and _may_be_compiled(each) and not (is_touched and SOURCE.search(name)):
@@ -111,19 +120,22 @@ class _Reversal:
         if touched and all(why_not_reverted(each) and not each.change.hunks for each in touched):
             raise Impossible(why_not_reverted(touched[0]))
 
-    def build(self, scratch: Path, output: Path) -> list[str]:
-        """Returns the gaps that only compiling shows."""
+    def build(self, scratch: Path, output: Path) -> Reverted:
+        """Its gaps are those that only compiling shows."""
         modules = Modules(Tools(Command(self.new.toolchain.tool("clang"), [])), scratch)
         rebuilder = Rebuilder(self.new, self.changed, modules, scratch)
         old = [[each for each in unit if not rebuilder.is_new(each)] for unit in self.made.modules]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             units = [list(pool.map(rebuilder.record, unit)) for unit in old]
         Completion(self.new, self.made, self.placed, rebuilder, modules).complete(units)
-        parts = [Part(*each) for each in zip(units, self.made.bindings, strict=True)]
-        metadata = link_info.as_module(self.new.link_inputs.stored)
+        plugins, linked = self.new.whole.plugins, len(self.made.startup)
+        parts = [Part(*each) for each in zip(units[:linked], self.made.bindings, strict=False)]
+        metadata = link_info.as_module(link_info.stored_in(self.new.options.bitcode.read_bytes()))
         with replacing(output) as draft:
             join_parts(parts, self.made.startup, metadata, modules, draft)
-        return sorted(rebuilder.gaps)
+        pairs = zip(plugins.joined, units[linked:], strict=True)
+        joined = tuple(replace(plugin, records=tuple(records)) for plugin, records in pairs)
+        return Reverted(output, tuple(sorted(rebuilder.gaps)), replace(plugins, joined=joined))
 
 
 def _without_provenance(new: LoadedProgram, placed: Sequence[PlacedFile]) -> Reverted:
@@ -138,7 +150,7 @@ def revert(
 ) -> Reverted:
     """Writes only in `folder`. If the diff has none of the program's files, it is the new one."""
     placed = list(filter(_has_effect, placed))
-    made = provenance.stored_in(new.options.bitcode.read_bytes())
+    made = new.whole.plugins.provenance_with(new.options.bitcode)
     if made is None or not made.compilations:
         return _without_provenance(new, placed)
     read = made.files_read(real)
@@ -158,9 +170,9 @@ def revert(
             listener.busy("Making the old program"),
             TemporaryDirectory(prefix="reverting-", dir=output.parent) as scratch,
         ):
-            gaps += reversal.build(Path(scratch), output)
+            built = reversal.build(Path(scratch), output)
     except Impossible as reason:
         return Reverted(None, tuple(dict.fromkeys((str(reason), *gaps))))
     except (LeoFuzzError, OSError) as error:
         return Reverted(None, (f"the old code cannot be joined: {first_error(error)}", *gaps))
-    return Reverted(output, tuple(dict.fromkeys(gaps)))
+    return replace(built, gaps=tuple(dict.fromkeys((*gaps, *built.gaps))))
