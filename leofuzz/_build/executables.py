@@ -13,15 +13,15 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._build.compiling import Compiler
+from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
 from leofuzz._files import replacing
 from leofuzz._listener import Listener
 from leofuzz._resources import TRACER, source_digest
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._build.compiling import Compiler
 from leofuzz._static.plan import OBJECT_FOLDER, Plan
-from leofuzz._build.probe_orders import probe_count, probe_orders
 from leofuzz._toolchain import cache
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.store import open_store
@@ -86,7 +86,8 @@ CONFIRMING = Variant(
     "confirm",
     "Compiling the program for confirming crashes",
     ("-O0", _SANITISE),
-    lambda _: [_SANITISE],
+    lambda toolchain: [_SANITISE, *cache.compiled(toolchain, "leaks").link_flags],
+    ("leaks",),
 )
 
 
@@ -131,7 +132,7 @@ class Builder:
         plan, toolchain = self.plan, self.toolchain
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
-            source_digest("llvm_pass", "include", "harness", "temporary", "loader", *variant.sources),
+            source_digest("llvm_pass", "include", "harness", "loader", *variant.sources),
             (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -179,7 +180,6 @@ class Builder:
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
         flags = [*variant.link_flags(self.toolchain), *objects]
-        flags += cache.compiled(self.toolchain, "temporary").link_flags
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
         if self.plan.joined_from:

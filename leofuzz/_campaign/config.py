@@ -1,13 +1,13 @@
 """Reads and checks all that the user gives a campaign."""
 
-import os
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.background import BackgroundBuilds
-from leofuzz._campaign.seeds import BUILT_IN, SeedFile, read_seeds
+from leofuzz._campaign.seed_files import list_files
+from leofuzz._campaign.seeds import GivenSeeds, Seeds, given_seeds, seeds_of
+from leofuzz._cores import usable_cores
 from leofuzz._digests import file_digest
 from leofuzz._engine.dictionary import read_dictionary
 from leofuzz._errors import InputError
@@ -19,12 +19,9 @@ from leofuzz._output.folder import CampaignRecord
 from leofuzz._output.status import Status
 from leofuzz._output.worker_folder import last_find
 from leofuzz._program.containment import landlock_version
-from leofuzz._program.invocation import (
-    INPUT_MARK,
-    Invocation,
-    program_arguments,
-)
+from leofuzz._program.invocation import INPUT_MARK, Invocation, names_program
 from leofuzz._program.sanitizers import users_sanitizer_options
+from leofuzz._program.secret_values import with_marks
 from leofuzz._schedule import own_strategy
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, Strategy, find_strategy
 from leofuzz._search.worker_config import WorkerConfig
@@ -38,11 +35,13 @@ _MOST_JOBS_PER_CORE = 4
 @dataclass(frozen=True)
 class CampaignConfig:
     build: Path
+    toolchain: llvm.Toolchain
     builds: BackgroundBuilds  # none has been started
     worker: WorkerConfig
     strategy: Strategy
     opening: CampaignRecord  # as this command finds the campaign, or a new one
-    seeds: list[SeedFile]
+    seeds: Seeds
+    known_crashes: Seeds  # they run before the seeds
     needs_check: bool  # no earlier campaign has shown that the program runs this way
 
     @property
@@ -53,7 +52,7 @@ class CampaignConfig:
 
 def check_options(options: Options) -> None:
     """What can be refused before anything is built."""
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_cores()
     if options.jobs > _MOST_JOBS_PER_CORE * cores:
         raise InputError(
             f"-j {options.jobs} is over the limit of {_MOST_JOBS_PER_CORE} workers a core. "
@@ -69,13 +68,31 @@ def check_options(options: Options) -> None:
     landlock_version()
 
 
+def _call_of(
+    given: Sequence[str] | None, plan: Plan, before: Invocation, listener: Listener
+) -> tuple[str, str, tuple[str, ...]]:
+    """The working folder, argv[0] and the arguments. A resume without ARGS keeps all three."""
+    program = Path(plan.origin).with_name(plan.name)
+    if given is None:
+        found = before.as_found_now(listener)
+        keeps_path = found.name == plan.name and Path(found.path).is_file()
+        path = found.path if keeps_path else str(program)
+        return found.folder or str(Path.cwd()), path, found.arguments
+    if given and names_program(given[0], program):
+        listener.note(f"Taking {given[0]} for the program's name; the build's executable is run.")
+        if os.access(given[0], os.X_OK):  # perhaps by another name, or installed beside its data
+            program = Path(given[0]).absolute()
+        given = given[1:]
+    return str(Path.cwd()), str(program), tuple(given)
+
+
 def invocation_of(
     options: Options, plan: Plan, earlier: CampaignRecord | None, listener: Listener
 ) -> Invocation:
     default = Invocation("", (), "input", DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, {})
     before = earlier.invocation if earlier else default
     given = options.arguments
-    arguments = before.arguments if given is None else program_arguments(given, plan.name, listener)
+    working_folder, program, arguments = _call_of(given, plan, before, listener)
     if plan.is_harness:  # as the user's own libFuzzer build takes an input
         arguments = (*(argument for argument in arguments if argument != INPUT_MARK), INPUT_MARK)
     allowed = before if given is None else default  # what is allowed goes with the arguments
@@ -90,6 +107,8 @@ def invocation_of(
         writable=tuple(dict.fromkeys(writable)),
         allows_tcp=options.allow_tcp or allowed.allows_tcp,
         tolerated_checks=plan.tolerated_checks,
+        folder=working_folder,
+        path=program,
     )
 
 
@@ -138,17 +157,19 @@ def _opening(
     )
 
 
-def _seeds(
-    options: Options, first_seeds: Sequence[Path], listener: Listener, *, has_queue: bool
-) -> list[SeedFile]:
-    longest = options.longest_input_bytes
-    seeds = read_seeds(options.seeds, longest, listener) if options.seeds else []
-    if not seeds and not has_queue:
-        corpora = filter(Path.is_dir, options.corpora)
-        seeds = [seed for path in corpora for seed in read_seeds(path, longest, Silence())]
-        seeds = seeds or [replace(seed, data=seed.data[:longest]) for seed in BUILT_IN]
-    first = (seed for path in first_seeds for seed in read_seeds(path, longest, listener))
-    return [replace(seed, may_fail=True) for seed in first] + seeds
+def _other_seeds(options: Options) -> Seeds:
+    listed = [seed for path in filter(Path.is_dir, options.corpora) for seed in list_files(path)]
+    return seeds_of(listed, options, Silence()).or_built_in()
+
+
+def with_defaults(options: Options, given: GivenSeeds) -> Options:
+    """A campaign that is resumed keeps its extension. The arguments are as they are stored."""
+    is_new = not (options.out / folder.RECORD_NAME).exists()
+    return replace(
+        options,
+        extension=options.extension or (given.extension if is_new else None),
+        arguments=options.arguments and tuple(map(with_marks, options.arguments)),
+    )
 
 
 def _warn_of_changes(
@@ -169,14 +190,16 @@ def _warn_of_changes(
 
 
 def read_config(
-    build: Path, options: Options, listener: Listener, first_seeds: Sequence[Path] = ()
+    build: Path, options: Options, listener: Listener, given: GivenSeeds | None = None
 ) -> CampaignConfig:
-    """`first_seeds` are files that go before the user's seeds, and may crash."""
+    """A job gives the seeds that it has listed."""
+    given = given or given_seeds(options, listener)
+    options = with_defaults(options, given)
     plan, earlier = read_plan(build), folder.earlier_campaign(options.out)
     name = _strategy_name(options, earlier)
     strategy = find_strategy(name, options)
     has_queue = any((options.out / folder.WORKER_FOLDER / "queue").glob("id:*"))
-    seeds = _seeds(options, first_seeds, listener, has_queue=has_queue)
+    seeds = given.seeds if given.seeds or has_queue else _other_seeds(options)
     tokens = [token for path in options.dictionaries for token in read_dictionary(path, listener)]
     invocation = invocation_of(options, plan, earlier, listener)
     _warn_of_changes(build, options.out, plan, earlier, listener)
@@ -201,5 +224,13 @@ def read_config(
         random_seed,
     )
     return CampaignConfig(
-        build, builds, worker, strategy, opening, seeds, needs_check=not is_proven
+        build,
+        toolchain,
+        builds,
+        worker,
+        strategy,
+        opening,
+        seeds,
+        given.crashes,
+        needs_check=not is_proven,
     )

@@ -9,7 +9,9 @@ from leofuzz._static.plan import Target
 
 FORMAT = 1
 DISK_FULL = "disk full"
+KILLED = "killed, or it failed"  # never stored
 BLAMED = "fault laid to the patch"
+NO_LEAK_CHECK = "LeakSanitizer cannot run here: it needs ptrace for a program with threads"
 
 
 class TargetState(StrEnum):
@@ -66,6 +68,7 @@ class FindingStatus:
     stale: bool = False  # the program has been rebuilt, and survives the input now
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
     targets_passed: int | None = None  # by its run
+    damage: str | None = None  # to its folder, as `current_status` finds it
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class Status:
     executor: str = "in-process"
     executor_reason: str | None = None
     stop_reason: str | None = None
+    running: bool = False  # if not, and it has no reason, it was killed or has failed
     strategy: str = ""
     random_seed: int = 0
     stage: CeeStage | None = None
@@ -97,3 +101,4 @@ class Status:
     targets: tuple[TargetStatus, ...] = ()
     findings: tuple[FindingStatus, ...] = ()
     workers: tuple[WorkerStatus, ...] = ()
+    leaks_unchecked: bool = False  # in this command, because of NO_LEAK_CHECK
