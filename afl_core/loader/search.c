@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "plugin.h"
@@ -84,18 +83,12 @@ static struct lf_plugin *in_file(const char *path) {
   return plugin && (strcmp(plugin->path, real) == 0 || is_from_wrapper(path)) ? plugin : NULL;
 }
 
-// This executable is not where the user's is, so nothing lies beside it.
-static bool starts_at_executable(const char *path) {
-  char own[PATH_MAX];
-  return path[0] == '$' || (realpath((const char *)getauxval(AT_EXECFN), own) &&
-                            strncmp(path, own, file_name(own) - own) == 0);
-}
-
+// A path with $ORIGIN is never there as it is written.
 static struct lf_plugin *by_path(const char *path) {
   if (access(path, F_OK) == 0)
     return in_file(path);
   struct lf_plugin *plugin = namesake(path);
-  return plugin && (access(plugin->path, F_OK) != 0 || starts_at_executable(path)) ? plugin : NULL;
+  return plugin && (access(plugin->path, F_OK) != 0 || path[0] == '$') ? plugin : NULL;
 }
 
 // Without a file in LD_LIBRARY_PATH, the first wins: they are in the order of the run path.

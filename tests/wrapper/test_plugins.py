@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from wrapper_support import Project
+from wrapper_support import ANSWER_ASSEMBLY, Project
 
 from leofuzz._build import executables
 from leofuzz._build.build import StaticOptions, open_program
@@ -103,7 +103,7 @@ TOUR = {
         __attribute__((visibility("protected"))) void run(void) { go(); }
         """,
     "native.c": 'void say(const char *, int); void run(void) { say("native", 1); }',
-    "answer.s": '.globl answer\nanswer: movl $42, %eax\nret\n.section .note.GNU-stack,"",@progbits\n',
+    "answer.s": ANSWER_ASSEMBLY,
 }
 
 
