@@ -42,7 +42,7 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Invocation, Oracle, Sequence[str]], str],
+        script: Callable[[Invocation, Oracle, str, Sequence[str]], str],
         bitcode_digest: str,
         gate: Gate | None = None,
     ) -> None:
@@ -174,7 +174,7 @@ class Triage:
             arguments=invocation.arguments,
             input_digests=(digest_of(candidate.case.data),),
         )
-        script = self._script(invocation, candidate.oracle, variables)
+        script = self._script(invocation, candidate.oracle, crash.kind, variables)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
         self._register(finding)
         return finding
