@@ -349,6 +349,30 @@ def test_a_campaign_triggers_a_plugins_line_in_one_process_and_without_the_tree(
     assert "heap-buffer-overflow" in report and target in report
 
 
+def test_repro_and_verify_get_into_a_plugin_with_the_solver_too(work):
+    broken(work, "plug.c")
+    target = work.line("plug.c", "// in the plugin")
+    budget = ("-i", "seeds", "-E", 300_000, "-s", 1, "-t", 5000)
+    arguments = ("--", "./plug.so", "@@")
+    work.write(
+        "report",
+        f"""
+        ==1==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x602000000018
+        WRITE of size 1 at 0x602000000018 thread T0
+            #0 0x7f0000001000 in run /src/{target}:24
+            #1 0x550000002000 in main /src/{work.line("host.c", "dlsym")}:3
+        """,
+    )
+    done = work.leofuzz("repro", "host", "--report", "report", *budget, *arguments)
+    assert "1 reproduced" in done.stdout
+    work.write(
+        "warnings", f"{target}:5: warning: Out of bound memory access [security.ArrayBound]\n"
+    )
+    solving = ("-o", "solved", "--no-compare", "--no-tokens", *arguments)
+    work.leofuzz("verify", "host", "--warnings", "warnings", *budget, *solving, status=1)
+    assert work.status("solved")["targets"][0]["state"] == "triggered"
+
+
 @pytest.mark.parametrize(
     ("source", "compiler", "more", "outcome"),
     [
