@@ -78,7 +78,9 @@ static void acquire(struct lf_plugin *plugin) {
 }
 
 static void release(struct lf_plugin *plugin) {
-  if ((plugin->users == 1 && plugin->is_permanent) || --plugin->users > 0)
+  if (plugin->users > 1 || !plugin->is_permanent)
+    plugin->users--;
+  if (plugin->users > 0)
     return;
   if (plugin->close)
     plugin->close();

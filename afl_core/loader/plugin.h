@@ -30,9 +30,11 @@ struct lf_plugin {
 
 extern struct lf_plugin __start_leofuzz_plugins[], __stop_leofuzz_plugins[];
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define LF_EACH_PLUGIN(plugin)                                                                     \
   for (struct lf_plugin *plugin = __start_leofuzz_plugins; (plugin) < __stop_leofuzz_plugins;      \
        (plugin)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // search.c: the plugin that dlopen's argument means, or NULL.
 struct lf_plugin *lf_plugin_search(const char *name);

@@ -6,6 +6,11 @@ from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
+from leofuzz._build import executables, link_flags
+from leofuzz._build.background import BackgroundBuilds
+from leofuzz._build.link_inputs import LinkInputs, read_link_inputs
+from leofuzz._build.plugins import Plugins
+from leofuzz._build.whole_program import WholeProgram
 from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
 from leofuzz._files import replacing, write_file
@@ -13,17 +18,11 @@ from leofuzz._listener import Listener, Silence
 from leofuzz._locks import locked
 from leofuzz._records import to_json
 from leofuzz._static import bitcode
-from leofuzz._build import executables
-from leofuzz._build import link_flags
 from leofuzz._static.analysis import analyse
-from leofuzz._build.background import BackgroundBuilds
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
 from leofuzz._static.helpers import small_functions
-from leofuzz._build.link_inputs import LinkInputs, read_link_inputs
-from leofuzz._build.plugins import Plugins
-from leofuzz._build.whole_program import WholeProgram
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
@@ -85,7 +84,9 @@ class LoadedProgram:
 
     def planned(self, resolved: Sequence[ResolvedTarget], listener: Listener) -> Plan:
         with listener.busy("Finding the target sequences"):
-            steps, targets = analyse(self.resolver.program, self.graph, self.resolver.sources, resolved)
+            steps, targets = analyse(
+                self.resolver.program, self.graph, self.resolver.sources, resolved
+            )
         return replace(self.plan, steps=steps, targets=targets)
 
     def _copy_inputs(self) -> None:
@@ -146,7 +147,9 @@ def _check_bitcode(path: Path, toolchain: llvm.Toolchain) -> None:
         bitcode.check(path, toolchain)
         return b""
 
-    checkers = [file_digest(each) for each in sorted(Path(bitcode.__file__).parent.glob("bitcode*.py"))]
+    checkers = [
+        file_digest(each) for each in sorted(Path(bitcode.__file__).parent.glob("bitcode*.py"))
+    ]
     with open_store() as store:
         store.fetch(("check", file_digest(path), toolchain.identity, checkers), check)
 
@@ -215,7 +218,9 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
         wanted_symbols=tuple(sorted(wanted)),
         helpers=small_functions(program),
         in_units=options.in_units,
-        joined_from={str(path): file_digest(path) for path in parts} if whole.plugins.joined else {},
+        joined_from={str(path): file_digest(path) for path in parts}
+        if whole.plugins.joined
+        else {},
     )
     return LoadedProgram(options, plan, graph, Resolver(program), link_inputs, toolchain, whole)
 

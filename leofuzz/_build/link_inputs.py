@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from leofuzz._build import link_flags
 from leofuzz._digests import digest_of
 from leofuzz._files import replacing, write_file
 from leofuzz._listener import Listener
-from leofuzz._build import link_flags
 from leofuzz._static.plan import OBJECT_FOLDER
 from leofuzz._text import listed
 from leofuzz._toolchain.llvm import Toolchain
-from leofuzz._wrapper import elf
-from leofuzz._wrapper import ir_section
-from leofuzz._wrapper import link_info
-from leofuzz._wrapper import response_files
+from leofuzz._wrapper import elf, ir_section, link_info, response_files
 
 _EXPORTS_ALL = re.compile(r"-rdynamic|(.*,)?(--?export-dynamic.*|--?dynamic-list.*|-E(,.*)?)")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from leofuzz._build import link_flags
 from leofuzz._build.link_inputs import LinkInputs
 from leofuzz._build.shared_objects import shared_objects
-from leofuzz._errors import InputError
+from leofuzz._errors import InputError, ToolError
 from leofuzz._listener import Listener
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._wrapper import elf, ir_section, libraries, provenance
@@ -101,7 +101,7 @@ class PluginFinder:
         )
         while refused := dict(self._refusals(units, others)):
             for unit, reason in refused.items():
-                self.listener.warn(f"{unit.path} is not a part of the program: {reason}.")
+                self._leave_out(unit, reason)
                 others[unit.path] = unit.file
             units = [unit for unit in units if unit not in refused]
         joined = tuple(self._plugin(unit, units) for unit in units)
@@ -118,7 +118,7 @@ class PluginFinder:
                 file = elf.read(path)
                 if not file or file.is_program or not linked.isdisjoint((path.name, file.soname())):
                     continue
-                if (unit := libraries.load(path)) and unit.records:
+                if (unit := libraries.load(path)) and unit.records and self._is_readable(unit):
                     units.append(unit)
                 else:
                     others[path] = file
@@ -129,6 +129,19 @@ class PluginFinder:
             return [*places, unit.path.parent].index(unit.path.parent), unit.path
 
         return sorted(latest.values(), key=rank), others
+
+    def _is_readable(self, unit: Unit) -> bool:
+        try:
+            self.modules.symbols(unit.records)
+        except ToolError:
+            self._leave_out(unit, "its bitcode is damaged, or from a newer LLVM than the program's")
+            return False
+        return True
+
+    def _leave_out(self, unit: Unit, reason: str) -> None:
+        self.listener.warn(
+            f"{unit.path} is not a part of the program, so no target can lie in it: {reason}."
+        )
 
     @cached_property
     def _exports(self) -> frozenset[str]:

@@ -15,8 +15,18 @@ from leofuzz._wrapper.link_line import SYSTEM_FOLDERS
 from leofuzz._wrapper.products import LIBTOOL_FOLDER
 
 _MOST_FILES = 200_000  # under one folder; a guess
-_BUILD_FILES = ("Makefile", "GNUmakefile", "makefile", "configure", "CMakeLists.txt")
-_BUILD_FILES += ("CMakeCache.txt", "build.ninja", "meson.build", "SConstruct", ".git")
+_BUILD_FILES = (
+    "Makefile",
+    "GNUmakefile",
+    "makefile",
+    "configure",
+    "CMakeLists.txt",
+    "CMakeCache.txt",
+    "build.ninja",
+    "meson.build",
+    "SConstruct",
+    ".git",
+)
 _SEARCH_VARIABLE = re.compile(r".*(LIBRARY_PATH|PLUGIN|MODULE).*")
 _SHARED_OBJECT = re.compile(rb"\x7fELF\x02\x01.{10}\x03\x00", re.DOTALL)
 

@@ -11,8 +11,8 @@ from leofuzz._static.resolved_targets import resolve_target
 from leofuzz._targets.spec import parse_target
 from leofuzz._toolchain.processes import ToolProcesses
 from tests.jobs.jobs_support import PROGRAMS, compiled
-from tests.solver.solver_support import toolchain_of
 from tests.llvm_versions import any_llvm  # noqa: F401
+from tests.solver.solver_support import toolchain_of
 from tests.static.static_support import AS_WRAPPED
 
 

@@ -12,6 +12,7 @@ from leofuzz._listener import Silence
 from leofuzz._static.plan import Form
 from leofuzz._static.resolved_targets import resolve_target
 from leofuzz._targets.spec import parse_target
+from leofuzz._wrapper import elf, ir_section
 
 pytest_plugins = ["llvm_versions"]
 
@@ -278,9 +279,13 @@ def test_only_this_builds_plugins_are_taken(work):
         $CC -w -shared -fPIC module.c -o debug/modules/m.so; cp debug/modules/m.so debug/bin
         $CC -shared -fPIC alien.c -o debug/modules/alien.so
         cp debug/bin/host* release/bin; cp debug/modules/m.so release/n.so""")
+    unreadable = work.path / "debug/modules/unreadable.so"
+    project.sh(f"$CLANG -w -shared -fPIC module.c -o {unreadable}")
+    record = ir_section.pack(ir_section.MODULE, b"BC\xc0\xde from a later LLVM")
+    elf.read(unreadable).add_section(unreadable, ir_section.SECTION, record)
     plugins = opened(project, "debug/bin/host").whole.plugins
     assert [plugin.path.name for plugin in plugins.joined] == ["m.so"]
-    assert [path.name for path in plugins.others] == ["alien.so"]
+    assert {path.name for path in plugins.others} == {"alien.so", "unreadable.so"}
 
 
 CAMPAIGN = {
@@ -349,7 +354,7 @@ def test_a_campaign_triggers_a_plugins_line_in_one_process_and_without_the_tree(
     assert "heap-buffer-overflow" in report and target in report
 
 
-def test_repro_and_verify_get_into_a_plugin_with_the_solver_too(work):
+def test_repro_and_verify_get_into_a_plugin(work):
     broken(work, "plug.c")
     target = work.line("plug.c", "// in the plugin")
     budget = ("-i", "seeds", "-E", 300_000, "-s", 1, "-t", 5000)
@@ -359,17 +364,18 @@ def test_repro_and_verify_get_into_a_plugin_with_the_solver_too(work):
         f"""
         ==1==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x602000000018
         WRITE of size 1 at 0x602000000018 thread T0
-            #0 0x7f0000001000 in run /src/{target}:24
-            #1 0x550000002000 in main /src/{work.line("host.c", "dlsym")}:3
+            #0 0x7f0000001000 in run /src/{target}
+            #1 0x550000002000 in main /src/{work.line("host.c", "dlsym")}
         """,
     )
     done = work.leofuzz("repro", "host", "--report", "report", *budget, *arguments)
-    assert "1 reproduced" in done.stdout
+    assert "Reproduced: same crash" in done.stdout and "drifted" not in done.stdout
     work.write(
         "warnings", f"{target}:5: warning: Out of bound memory access [security.ArrayBound]\n"
     )
     solving = ("-o", "solved", "--no-compare", "--no-tokens", *arguments)
-    work.leofuzz("verify", "host", "--warnings", "warnings", *budget, *solving, status=1)
+    done = work.leofuzz("verify", "host", "--warnings", "warnings", *budget, *solving)
+    assert "without the solver" not in done.stderr
     assert work.status("solved")["targets"][0]["state"] == "triggered"
 
 

@@ -125,7 +125,7 @@ class PatchJob:
         if reverted.bitcode == new.options.bitcode:
             unchanged = replace(new, options=replace(new.options, folder=folder))
             return (None, reverted.gaps) if reverted.gaps else (unchanged, ())
-        made = reverted.bitcode and self.open(reverted.bitcode, folder, reverted.plugins)
+        made = self.open(reverted.bitcode, folder, reverted.plugins) if reverted.bitcode else None
         return made, reverted.gaps
 
     def _given_program(
