@@ -90,6 +90,7 @@ private:
   }
 
   Constant *constant(Constant *value) {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the module owns it
     return asPointer(new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage,
                                         value, "leofuzz_plugin_data"));
   }
