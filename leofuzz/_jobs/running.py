@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from leofuzz._build.build import LoadedProgram, StaticOptions, open_program
 from leofuzz._build.executables import CONFIRMING
+from leofuzz._build.plugins import Plugins
 from leofuzz._campaign import config
 from leofuzz._campaign.seeds import GivenSeeds, given_seeds
 from leofuzz._digests import file_digest
@@ -128,8 +129,15 @@ class JobRunner:
         self.options = config.with_defaults(options, self._given)
         return self._open(bitcode, self._build)
 
-    def _open(self, bitcode: Path, build: Path) -> LoadedProgram:
-        static = StaticOptions(bitcode, build, link_flags=self.options.link_flags, in_units=True)
+    def _open(self, bitcode: Path, build: Path, plugins: Plugins | None = None) -> LoadedProgram:
+        static = StaticOptions(
+            bitcode,
+            build,
+            link_flags=self.options.link_flags,
+            in_units=True,
+            named=self.options.arguments or (),
+            plugins=plugins,
+        )
         return open_program(static, self.listener)
 
     def _fuzz(
