@@ -1,4 +1,4 @@
-// Reports the operands of comparisons to afl_core/runtime/hooks/compare_log.c.
+// Reports the operands of comparisons to afl_core/runtime/hooks/compare_log.c and string_log.c.
 //
 //   %c = icmp eq i32 %a, %b   gains   call @leofuzz_log_integers(site, block, 4, zext %a, zext %b)
 //
@@ -6,6 +6,7 @@
 // branches that guard a sequence.
 #include "constants.h"
 #include "passes.h"
+#include "string_calls.h"
 
 using namespace llvm;
 
@@ -85,26 +86,57 @@ private:
       log("leofuzz_log_bytes",
           {bytes(call.getArgOperand(known->left)), bytes(call.getArgOperand(known->right)), length,
            builder.getInt32(known->stopsAtNul)});
-    } else if (comparesStdString(call)) {
-      // libstdc++ has no bitcode. A std::string's first field points at its text.
-      Value *object = call.getArgOperand(0);
-      Type *text = bytePointerType(module.getContext());
-#if LLVM_VERSION_MAJOR < 17
-      object = builder.CreatePointerCast(object, text->getPointerTo());
-#endif
-      log("leofuzz_log_bytes", {builder.CreateLoad(text, object), bytes(call.getArgOperand(1)),
-                                builder.getInt64(UINT64_MAX), builder.getInt32(1)});
+    } else if (const auto strings = comparisonBy(directCallee(call))) {
+      // The call in the program stands for those that the library makes on its behalf.
+      if (!comparisonBy(call.getFunction()) && call.arg_size() == directCallee(call)->arg_size())
+        logStrings(call, *strings);
     }
   }
 
-  static bool comparesStdString(const CallBase &call) {
-    const Function *callee = directCallee(call);
-    return callee && callee->getName() ==
-                         "_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE7compareEPKc";
+  void logStrings(CallBase &call, const StringComparison &strings) {
+    auto number = [&](std::optional<unsigned> index, uint64_t otherwise) -> Value * {
+      return index ? wide(call.getArgOperand(*index)) : builder.getInt64(otherwise);
+    };
+    SmallVector<Value *, 8> operands;
+    for (const StringOperand &each : {strings.left, strings.right})
+      operands.append({runtimeFunction("leofuzz_read_" + each.reader),
+                       bytes(call.getArgOperand(each.address)), number(each.size, 0)});
+    if (strings.walker.empty()) {
+      operands.append({number(strings.start, 0), number(strings.count, UINT64_MAX)});
+      log("leofuzz_log_strings", operands);
+    } else if (!isAssignedTo(call)) {
+      operands[2] = runtimeFunction("leofuzz_walk_" + strings.walker);
+      log("leofuzz_log_keys", operands);
+    }
+  }
+
+  // `table["word"] = value` fills a table. Many of those would fill the log too.
+  static bool isAssignedTo(const CallBase &lookUp) {
+    return directCallee(lookUp)->getName().contains("EixE") &&
+           all_of(lookUp.uses(), [](const Use &use) {
+             const auto *call = dyn_cast<CallBase>(use.getUser());
+             const Function *callee = call ? directCallee(*call) : nullptr;
+             if (isa<StoreInst>(use.getUser()))
+               return use.getOperandNo() == StoreInst::getPointerOperandIndex();
+             return callee && use.getOperandNo() == 0 &&
+                    (isa<MemIntrinsic>(call) || callee->getName().contains("aS"));
+           });
+  }
+
+  Value *runtimeFunction(const Twine &name) {
+    return bytes(module.getOrInsertFunction(name.str(), builder.getVoidTy()).getCallee());
+  }
+
+  std::optional<StringComparison> comparisonBy(const Function *function) {
+    const auto [entry, isNew] = comparisons.try_emplace(function);
+    if (isNew && function)
+      entry->second = stringComparisonOf(*function);
+    return entry->second;
   }
 
   Module &module;
   IRBuilder<> builder;
+  DenseMap<const Function *, std::optional<StringComparison>> comparisons;
   unsigned block = 0;
   unsigned nextSite = 0;
 };

@@ -49,7 +49,8 @@ static bool comparesStrings(const CallBase &call) {
   if (!callee)
     return false;
   const StringRef name = callee->getName();
-  return any_of(ArrayRef<StringRef>({"cmp", "compare", "_ZSteq", "_ZStne", "4find", "s_with"}),
+  return hasPrefix(*callee, {"_ZSteq", "_ZStne", "_ZNSt3__1eq", "_ZNSt3__1ne"}) ||
+         any_of(ArrayRef<StringRef>({"cmp", "compare", "4find", "5rfind", "s_with"}),
                 [&](StringRef part) { return name.contains(part); });
 }
 

@@ -5,10 +5,12 @@
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/JSON.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include <vector>
 
@@ -73,6 +75,38 @@ inline llvm::Instruction *firstCodePoint(llvm::BasicBlock &block) {
   while (llvm::isa<llvm::AllocaInst>(*point))
     ++point;
   return &*point;
+}
+
+inline bool isCoroutine(const llvm::Function &function) {
+#if LLVM_VERSION_MAJOR < 15
+  return function.hasFnAttribute("coroutine.presplit");
+#else
+  return function.isPresplitCoroutine();
+#endif
+}
+
+inline bool fitsRegister(const llvm::Type *type) {
+  return type->isPointerTy() || type->isIntegerTy(8) || type->isIntegerTy(16) ||
+         type->isIntegerTy(32) || type->isIntegerTy(64);
+}
+
+// The optimiser then knows nothing of what the library's function does, `new` included.
+inline void forgetBuiltin(llvm::CallBase &call) {
+  call.removeFnAttr(llvm::Attribute::Builtin);
+  call.addFnAttr(llvm::Attribute::NoBuiltin);
+}
+
+// Puts plain local variables into registers. This changes no block.
+inline void promoteVariables(llvm::Function &function) {
+  if (function.callsFunctionThatReturnsTwice())
+    return;
+  std::vector<llvm::AllocaInst *> variables;
+  for (llvm::Instruction &instruction : function.getEntryBlock())
+    if (auto *variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+      if (variable->isStaticAlloca() && llvm::isAllocaPromotable(variable))
+        variables.push_back(variable);
+  llvm::DominatorTree dominators(function);
+  llvm::PromoteMemToReg(variables, dominators);
 }
 
 // Tells AddressSanitizer to leave one of our own accesses unchecked.

@@ -8,6 +8,8 @@
 
 namespace leofuzz {
 
+class Partition;
+
 // Marks the values that are watched for one step.
 class Watches {
 public:
@@ -29,15 +31,20 @@ private:
 // On the program as the user gave it, where block ids are stable.
 void exportGraphs(const ProgramIndex &index, llvm::StringRef path);
 void writeOutline(const ProgramIndex &index, llvm::StringRef path);
-void insertProbes(const ProgramIndex &index, llvm::StringRef planPath, Layout layout);
+// Returns the code of the targets' lines.
+std::vector<llvm::Instruction *> insertProbes(const ProgramIndex &index, llvm::StringRef planPath,
+                                              Layout layout);
 void insertCompareLog(const ProgramIndex &index);
 void insertTracing(const ProgramIndex &index);
 void touchIndirectCallees(llvm::Module &module);
 void dropToleratedChecks(llvm::Module &module, llvm::StringRef tolerated);
+void dropSilentChecks(llvm::Module &module);
+void reportFatalNegations(llvm::Module &module);
 void trapFailedChecks(llvm::Module &module);
 void stubAbsentSanitizers(llvm::Module &module, bool hasAddressSanitizer);
 void allowSanitizer(llvm::Module &module);
 void allowOptimiser(llvm::Module &module);
+void keepNearFaults(llvm::ArrayRef<llvm::Instruction *> targets, const Partition &partition);
 void keepFramePointers(llvm::Module &module);
 
 // After optimisation.

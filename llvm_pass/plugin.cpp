@@ -8,6 +8,7 @@
 //                            probe plan, beside which `split` writes
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
+//   LEOFUZZ_PASS_UNSIGNED    1 if unsigned overflow is a crash even where the check is recoverable
 #include "passes.h"
 #include "units.h"
 
@@ -34,16 +35,21 @@ StringRef setting(const char *name) {
 
 void instrument(Module &module, StringRef job, Layout layout) {
   dropToleratedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
+  if (job != "confirm" && setting("LEOFUZZ_PASS_UNSIGNED") != "1")
+    dropSilentChecks(module);
   if (job == "fuzz") {
-    insertProbes(ProgramIndex(module), setting("LEOFUZZ_PASS_FILE"), layout);
+    const Partition partition(module); // of sizes without probes
+    const auto targets = insertProbes(ProgramIndex(module), setting("LEOFUZZ_PASS_FILE"), layout);
     allowSanitizer(module);
     allowOptimiser(module);
+    keepNearFaults(targets, partition);
   } else if (job == "compare") {
     insertCompareLog(ProgramIndex(module));
   } else if (job == "trace") {
     insertTracing(ProgramIndex(module));
   } else if (job == "confirm") {
     touchIndirectCallees(module);
+    reportFatalNegations(module);
     keepFramePointers(module);
     allowSanitizer(module);
   } else {

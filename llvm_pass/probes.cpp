@@ -1,6 +1,6 @@
 // Marks the steps of the target sequences, and keeps the optimiser from deleting targets' bugs.
 //
-// The plan, from leofuzz/_static/probe_orders.py, has one order a line:
+// The plan, from leofuzz/_build/probe_orders.py, has one order a line:
 //
 //   count N                    the probe map has N slots
 //   block PROBE BLOCK          set the slot when the block is entered
@@ -35,11 +35,6 @@ void launder(Instruction &instruction, unsigned operand) {
   IRBuilder<> builder(&instruction);
   instruction.setOperand(operand,
                          builder.CreateCall(InlineAsm::get(type, "", "=r,0", true), {value}));
-}
-
-bool fitsRegister(const Type *type) {
-  return type->isPointerTy() || type->isIntegerTy(8) || type->isIntegerTy(16) ||
-         type->isIntegerTy(32) || type->isIntegerTy(64);
 }
 
 // Follows an instruction with an empty asm that reads its result. It is then not dead code, and
@@ -78,7 +73,7 @@ void keepCall(CallBase &call) {
   if (auto *transfer = dyn_cast<MemIntrinsic>(&call))
     transfer->setVolatile(ConstantInt::getTrue(call.getContext()));
   else
-    call.addFnAttr(Attribute::NoBuiltin);
+    forgetBuiltin(call);
   pin(call);
 }
 
@@ -113,7 +108,8 @@ public:
           kept.insert(instruction);
   }
 
-  void apply() const {
+  // Returns the code that it has kept.
+  std::vector<Instruction *> apply() const {
     if (layout == Layout::Whole)
       defineMap(index.module, "leofuzz_probes", probeCount);
     for (const auto &[probe, point] : probes) {
@@ -137,6 +133,7 @@ public:
       IRBuilder<> builder(point);
       builder.CreateCall(index.module.getOrInsertFunction("leofuzz_dead_end", builder.getVoidTy()));
     }
+    return {kept.begin(), kept.end()};
   }
 
 private:
@@ -224,8 +221,9 @@ private:
 
 } // namespace
 
-void insertProbes(const ProgramIndex &index, StringRef planPath, Layout layout) {
-  Plan(index, planPath, layout).apply();
+std::vector<Instruction *> insertProbes(const ProgramIndex &index, StringRef planPath,
+                                        Layout layout) {
+  return Plan(index, planPath, layout).apply();
 }
 
 } // namespace leofuzz

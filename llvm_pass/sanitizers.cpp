@@ -5,11 +5,13 @@
 //
 //   call void @__ubsan_handle_add_overflow(...)   becomes   call void asm "ud2", ""()
 //
-// The call of a tolerated check is dropped, so the run goes on as it does after UBSan's report.
+// The call of a tolerated check is dropped, so the run goes on as it does after UBSan's report. So
+// is that of a check which OSS-Fuzz silences.
 #include "passes.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/Support/Path.h>
 
@@ -41,12 +43,17 @@ static void trapCallsOf(Module &module, bool (*isChosen)(const Function &)) {
         }
 }
 
-// As the report would have it. A handler's data starts with { { file, line, column }, ... }.
-static std::string placeOf(const CallInst &call) {
+// A handler's data starts with { { file, line, column }, type, ... }.
+static const Constant *dataField(const CallInst &call, unsigned field) {
   const Value *first = call.arg_empty() ? &call : call.getArgOperand(0)->stripPointerCasts();
   const auto *data = dyn_cast<GlobalVariable>(first);
-  const Constant *place =
-      data && data->hasInitializer() ? data->getInitializer()->getAggregateElement(0U) : nullptr;
+  return data && data->hasInitializer() ? data->getInitializer()->getAggregateElement(field)
+                                        : nullptr;
+}
+
+// As the report would have it.
+static std::string placeOf(const CallInst &call) {
+  const Constant *place = dataField(call, 0);
   StringRef file;
   if (!place || !isa<ConstantStruct>(place) || place->getNumOperands() != 3 ||
       !getConstantStringInfo(place->getOperand(0), file))
@@ -67,6 +74,60 @@ void dropToleratedChecks(Module &module, StringRef tolerated) {
         if (auto *call = dyn_cast<CallInst>(user); call && !call->doesNotReturn())
           if (is_contained(places, placeOf(*call)))
             call->eraseFromParent();
+}
+
+// An integer's type is described as { kind, 2 * log2(bits) + is signed, name }.
+static bool isOfUnsignedType(const CallInst &call) {
+  const Constant *field = dataField(call, 1);
+  const auto *type = field ? dyn_cast<GlobalVariable>(field->stripPointerCasts()) : nullptr;
+  const auto *details =
+      type && type->hasInitializer()
+          ? dyn_cast_or_null<ConstantInt>(type->getInitializer()->getAggregateElement(1))
+          : nullptr;
+  return details && details->getZExtValue() % 2 == 0;
+}
+
+// Its branch goes too, or the solver would have to keep each step of a hash overflowing as it did.
+static void dropCheck(CallInst &call) {
+  BasicBlock *handler = call.getParent();
+  call.eraseFromParent();
+  BasicBlock *before = handler->getSinglePredecessor(), *after = handler->getSingleSuccessor();
+  auto *branch = before ? dyn_cast<BranchInst>(before->getTerminator()) : nullptr;
+  if (branch && branch->isConditional() && after && after->phis().empty() &&
+      is_contained(successors(before), after) &&
+      none_of(*handler, [](const Instruction &each) { return each.mayHaveSideEffects(); }))
+    branch->setCondition(
+        ConstantInt::getBool(after->getContext(), branch->getSuccessor(0) == after));
+}
+
+// As silence_unsigned_overflow does. The handlers of fatal checks end in _abort.
+void dropSilentChecks(Module &module) {
+  for (const std::string operation : {"add", "sub", "mul", "negate"})
+    if (Function *handler = module.getFunction("__ubsan_handle_" + operation + "_overflow"))
+      for (User *user : make_early_inc_range(handler->users()))
+        if (auto *call = dyn_cast<CallInst>(user); call && isOfUnsignedType(*call))
+          dropCheck(*call);
+}
+
+// silence_unsigned_overflow takes the report from a fatal check of -x, but not from one of 0 - x.
+void reportFatalNegations(Module &module) {
+  Function *handler = module.getFunction("__ubsan_handle_negate_overflow_abort");
+  if (!handler)
+    return;
+  for (User *user : make_early_inc_range(handler->users())) {
+    auto *call = dyn_cast<CallInst>(user);
+    if (!call || !isOfUnsignedType(*call))
+      continue;
+    Value *data = call->getArgOperand(0), *number = call->getArgOperand(1);
+    if (isa<PtrToIntInst>(number)) // one of over 64 bits
+      continue;
+    IRBuilder<> builder(call);
+    builder.CreateCall(module.getOrInsertFunction("__ubsan_handle_sub_overflow_abort",
+                                                  builder.getVoidTy(), data->getType(),
+                                                  number->getType(), number->getType()),
+                       {data, builder.getInt64(0), number});
+    call->eraseFromParent();
+  }
 }
 
 void trapFailedChecks(Module &module) { trapCallsOf(module, alwaysReports); }

@@ -2,26 +2,12 @@
 #include "passes.h"
 #include "trace_runtime.h"
 
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+#include <llvm/Support/Regex.h>
 
 using namespace llvm;
 
 namespace leofuzz {
-
-// A variable in a register needs no shadow memory. This changes no block.
-static void promoteVariables(Function &function) {
-  if (function.callsFunctionThatReturnsTwice())
-    return;
-  std::vector<AllocaInst *> variables;
-  for (Instruction &instruction : function.getEntryBlock())
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction))
-      if (variable->isStaticAlloca() && isAllocaPromotable(variable))
-        variables.push_back(variable);
-  DominatorTree dominators(function);
-  PromoteMemToReg(variables, dominators);
-}
 
 // The runtime models these calls, where the code generator might expand an intrinsic in place:
 //   call void @llvm.memcpy(ptr %to, ptr %from, i64 %n, i1 false)
@@ -56,16 +42,36 @@ static void settleInlineCopy(Function &function) {
     function.deleteBody();
 }
 
+// libc++ has these inline, with a tag in their names, and its std::cin gives them each character
+// through a virtual call. The runtime models them under their plain names.
+static void useLibcxxModel(Function &function) {
+  static const Regex modelled(
+      "^(_ZNSt3__115basic_streambufIc.*(6sbumpc|5sgetc|6snextc)|"
+      "_ZNKSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE5rfind)"
+      "(B[a-z0-9]+)?(Ev|EPKcm)$");
+  SmallVector<StringRef, 5> parts;
+  if (!function.hasLinkOnceLinkage() || !modelled.match(function.getName(), &parts))
+    return;
+  const std::string name = (parts[1] + parts[4]).str();
+  function.setName("replaced");
+  function.setComdat(nullptr);
+  function.setLinkage(GlobalValue::InternalLinkage);
+  function.replaceAllUsesWith(
+      function.getParent()->getOrInsertFunction(name, function.getFunctionType()).getCallee());
+}
+
 void insertTracing(const ProgramIndex &index) {
   TraceRuntime runtime(index);
   runtime.defineGlobalsTable();
   for (Function *function : index.functions)
     if (function->hasAvailableExternallyLinkage())
       settleInlineCopy(*function);
+    else
+      useLibcxxModel(*function);
   for (Function *function : index.functions) {
     if (!canInstrument(*function))
       continue;
-    promoteVariables(*function);
+    promoteVariables(*function); // a variable in a register needs no shadow memory
     callForTransfers(*function);
     traceFunction(runtime, *function);
   }

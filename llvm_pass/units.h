@@ -29,6 +29,7 @@ public:
   bool isWorthwhile() const { return worthwhile; }
 
   // Whether each unit that calls it gets a copy, to inline.
+  bool isSmall(const llvm::Function &function) const { return small.contains(&function); }
   bool isCopied(const llvm::Function &function) const;
 
   // The data unit comes first. A function that is only ever copied is in none.

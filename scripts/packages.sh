@@ -18,8 +18,8 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 
-finds_header() { # COMPILER LANGUAGE HEADER
-  "$1" -E -x "$2" -include "$3" /dev/null &>/dev/null
+finds_header() { # COMPILER LANGUAGE HEADER [FLAG...]
+  "$1" -E -x "$2" -include "$3" "${@:4}" /dev/null &>/dev/null
 }
 
 # The same parts as Toolchain.missing asks for; Python may not be there yet to ask it.
@@ -62,6 +62,13 @@ need_llvm() { # MAJOR_TO_INSTALL OLDEST [NEWEST]
 
 need_exact_llvm() { need_llvm "$1" "$1" "$1"; }
 
+need_libcxx() { # MAJOR
+  local config
+  config=$(find_llvm "$1" "$1") &&
+    finds_header "$("$config" --bindir)/clang++" c++ cxxabi.h -stdlib=libc++ ||
+    missing+=("libc++-$1-dev" "libc++abi-$1-dev")
+}
+
 need_command() { has "$1" || missing+=("${2:-$1}"); }
 
 need_basics() {
@@ -83,6 +90,7 @@ find_missing() { # JOB
       need_exact_llvm $PREFERRED_LLVM
       need_exact_llvm $OLDEST_LLVM
       need_exact_llvm $NEWEST_LLVM
+      need_libcxx $PREFERRED_LLVM
       need_command gcc
       need_command git
       need_command make

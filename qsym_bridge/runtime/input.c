@@ -14,6 +14,7 @@
 enum { MOST_LINE_PINS = 256 }; // a guess
 
 ssize_t __read(int file, void *to, size_t size);
+size_t _IO_fread(void *to, size_t size, size_t count, FILE *stream);
 off_t __real_lseek(int file, off_t offset, int whence);
 
 // Spares a system call for each character.
@@ -104,7 +105,7 @@ READ(__pread_chk, __real___pread_chk, given_offset(&frame, 3, file, offset),
 READ(__pread64_chk, __real___pread64_chk, given_offset(&frame, 3, file, offset),
      (, off_t offset, size_t room), (, offset, room))
 
-// For shared libraries: this fills the buffer of a C++ stream.
+// For shared libraries: this fills the buffers of libstdc++'s streams.
 __attribute__((weak)) ssize_t read(int file, void *to, size_t size) {
   const int64_t offset = file_offset(file);
   const ssize_t count = __read(file, to, size);
@@ -145,11 +146,11 @@ static int64_t aim_elements(const struct lf_frame *frame, unsigned first, void *
   return stream_offset(stream);
 }
 
-#define FREAD(name, first, parameters, arguments)                                                  \
+#define FREAD(name, real, first, parameters, arguments)                                            \
   MODEL(size_t, name, (void *to LF_UNPACK parameters, size_t size, size_t count, FILE *stream)) {  \
     const struct lf_frame frame = LF_ENTER(__wrap_##name);                                         \
     const int64_t start = aim_elements(&frame, first, to, size, count, stream);                    \
-    const size_t got = __real_##name(to LF_UNPACK arguments, size, count, stream);                 \
+    const size_t got = real(to LF_UNPACK arguments, size, count, stream);                          \
     const bool has_part = got < count && start >= 0; /* of an element */                           \
     lf_note_read(to, has_part ? bytes_since(stream, start) : got *size, start);                    \
     lf_leave(&frame, got == count ? frame.labels[(first) + 1] : 0);                                \
@@ -161,10 +162,20 @@ static size_t bytes_since(FILE *stream, int64_t start) {
   return end > start ? end - start : 0;
 }
 
-FREAD(fread, 1, (), ())
-FREAD(fread_unlocked, 1, (), ())
-FREAD(__fread_chk, 2, (, size_t room), (, room))
-FREAD(__fread_unlocked_chk, 2, (, size_t room), (, room))
+FREAD(fread, _IO_fread, 1, (), ())
+FREAD(fread_unlocked, __real_fread_unlocked, 1, (), ())
+FREAD(__fread_chk, __real___fread_chk, 2, (, size_t room), (, room))
+FREAD(__fread_unlocked_chk, __real___fread_unlocked_chk, 2, (, size_t room), (, room))
+
+// For shared libraries: this fills the buffers of libc++'s streams.
+__attribute__((weak)) size_t fread(void *to, size_t size, size_t count, FILE *stream) {
+  latest.stream = NULL; // a library's `fclose` is not seen
+  const int64_t offset = stream_offset(stream);
+  const size_t got = _IO_fread(to, size, count, stream);
+  lf_note_read(to, got * size, offset);
+  latest.stream = NULL;
+  return got;
+}
 
 #define GETC(name, stream, parameters, arguments)                                                  \
   MODEL(int, name, parameters) {                                                                   \

@@ -141,6 +141,7 @@ struct search {
   const char *word; // or else the one byte that the second argument gives
   size_t word_size;
   uint8_t byte;
+  uintptr_t origin; // what the result counts from
 };
 
 static lf_term matches_at(const struct search *search, size_t index, lf_term byte) {
@@ -183,12 +184,26 @@ static void *find(struct lf_frame frame, struct search search, void *actual) {
   }
   lf_branch(frame.site, lf_binary(LF_OP_NE, place, nowhere));
   if (actual)
-    lf_leave(&frame, lf_with(LF_OP_ADD, lf_resize(LF_OP_ZEXT, place, 64), (uintptr_t)search.bytes));
+    lf_leave(&frame, lf_with(LF_OP_ADD, lf_resize(LF_OP_ZEXT, place, 64),
+                             (uintptr_t)search.bytes - search.origin));
   return actual;
 }
 
+void lf_find_index(const struct lf_frame *frame, const char *origin, struct lf_text part,
+                   struct lf_text word, bool takes_last, size_t actual) {
+  const struct search search = {.bytes = part.bytes,
+                                .size = part.size,
+                                .takes_last = takes_last,
+                                .word = word.bytes,
+                                .word_size = word.size,
+                                .origin = (uintptr_t)origin};
+  // The arguments' labels are not those of `memmem`.
+  find((struct lf_frame){.self = frame->self, .site = frame->site}, search,
+       actual == SIZE_MAX ? NULL : (char *)origin + actual);
+}
+
 static struct search in_text(const char *text, int byte, bool takes_last) {
-  return (struct search){text, reach(text, MOST_BYTES), true, takes_last, NULL, 0, byte};
+  return (struct search){text, reach(text, MOST_BYTES), true, takes_last, NULL, 0, byte, 0};
 }
 
 void *__wrap_memchr(const char *bytes, int byte, size_t size) {

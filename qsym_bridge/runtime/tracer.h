@@ -7,6 +7,7 @@
 #define LEOFUZZ_TRACER_H
 
 #include "basics.h"
+#include "std_strings.h"
 #include "trace_format.h"
 
 #include <stdbool.h>
@@ -141,6 +142,9 @@ enum lf_comparison { LF_BYTES, LF_TEXT, LF_TEXT_IN_ANY_CASE };
 // Labels and returns the result of comparing `size` bytes, which has the sign of `actual`.
 int lf_compare(const struct lf_frame *frame, const void *a, const void *b, size_t size,
                enum lf_comparison kind, int if_equal, int actual);
+// Labels the result of a search in a part of the text at `origin`: an index, or SIZE_MAX.
+void lf_find_index(const struct lf_frame *frame, const char *origin, struct lf_text part,
+                   struct lf_text word, bool takes_last, size_t actual);
 lf_term lf_change_case(lf_term character, char from, char to); // 'A' and 'a', in either order
 
 // input.c: what `offset` means if a read is not from the input.

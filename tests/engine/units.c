@@ -226,6 +226,14 @@ static void test_replacements(void) {
   CHECK(proposes("n=42;", integers(4, 42, 4000000000, 0), "n=4000000000;"));
   const struct lf_comparison words = {.flags = text, .left = {3, "put"}, .right = {6, "delete"}};
   CHECK(proposes("> put x", words, "> delete x"));
+  CHECK(proposes(">\3putx", words, ">\6deletex"));
+  const struct lf_comparison key = {
+      .flags = text | LF_COMPARES_KEY, .left = words.left, .right = words.right};
+  CHECK(proposes("> put x", key, "> delete x"));
+  CHECK(proposes("> p x", words, "> delete x"));
+  CHECK(!proposes("> p x", key, "> delete x"));
+  const struct lf_comparison no_key = {.flags = key.flags, .right = key.right};
+  CHECK(proposes("> \n", no_key, "> delete\n"));
 }
 
 static void test_colouring_narrows_the_places(void) {

@@ -17,6 +17,7 @@ from tests.static.static_support import analysed, program_of
 
 # Only the counts can be reached.
 PATIENT = Limits(query_cpu_s=600, silence_cpu_s=600, silence_s=600)
+LIBCXX = "-stdlib=libc++"
 SOLVED = 42  # the exit status of a puzzle
 
 _CHECKS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -73,8 +74,9 @@ def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False, me
         bitcode_name=bitcode.name,
         bitcode_digest=file_digest(bitcode),
         link_digest="",
-        link_flags=(),
+        link_flags=("-lc++",) if LIBCXX in flags else (),
         tolerated_checks=(),
+        wants_unsigned_overflow=False,
         is_cxx=source.endswith(".cpp"),
         is_harness=is_harness,
     )

@@ -1,7 +1,7 @@
 """Each way of reading the input, each model, and each way that a value travels."""
 
 import pytest
-from solver_support import SANITISED, SOLVED, Session, build, toolchain_of
+from solver_support import LIBCXX, SANITISED, SOLVED, Session, build, toolchain_of
 
 HEADERS = ("arpa/inet", "ctype", "fcntl", "pthread", "setjmp", "stdarg", "stdint", "stdio")
 HEADERS += ("stdlib", "string", "sys/mman", "sys/uio", "unistd")
@@ -125,9 +125,23 @@ C_CASES = {
 C_OPENING = 'FILE *f = argc > 2 ? fopen("input", "r") : stdin; int fd = fileno(f);'
 C_PROGRAM = program(PRELUDE + HELPERS, C_CASES.values(), C_OPENING)
 
+# On the input in the string `s` and the view `v`.
+STRING_CONDITIONS = {
+    "equal_strings": 's == std::string("abcmagic")',
+    "equal_views": 'v.substr(3) == "magic"',
+    "compare_text": '!s.compare("abcmagic")',
+    "compare_part": '!s.compare(2, 5, "magic")',
+    "compare_bytes": '!s.compare(2, 3, "magic", 3)',
+    "compare_string": '!s.compare(2, 5, std::string("magic"))',
+    "find": 's.find("magic", 1) != s.npos',
+    "find_string": 's.find(std::string("magic")) != s.npos',
+    "find_character": "s.find('#', 2) == 5",
+    "rfind": 's.rfind("magic", 0) == 0',
+    "map": 'std::map<std::string, int>{{"abcmagic", 1}}.count(s)',
+}
 CXX_CASES = {
     "read": "in.read(b, 2), in.read(b, 8); return b[3];",
-    "first_byte": "in.seekg(5); in.read(b, 8); return b[0];",
+    "first_byte": "if (!in.seekg(5)) in.clear(), in.ignore(5); in.read(b, 8); return b[0];",
     "get": "in.ignore(5); return in.get();",
     "get_into": "in.ignore(5); in.get(b[0]); return b[0];",
     "peek": "in.read(b, 5); return in.peek();",
@@ -140,10 +154,17 @@ CXX_CASES = {
     "push_back": "in.read(b, 8); s += b[4], s.push_back(b[5]); return s[1];",
     "string_stream": "in.read(b, 8); std::istringstream t({b, 8}); t.ignore(5); return t.get();",
     "compare": 'in.read(b, 5); if (std::string(b, 5) == "magic") return 0x21; return 0;',
+    "getline_up_to": "in.getline(b, 64, 'k'); return b[5];",
+    "short_copies": "in.read(b, 8); std::string t(b, 8), u(t); s = u; return s[5];",
+    "long_copies": 'in.read(b, 24); std::string t(b, 24), u(t); s = u + "and more"; return s[5];',
+    **{
+        name: f"in.read(b, 8); std::string_view v = s.assign(b, 8); if ({x}) return 0x21; return 0;"
+        for name, x in STRING_CONDITIONS.items()
+    },
     "exception": "in.read(b, 8); try { raise(b[5]); } catch (int x) { return same(x); } return 0;",
     "virtual_call": "in.read(b, 8); return (new Derived)->get(b[5]);",
 }
-CXX_HEADERS = ("cstdlib", "fstream", "iostream", "sstream", "vector")
+CXX_HEADERS = ("cstdlib", "fstream", "iostream", "map", "sstream", "string_view", "vector")
 CXX_PROGRAM = program(
     "".join(f"#include <{name}>\n" for name in CXX_HEADERS)
     + """
@@ -176,9 +197,9 @@ def c_subject(module_work):
     return build(module_work, "routes.c", C_PROGRAM)
 
 
-@pytest.fixture(scope="module")
-def cxx_subject(module_work):
-    return build(module_work, "routes.cpp", CXX_PROGRAM)
+@pytest.fixture(scope="module", params=["-stdlib=libstdc++", LIBCXX])
+def cxx_subject(module_work, request):
+    return build(module_work, "routes.cpp", CXX_PROGRAM, flags=[request.param])
 
 
 @pytest.mark.parametrize("name", C_CASES)
@@ -201,7 +222,7 @@ def test_fortified_builds_on_the_oldest_and_newest_llvm(work, major):
     work.toolchain = toolchain_of(major)
     subject = build(work, "routes.c", C_PROGRAM, flags=FORTIFIED)
     assert not unsolved(subject, C_CASES, C_CASES, stdin=False)
-    subject = build(work, "routes.cpp", CXX_PROGRAM, flags=FORTIFIED)
+    subject = build(work, "routes.cpp", CXX_PROGRAM, flags=(*FORTIFIED, "-std=c++17"))
     assert not unsolved(subject, CXX_CASES, CXX_CASES, stdin=False)
 
 

@@ -14,6 +14,8 @@ enum {
   MOST_SEARCHED_BYTES = 1 << 26, // the input's length times the comparisons looked for in it
   RETRY_ODDS = 8,                // that a replacement tried in an earlier seed is tried again
   VAGUE_PLACES = 8,
+  MOST_KEY_RUNS = 1024, // for containers' keys, on top of a seed's runs
+  KEY_RUNS_PER_RUN = 8, // so that a slow seed, which has few runs, gets fewer of those too
 };
 
 struct candidate {
@@ -32,7 +34,8 @@ struct stage {
   struct candidate *candidates;
   uint32_t candidate_count, tried_count;
   uint32_t site; // of the comparison being searched for
-  bool is_guard;
+  bool is_guard, is_key;
+  uint32_t key_runs, most_key_runs;
 };
 
 static void forget_seed(struct stage *stage) {
@@ -97,7 +100,8 @@ static struct log log_comparisons(struct lf_engine *engine, const uint8_t *data,
   return (struct log){lf_duplicate(entries, count * sizeof *entries), count};
 }
 
-// Guards come first; then what was never tried; then what was found in the fewest places.
+// Guards and new keys come first; then what was never tried; then what was found in the fewest
+// places.
 static void add_candidate(void *context, const struct lf_replacement *replacement) {
   struct stage *stage = context;
   struct lf_engine *engine = stage->engine;
@@ -111,7 +115,11 @@ static void add_candidate(void *context, const struct lf_replacement *replacemen
   if (was_tried && !stage->is_guard && !lf_random_one_in(&engine->state.random, RETRY_ODDS))
     return;
   const bool is_vague = replacement->places > VAGUE_PLACES;
-  const uint64_t tier = 4 * (!stage->is_guard || is_vague) + 2 * is_vague + was_tried;
+  const bool has_own_run =
+      stage->is_key && !was_tried && !is_vague && stage->key_runs < stage->most_key_runs;
+  stage->key_runs += has_own_run;
+  const uint64_t tier =
+      4 * ((!stage->is_guard && !has_own_run) || is_vague) + 2 * is_vague + was_tried;
   const uint64_t rank = tier << 56 | lf_min(replacement->places, VAGUE_PLACES) << 48 |
                         (uint64_t)lf_random_below(&engine->state.random, 1U << 24) << 24 |
                         stage->candidate_count;
@@ -149,16 +157,18 @@ static void collect(struct stage *stage, const uint8_t *coloured_input,
   struct lf_table positions = {0}, searched = {0};
   for (uint32_t index = 0; index < coloured.count; index++)
     *lf_table_at(&positions, identity(&coloured.entries[index])) = index + 1;
-  // Guards first; and from the end of the run, where it stopped making progress.
-  for (int guards = 1; guards >= 0; guards--) {
+  // Guards and keys first; and from the end of the run, where it stopped making progress.
+  for (int is_first = 1; is_first >= 0; is_first--) {
     for (uint32_t left = plain.count; left > 0; left--) {
       const struct lf_comparison *entry = &plain.entries[left - 1];
       stage->site = entry->site;
+      stage->is_key = entry->flags & LF_COMPARES_KEY;
       stage->is_guard = guard_count && bsearch(&entry->block, guard_blocks, guard_count,
                                                sizeof *guard_blocks, by_number);
       const uint64_t position = coloured.entries ? *lf_table_at(&positions, identity(entry)) : 0;
       const struct lf_comparison *other = position ? &coloured.entries[position - 1] : entry;
-      if (stage->is_guard != guards || searched.used * length > MOST_SEARCHED_BYTES ||
+      if ((stage->is_guard || stage->is_key) != is_first ||
+          searched.used * length > MOST_SEARCHED_BYTES ||
           (*lf_table_at(&searched, lf_mix(content(entry), content(other) << 1)))++)
         continue;
       const struct lf_coloured_pair inputs = {
@@ -183,11 +193,13 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
     return 0;
   const uint64_t path = lf_coverage_path(&engine->state.coverage);
   const struct lf_bytes padded = lf_pad(engine, &config, lf_bytes_of(seed), path);
-  *stage = (struct stage){.tried_replacements = stage->tried_replacements,
-                          .engine = engine,
-                          .config = config,
-                          .input = padded,
-                          .seed_length = seed->length};
+  *stage =
+      (struct stage){.tried_replacements = stage->tried_replacements,
+                     .engine = engine,
+                     .config = config,
+                     .input = padded,
+                     .seed_length = seed->length,
+                     .most_key_runs = lf_min(MOST_KEY_RUNS, (uint64_t)KEY_RUNS_PER_RUN * runs)};
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(stage, coloured_input, guard_blocks, guard_count);
@@ -195,7 +207,7 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
   if (stage->candidate_count > 0)
     qsort(stage->candidates, stage->candidate_count, sizeof *stage->candidates, by_rank);
   lf_upkeep_run(&engine->upkeep);
-  return lf_min(stage->candidate_count, runs);
+  return lf_min(stage->candidate_count, (uint64_t)runs + stage->key_runs);
 }
 
 static void add_to_batch(struct stage *stage, const struct candidate *candidate, uint8_t *room) {

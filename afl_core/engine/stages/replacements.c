@@ -127,25 +127,68 @@ static void replace_integer(struct search *search, const struct integers *values
 
 // Bytes
 
+// A binary format may store a string's length just before it, in up to four bytes.
+static void propose_with_length(const struct search *search, uint32_t offset, uint8_t old_length,
+                                const struct lf_operand *wanted) {
+  const uint8_t *text = search->inputs->plain + offset;
+  uint8_t back = 1;
+  while (back < lf_min(offset, LF_MOST_LENGTH_BYTES) && text[-back] == 0)
+    back++;
+  if (offset == 0 || text[-back] != old_length || wanted->length == old_length)
+    return;
+  struct lf_replacement replacement = {.offset = offset - back,
+                                       .places = search->places,
+                                       .old_length = back + old_length,
+                                       .length = back + wanted->length,
+                                       .bytes = {wanted->length}};
+  memcpy(replacement.bytes + back, wanted->bytes, wanted->length);
+  search->sink(search->context, &replacement);
+}
+
+static void replace_string(const struct search *search, uint8_t old_length,
+                           const struct lf_operand *wanted, bool is_key) {
+  propose(search, wanted->bytes, wanted->length, old_length);
+  bool may_end_in_nul = !is_key;
+  for (uint32_t index = 0; index < lf_min(search->places, MOST_PLACES); index++) {
+    const uint32_t end = search->offsets[index] + old_length;
+    may_end_in_nul |= end < search->inputs->length && search->inputs->plain[end] == 0;
+    propose_with_length(search, search->offsets[index], old_length, wanted);
+  }
+  uint8_t terminated[LF_OPERAND_BYTES + 1] = {0};
+  memcpy(terminated, wanted->bytes, wanted->length);
+  if (may_end_in_nul)
+    propose(search, terminated, wanted->length + 1, wanted->length + 1);
+}
+
+// An empty string is found nowhere, but most often the input has ended before it.
+static void propose_as_last_word(struct search *search, const struct lf_operand *wanted) {
+  const struct lf_coloured_pair *inputs = search->inputs;
+  search->places = 1;
+  search->offsets[0] =
+      inputs->length - (inputs->length && inputs->plain[inputs->length - 1] == '\n');
+  propose(search, wanted->bytes, wanted->length, 0);
+}
+
+// A container has many keys, so each gets only the likeliest replacements.
 static void replace_bytes(struct search *search, struct lf_operand plain,
                           struct lf_operand coloured, const struct lf_operand *wanted,
-                          bool is_string) {
+                          uint8_t flags) {
+  const bool is_key = flags & LF_COMPARES_KEY;
   if (plain.length == wanted->length && memcmp(plain.bytes, wanted->bytes, plain.length) == 0)
     return;
+  if (is_key && plain.length == 0)
+    propose_as_last_word(search, wanted);
   // The operand may run on past what came from the input, so ever shorter starts of it are tried.
   while (plain.length > 0 && !locate(search, &plain, &coloured)) {
-    plain.length /= 2;
+    plain.length = is_key ? 0 : plain.length / 2;
     coloured.length = lf_min(coloured.length, plain.length);
   }
   if (plain.length == 0)
     return;
-  propose(search, wanted->bytes, wanted->length, wanted->length);
-  if (!is_string)
-    return;
-  propose(search, wanted->bytes, wanted->length, plain.length);
-  uint8_t terminated[LF_OPERAND_BYTES + 1] = {0};
-  memcpy(terminated, wanted->bytes, wanted->length);
-  propose(search, terminated, wanted->length + 1, wanted->length + 1);
+  if (!is_key)
+    propose(search, wanted->bytes, wanted->length, wanted->length);
+  if (flags & LF_COMPARES_STRINGS)
+    replace_string(search, plain.length, wanted, is_key);
 }
 
 static uint64_t integer_of(const struct lf_operand *operand) {
@@ -157,7 +200,7 @@ static void replace(struct search *search, uint8_t flags, const struct lf_operan
   if (lf_max(lf_max(plain->length, coloured->length), wanted->length) > LF_OPERAND_BYTES)
     return; // the program wrote over its log
   if (flags & LF_COMPARES_BYTES)
-    replace_bytes(search, *plain, *coloured, wanted, flags & LF_COMPARES_STRINGS);
+    replace_bytes(search, *plain, *coloured, wanted, flags);
   else if (plain->length >= 1 && plain->length <= 8)
     replace_integer(search,
                     &(struct integers){integer_of(plain), integer_of(coloured), integer_of(wanted),

@@ -7,10 +7,12 @@
 #include "mutators.h"
 #include "results.h"
 
+enum { LF_MOST_LENGTH_BYTES = 4 }; // of a length that is stored before a string
+
 struct lf_replacement {
   uint32_t offset;
   uint8_t old_length, length;
-  uint8_t bytes[LF_OPERAND_BYTES + 1];
+  uint8_t bytes[LF_MOST_LENGTH_BYTES + LF_OPERAND_BYTES];
   uint32_t places; // in how many places the operand was found; fewer is more telling
 };
 

@@ -5,7 +5,12 @@
 #include "../state/state.h"
 
 // compare_log.c
+enum { LF_TURNS_PER_SITE = 48 };
 void lf_compare_log_reset(void);
+// False once the site has had its allowance in this run.
+bool lf_compare_log_take_turn(uint32_t site, unsigned allowance, uint32_t *turn);
+void lf_compare_log_append(const struct lf_comparison *comparison);
+struct lf_operand lf_bytes_operand(const uint8_t *bytes, uint64_t length, bool stops_at_nul);
 
 // watch.c
 extern uint32_t leofuzz_pursued; // a step's probe, or LF_NO_PROBE
