@@ -132,7 +132,7 @@ class Builder:
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
             source_digest("llvm_pass", "include", "harness", "temporary", *variant.sources),
-            (variant.compile_flags, variant.orders, variant.in_units, self._tolerated(variant)),
+            (variant.compile_flags, variant.orders, variant.in_units, self._checks(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
 
@@ -157,15 +157,21 @@ class Builder:
     def _bitcode(self) -> Path:
         return self.folder.absolute() / self.plan.bitcode_name
 
-    def _tolerated(self, variant: Variant) -> str:
-        return "" if variant is CONFIRMING else "\n".join(self.plan.tolerated_checks)
+    def _checks(self, variant: Variant) -> dict[str, str]:
+        """Which of UBSan's end a run. The confirming executable is told that when it runs."""
+        if variant is CONFIRMING:
+            return {}
+        return {
+            "LEOFUZZ_PASS_TOLERATED": "\n".join(self.plan.tolerated_checks),
+            "LEOFUZZ_PASS_UNSIGNED": str(int(self.plan.wants_unsigned_overflow)),
+        }
 
     @contextmanager
     def _compiler(self, variant: Variant) -> Iterator[Compiler]:
         plugin = cache.pass_plugin(self.toolchain, self.listener)
         settings = {
             "LEOFUZZ_PASS_SANITIZER": str(int(_SANITISE in variant.compile_flags)),
-            "LEOFUZZ_PASS_TOLERATED": self._tolerated(variant),
+            **self._checks(variant),
         }
         with open_store() as store, TemporaryDirectory(prefix="leofuzz-") as work:
             yield Compiler(

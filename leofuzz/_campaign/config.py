@@ -90,6 +90,7 @@ def invocation_of(
         writable=tuple(dict.fromkeys(writable)),
         allows_tcp=options.allow_tcp or allowed.allows_tcp,
         tolerated_checks=plan.tolerated_checks,
+        wants_unsigned_overflow=plan.wants_unsigned_overflow,
     )
 
 

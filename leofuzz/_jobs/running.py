@@ -127,7 +127,9 @@ class JobRunner:
             options.out.mkdir(parents=True, exist_ok=True)
             write_job(options.out, record)
             return record
-        tolerated = plan.tolerated_checks or tolerated_checks(opened, options, self.listener)
+        tolerated = plan.tolerated_checks or tolerated_checks(
+            replace(opened, plan=plan), options, self.listener
+        )
         opened.write(replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True)
         if patch and patch.old_program:  # so that its build takes none of the campaign's time
             patch.old_program.executable(CONFIRMING)

@@ -33,6 +33,7 @@ class Invocation:
     writable: tuple[str, ...] = ()  # absolute paths, beyond those in the arguments
     allows_tcp: bool = False
     tolerated_checks: tuple[str, ...] = ()  # as the plan has them
+    wants_unsigned_overflow: bool = False  # likewise
 
     @property
     def reads_stdin(self) -> bool:

@@ -8,7 +8,10 @@ from leofuzz._program.invocation import Invocation
 from leofuzz._program.run_mode import RunMode
 
 # For the checks that the project compiled in: a failed one is a crash, with a kind and a stack.
-_UBSAN_OPTIONS = "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
+_UBSAN_OPTIONS = (
+    "halt_on_error={halts:d}:print_stacktrace=1:report_error_type=1"
+    ":silence_unsigned_overflow={silent:d}"
+)
 
 # What finding a crash and reading its report depend on, also against a program's own defaults.
 _NEEDED = {
@@ -62,7 +65,9 @@ def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]
             for key, value in options.items()
             if value
         ),
-        "UBSAN_OPTIONS": _UBSAN_OPTIONS.format(halts=halts),
+        "UBSAN_OPTIONS": _UBSAN_OPTIONS.format(
+            halts=halts, silent=not invocation.wants_unsigned_overflow
+        ),
         **mode.variables,
     }
 

@@ -9,6 +9,7 @@ import msgspec
 from leofuzz._errors import InputError
 from leofuzz._records import read_record
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
+from leofuzz._targets.faults import UNSIGNED_OVERFLOW
 
 FORMAT = 1
 PLAN_NAME = "plan.json"
@@ -84,6 +85,11 @@ class Plan:
     @property
     def bitcode_name(self) -> str:
         return f"program-{self.bitcode_digest}.bc"
+
+    @property
+    def wants_unsigned_overflow(self) -> bool:
+        """Otherwise its recoverable checks are silent, as in OSS-Fuzz."""
+        return any(t.expected and t.expected.kinds == UNSIGNED_OVERFLOW.kinds for t in self.targets)
 
 
 def read_plan(folder: Path) -> Plan:

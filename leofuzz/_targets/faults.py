@@ -46,6 +46,7 @@ HANGING = Fault("a hang", (HANG,))
 EXHAUSTED = Fault("memory exhaustion", EXHAUSTION)
 LEAKING = Fault("a leak", (LEAK,))
 OVERFLOW = Fault("an integer overflow", ("*-integer-overflow",), needs_checks=True)
+UNSIGNED_OVERFLOW = Fault(OVERFLOW.name, ("unsigned-integer-overflow",), needs_checks=True)
 SHIFT = Fault("a bad shift", ("invalid-shift-*",), needs_checks=True)
 UNDEFINED = Fault("undefined behaviour", ("*",), needs_checks=True)
 UNINITIALISED = Fault(

@@ -50,6 +50,7 @@ _UNDEFINED = table(
     ("division by zero|divide-by-zero", faults.DIVISION),
     (r"division of \S+ by -1", Fault(faults.OVERFLOW.name, ("FPE", *faults.OVERFLOW.kinds))),
     ("^implicit.", _checked("a lossy conversion", "implicit-*")),
+    ("unsigned.integer.overflow|^negation of [^;]* type ''$", faults.UNSIGNED_OVERFLOW),
     ("integer.overflow|^negation of", faults.OVERFLOW),
     ("^(left )?shift |(invalid|undefined)-shift", faults.SHIFT),
     (
