@@ -229,6 +229,7 @@ static void test_replacements(void) {
   CHECK(proposes(">\3putx", words, ">\6deletex"));
   const struct lf_comparison key = {
       .flags = text | LF_COMPARES_KEY, .left = words.left, .right = words.right};
+  CHECK(proposes("> PuT x", words, "> delete x"));
   CHECK(proposes("> put x", key, "> delete x"));
   CHECK(proposes("> p x", words, "> delete x"));
   CHECK(!proposes("> p x", key, "> delete x"));

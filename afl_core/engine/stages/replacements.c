@@ -1,5 +1,6 @@
 #include "replacements.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,9 +13,31 @@ struct search {
   lf_replacement_sink sink;
   void *context;
 
+  bool ignores_case;
   uint32_t offsets[MOST_PLACES];
   uint32_t places;
 };
+
+static bool is_at(const struct search *search, const uint8_t *at,
+                  const struct lf_operand *operand) {
+  for (unsigned index = 0; index < operand->length; index++) {
+    const uint8_t byte = operand->bytes[index];
+    if (at[index] != byte &&
+        !(search->ignores_case && byte < 128 && isalpha(byte) && at[index] == (byte ^ ('a' - 'A'))))
+      return false;
+  }
+  return true;
+}
+
+static const uint8_t *next_place(const struct search *search, const uint8_t *at, const uint8_t *end,
+                                 const struct lf_operand *operand) {
+  if (!search->ignores_case)
+    return memmem(at, end - at, operand->bytes, operand->length);
+  for (; end - at >= operand->length; at++)
+    if (is_at(search, at, operand))
+      return at;
+  return NULL;
+}
 
 // Fills in the places where each input holds its own value of an operand.
 static bool locate(struct search *search, const struct lf_operand *plain,
@@ -27,10 +50,9 @@ static bool locate(struct search *search, const struct lf_operand *plain,
   // Search the coloured input, where matches are few.
   const struct lf_operand *key = coloured->length ? coloured : plain;
   const uint8_t *text = coloured->length ? inputs->coloured : inputs->plain;
-  for (const uint8_t *at = text;
-       (at = memmem(at, text + inputs->length - at, key->bytes, key->length)); at++) {
+  for (const uint8_t *at = text; (at = next_place(search, at, text + inputs->length, key)); at++) {
     const uint8_t *other = inputs->plain + (at - text);
-    if (end - other < plain->length || memcmp(other, plain->bytes, plain->length) != 0)
+    if (end - other < plain->length || !is_at(search, other, plain))
       continue;
     const uint32_t count = ++search->places;
     const uint32_t slot = count <= MOST_PLACES ? count - 1 : lf_random_below(search->random, count);
@@ -178,9 +200,12 @@ static void replace_bytes(struct search *search, struct lf_operand plain,
     return;
   if (is_key && plain.length == 0)
     propose_as_last_word(search, wanted);
+  // The program may have changed a word's case.
+  search->ignores_case = flags & LF_COMPARES_STRINGS;
   // The operand may run on past what came from the input, so ever shorter starts of it are tried.
   while (plain.length > 0 && !locate(search, &plain, &coloured)) {
     plain.length = is_key ? 0 : plain.length / 2;
+    search->ignores_case = false;
     coloured.length = lf_min(coloured.length, plain.length);
   }
   if (plain.length == 0)
