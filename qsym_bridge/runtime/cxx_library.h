@@ -10,8 +10,8 @@
 #define LF_JOIN(start, end) start##end
 
 // Begins a model. The real function is weak, since a program has at most one of the libraries.
-#define LF_CXX_MODEL(result, name, parameters)                                                     \
-  __attribute__((weak)) result LF_REAL(name) parameters;                                           \
-  result LF_WRAPPER(name) parameters
+#define LF_CXX_MODEL(result, name, ...)                                                            \
+  __attribute__((weak)) result LF_REAL(name) __VA_ARGS__;                                          \
+  result LF_WRAPPER(name) __VA_ARGS__
 
 #endif

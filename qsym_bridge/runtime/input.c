@@ -169,11 +169,12 @@ FREAD(__fread_unlocked_chk, __real___fread_unlocked_chk, 2, (, size_t room), (, 
 
 // For shared libraries: this fills the buffers of libc++'s streams.
 __attribute__((weak)) size_t fread(void *to, size_t size, size_t count, FILE *stream) {
-  latest.stream = NULL; // a library's `fclose` is not seen
-  const int64_t offset = stream_offset(stream);
+  const int error = errno;
+  // Not by `latest`, since a library's `fclose` is not seen.
+  const int64_t offset = is_input(fileno(stream)) ? ftello(stream) : LF_ELSEWHERE;
+  errno = error;
   const size_t got = _IO_fread(to, size, count, stream);
   lf_note_read(to, got * size, offset);
-  latest.stream = NULL;
   return got;
 }
 
