@@ -138,8 +138,9 @@ public:
     bool hasPointer = call.getType()->isPointerTy();
     for (Use &argument : call.args()) {
       hasPointer |= argument->getType()->isPointerTy();
-      if (argument->getType()->isPointerTy() && !isa<Constant>(argument))
-        hideObject(argument);
+      if (argument->getType()->isPointerTy() && !isa<Constant>(argument) &&
+          !argument->isSwiftError())
+        hideValue(argument, true); // or `free` would be seen to end what was just stored
     }
     if (hasPointer)
       forgetBuiltin(call);

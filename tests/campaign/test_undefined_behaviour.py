@@ -110,3 +110,10 @@ def test_a_report_of_unsigned_overflow_is_still_reproduced(work):
     options = ("-i", "seeds", "-E", 5000, "-s", 1, "-t", 5000, "--no-concolic")
     done = work.leofuzz("repro", "prog.bc", "--report", "report.txt", *options)
     assert "unsigned-integer-overflow" in done.stdout
+
+
+def test_the_vptr_check_leaves_nothing_for_the_next_run(work):
+    work.write("u.cpp", PROGRAM.replace("Base base;", "Derived base; base.field = kind;"))
+    work.bitcode("u.cpp", flags=("-g", "-fsanitize=vptr"))
+    work.static([work.line("u.cpp", "// cast")])
+    assert work.fuzz(execs=3000)["executor"] == "in-process"

@@ -8,6 +8,9 @@
 // A range longer than this is checked only after it has been paid for.
 enum { FREE_CHECK_BYTES = 4 << 20, PAGE_FAULTS_FROM_BYTES = 2 << 20 };
 
+// Of UBSan's vptr check, whose branches depend on it. Defined here, it is reset after each run.
+uintptr_t __ubsan_vptr_type_cache[128];
+
 #define REPORT(access)                                                                             \
   _Noreturn void __wrap___asan_report_load##access(void *at) { lf_heap_crash_at(at); }             \
   _Noreturn void __wrap___asan_report_store##access(void *at) { lf_heap_crash_at(at); }
