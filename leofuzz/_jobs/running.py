@@ -159,7 +159,7 @@ class JobRunner:
             write_job(options.out, record)
             return record
         tolerated = plan.tolerated_checks or tolerated_checks(
-            opened, self._given.seeds, options, self.listener
+            replace(opened, plan=plan), self._given.seeds, options, self.listener
         )
         with ThreadPoolExecutor(1) as meanwhile:
             meanwhile.submit(_load_campaign)

@@ -34,6 +34,7 @@ class Invocation:
     writable: tuple[str, ...] = ()  # absolute paths that are really written
     allows_tcp: bool = False
     tolerated_checks: tuple[str, ...] = ()  # as the plan has them
+    wants_unsigned_overflow: bool = False  # likewise
     # A digest leaves these out, so that it holds for a project that has moved.
     folder: str = field(default="", repr=False)  # the working folder; if none, the scratch folder
     path: str = field(default="", repr=False)  # argv[0]; if none, the name
