@@ -152,6 +152,8 @@ const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
                          bool from_user);
+// A harness's first run to pass this probe is reported only if it does so from a cold start too.
+void lf_engine_mark_target(struct lf_engine *engine, uint32_t probe);
 // `parent` is the seed that the input was made from, or -1.
 enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
                                    enum lf_import_kind kind, int32_t parent);

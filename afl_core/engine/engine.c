@@ -9,6 +9,7 @@ struct lf_engine *lf_engine_new(const struct lf_settings *settings) {
   engine->feedback.state = &engine->state;
   lf_runner_open(&engine->runner, &engine->state, &engine->feedback);
   engine->upkeep.runner = &engine->runner;
+  lf_cold_check_init(&engine->upkeep.cold_check, engine->state.coverage.probe_count);
   return engine;
 }
 
@@ -56,6 +57,11 @@ void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_
   struct lf_dictionary *into =
       &engine->state.dictionaries[from_user ? LF_USER_TOKENS : LF_PROGRAM_TOKENS];
   LF_APPEND(into->tokens, into->count, ((struct lf_bytes){lf_duplicate(bytes, length), length}));
+}
+
+void lf_engine_mark_target(struct lf_engine *engine, uint32_t probe) {
+  if (probe < engine->state.coverage.probe_count)
+    engine->upkeep.cold_check.probes[probe].is_target = true;
 }
 
 static enum lf_exit_kind exit_kind_of(uint32_t outcome) {

@@ -137,6 +137,9 @@ class Engine:
     def add_token(self, token: bytes, *, from_user: bool) -> None:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
 
+    def mark_target(self, probe: int) -> None:
+        self._c.lf_engine_mark_target(self._handle, probe)
+
     def import_input(
         self, data: bytes, kind: ImportKind = ImportKind.SEED, parent: int | None = None
     ) -> ExitKind:

@@ -55,6 +55,8 @@ class Search:
         self._add_tokens()
 
         self.sequences = TargetSequences(config.plan, config.plan.form or strategy.form)
+        for probe in self.sequences.last_probes:
+            self.engine.mark_target(int(probe))
         self.open_targets = self.sequences.initial_open_targets()  # the host keeps them up to date
         measure = config.distance_map.measure if config.distance_map else None
         coverage = SequenceCoverage(self.sequences.all)

@@ -10,8 +10,9 @@
 
 #include <unistd.h>
 
-extern "C" size_t strlcpy(char *, const char *, size_t) noexcept;
-extern "C" size_t strlcat(char *, const char *, size_t) noexcept;
+// Weak, since glibc has them only from 2.38, and the builds without a sanitizer must link.
+extern "C" size_t strlcpy(char *, const char *, size_t) noexcept __attribute__((weak));
+extern "C" size_t strlcat(char *, const char *, size_t) noexcept __attribute__((weak));
 
 #define KIND(name) {#name, name},
 

@@ -6,7 +6,8 @@
 enum {
   REPEATS = 3,                // of both runs, before a difference is blamed on the start
   NEW_WORKERS_COST = 4000000, // a cold one, and then a warm one again
-  NEW_SEED_SHARE_DIVISOR = 8,
+  FREE_COST = 100000000,
+  NEWS_SHARE_DIVISOR = 8,
   OLD_SEED_SHARE_DIVISOR = 256,
 };
 
@@ -36,6 +37,17 @@ static bool has_ended(struct trace trace) {
   return lf_ran_to_end(trace.outcome) || trace.outcome == LF_CRASHED;
 }
 
+static uint64_t cost_of_check(const struct lf_runner *runner) {
+  return runner->warm_start.set_up_cost + NEW_WORKERS_COST;
+}
+
+static bool can_afford(const struct lf_cold_check *check, const struct lf_runner *runner,
+                       bool is_news) {
+  const uint64_t fuel = runner->state->stats.fuel;
+  return check->spent + cost_of_check(runner) <=
+         (is_news ? FREE_COST + fuel / NEWS_SHARE_DIVISOR : fuel / OLD_SEED_SHARE_DIVISOR);
+}
+
 // Whether the two starts differ in the same way each time.
 static bool differs(struct lf_cold_check *check, struct lf_runner *runner, struct lf_bytes input) {
   const uint32_t length = trace_length(&runner->state->coverage);
@@ -43,7 +55,7 @@ static bool differs(struct lf_cold_check *check, struct lf_runner *runner, struc
   bool differs = true, outcome_differs = true;
   for (unsigned repeat = 0; repeat < REPEATS && differs; repeat++) {
     const struct trace warm = trace_of(runner, input, false), cold = trace_of(runner, input, true);
-    check->spent += runner->warm_start.set_up_cost + NEW_WORKERS_COST;
+    check->spent += cost_of_check(runner);
     outcome_differs &= warm.outcome != cold.outcome;
     differs = outcome_differs;
     for (uint32_t index = 0; index < length; index++) {
@@ -63,7 +75,7 @@ static bool differs(struct lf_cold_check *check, struct lf_runner *runner, struc
 static void withdraw_probes(const struct lf_cold_check *check, struct lf_state *state) {
   const struct lf_coverage *coverage = &state->coverage;
   for (uint32_t probe = 0; probe < coverage->probe_count; probe++) {
-    if (check->confirmed_probes[probe])
+    if (check->probes[probe].is_told)
       continue;
     for (int ending = 0; ending < LF_ENDINGS; ending++)
       coverage->seen[ending].probes[probe] = 0;
@@ -84,27 +96,32 @@ static void check_input(struct lf_cold_check *check, struct lf_runner *runner,
   lf_runner_run(runner, &config, input); // it may have a bug that needs the first call
 }
 
-static bool has_unconfirmed_probe(const struct lf_cold_check *check, const struct lf_event *event,
-                                  uint32_t probe_count) {
-  for (uint32_t probe = 0; event->probes && probe < probe_count; probe++)
-    if (event->probes[probe] && !check->confirmed_probes[probe])
+// A harness's earlier calls may be why it passes a step or crashes. A reach must be sure.
+static bool needs_check(const struct lf_cold_check *check, const struct lf_runner *runner,
+                        const struct lf_event *event) {
+  bool is_news = event->kind == LF_EVENT_CRASH;
+  for (uint32_t probe = 0; event->probes && probe < runner->state->coverage.probe_count; probe++) {
+    if (!event->probes[probe] || check->probes[probe].is_told ||
+        runner->fuzzed.of_set_up->probes[probe])
+      continue;
+    if (check->probes[probe].is_target)
       return true;
-  return false;
+    is_news = true;
+  }
+  return is_news && can_afford(check, runner, true);
 }
 
-// A harness's earlier calls may be why it crashes or passes a step, so these cannot wait.
 static void check_events(struct lf_cold_check *check, struct lf_runner *runner) {
   const struct lf_events *events = &runner->state->events;
   const uint32_t probe_count = runner->state->coverage.probe_count;
   const size_t first = lf_max(check->checked_events, events->freed_count) - events->freed_count;
   for (size_t index = first; index < events->count; index++) {
     const struct lf_event event = events->items[index];
-    if (runner->warm_start.set_up_cost &&
-        (event.kind == LF_EVENT_CRASH || has_unconfirmed_probe(check, &event, probe_count)))
+    if (runner->warm_start.set_up_cost && needs_check(check, runner, &event))
       check_input(check, runner, (struct lf_bytes){event.data, event.length},
                   (struct lf_run_config){.origin = event.origin, .parent = event.parent});
     for (uint32_t probe = 0; event.probes && probe < probe_count; probe++)
-      check->confirmed_probes[probe] |= event.probes[probe];
+      check->probes[probe].is_told |= event.probes[probe] != 0;
   }
   check->checked_events = events->freed_count + events->count;
 }
@@ -114,7 +131,7 @@ static void note_new_seeds(struct lf_cold_check *check, struct lf_runner *runner
   for (; check->known_seeds < corpus->count; check->known_seeds++) {
     const struct lf_seed *seed = lf_corpus_seed(corpus, check->known_seeds);
     lf_runner_warm_up_if_due(runner, lf_bytes_of(seed), false, seed->cost);
-    if (runner->fuzzed.is_harness)
+    if (runner->fuzzed.is_harness || check->known_seeds == 0)
       LF_APPEND(check->waiting, check->waiting_count, check->known_seeds);
   }
 }
@@ -122,8 +139,7 @@ static void note_new_seeds(struct lf_cold_check *check, struct lf_runner *runner
 // The newest of those that wait, or else each in turn, within a share of what the campaign spends.
 static void check_a_seed(struct lf_cold_check *check, struct lf_runner *runner) {
   const struct lf_state *state = runner->state;
-  const uint64_t divisor = check->waiting_count ? NEW_SEED_SHARE_DIVISOR : OLD_SEED_SHARE_DIVISOR;
-  if (!state->corpus.count || check->spent > state->stats.fuel / divisor)
+  if (!state->corpus.count || !can_afford(check, runner, check->waiting_count > 0))
     return;
   const uint32_t id = check->waiting_count ? check->waiting[--check->waiting_count]
                                            : check->turn++ % state->corpus.count;
@@ -133,11 +149,13 @@ static void check_a_seed(struct lf_cold_check *check, struct lf_runner *runner) 
               (struct lf_run_config){.origin = LF_FROM_HAVOC, .parent = (int32_t)id});
 }
 
+void lf_cold_check_init(struct lf_cold_check *check, uint32_t probe_count) {
+  *check = (struct lf_cold_check){.probes = lf_zeroed(probe_count * sizeof *check->probes)};
+}
+
 void lf_cold_check_if_due(struct lf_cold_check *check, struct lf_runner *runner) {
   if (runner->warm_start.is_ruled_out || runner->state->stats.stopped)
     return;
-  if (!check->confirmed_probes)
-    check->confirmed_probes = lf_zeroed(runner->state->coverage.probe_count);
   if (runner->warm_start.set_up_cost && !lf_server_set_up_cost(&runner->fuzzed)) // it has died
     lf_warm_start_give_up(&runner->warm_start, &runner->usual_allowance);
   if (runner->fuzzed.is_harness)
@@ -149,5 +167,5 @@ void lf_cold_check_if_due(struct lf_cold_check *check, struct lf_runner *runner)
 
 void lf_cold_check_free(struct lf_cold_check *check) {
   free(check->waiting);
-  free(check->confirmed_probes);
+  free(check->probes);
 }

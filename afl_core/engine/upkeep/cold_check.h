@@ -9,9 +9,13 @@ struct lf_cold_check {
   uint64_t checked_events; // since the engine's start
   uint32_t known_seeds, turn;
   uint32_t *waiting, waiting_count; // seeds that have had no check
-  uint8_t *confirmed_probes;        // or NULL
+  struct {
+    bool is_target;
+    bool is_told; // some event has had it
+  } *probes;
 };
 
+void lf_cold_check_init(struct lf_cold_check *check, uint32_t probe_count);
 // Also tries for a warm start with the new seeds that suggest one.
 void lf_cold_check_if_due(struct lf_cold_check *check, struct lf_runner *runner);
 void lf_cold_check_free(struct lf_cold_check *check);
