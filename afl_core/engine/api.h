@@ -158,6 +158,8 @@ void lf_engine_mark_target(struct lf_engine *engine, uint32_t probe);
 enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data, uint32_t length,
                                    enum lf_import_kind kind, int32_t parent);
 
+// Has a new engine start its runs as another of the same program does by now: warm or cold.
+void lf_engine_start_like(struct lf_engine *engine, const struct lf_engine *model);
 // Runs an input with this much fuel, outside the budget. Nothing is kept or reported.
 struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t *data,
                                         uint32_t length, uint64_t fuel);

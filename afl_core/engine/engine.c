@@ -100,6 +100,11 @@ enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data
   return exit_kind_of(result.outcome);
 }
 
+void lf_engine_start_like(struct lf_engine *engine, const struct lf_engine *model) {
+  engine->runner.warm_start = model->runner.warm_start;
+  lf_server_copy_warm_up(&engine->runner.fuzzed, &model->runner.fuzzed);
+}
+
 struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t *data,
                                         uint32_t length, uint64_t fuel) {
   struct lf_batch *batch = &engine->runner.batch;

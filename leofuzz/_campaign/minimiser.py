@@ -56,7 +56,9 @@ class Minimiser:
         settings = replace(
             settings, space=space, options=replace(search.options, executor=executor)
         )
-        return search.resources.enter_context(closing(Engine(settings)))
+        engine = search.resources.enter_context(closing(Engine(settings)))
+        engine.start_like(search.engine)
+        return engine
 
     def run_in_engine(self, finding: Finding) -> RunResult:
         is_endless = finding.oracle in (Oracle.HANG, Oracle.MEMORY)

@@ -147,6 +147,9 @@ class Engine:
         exit_kind = self._call(self._c.lf_engine_import, data, len(data), *source)
         return ExitKind(self._name("lf_exit_kind", exit_kind))
 
+    def start_like(self, model: "Engine") -> None:
+        self._c.lf_engine_start_like(self._handle, model._handle)
+
     def run_once(self, data: bytes, fuel: int) -> RunResult:
         run = self._call(self._c.lf_engine_run_once, data, len(data), fuel)
         count = self._stats.probe_count

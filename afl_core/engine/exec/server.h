@@ -45,7 +45,7 @@ enum lf_exec_status lf_server_run(struct lf_server *server, uint32_t *next);
 // For the batches that start warm from now on: see `struct lf_warm_up_order`.
 void lf_server_order_warm_up(struct lf_server *server, const uint8_t *input, uint32_t length,
                              uint64_t least_cost);
-// The same warm-up in another build of the program, whatever it costs there.
+// The same warm-up for another server of the program, whatever it costs there.
 void lf_server_copy_warm_up(struct lf_server *server, const struct lf_server *model);
 // What a warm start saves, in fuel, or 0. Known after the first batch that asks for one.
 uint64_t lf_server_set_up_cost(const struct lf_server *server);
