@@ -32,6 +32,8 @@ HARNESS = r"""
       if (!table)
         set_up(data, size);
       calls++;
+      if (is('t'))
+        fclose(fopen("/tmp/copy", "w"));
       if (is('s') && size != first_size)
         sink = 1; // never on a first call
       if (is('f') && !memcmp(data, "once", 4))
@@ -48,7 +50,7 @@ FEW = 100  # nearly all in fresh processes, which confirm and shorten the crashe
 
 def campaign(work, mode, *arguments, execs=EXECS):
     """The status, and how often the set-up was done."""
-    out = "-".join(["out", mode, *arguments[:2]])
+    out = "-".join(["out", mode, *arguments[:3]])
     (log := work.path / f"{out}.log").touch()
     options = ("-o", out, "-E", execs, "-s", 1, "-t", 5000, "--no-concolic", "--allow-write", log)
     work.leofuzz("fuzz", *options, *arguments, env={"MODE": mode, "LOG": str(log)})
@@ -70,7 +72,7 @@ def program(module_work):
 @pytest.mark.parametrize(
     ("way", "executor"),
     [
-        *((way, "in-process") for way in ("fopen", "stdin", "stat", "mmap", "write")),
+        *((way, "in-process") for way in ("fopen", "stdin", "stat", "mmap", "write", "temporary")),
         ("fopen", "fork"),
         ("thread", "fork"),
     ],
@@ -79,6 +81,7 @@ def test_a_programs_early_work_is_done_once(program, way, executor):
     status, set_ups = program(way, "--executor", "auto" if way == "thread" else executor)
     assert states(status) == ["reached", "pending", "triggered", "triggered"]
     assert (status["executor"], status["execs"]) == (executor, EXECS)
+    assert len(status["findings"]) == 2
     assert set_ups < FEW
 
 
@@ -99,9 +102,9 @@ def harness(module_work):
     )
 
 
-@pytest.mark.parametrize("executor", ["in-process", "fork"])
-def test_a_harnesses_first_call_is_made_once(harness, executor):
-    status, set_ups = harness("plain", "--executor", executor)
+@pytest.mark.parametrize(("mode", "executor"), [("temporary", "in-process"), ("plain", "fork")])
+def test_a_harnesses_first_call_is_made_once(harness, mode, executor):
+    status, set_ups = harness(mode, "--executor", executor)
     assert states(status) == ["reached", "pending", "pending", "pending", "triggered"]
     assert set_ups < FEW
 

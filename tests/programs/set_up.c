@@ -66,6 +66,10 @@ int main(int argc, char **argv) {
     pthread_join(thread, NULL);
   if (is("write"))
     fclose(fopen("made", "w"));
+  char temporary[512];
+  snprintf(temporary, sizeof temporary, "%s/made", getenv("TMPDIR"));
+  if (is("temporary") && open(temporary, O_CREAT | O_EXCL | O_WRONLY, 0600) < 0)
+    abort();
   const pid_t process = getpid();
 
   read_input(in, sizeof in - 1, argv[2]);

@@ -21,7 +21,7 @@ static struct usage usage_now(void) {
   struct rusage own;
   struct timespec cpu;
   getrusage(RUSAGE_SELF, &own);
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
   return (struct usage){INT64_MAX - leofuzz_fuel, cpu.tv_sec * 1000000000 + cpu.tv_nsec,
                         (int64_t)lf_now_ns(), own.ru_nvcsw};
 }
@@ -79,6 +79,9 @@ static struct lf_set_up warm_up_harness(void) {
   leofuzz_harness_test(order->input, order->length);
   const uint64_t second = cost_since(start), cost = first - lf_min(first, second);
   drop_repeated_coverage();
+  // Drops the files that it wrote, which mostly held the input. If later calls miss one,
+  // the engine's check shows that.
+  lf_files_prepare(NULL, 0);
   return (struct lf_set_up){.is_ready = (cost >= second / 2 || !order->least_cost) &&
                                         __libc_single_threaded && lf_run_accept_libraries() &&
                                         !lf_process_state_has_timers(),
@@ -89,6 +92,7 @@ static struct lf_set_up warm_up_program(uint64_t last_call) {
   const struct usage start = usage_now();
   const struct lf_pause pause = lf_program_run_to_pause(last_call);
   lf_run_accept_libraries(); // any other failure stays, for each run that goes on from here
+  lf_files_note_pause();
   keep_coverage();
   return (struct lf_set_up){.is_ready = pause.can_resume,
                             .cost = cost_since(start) + SYSTEM_CALL_FUEL * pause.calls,

@@ -25,7 +25,7 @@ static bool can_reopen(const struct stat *status, int flags) {
 }
 
 static bool seal(int number, int flags) {
-  char link[32], path[PATH_MAX];
+  char link[32], path[PATH_MAX] = "";
   struct stat status;
   (void)snprintf(link, sizeof link, "/proc/self/fd/%d", number);
   const long length = LF_CALL(SYS_readlink, link, path, sizeof path);

@@ -30,6 +30,7 @@ enum { MOST_WAITS_FOR_ROOM = 200, WAIT_FOR_ROOM_US = 50 * 1000 };
 static LF_KEPT ino_t input_inode;
 static LF_KEPT struct lf_changes *table;
 static bool has_removed_something;
+static bool is_paused_in_write; // perhaps; the view has said so only once, before the snapshot
 
 static bool move_to(int file, int number) {
   return file >= 0 && dup3(file, number, O_CLOEXEC) == number && close(file) == 0;
@@ -178,6 +179,8 @@ bool lf_files_prepare(const uint8_t *input, size_t length) {
     usleep(WAIT_FOR_ROOM_US);
   }
   has_removed_something = false;
+  if (is_paused_in_write)
+    table->untouched_input = 0;
   if (lf_channel->orders.input_is_stdin)
     lseek(FD_STDIN, 0, SEEK_SET);
   dup2(FD_STDIN, STDIN_FILENO);
@@ -187,6 +190,8 @@ bool lf_files_prepare(const uint8_t *input, size_t length) {
 }
 
 bool lf_files_have_changes(void) { return table->count > 0; }
+
+void lf_files_note_pause(void) { is_paused_in_write = table->untouched_input != input_inode; }
 
 bool lf_files_are_untouched(void) {
   for (int file = STDERR_FILENO + 1; file < LF_FD_CHANNEL; file++)

@@ -71,6 +71,7 @@ bool lf_files_prepare(const uint8_t *input, size_t length); // with NULL, the in
 void lf_files_clean(void);
 bool lf_files_are_untouched(void);
 bool lf_files_have_changes(void); // in the view
+void lf_files_note_pause(void);
 bool lf_files_restore(void);
 
 #endif
