@@ -9,6 +9,7 @@ struct lf_engine *lf_engine_new(const struct lf_settings *settings) {
   engine->feedback.state = &engine->state;
   lf_runner_open(&engine->runner, &engine->state, &engine->feedback);
   engine->upkeep.runner = &engine->runner;
+  lf_cold_check_init(&engine->upkeep.cold_check, engine->state.coverage.probe_count);
   return engine;
 }
 
@@ -58,6 +59,11 @@ void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_
   LF_APPEND(into->tokens, into->count, ((struct lf_bytes){lf_duplicate(bytes, length), length}));
 }
 
+void lf_engine_mark_target(struct lf_engine *engine, uint32_t probe) {
+  if (probe < engine->state.coverage.probe_count)
+    engine->upkeep.cold_check.probes[probe].is_target = true;
+}
+
 static enum lf_exit_kind exit_kind_of(uint32_t outcome) {
   switch (outcome) {
   case LF_NO_OUTCOME:
@@ -92,6 +98,11 @@ enum lf_exit_kind lf_engine_import(struct lf_engine *engine, const uint8_t *data
     engine->upkeep.calibration.done_count = corpus->count;
   lf_upkeep_run(&engine->upkeep);
   return exit_kind_of(result.outcome);
+}
+
+void lf_engine_start_like(struct lf_engine *engine, const struct lf_engine *model) {
+  engine->runner.warm_start = model->runner.warm_start;
+  lf_server_copy_warm_up(&engine->runner.fuzzed, &model->runner.fuzzed);
 }
 
 struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t *data,

@@ -138,12 +138,18 @@ class Engine:
     def add_token(self, token: bytes, *, from_user: bool) -> None:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
 
+    def mark_target(self, probe: int) -> None:
+        self._c.lf_engine_mark_target(self._handle, probe)
+
     def import_input(
         self, data: bytes, kind: ImportKind = ImportKind.SEED, parent: int | None = None
     ) -> ExitKind:
         source = getattr(self._c, kind.value), -1 if parent is None else parent
         exit_kind = self._call(self._c.lf_engine_import, data, len(data), *source)
         return ExitKind(self._name("lf_exit_kind", exit_kind))
+
+    def start_like(self, model: "Engine") -> None:
+        self._c.lf_engine_start_like(self._handle, model._handle)
 
     def run_once(self, data: bytes, fuel: int) -> RunResult:
         run = self._call(self._c.lf_engine_run_once, data, len(data), fuel)
