@@ -80,10 +80,8 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     native = {"libleofuzz_engine.so", "api.h", "supervisor", "libleofuzz_view.so"}
     native |= names(CHECKOUT, "llvm_pass/**/*.cpp") | names(CHECKOUT, "llvm_pass/**/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h") | {"leaks/single_thread.c"}
-    native |= names(CHECKOUT / "afl_core", "runtime/**/*.[ch]")
-    native |= names(CHECKOUT / "afl_core", "harness/*.c") | names(
-        CHECKOUT / "afl_core", "mutation/*.c"
-    )
+    for folder in ("runtime", "harness", "mutation", "loader", "interceptors"):
+        native |= names(CHECKOUT / "afl_core", f"{folder}/**/*.[ch]")
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")
     expected |= {"leofuzz/_report/page.html", "leofuzz/_jobs/repro/plain_runs.c"}

@@ -2,6 +2,9 @@
 //
 //   engine ──spawns──► server ──forks──► worker
 //
+// The worker here is the process that runs the inputs, which AFL calls the child. It is none of the
+// workers that -j starts.
+//
 // They share one `lf_channel` and two pipes. The server is the program, stopped before its
 // constructors or, for a harness, perhaps after its initialisation. It writes a byte to LF_FD_REPLY
 // when it is ready. Then, for each batch:

@@ -8,6 +8,7 @@ from pathlib import Path
 from leofuzz._jobs.record import Subject
 from leofuzz._jobs.results import Outcome, Verdict
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._text import listed
 
 
 def short_place(location: str | None) -> str:
@@ -43,6 +44,12 @@ class Evidence:
 
     def shown_by(self, subject: str, outcome: Outcome, number: int, detail: str) -> Verdict:
         return Verdict(subject, outcome, detail, self.out / self.findings[number].input, number)
+
+    def other_findings(self, verdicts: Iterable[Verdict]) -> list[str]:
+        """A note on the confirmed ones that no verdict cites, if there are any."""
+        cited = {verdict.finding for verdict in verdicts}
+        others = [described(f) for f in self.findings.values() if f.confirmed and f.id not in cited]
+        return [f"Other findings: {listed(list(dict.fromkeys(others)))}."] if others else []
 
     def crash_at(self, target: TargetStatus) -> FindingStatus | None:
         return next((self.findings[k.finding] for k in target.findings if k.depth == 0), None)

@@ -79,7 +79,7 @@ def test_each_keyword_is_found(work, library):
     folders = {"out": work.path / "out", "seeds": work.path / "seeds"}
     with loaded(work.path / "leofuzz-build", **folders) as campaign:
         campaign.run(Budget(execs=200))
-        engine = campaign.events.search.engine
+        engine = campaign.handler.search.engine
         engine.set_budget(None, None)
         for seed in range(len(CONDITIONS)):  # one short turn each
             engine.try_edits(engine.find_edits(seed, 128, ()))

@@ -2,7 +2,7 @@
 
 import queue
 
-from leofuzz._cli import tasks
+from leofuzz._cli import live, tasks
 
 
 def test_a_long_task_is_told_again_and_again(monkeypatch):
@@ -26,6 +26,6 @@ def test_a_terminal_shows_a_row_with_the_task_as_plain_text(monkeypatch, capsys)
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("rich._console", None)
-    with tasks.TaskRows().showing("Compiling [bold]p.c"):
+    with live.TaskRows().showing("Compiling [bold]p.c"):
         pass
     assert "Compiling [bold]p.c" in capsys.readouterr().out

@@ -6,7 +6,8 @@
 
 #include "../base/base.h"
 
-// libraries.c
+// libraries.c and dlopen.c
+void *__real_dlopen(const char *name, int flags);
 void lf_libraries_init(void);
 bool lf_libraries_changed(void);
 bool lf_libraries_load_wanted(void);

@@ -94,9 +94,7 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
     is_reproduced = outcomes == {Outcome.SAME_CRASH}
     summary = tally(verdicts) if len(verdicts) > 1 else verdicts[0].outcome
     headline = f"{'Reproduced' if is_reproduced else 'Not reproduced'}: {summary}."
-    cited = {verdict.finding for verdict in verdicts}
-    others = [f for f in evidence.findings.values() if f.confirmed and f.id not in cited]
-    notes = [f"Other findings: {listed([described(each) for each in others])}."] if others else []
+    notes = evidence.other_findings(verdicts)
     return Result(
         record.job, headline, tuple(verdicts), tuple(notes), int(not is_reproduced), evidence.out
     )

@@ -94,4 +94,5 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
         notes.append(
             f"Warnings that are not confirmed, but whose line has a finding: {crashing:,}."
         )
+    notes += evidence.other_findings(verdicts)
     return Result(record.job, headline, verdicts, tuple(notes), 0, evidence.out)

@@ -1,4 +1,4 @@
-"""What a job that did not finish leaves behind, and replays whose campaign has moved on."""
+"""What a job says beside its verdicts, and replays whose campaign has moved on."""
 
 import json
 import shutil
@@ -57,3 +57,12 @@ def test_a_finding_replays_with_its_own_arguments_while_there_is_a_program(built
     assert "no crash" in built.leofuzz("replay", "out", "copy").stdout
     (built.path / "out/program").unlink()
     assert "Run the campaign or the job again" in built.leofuzz("replay", "out", status=2).stderr
+
+
+def test_verify_tells_of_a_crash_that_no_warning_is_about(built):
+    line = built.line("p.c", "// harmless")
+    built.write("w.txt", f"{line}:3: warning: Division by zero [core.DivideZero]\n")
+    options = ["--warnings", "w.txt", "-o", "other", "-s", 1, "-E", 3000, "--no-concolic"]
+    built.leofuzz("verify", "prog.bc", *options, "--", "one")
+    summary = (built.path / "other/summary.md").read_text().replace("\\", "")
+    assert f"Other findings: ABRT at {built.line('p.c', '// bug')}." in summary
