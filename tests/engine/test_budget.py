@@ -84,3 +84,22 @@ def test_no_budget_undoes_a_request_to_stop(start):
         engine.havoc(0, 1000)
         engine.set_budget(None, None)
         assert engine.stopped
+
+
+def test_a_seed_that_hangs_in_a_harnesses_first_call_leaves_time_to_see_it(work):
+    code = """
+        #include <unistd.h>
+        int LLVMFuzzerTestOneInput(const char *data, size_t length) {
+          while (length == 1)
+            pause(); // target
+          return 0;
+        }
+    """
+    work.build("h.c", code, "// target")
+    [executable] = work.path.glob("*/bin/fuzz-*")
+    built = SimpleNamespace(fuzz=executable, compare=executable)
+    call = Invocation("program", ("@@",), "input", 1024, 20, {})
+    (space := work.path / "space").mkdir()
+    with closing(Engine(EngineSettings(Options(), built, call, space, 0, False, -1))) as engine:
+        engine.set_budget(None, time.monotonic() + 2)  # less than a set-up may otherwise take
+        assert [engine.import_input(b"a") for _ in range(3)] == [ExitKind.TOO_LONG] * 3

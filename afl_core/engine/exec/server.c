@@ -201,11 +201,15 @@ enum lf_exec_status lf_server_run(struct lf_server *server, uint32_t *next) {
 }
 
 // A set-up gets about as long as a fresh run does, so one that outlasts a run's limit works too.
+// But the input may be one that hangs, and then there must be time left to see that.
 void lf_server_order_warm_up(struct lf_server *server, const uint8_t *input, uint32_t length,
                              uint64_t least_cost) {
   struct lf_warm_up_order *order = &server->channel->orders.warm_up;
   order->least_cost = least_cost;
-  order->time_limit_ns = (2000 + UINT64_C(5) * server->settings->time_limit_ms) * NS_PER_MS;
+  const uint64_t run_ns = (uint64_t)server->settings->time_limit_ms * NS_PER_MS;
+  const uint64_t left_ns = server->deadline_ns - lf_min(server->deadline_ns, lf_now_ns());
+  order->time_limit_ns =
+      lf_min(UINT64_C(2000) * NS_PER_MS + 5 * run_ns, lf_max(left_ns / 4, run_ns));
   order->length = lf_min(length, LF_WARM_UP_BYTES);
   memcpy(order->input, input, order->length);
   server->channel->replies.set_up_cost = 0;
@@ -214,9 +218,15 @@ void lf_server_order_warm_up(struct lf_server *server, const uint8_t *input, uin
 
 void lf_server_copy_warm_up(struct lf_server *server, const struct lf_server *model) {
   const struct lf_warm_up_order *order = &model->channel->orders.warm_up;
-  if (server->warm_up_number != model->warm_up_number)
+  if (server->warm_up_number != model->warm_up_number) {
     lf_server_order_warm_up(server, order->input, order->length, 0);
+    server->channel->orders.warm_up.time_limit_ns = order->time_limit_ns;
+  }
   server->warm_up_number = model->warm_up_number;
+}
+
+uint64_t lf_server_warm_up_limit_ns(const struct lf_server *server) {
+  return server->channel->orders.warm_up.time_limit_ns;
 }
 
 uint64_t lf_server_set_up_cost(const struct lf_server *server) {

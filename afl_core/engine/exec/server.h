@@ -47,6 +47,7 @@ void lf_server_order_warm_up(struct lf_server *server, const uint8_t *input, uin
                              uint64_t least_cost);
 // The same warm-up for another server of the program, whatever it costs there.
 void lf_server_copy_warm_up(struct lf_server *server, const struct lf_server *model);
+uint64_t lf_server_warm_up_limit_ns(const struct lf_server *server);
 // What a warm start saves, in fuel, or 0. Known after the first batch that asks for one.
 uint64_t lf_server_set_up_cost(const struct lf_server *server);
 

@@ -8,6 +8,7 @@
 struct lf_warm_start {
   uint64_t set_up_cost; // in fuel; 0 while runs start cold
   bool is_ruled_out;
+  bool has_timed_out; // from then on, only inputs that are known to end are tried
   uint64_t imports, tried_cost;
 };
 
