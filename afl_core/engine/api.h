@@ -128,6 +128,14 @@ struct lf_run_result {
   const uint8_t *probes; // valid until the next call
 };
 
+// One of the inputs that a pursuit holds.
+struct lf_pursued_input {
+  const uint8_t *data; // valid until the next call; NULL past the last
+  uint32_t length;
+  uint32_t seed;     // the id of the one in the queue that it is, or descends from
+  bool holds_record; // for something that is watched; else it is kept for its edges or its crash
+};
+
 struct lf_engine;
 
 struct lf_engine *lf_engine_new(const struct lf_settings *settings);
@@ -200,6 +208,8 @@ void lf_engine_offer_pursuit_seed(struct lf_engine *engine, uint32_t probe, cons
 // Spends about this much fuel. False if no input that was offered has passed the probe.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
+struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
+                                                uint32_t index);
 #pragma GCC visibility pop
 
 #endif

@@ -249,3 +249,13 @@ bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe) {
   drop_pursuit(pursuits_of(engine), probe);
 }
+
+struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
+                                                uint32_t index) {
+  const struct pursuit *pursuit = pursuits_of(engine)->by_probe[probe];
+  if (!pursuit || index >= pursuit->count)
+    return (struct lf_pursued_input){0};
+  const struct pursuit_seed *seed = pursuit->seeds[index];
+  return (struct lf_pursued_input){seed->parent.input.data, seed->parent.input.length,
+                                   (uint32_t)seed->parent.seed, seed->records > 0};
+}
