@@ -96,6 +96,7 @@ enum lf_origin {
   LF_FROM_DETERMINISTIC,
   LF_FROM_TRIM,
   LF_FROM_PURSUIT,
+  LF_FROM_NEAR_MISS,
   LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
@@ -126,6 +127,8 @@ struct lf_run_result {
   uint64_t signature, excess; // of a crash, and of an allocation that met the memory limit; or 0
   uint64_t cost;
   const uint8_t *probes; // valid until the next call
+  uint64_t detail;       // of a crash: a hash of its outer frames and its kind
+  bool ends_process;     // its crash cannot be undone, so the next run needs a new process
 };
 
 // One of the inputs that a pursuit holds.
@@ -178,6 +181,8 @@ bool lf_engine_choose_favoured(struct lf_engine *engine);
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
 // The next crash with this signature is reported.
 void lf_engine_unmute_crash(struct lf_engine *engine, uint64_t signature);
+// Crashes with this signature are near misses: each with a new detail is reported, muted or not.
+void lf_engine_note_near_miss(struct lf_engine *engine, uint64_t signature);
 // Compares in-process runs with forked ones now. The engine also does so as it goes.
 void lf_engine_check_executor(struct lf_engine *engine);
 
@@ -192,6 +197,9 @@ void lf_engine_try_input(struct lf_engine *engine, uint32_t id, const uint8_t *d
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
+// One batch of havoc on an input that was made from the seed `id`, and whose run has this cost.
+void lf_engine_mutate_near_miss(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                                uint32_t length, uint64_t cost, uint32_t runs);
 // AFL's deterministic stages. lf_engine_deterministic tries the next edits; false once there are no
 // more.
 void lf_engine_start_deterministic(struct lf_engine *engine, uint32_t id);
@@ -200,6 +208,10 @@ bool lf_engine_deterministic(struct lf_engine *engine, uint32_t runs);
 // `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
                               const uint32_t *guard_blocks, uint32_t guard_count);
+// Likewise for an input that was made from the seed `id`, and crashes.
+uint32_t lf_engine_find_crash_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                                    uint32_t length, uint32_t runs, const uint32_t *guard_blocks,
+                                    uint32_t guard_count);
 // Tries the next of them.
 void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
 // A pursuit searches among the inputs that pass one probe. This one is `seed`, or was made from it.

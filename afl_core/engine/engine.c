@@ -114,9 +114,13 @@ struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t 
   const bool has_run = lf_runner_run_uncounted(&engine->runner, batch, lf_min(fuel, INT64_MAX));
   const struct lf_result result = lf_batch_result(batch, 0);
   lf_batch_clear(batch);
-  return (struct lf_run_result){exit_kind_of(has_run ? result.outcome : LF_NO_OUTCOME),
-                                result.signature, result.excess, lf_full_cost(&result),
-                                engine->state.coverage.run->probes};
+  return (struct lf_run_result){.exit_kind = exit_kind_of(has_run ? result.outcome : LF_NO_OUTCOME),
+                                .signature = result.signature,
+                                .excess = result.excess,
+                                .cost = lf_full_cost(&result),
+                                .probes = engine->state.coverage.run->probes,
+                                .detail = result.detail,
+                                .ends_process = result.ends_process != 0};
 }
 
 bool lf_engine_choose_favoured(struct lf_engine *engine) {
@@ -132,6 +136,10 @@ void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature) {
 
 void lf_engine_unmute_crash(struct lf_engine *engine, uint64_t signature) {
   lf_feedback_unmute(&engine->feedback, signature);
+}
+
+void lf_engine_note_near_miss(struct lf_engine *engine, uint64_t signature) {
+  lf_feedback_note_near_miss(&engine->feedback, signature);
 }
 
 void lf_engine_check_executor(struct lf_engine *engine) {

@@ -60,7 +60,9 @@ struct lf_result {
   uint64_t signature; // of a crash, or a harness's exit: the same for one place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if one was asked for
+  uint64_t detail;    // of a crash: tells most apart that differ in outer frames or in their kind
   uint32_t passed_focus;
+  uint32_t ends_process; // its crash could not be undone
 };
 
 // How far a run drove the watched values: see runtime/hooks/watch.c. Higher is further.

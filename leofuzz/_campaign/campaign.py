@@ -149,6 +149,7 @@ class Campaign:
         if not self.must_stop():
             self._import_workers_finds()
             self._import_other_fuzzers_finds()
+            self._hand_out_near_misses()
             self._coordinator.inform()
         self._publish(at_once=self._triage_queue.do_due_work())
 
@@ -212,6 +213,11 @@ class Campaign:
         for worker, find in self._coordinator.finds():
             self.handler.import_find(worker, find)
             self._publish()
+
+    def _hand_out_near_misses(self) -> None:
+        found, self._triage_queue.near_misses = self._triage_queue.near_misses, []
+        self._search.near_misses += found
+        self._coordinator.share_near_misses(found)
 
     def _import_other_fuzzers_finds(self) -> None:
         for data in takewhile(lambda _: not self.must_stop(), self.handler.corpus_sync.inputs()):

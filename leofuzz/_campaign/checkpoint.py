@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from leofuzz._campaign.pursuit_store import PursuitStore
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
 from leofuzz._options import ExecutorKind
@@ -35,6 +36,7 @@ class Checkpoint:
     coordinator: Coordinator
     tracker: TargetTracker
     triage_queue: TriageQueue
+    pursuit_store: PursuitStore
     is_restored: bool = False  # until then, `opening` says more than this command knows
 
     def restore(self) -> None:
@@ -42,11 +44,14 @@ class Checkpoint:
         opening = self.opening
         self.search.scheduler.restore(opening.stage, unpack_ids(opening.visited), opening.rounds)
         self.tracker.keep_earlier_reaches()
+        self.pursuit_store.restore()
         self.is_restored = True
 
     def save(self, stop_reason: str | None) -> Status:
         record = self._current(stop_reason) if self.is_restored else self._kept(stop_reason)
         write_campaign(self.search.options.out, record)
+        if self.is_restored:
+            self.pursuit_store.save(is_last=stop_reason is not None)
         return record.status
 
     def _kept(self, stop_reason: str | None) -> CampaignRecord:

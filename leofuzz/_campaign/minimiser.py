@@ -1,6 +1,6 @@
 """Minimises findings: the engine proposes ever shorter inputs, and fresh processes decide."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import ExitKind, RunResult
 from leofuzz._options import ExecutorKind
 from leofuzz._search.search import Search
+from leofuzz._search.shortening import shorter_inputs
 from leofuzz._triage.findings import ORIGINAL_NAME, Finding, replace_input
 from leofuzz._triage.oracles import Oracle
 from leofuzz._triage.triage import Triage
@@ -18,27 +19,10 @@ _MOST_RUNS, _MOST_FUEL = 1500, 3_000_000_000
 _ENDLESS_FUEL = 30_000_000
 _MOST_TIME_OUTS = 2
 _MOST_BISECTIONS, _MOST_FRESH_RUNS = 5, 40
-_EVERY_OFFSET_BYTES = 64
 
 
 class _Spent(Exception):
     pass
-
-
-def shorter_inputs(data: bytes, is_alike: Callable[[bytes], bool]) -> Iterator[bytes]:
-    """Cuts the end off first, which moves nothing, and then ever smaller blocks out."""
-    sizes = [1 << power for power in reversed(range(len(data).bit_length()))]
-    for size in sizes:
-        if size <= len(data) and is_alike(data[:-size]):
-            yield (data := data[:-size])
-    for size in sizes:
-        start = len(data) - size
-        while start >= 0:
-            if is_alike(candidate := data[:start] + data[start + size :]):
-                yield (data := candidate)
-                start -= size
-            else:
-                start -= 1 if len(data) <= _EVERY_OFFSET_BYTES else size
 
 
 @dataclass

@@ -16,6 +16,7 @@ from leofuzz._campaign.health import HealthCheck, NoSurvivor, is_plainly_healthy
 from leofuzz._campaign.input_filter import InputFilter
 from leofuzz._campaign.needed_secrets import needed_secrets
 from leofuzz._campaign.pending_builds import PendingBuilds
+from leofuzz._campaign.pursuit_store import PursuitStore
 from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
@@ -127,7 +128,13 @@ def open_campaign(
         triage_queue = TriageQueue(search, triage, tracker, interrupts, notes)
         handler = _event_handler(config, triage_queue, Coordinator(pools, search), started_s)
         checkpoint = Checkpoint(
-            config.opening, handler.clock, search, handler.coordinator, tracker, triage_queue
+            config.opening,
+            handler.clock,
+            search,
+            handler.coordinator,
+            tracker,
+            triage_queue,
+            PursuitStore(search, handler.input_filter),
         )
         verb = "Resuming" if config.opening.status.execs else "Fuzzing"
         name = config.worker.plan.name

@@ -22,6 +22,7 @@ from leofuzz._listener import Listener
 from leofuzz._options import Until
 from leofuzz._output.folder import REACHED_FOLDER, Reach
 from leofuzz._output.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
+from leofuzz._schedule.frontier import Frontier
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
 from leofuzz._search.search import Search
 from leofuzz._static.plan import Target
@@ -51,6 +52,7 @@ class TargetTracker:
         self._crashes_settle = crashes_settle
         self._targets = {target.text: target for target in plan.targets}
         self._coverage = SequenceCoverage(self.sequences.all)  # of all runs, crashing ones too
+        self._frontier = Frontier(self._coverage, plan.steps)
         self.reaches: dict[str, Reach] = {}
         self._links: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
         self._triggers: dict[str, Finding] = {}
@@ -66,6 +68,7 @@ class TargetTracker:
     def note_run(self, probes: bytes, data: bytes, time_s: float) -> bool:
         """True if the run reached a target for the first time."""
         depths = self._coverage.depths(probes)
+        self._frontier.add(probes)
         has_arrived = self._coverage.record(depths) & (depths == self._coverage.lengths)
         arrivals = np.flatnonzero(has_arrived[: len(self.sequences.last_probes)])
         for target in (target for index in arrivals for target in self.sequences.owners[index]):
@@ -193,14 +196,15 @@ class TargetTracker:
             return unfuzzed_status(target)
         probes = target.sequences[self.sequences.form].probes
         if reach is None:
-            passed = int(self._coverage.records[self.sequences.index[target.text]])
+            index = self.sequences.index[target.text]
+            passed, frontier = int(self._coverage.records[index]), self._frontier.of(index)
             return TargetStatus(
                 target.text,
                 TargetState.PENDING,
                 sequence_coverage=passed / len(probes),
                 steps_passed=passed,
                 steps=len(probes),
-                stuck_at=self._plan.steps[probes[passed - 1]].branch if passed else None,
+                stuck_at=self._plan.steps[frontier[0]].branch if frontier else None,
             )
         links = sorted((depth, finding.number) for depth, finding in self._links[target.text])
         return TargetStatus(

@@ -51,13 +51,14 @@ class TriageQueue:
     interrupts: Interrupts
     listener: Listener
     targets_passed: dict[Finding, int] = field(default_factory=dict)
+    near_misses: list[bytes] = field(default_factory=list)  # whoever takes them empties it
     _waiting: deque[Candidate] = field(default_factory=deque)
     _leaky: list[Candidate] = field(default_factory=list)  # the newest is likeliest
     _tried: dict[Oracle, set[Frame]] = field(default_factory=lambda: defaultdict(set))
     _unminimised: deque[Finding] = field(default_factory=deque)
     _candidate_due_at: int = -_FREE_CANDIDATES * _CANDIDATE_EXECS
     _minimising_due_at: int = _MINIMISING_EXECS
-    _near_misses: dict[int, float] = field(default_factory=dict)  # when to unmute each signature
+    _unmute_at: dict[int, float] = field(default_factory=dict)  # by signature
     _near_miss_execs: float = _NEAR_MISS_EXECS
 
     def __post_init__(self) -> None:
@@ -73,6 +74,7 @@ class TriageQueue:
                 self.listener.note(f"The rebuilt program survives finding {finding.number}.")
             else:
                 self._minimise_later(finding)
+                self._note_if_near_miss(finding.test_case(self.triage.out), attribution)
 
     def inputs_of_damaged_findings(self, crashes: Sequence[Path]) -> Iterator[bytes]:
         """Those that may bring them back, under new numbers. `crashes` are as they were found."""
@@ -163,10 +165,10 @@ class TriageQueue:
     def do_due_work(self) -> bool:
         """True if that has made a new finding."""
         execs, has_news = self.engine.execs, False
-        for signature, due_at in list(self._near_misses.items()):
+        for signature, due_at in list(self._unmute_at.items()):
             if execs >= due_at:
                 self.engine.unmute_crash(signature)
-                del self._near_misses[signature]
+                del self._unmute_at[signature]
         while execs >= self._candidate_due_at and (candidate := self._next_candidate()):
             saved_up = execs - _FREE_CANDIDATES * _CANDIDATE_EXECS
             self._candidate_due_at = max(self._candidate_due_at, saved_up) + _CANDIDATE_EXECS
@@ -225,15 +227,20 @@ class TriageQueue:
             self._minimise_later(finding)
         if outcome.attribution and candidate.oracle is Oracle.CRASH:
             self._mute(candidate.signature, outcome.attribution)
+            self._note_if_near_miss(candidate.case, outcome.attribution)
         return bool(outcome.new_findings)
+
+    def _note_if_near_miss(self, case: TestCase, attribution: Attribution) -> None:
+        if self.search.strategy.guided.near_miss_share and self.tracker.is_near_miss(attribution):
+            self.near_misses.append(case.data)
 
     def _mute(self, signature: int, attribution: Attribution) -> None:
         """Only for a while if the wanted crash may differ just in its kind or its outer frames."""
         self.engine.mute_crash(signature)
         is_open = self.triage.gate and self.triage.gate.wants_more(attribution)
         if is_open or self.tracker.is_near_miss(attribution):
-            waiting = self._near_miss_execs * (1 + len(self._near_misses))
-            self._near_misses[signature] = self.engine.execs + waiting
+            waiting = self._near_miss_execs * (1 + len(self._unmute_at))
+            self._unmute_at[signature] = self.engine.execs + waiting
             self._near_miss_execs *= _NEAR_MISS_BACK_OFF
 
     def _minimise_later(self, finding: Finding) -> None:

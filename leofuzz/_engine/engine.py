@@ -1,5 +1,6 @@
 """The C engine, through cffi. afl_core/engine/api.h says what each call does."""
 
+import itertools
 import os
 import re
 import time
@@ -15,6 +16,7 @@ from leofuzz._engine.events import (
     EventKind,
     ExitKind,
     ImportKind,
+    PursuedInput,
     RunResult,
     SeedFacts,
 )
@@ -156,7 +158,8 @@ class Engine:
         count = self._stats.probe_count
         probes = bytes(self._ffi.buffer(run.probes, count)) if run.probes else bytes(count)
         exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
-        return RunResult(exit_kind, run.signature, run.excess, run.cost, probes)
+        fault = run.signature, run.excess
+        return RunResult(exit_kind, *fault, run.cost, probes, run.detail, run.ends_process)
 
     def try_input(self, seed: int, data: bytes, origin: str) -> None:
         """Runs a mutant of `seed` that a stage in Python has made. `origin` names that stage."""
@@ -181,6 +184,9 @@ class Engine:
     def havoc(self, seed: int, runs: int) -> None:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
+    def mutate_near_miss(self, seed: int, data: bytes, cost: int, runs: int) -> None:
+        self._call(self._c.lf_engine_mutate_near_miss, seed, data, len(data), cost, runs)
+
     def start_deterministic(self, seed: int) -> None:
         self._call(self._c.lf_engine_start_deterministic, seed)
 
@@ -190,6 +196,10 @@ class Engine:
     def find_edits(self, seed: int, runs: int, guard_blocks: Sequence[int]) -> int:
         guards = sorted(guard_blocks)
         return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
+
+    def find_crash_edits(self, seed: int, data: bytes, runs: int, guards: Sequence[int]) -> int:
+        find = self._c.lf_engine_find_crash_edits
+        return int(self._call(find, seed, data, len(data), runs, sorted(guards), len(guards)))
 
     def try_edits(self, runs: int) -> None:
         self._call(self._c.lf_engine_try_edits, runs)
@@ -202,6 +212,13 @@ class Engine:
 
     def drop_pursuit(self, probe: int) -> None:
         self._c.lf_engine_drop_pursuit(self._handle, probe)
+
+    def pursued_inputs(self, probe: int) -> Iterator[PursuedInput]:
+        for index in itertools.count():
+            if not (each := self._c.lf_engine_pursued_input(self._handle, probe, index)).data:
+                return
+            data = bytes(self._ffi.buffer(each.data, each.length))
+            yield PursuedInput(data, each.seed, each.holds_record)
 
     def choose_favoured(self) -> None:
         if self._call(self._c.lf_engine_choose_favoured):
@@ -226,6 +243,9 @@ class Engine:
 
     def unmute_crash(self, signature: int) -> None:
         self._c.lf_engine_unmute_crash(self._handle, signature)
+
+    def note_near_miss(self, signature: int) -> None:
+        self._c.lf_engine_note_near_miss(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
         while event := self._c.lf_engine_take_event(self._handle):

@@ -50,6 +50,15 @@ class RunResult:
     excess: int
     cost: int
     probes: bytes
+    detail: int
+    ends_process: bool
+
+
+@dataclass(frozen=True)
+class PursuedInput:
+    data: bytes
+    seed: int  # in the queue: itself, or its nearest ancestor
+    holds_record: bool
 
 
 @dataclass(frozen=True)

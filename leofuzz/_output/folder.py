@@ -19,6 +19,7 @@ FORMAT = 1
 RECORD_NAME = "campaign.json"
 PROGRAM_NAME = "program"  # the confirming executable, for reproduce.sh and `replay`
 PLAN_COPY_NAME = "sequences.json"  # for `report`
+PURSUIT_NAME = "pursuit.zip"  # pursuit's seeds, for a resume
 JOB_BUILD_FOLDER = "build"  # a job's BUILD
 REACHED_FOLDER = "reached"
 WORKER_FOLDER = "default"

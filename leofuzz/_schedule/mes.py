@@ -57,6 +57,11 @@ def capability(
     return ((covered / record if record else 0) + priority + 1 - record) / 3
 
 
+def with_gain(cf: float, gain: float) -> float:
+    """Ours: a seed that adds the most for a target gets up to four times the energy."""
+    return min(cf + 0.2 * gain, 1)
+
+
 def temperature(execs: int, tx: float) -> float:
     return float(20.0 ** (-execs / tx))
 

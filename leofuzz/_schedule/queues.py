@@ -31,12 +31,16 @@ class SeedQueue:
         self._visited = visited
         self._chance = chance
         self._seeds: list[int] = []
+        self._members: set[int] = set()
         self._newcomers: dict[Level, deque[int]] = {level: deque() for level in Level}
         self._cursor = 0
         self.cycles = 0
 
     def __len__(self) -> int:
         return len(self._seeds)
+
+    def __contains__(self, seed: int) -> bool:
+        return seed in self._members
 
     @property
     def position(self) -> QueuePosition:
@@ -47,13 +51,20 @@ class SeedQueue:
 
     def add(self, seed: int, level: Level) -> None:
         self._seeds.append(seed)
+        self._members.add(seed)
         self._newcomers[level].append(seed)
+
+    def remove(self, seed: int) -> None:
+        del self._seeds[at := self._seeds.index(seed)]
+        self._members.remove(seed)
+        self._cursor = (self._cursor - (at < self._cursor)) % max(len(self._seeds), 1)
 
     def next(self) -> int:
         for level, waiting in self._newcomers.items():
             while waiting:
                 seed = waiting.pop() if level is Level.FIRST else waiting.popleft()
-                if seed not in self._visited and (level < Level.LAST or self._is_favoured(seed)):
+                is_new = seed in self._members and seed not in self._visited
+                if is_new and (level < Level.LAST or self._is_favoured(seed)):
                     return seed
         while True:
             seed = self._seeds[self._cursor]

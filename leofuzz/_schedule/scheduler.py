@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +10,14 @@ from numpy.typing import NDArray
 
 from leofuzz._schedule import cee
 from leofuzz._schedule.cee import CeeStage, CeeState
-from leofuzz._schedule.mes import MesSettings, at_least_fewest, mes_factor
+from leofuzz._schedule.frontier import Frontier
+from leofuzz._schedule.merit import Merit
+from leofuzz._schedule.mes import MesSettings, at_least_fewest, mes_factor, with_gain
 from leofuzz._schedule.queues import Level, SeedQueue
 from leofuzz._schedule.saved_state import QueuePositions, pack_counts, unpack_counts
 from leofuzz._schedule.seed_stats import SeedStats, SeedView
 from leofuzz._schedule.strategies import Strategy
+from leofuzz._static.plan import Step
 
 # AFL's energy stops falling at this many times the usual cost. Past it, every stage of a turn
 # shrinks in proportion, or a few slow seeds would take most of the time.
@@ -32,14 +36,20 @@ class Turn:
 
 
 class Scheduler:
-    def __init__(self, strategy: Strategy, stats: SeedStats, random_seed: int) -> None:
+    def __init__(
+        self, strategy: Strategy, stats: SeedStats, random_seed: int, steps: Sequence[Step] = ()
+    ) -> None:
+        """With the plan's `steps`, it also steers between those of the sequences."""
         self._strategy = strategy
         self._stats = stats
+        self.merit = Merit(stats, Frontier(stats.coverage, steps))
+        self._asks_merit = bool(strategy.guided.merit)
+        self._users: set[int] = set()
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
         self._claimed: set[int] = set()
         chance = random.Random(random_seed)
-        self.directed_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
+        self.directed_queue = SeedQueue(self._is_favoured_if_directed, self.visited, chance)
         self.coverage_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
         self.cee_state = CeeState(strategy.cee.rate) if strategy.cee else None
         self._cee = strategy.cee
@@ -47,11 +57,13 @@ class Scheduler:
     def add(self, seed: int, probes: bytes | None, execs: int, *, is_users: bool = False) -> None:
         """Seeds come in the order of their ids. The user's own are explored from in any case."""
         raises_record = self._stats.add(seed, probes)
-        directed = raises_record or bool(self._stats.records_held(seed).any())
+        raises_record |= self.merit.add(seed, probes)
+        directed = raises_record or self._is_directed(seed)
         level = Level.FIRST if raises_record else Level.LAST
         if self.cee_state and directed:
             self.directed_queue.add(seed, level)
         if is_users:
+            self._users.add(seed)
             self.coverage_queue.add(seed, Level.FIRST)
         elif self._strategy.has_levels and directed:
             self.coverage_queue.add(seed, min(level, Level.SECOND))
@@ -60,11 +72,29 @@ class Scheduler:
         if self.cee_state and not is_users:
             self.cee_state = cee.note_seed(self.cee_state, execs, directed=directed)
 
+    def _is_directed(self, seed: int) -> bool:
+        merit = self.merit
+        return merit.is_directed(seed) if self._asks_merit else bool(merit.leads_on(seed).any())
+
+    def _is_favoured_if_directed(self, seed: int) -> bool:
+        return self._stats.seeds.is_favoured(seed) or self.merit.holds_record(seed)
+
+    def note_record_holders(self, probe: int, seeds: Iterable[int], execs: int) -> None:
+        """The seeds that hold a pursuit's records, or whose descendants do, become directed."""
+        if not self._asks_merit:
+            return
+        for seed in sorted(self.merit.note_record_holders(probe, seeds)):
+            if self.cee_state and seed not in self.directed_queue:
+                self.directed_queue.add(seed, Level.SECOND)
+                if seed not in self._users:
+                    self.coverage_queue.remove(seed)
+                    self.cee_state = cee.note_seed(self.cee_state, execs, directed=True)
+
     def frontier(self, seed: int) -> list[tuple[int, int]]:
         """Each open sequence that no seed gets further along, with the steps this one passed."""
         if not self._strategy.steers:
             return []
-        held = np.flatnonzero(self._stats.records_held(seed))
+        held = np.flatnonzero(self.merit.leads_on(seed))
         return [(int(index), int(self._stats.depths[seed][index])) for index in held]
 
     def assign(self, sequences: NDArray[np.bool_]) -> None:
@@ -122,7 +152,8 @@ class Scheduler:
             return energy(SeedView(stats, seed, execs))
         runs = stats.afl_energy(seed)
         if np.count_nonzero(stats.is_open):
-            runs *= mes_factor(stats.capability(seed, energy), execs, energy)
+            gain = self.merit.gain(seed) if self._asks_merit else 0
+            runs *= mes_factor(with_gain(stats.capability(seed, energy), gain), execs, energy)
         return at_least_fewest(runs)
 
     @property
@@ -143,12 +174,21 @@ class Scheduler:
     def _all_cycles(self) -> int:
         return self.coverage_queue.cycles + self.directed_queue.cycles
 
+    def _next_seed(self) -> int:
+        """A stage whose queue is empty draws on the other. A seed that adds nothing any more for a
+        target goes to the coverage queue."""
+        exploits = self.cee_stage is CeeStage.EXPLOITATION
+        while self.directed_queue and (exploits or not self.coverage_queue):
+            seed = self.directed_queue.next()
+            if not self._asks_merit or self.merit.is_directed(seed):
+                return seed
+            self.directed_queue.remove(seed)
+            if seed not in self._users:
+                self.coverage_queue.add(seed, Level.LAST)
+        return self.coverage_queue.next()
+
     def next_turn(self, execs: int) -> Turn:
-        """A stage whose queue is empty draws on the other."""
-        queues = [self.coverage_queue, self.directed_queue]
-        if self.cee_stage is CeeStage.EXPLOITATION:
-            queues.reverse()
-        stats, seed = self._stats, (queues[0] or queues[1]).next()
+        stats, seed = self._stats, self._next_seed()
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
         share = min(1, COSTLY_FACTOR * stats.usual_cost() / stats.seeds.facts(seed).cost)

@@ -13,6 +13,7 @@ Shares = NDArray[np.float64]
 
 class SequenceCoverage:
     def __init__(self, sequences: Sequence[TargetSequence]) -> None:
+        self.sequences = sequences
         self.lengths = np.array([len(sequence.probes) for sequence in sequences])
         self.priorities = np.array([sequence.priority for sequence in sequences])
         self._probes = np.concatenate([sequence.probes for sequence in sequences])
@@ -24,10 +25,6 @@ class SequenceCoverage:
         """The sequences are necessary: a run that passed a step passed all before it, in order."""
         passed = np.frombuffer(probes, np.uint8)[self._probes] != 0
         return np.maximum.reduceat(passed * self._positions, self._starts).astype(np.uint16)
-
-    def probes_at(self, depths: Depths, chosen: NDArray[np.bool_]) -> set[int]:
-        """Of the last step passed on each chosen sequence."""
-        return set(self._probes[(self._starts + depths - 1)[chosen & (depths > 0)]].tolist())
 
     def record(self, depths: Depths) -> NDArray[np.bool_]:
         """Which sequences these depths set a record for."""

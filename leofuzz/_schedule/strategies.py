@@ -36,6 +36,11 @@ _RANGES = {
     "most_share": (0, 0.99),
     "barren_factor": (0, 1),
     "pursuit_share": (0, 0.99),
+    "frontier": (0, 1),
+    "merit": (0, 1),
+    "near_miss_share": (0, 0.99),
+    "crash_compare": (0, 1),
+    "pursuit_sync": (0, 1),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
@@ -57,6 +62,20 @@ class PursuitSettings:
 
 
 @dataclass(frozen=True)
+class GuidanceSettings:
+    """What steers beside the sequences. 0 leaves one out, for ablations."""
+
+    frontier: float = 1  # between a sequence's steps
+    merit: float = 1  # a seed is directed, and gets more energy, by what it adds
+    near_miss_share: float = 0.25  # of the fuel, at first; a guess
+    crash_compare: float = 1  # comparison feedback on near misses, and on crashes that lead on
+    pursuit_sync: float = 1  # pursuit's seeds are stored, and sent to other workers
+
+
+_UNGUIDED = GuidanceSettings(0, 0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
 class Strategy:
     energy: MesSettings | Callable[[Seed], int]
     form: Form = Form.CG  # of the sequences, unless the user chose one
@@ -68,6 +87,11 @@ class Strategy:
     distance: Distance | None = None
     prunes: bool = False
     pursuit: PursuitSettings | None = None
+    guidance: GuidanceSettings | None = None
+
+    @property
+    def guided(self) -> GuidanceSettings:
+        return self.guidance or _UNGUIDED
 
     def tuned(self, name: str, value: float) -> Self:
         parts: dict[str, Any] = {
@@ -97,7 +121,11 @@ _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
     "leofuzz": replace(
-        _PAPER, form=Form.ICFG, solver=SolverSettings(barren_factor=0.25), pursuit=PursuitSettings()
+        _PAPER,
+        form=Form.ICFG,
+        solver=SolverSettings(barren_factor=0.25),
+        pursuit=PursuitSettings(),
+        guidance=GuidanceSettings(),
     ),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search.search import Search
-from leofuzz._search.stages.compare import CompareStage
+from leofuzz._search.stages.compare import CompareStage, CrashCompareStage
 from leofuzz._search.stages.deterministic import DeterministicStage
 from leofuzz._search.stages.havoc import HavocStage
+from leofuzz._search.stages.near_miss import NearMissStage
 from leofuzz._search.stages.pursuit import PursuitStage
 from leofuzz._search.stages.solver import SolverStage
 from leofuzz._search.stages.stage import Stage
@@ -17,7 +18,9 @@ from leofuzz._search.stages.trim import TrimStage
 STAGES: tuple[type[Stage], ...] = (
     TrimStage,
     CompareStage,
+    CrashCompareStage,
     DeterministicStage,
+    NearMissStage,  # in the background
     PursuitStage,  # in the background
     SolverStage,  # in the background; it gets a seed after comparison feedback has had it
     HavocStage,

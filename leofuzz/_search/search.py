@@ -1,10 +1,11 @@
 """The state of one worker's search, which its stages share."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import Event, EventKind
@@ -18,6 +19,7 @@ from leofuzz._schedule.sequence_coverage import SequenceCoverage
 from leofuzz._schedule.strategies import Strategy
 from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search.counts import SolverStatus
+from leofuzz._search.pursuit_seeds import PursuitSeeds
 from leofuzz._search.seed_ids import SeedIds, name_of
 from leofuzz._search.work_share import WorkShare
 from leofuzz._search.worker_config import WorkerConfig
@@ -26,6 +28,12 @@ from leofuzz._search.worker_config import WorkerConfig
 _SLICE_FUEL = 100_000_000
 _FEWEST_SLICE_RUNS = 8
 _LONGEST_SHARED_SLICE_S = 0.25
+_MOST_UNCOMPARED = 16
+
+
+class CrashingInput(NamedTuple):
+    data: bytes
+    seed: int  # that it was made from
 
 
 class Search:
@@ -61,13 +69,18 @@ class Search:
         measure = config.distance_map.measure if config.distance_map else None
         coverage = SequenceCoverage(self.sequences.all)
         self.stats = SeedStats(coverage, self.open_targets.is_open, self.engine, measure)
-        self.scheduler = Scheduler(strategy, self.stats, config.random_seed)
+        self.steps = config.plan.steps if strategy.guided.frontier else ()  # for a Frontier
+        self.scheduler = Scheduler(strategy, self.stats, config.random_seed, self.steps)
         self.seed_ids = SeedIds()
+        is_shared = self._has_peers and bool(strategy.guided.pursuit_sync)
+        self.pursuit_seeds = PursuitSeeds(self.engine, self.seed_ids, is_shared=is_shared)
         self.share = WorkShare(self.sequences, self.scheduler)
 
         # Stages that learn from all runs add themselves. True: other workers should see it too.
         self.observers: list[Callable[[Event], bool]] = []
         self.finds = Counter[str]()  # new seeds and findings, by origin
+        self.near_misses: list[bytes] = []  # the host adds them, and their stage takes them
+        self.uncompared = deque[CrashingInput](maxlen=_MOST_UNCOMPARED)
         self.trimmed: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume
@@ -88,6 +101,15 @@ class Search:
         """The clock of MES and CEE, which other workers' runs do not advance."""
         return self.earlier_execs + self.engine.execs
 
+    @property
+    def _has_peers(self) -> bool:
+        return self.options.jobs > 1 or bool(self.options.ray)
+
+    def guards(self, places: Sequence[tuple[int, int]]) -> list[int]:
+        """The blocks that keep a run from the next step of each (sequence, steps passed)."""
+        between = (self.scheduler.merit.frontier.guards(index) for index, _ in places)
+        return sorted(set(self.sequences.guards(places)).union(*between))
+
     def note_event(self, event: Event, *, is_users: bool, name: bytes | None = None) -> bool:
         """Queues a new seed, and tells the observers. True if one wants the input shared."""
         if event.kind is EventKind.SEED:
@@ -101,7 +123,7 @@ class Search:
     def slice_runs(self, seed: int) -> int:
         """Waiting burns no fuel. The clock is not asked where a campaign must be repeatable."""
         runs = _SLICE_FUEL // self.engine.facts(seed).cost
-        if self.options.jobs > 1 or self.options.ray:
+        if self._has_peers:
             execs_per_s = self.engine.execs / (time.monotonic() - self._started_s)
             runs = min(runs, int(_LONGEST_SHARED_SLICE_S * execs_per_s))
         return max(_FEWEST_SLICE_RUNS, runs)

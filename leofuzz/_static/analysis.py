@@ -59,4 +59,5 @@ def analyse(
         )
         for target in resolved
     )
+    steps.add_optional([by_form[distinct[index]][Form.ICFG].probes for index in reachable])
     return tuple(steps.steps), targets

@@ -24,7 +24,7 @@ class Form(StrEnum):
 
 @dataclass(frozen=True)
 class Step:
-    """A block of some sequence, or a target. Its index in the plan is its probe."""
+    """A block on the way to a target, or the target. Its index in the plan is its probe."""
 
     block: int | None
     line_copies: tuple[tuple[int, ...], ...]  # of a target: (block, file, line)
@@ -35,6 +35,8 @@ class Step:
     after: int | None = None  # on a route: the probe that must have been passed first
     source: str = ""  # the text of `location`
     branch_source: str = ""
+    deciders: tuple[int, ...] = ()  # the probes of the branches and calls that lead straight here
+    is_optional_branch: bool = False  # it is on no sequence, and ends in a branch
 
 
 @dataclass(frozen=True)

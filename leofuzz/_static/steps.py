@@ -1,9 +1,12 @@
 """Hands out probes, and describes the step that each stands for."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from leofuzz._static import names, sequences
 from leofuzz._static.graph import Graph
+from leofuzz._static.optional_steps import Deciders
 from leofuzz._static.plan import Step
 from leofuzz._static.program import Program
 from leofuzz._static.resolve import Resolution
@@ -11,6 +14,7 @@ from leofuzz._static.sources import Sources
 
 _Key = int | Resolution  # a block, or a line
 _LONGEST_ROUTE = 1000
+_OPTIONAL_STEPS, _ALL_OPTIONAL_STEPS = 128, 2048  # for each target, and in all; guesses
 
 
 def place_name(program: Program, file: int, line: int) -> str:
@@ -78,20 +82,46 @@ class Steps:
             previous = min(_blocks_of(key))
         return tuple(probes)
 
+    def add_optional(self, finest: Sequence[Sequence[int]]) -> None:
+        """Adds the steps between those of the `icfg` sequences, and gives all their deciders."""
+        deciders = Deciders(self._program, self._graph)
+        probes = {key: probe for (key, after), probe in self._probes.items() if after is None}
+        keys = {probe: key for key, probe in probes.items()}
+
+        def deciders_of(probe: int) -> set[int]:
+            return set().union(*map(deciders.of, _blocks_of(keys[probe])))
+
+        links = dict.fromkeys(link for sequence in finest for link in pairwise(sequence))
+        found: dict[int, set[int]] = {}
+        for previous, probe in links:
+            # What has let a run get to the previous step cannot be what keeps it from this one.
+            found[probe] = deciders_of(probe) - deciders_of(previous) or _blocks_of(keys[previous])
+        blocks = {key for key in probes if isinstance(key, int)}
+        count = min(_OPTIONAL_STEPS * len(finest), _ALL_OPTIONAL_STEPS)
+        for block in deciders.nearest(found.values(), blocks, count):
+            probes[block], found[len(self.steps)] = len(self.steps), deciders.of(block)
+            is_branch = len(self._program.blocks[block].successors) > 1
+            self.steps.append(replace(self._step(block, (), None), is_optional_branch=is_branch))
+        for probe, before in found.items():
+            known = sorted(probes[block] for block in before if block in probes)
+            self.steps[probe] = replace(self.steps[probe], deciders=tuple(known))
+
     def _probe(self, key: _Key, previous: int | None, after: int | None = None) -> int:
         if (key, after) not in self._probes:
             self._probes[key, after] = len(self.steps)
-            self.steps.append(self._step(key, previous, after))
+            self.steps.append(self._step(key, self._guards(key, previous), after))
         return self._probes[key, after]
 
-    def _step(self, key: _Key, previous: int | None, after: int | None) -> Step:
-        program, goal = self._program, _blocks_of(key)
-        guards = tuple(
+    def _guards(self, key: _Key, previous: int | None) -> tuple[int, ...]:
+        return tuple(
             node
-            for node in sorted(sequences.approach(self._graph, goal, previous))
-            if node >= 0 and node != key and len(program.blocks[node].successors) > 1
+            for node in sorted(sequences.approach(self._graph, _blocks_of(key), previous))
+            if node >= 0 and node != key and len(self._program.blocks[node].successors) > 1
         )
-        function = function_name(program, min(goal))
+
+    def _step(self, key: _Key, guards: tuple[int, ...], after: int | None) -> Step:
+        program = self._program
+        function = function_name(program, min(_blocks_of(key)))
         if isinstance(key, int):
             lines = program.blocks[key].lines
             texts = [self._sources.quote(*line[:2]) for line in lines[:1] + lines[-1:]] or ["", ""]

@@ -1,8 +1,8 @@
 """The main worker's side of messages.py: who is there, what to tell them, and what they did."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from leofuzz._engine.events import Event, EventKind
 from leofuzz._output.folder import MAIN_WORKER
@@ -19,6 +19,8 @@ from leofuzz._workers.messages import (
     WorkerPool,
 )
 
+_MOST_NEAR_MISSES = 64  # that a newcomer is told of; a guess
+
 
 @dataclass
 class Coordinator:
@@ -31,6 +33,8 @@ class Coordinator:
     _crashes_told: int = 0
     _claims: list[bytes] = field(default_factory=list)
     _crashes: list[SharedSeed] = field(default_factory=list)
+    _near_misses: deque[bytes] = field(default_factory=lambda: deque(maxlen=_MOST_NEAR_MISSES))
+    _untold_near_misses: list[bytes] = field(default_factory=list)
     _assignment: TargetAssignment | None = None
     _without_solver: set[int] = field(default_factory=set)  # workers
     _newcomers: list[int] = field(default_factory=list)
@@ -46,6 +50,10 @@ class Coordinator:
         crash = SharedSeed(event.data, self.search.seed_ids.name(event.parent))
         if self.pools and crash not in self._crashes:
             self._crashes.append(crash)
+
+    def share_near_misses(self, inputs: Iterable[bytes]) -> None:
+        if self.pools:
+            self._untold_near_misses += inputs
 
     def finds(self) -> Iterator[tuple[int, Find]]:
         """Each with its worker's number."""
@@ -63,7 +71,9 @@ class Coordinator:
                     )
                 case Trouble(warning):
                     self.search.listener.warn(warning)
-                case Report(worker, finds, claims, counts, warnings, has_lost_solver):
+                case Report(
+                    worker, finds, claims, counts, warnings, has_lost_solver, pursuit_seeds
+                ):
                     if has_lost_solver:
                         self._without_solver.add(worker)
                     self.counts.update(counts)
@@ -73,6 +83,7 @@ class Coordinator:
                     yield from ((worker, f) for f in finds if not self._is_repeat(worker, f.event))
                     self.search.share.note_claims(self.search.seed_ids.find_all(claims))
                     self._claims += claims
+                    self.search.pursuit_seeds.receive(pursuit_seeds)
 
     def _is_repeat(self, worker: int, event: Event) -> bool:
         """Every worker meets the same hangs and greedy runs, and each costs a fresh process."""
@@ -92,17 +103,39 @@ class Coordinator:
         if is_new := assignment != self._assignment:
             self._assignment = assignment
             self.search.share.assign(self.search.open_targets.is_open, MAIN_WORKER, assignment)
-        names = self.search.seed_ids.names
         has_listeners = len(self.workers.difference(self._newcomers)) > 1
-        crashes = tuple(self._crashes[self._crashes_told :])
-        if has_listeners and (is_new or crashes or self._claims or self._seeds_told < len(names)):
-            seeds, news = self._seeds(self._seeds_told), assignment if is_new else None
-            self._send(ToWorker(seeds, tuple(self._claims), news, crashes=crashes))
-        self._seeds_told, self._crashes_told, self._claims = len(names), len(self._crashes), []
+        news = replace(
+            self._take_news(with_seeds=has_listeners), assignment=assignment if is_new else None
+        )
+        if has_listeners and news != ToWorker():
+            self._send(news)
         if self._newcomers:
-            claims = tuple(names[seed] for seed in self.search.scheduler.visited)
-            welcomes, self._newcomers = tuple(self._newcomers), []
-            self._send(ToWorker(self._seeds(0), claims, assignment, welcomes, tuple(self._crashes)))
+            self._send(self._welcome(assignment))
+
+    def _take_news(self, *, with_seeds: bool) -> ToWorker:
+        news = ToWorker(
+            self._seeds(self._seeds_told) if with_seeds else (),
+            tuple(self._claims),
+            crashes=tuple(self._crashes[self._crashes_told :]),
+            near_misses=tuple(self._untold_near_misses),
+            pursuit_seeds=self.search.pursuit_seeds.take_unsent(),
+        )
+        self._seeds_told, self._crashes_told = len(self.search.seed_ids.names), len(self._crashes)
+        self._near_misses += self._untold_near_misses
+        self._claims, self._untold_near_misses = [], []
+        return news
+
+    def _welcome(self, assignment: TargetAssignment) -> ToWorker:
+        welcomes, self._newcomers = tuple(self._newcomers), []
+        return ToWorker(
+            self._seeds(0),
+            tuple(self.search.seed_ids.names[seed] for seed in self.search.scheduler.visited),
+            assignment,
+            welcomes,
+            tuple(self._crashes),
+            tuple(self._near_misses),
+            tuple(self.search.pursuit_seeds.all()),
+        )
 
     def _seeds(self, first: int) -> tuple[SharedSeed, ...]:
         seed_ids, content = self.search.seed_ids, self.search.engine.content

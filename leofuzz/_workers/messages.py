@@ -10,6 +10,9 @@ When workers have `Joined`, the main worker sends them the whole queue. From the
 seed that it keeps and each crash that may lead on to a target, and report what they find. A pool
 also passes seeds and claims straight to its other workers, so that those do not wait while the main
 worker confirms a crash.
+
+A pursuit's seeds that hold a record go to the main worker, which passes on those that its own
+pursuit keeps.
 """
 
 from collections import Counter
@@ -17,6 +20,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from leofuzz._engine.events import Event
+from leofuzz._search.pursuit_seeds import PursuitSeed
 from leofuzz._search.work_share import TargetAssignment
 
 
@@ -35,6 +39,8 @@ class ToWorker:
     assignment: TargetAssignment | None = None
     welcomes: tuple[int, ...] = ()  # if any: it is for these new workers alone, and holds the queue
     crashes: tuple[SharedSeed, ...] = ()  # new findings, and those that got further than any run
+    near_misses: tuple[bytes, ...] = ()
+    pursuit_seeds: tuple[PursuitSeed, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Report:
     counts: Counter[str]  # since its last report
     warnings: tuple[str, ...]
     has_lost_solver: bool = False
+    pursuit_seeds: tuple[PursuitSeed, ...] = ()
 
 
 @dataclass(frozen=True)

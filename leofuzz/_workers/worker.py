@@ -83,7 +83,11 @@ class _Worker:
             else:
                 self._search.note_event(event, is_users=False)
                 self._finds.append(Find(event, self._search.seed_ids.name(event.parent)))
-        if self._finds or time.monotonic() >= self._report_due_s:
+        if (
+            self._finds
+            or self._search.pursuit_seeds.has_unsent
+            or time.monotonic() >= self._report_due_s
+        ):
             self._report()
 
     def sync(self) -> None:
@@ -104,6 +108,8 @@ class _Worker:
                 self._import(seed, ImportKind.SHARED if self._has_queue else ImportKind.READ_BACK)
         for crash in message.crashes:
             self._import(crash, ImportKind.SHARED)
+        search.near_misses += message.near_misses
+        search.pursuit_seeds.receive(message.pursuit_seeds, are_known=True)
         search.share.note_claims(seed_ids.find_all(message.claims), are_fresh=not message.welcomes)
         if not self._has_queue:
             self._has_queue = True
@@ -123,6 +129,7 @@ class _Worker:
             counts=counts - self._counted,
             warnings=tuple(self._warnings.unsent),
             has_lost_solver=self._search.share.has_lost_solver,
+            pursuit_seeds=self._search.pursuit_seeds.take_unsent(),
         )
         self._channel.send(report)
         self._finds, self._claims, self._warnings.unsent, self._counted = [], [], [], counts

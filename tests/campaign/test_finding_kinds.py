@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leofuzz._campaign.minimiser import shorter_inputs
+from leofuzz._search.shortening import shorter_inputs
 
 BUGS = r"""
     #include <stdio.h>

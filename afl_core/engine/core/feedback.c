@@ -3,6 +3,7 @@
 // A signature is reported on its 1st, 2nd, 4th... crash, since the first input need not repeat in
 // a fresh process. Once muted, the next report takes this many times the crashes so far.
 enum { MUTED_BACK_OFF = 1000 };
+enum { MOST_DETAILS = 32 }; // of one near miss, since each takes a fresh process; a guess
 
 static struct lf_event *report(struct lf_state *state, enum lf_event_kind kind,
                                const struct lf_run *run, bool with_probes) {
@@ -48,6 +49,24 @@ static bool count_fault(struct lf_feedback *feedback, uint64_t signature) {
   return true;
 }
 
+static bool has_new_detail(struct lf_feedback *feedback, const struct lf_result *result) {
+  uint64_t *reported = lf_table_find(&feedback->near_misses, result->signature);
+  if (!reported || *reported == MOST_DETAILS ||
+      (*lf_table_at(&feedback->details, lf_mix(result->signature, result->detail)))++)
+    return false;
+  ++*reported;
+  return true;
+}
+
+// Most mutants of a near miss repeat it. Counted with other crashes, they would hide those.
+static bool count_crash(struct lf_feedback *feedback, const struct lf_run *run) {
+  const uint64_t signature = run->result.signature;
+  const bool is_repeat =
+      run->config->origin == LF_FROM_NEAR_MISS && lf_table_find(&feedback->near_misses, signature);
+  const bool is_due = count_fault(feedback, is_repeat ? ~signature : signature);
+  return has_new_detail(feedback, &run->result) || is_due;
+}
+
 static void note_unfinished(struct lf_state *state, const struct lf_run *run, bool had_news) {
   if (run->result.outcome == LF_OUT_OF_MEMORY) {
     state->stats.out_of_memory++;
@@ -72,7 +91,7 @@ static void report_faults(struct lf_feedback *feedback, const struct lf_run *run
   if (result->outcome == LF_CRASHED) {
     state->stats.crashes++;
     // The optimiser may have given two lines one address, and so one signature.
-    if (count_fault(feedback, result->signature) || news.probes || news.virgin_edge)
+    if (count_crash(feedback, run) || news.probes || news.virgin_edge)
       report(state, LF_EVENT_CRASH, run, run->has_maps)->signature = result->signature;
   }
 }
@@ -107,6 +126,10 @@ void lf_feedback_unmute(struct lf_feedback *feedback, uint64_t signature) {
   *lf_table_at(&feedback->next_reports, signature) = 0;
 }
 
+void lf_feedback_note_near_miss(struct lf_feedback *feedback, uint64_t signature) {
+  lf_table_at(&feedback->near_misses, signature);
+}
+
 uint64_t lf_feedback_path_runs(const struct lf_feedback *feedback, uint64_t path) {
   const uint64_t *runs = lf_table_find(&feedback->path_runs, path);
   return runs ? *runs : 0;
@@ -115,5 +138,7 @@ uint64_t lf_feedback_path_runs(const struct lf_feedback *feedback, uint64_t path
 void lf_feedback_free(struct lf_feedback *feedback) {
   lf_table_free(&feedback->crash_counts);
   lf_table_free(&feedback->next_reports);
+  lf_table_free(&feedback->near_misses);
+  lf_table_free(&feedback->details);
   lf_table_free(&feedback->path_runs);
 }

@@ -19,6 +19,7 @@ struct lf_run_config {
   bool forked;         // even if the campaign runs in-process
   bool had_news;       // when it was cut short
   bool always_keep;    // see LF_IMPORT_READ_BACK
+  bool expects_crash;  // so only a run that crashes can keep a path
   bool skips_feedback; // keep and report nothing
 };
 
@@ -28,6 +29,10 @@ struct lf_run {
   struct lf_result result;
   bool has_maps; // else they are a later run's, and this one had no news
 };
+
+static inline bool lf_ends_as_expected(const struct lf_run_config *config, uint32_t outcome) {
+  return config->expects_crash ? outcome == LF_CRASHED : lf_ran_to_end(outcome);
+}
 
 // Whether it ran out of fuel or time, and could have had more.
 static inline bool lf_was_cut_short(const struct lf_run *run) {

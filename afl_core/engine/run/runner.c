@@ -138,7 +138,7 @@ struct lf_result lf_runner_run(struct lf_runner *runner, const struct lf_run_con
 
 bool lf_runner_keeps_path(struct lf_runner *runner, const struct lf_run_config *config,
                           struct lf_bytes input, uint64_t path) {
-  return lf_ran_to_end(lf_runner_run(runner, config, input).outcome) &&
+  return lf_ends_as_expected(config, lf_runner_run(runner, config, input).outcome) &&
          lf_coverage_path(&runner->state->coverage) == path;
 }
 

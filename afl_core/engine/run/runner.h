@@ -47,7 +47,7 @@ bool lf_runner_flush(struct lf_runner *runner, const struct lf_run_config *confi
 // The same for one input, whose coverage is then in the maps. LF_NO_OUTCOME if stopped.
 struct lf_result lf_runner_run(struct lf_runner *runner, const struct lf_run_config *config,
                                struct lf_bytes input);
-// Whether an input runs to its end on this path; see lf_coverage_path.
+// Whether an input ends as expected, on this path; see lf_coverage_path.
 bool lf_runner_keeps_path(struct lf_runner *runner, const struct lf_run_config *config,
                           struct lf_bytes input, uint64_t path);
 

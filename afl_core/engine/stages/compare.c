@@ -182,23 +182,22 @@ static void collect(struct stage *stage, const uint8_t *coloured_input,
   free(coloured.entries);
 }
 
-uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
-                              const uint32_t *guard_blocks, uint32_t guard_count) {
-  const struct lf_seed *seed = lf_corpus_seed(&engine->state.corpus, id);
-  const struct lf_run_config config = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
+static uint32_t find_edits(struct lf_engine *engine, struct lf_run_config config,
+                           struct lf_bytes input, uint32_t runs, const uint32_t *guard_blocks,
+                           uint32_t guard_count) {
   struct stage *stage = lf_stage_data(engine, &type);
   forget_seed(stage);
-  if (runs < FEWEST_RUNS || seed->length > engine->state.settings.longest_input_bytes ||
-      !lf_ran_to_end(lf_runner_run(&engine->runner, &config, lf_bytes_of(seed)).outcome))
+  if (runs < FEWEST_RUNS || input.length > engine->state.settings.longest_input_bytes ||
+      !lf_ends_as_expected(&config, lf_runner_run(&engine->runner, &config, input).outcome))
     return 0;
   const uint64_t path = lf_coverage_path(&engine->state.coverage);
-  const struct lf_bytes padded = lf_pad(engine, &config, lf_bytes_of(seed), path);
+  const struct lf_bytes padded = lf_pad(engine, &config, input, path);
   *stage =
       (struct stage){.tried_replacements = stage->tried_replacements,
                      .engine = engine,
                      .config = config,
                      .input = padded,
-                     .seed_length = seed->length,
+                     .seed_length = input.length,
                      .most_key_runs = lf_min(MOST_KEY_RUNS, (uint64_t)KEY_RUNS_PER_RUN * runs)};
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
@@ -208,6 +207,22 @@ uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t ru
     qsort(stage->candidates, stage->candidate_count, sizeof *stage->candidates, by_rank);
   lf_upkeep_run(&engine->upkeep);
   return lf_min(stage->candidate_count, (uint64_t)runs + stage->key_runs);
+}
+
+uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
+                              const uint32_t *guard_blocks, uint32_t guard_count) {
+  const struct lf_run_config config = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
+  const struct lf_bytes input = lf_bytes_of(lf_corpus_seed(&engine->state.corpus, id));
+  return find_edits(engine, config, input, runs, guard_blocks, guard_count);
+}
+
+uint32_t lf_engine_find_crash_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                                    uint32_t length, uint32_t runs, const uint32_t *guard_blocks,
+                                    uint32_t guard_count) {
+  const struct lf_run_config config = {
+      .origin = LF_FROM_COMPARE, .parent = (int32_t)id, .expects_crash = true};
+  return find_edits(engine, config, (struct lf_bytes){(uint8_t *)data, length}, runs, guard_blocks,
+                    guard_count);
 }
 
 static void add_to_batch(struct stage *stage, const struct candidate *candidate, uint8_t *room) {

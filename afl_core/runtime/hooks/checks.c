@@ -11,9 +11,15 @@ enum { FREE_CHECK_BYTES = 4 << 20, PAGE_FAULTS_FROM_BYTES = 2 << 20 };
 // Of UBSan's vptr check, whose branches depend on it. Defined here, it is reset after each run.
 uintptr_t __ubsan_vptr_type_cache[128];
 
+// The shadow says what kind of object it is. That of a partly addressable granule does not.
+_Noreturn static void crash_at(const void *address, const int8_t *shadow) {
+  lf_crash_add_detail((uint8_t)(*shadow < 0 ? shadow[0] : shadow[1]));
+  lf_heap_crash_at(address);
+}
+
 #define REPORT(access)                                                                             \
-  _Noreturn void __wrap___asan_report_load##access(void *at) { lf_heap_crash_at(at); }             \
-  _Noreturn void __wrap___asan_report_store##access(void *at) { lf_heap_crash_at(at); }
+  _Noreturn void __wrap___asan_report_load##access(void *at) { crash_at(at, lf_shadow_of(at)); }   \
+  _Noreturn void __wrap___asan_report_store##access(void *at) { crash_at(at, lf_shadow_of(at)); }
 
 REPORT(1)
 REPORT(2)
@@ -29,14 +35,13 @@ static void check(const uint8_t *start, size_t size) {
   const int8_t *shadow = lf_shadow_of(start), *end = lf_shadow_of(last);
   if (last < start)
     lf_crash();
-  for (; end - shadow >= (ptrdiff_t)sizeof(shadow_word); shadow += sizeof(shadow_word))
-    if (*(const shadow_word *)shadow)
-      lf_heap_crash_at(start);
+  while (end - shadow >= (ptrdiff_t)sizeof(shadow_word) && !*(const shadow_word *)shadow)
+    shadow += sizeof(shadow_word);
   for (; shadow < end; shadow++)
     if (*shadow)
-      lf_heap_crash_at(start);
+      crash_at(start, shadow);
   if (*end && (int8_t)((uintptr_t)last % LF_GRANULE_BYTES) >= *end)
-    lf_heap_crash_at(start);
+    crash_at(start, end);
 }
 
 static inline void check_and_charge(const void *to, const void *from, bool reads, size_t size) {

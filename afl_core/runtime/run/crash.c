@@ -17,6 +17,7 @@
 
 enum {
   SIGNATURE_FRAMES = 4,
+  DETAIL_FRAMES = 16,
   RECURSION_FRAMES = 32,
   MOST_FRAMES = 128,
   SIGNAL_STACK_BYTES = 256 << 10,
@@ -29,8 +30,7 @@ LF_KEPT sigset_t lf_crash_signals;
 
 static struct walk {
   bool active;
-  bool is_out_of_stack;
-  unsigned visited, used;
+  unsigned wanted, visited, used; // frames
   uint64_t signature, cycle;
   void *stack_low;
 } walk;
@@ -42,6 +42,9 @@ static bool in_program(const char *address) {
          !(address >= __start_leofuzz_text && address <= __stop_leofuzz_text);
 }
 
+// A set of bits, so that the depth of a recursion is no detail.
+void lf_crash_add_detail(uint64_t fact) { lf_run_detail |= UINT64_C(1) << lf_mix(fact, 0) % 64; }
+
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *unused) {
   (void)unused;
   const char *address = (const char *)_Unwind_GetIP(context);
@@ -49,26 +52,28 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *un
     const uint64_t offset = address - __executable_start;
     if (walk.used < SIGNATURE_FRAMES)
       walk.signature = lf_mix(walk.signature, offset);
+    else if (walk.used < DETAIL_FRAMES)
+      lf_crash_add_detail(offset);
     // A recursion overflows the stack anywhere in its cycle, so the cycle is named by its highest
     // address, leaving out the innermost frames, which may be passing calls.
     if (walk.used >= RECURSION_FRAMES / 2)
       walk.cycle = lf_max(walk.cycle, offset);
     walk.used++;
   }
-  const unsigned wanted = walk.is_out_of_stack ? RECURSION_FRAMES : SIGNATURE_FRAMES;
-  return walk.used < wanted && ++walk.visited < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+  return walk.used < walk.wanted && ++walk.visited < MOST_FRAMES ? _URC_NO_REASON
+                                                                 : _URC_END_OF_STACK;
 }
 
-static void walk_stack(void *stack_low, bool is_out_of_stack) {
+static void walk_stack(void *stack_low, unsigned frames) {
   walk = (struct walk){.active = true,
-                       .is_out_of_stack = is_out_of_stack,
+                       .wanted = frames,
                        .signature = (uint64_t)freer << 48, // clear of the offsets that are mixed in
                        .stack_low = stack_low};
   _Unwind_Backtrace(visit_frame, NULL);
 }
 
 uint64_t lf_crash_signature_here(void) {
-  walk_stack(__builtin_frame_address(0), false);
+  walk_stack(__builtin_frame_address(0), SIGNATURE_FRAMES);
   walk.active = false;
   return lf_mix(walk.signature, 0) | 1; // not that of a crash at the same call
 }
@@ -76,7 +81,7 @@ uint64_t lf_crash_signature_here(void) {
 // A smashed stack can fault the unwinder. That comes back here, and the frames so far must do.
 _Noreturn static void end_in_crash(void *stack_low, bool is_out_of_stack) {
   if (!walk.active)
-    walk_stack(stack_low, is_out_of_stack);
+    walk_stack(stack_low, is_out_of_stack ? RECURSION_FRAMES : DETAIL_FRAMES);
   lf_run_end(LF_CRASHED, walk.used == RECURSION_FRAMES ? walk.cycle : walk.signature,
              walk.stack_low);
 }

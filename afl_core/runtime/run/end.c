@@ -9,7 +9,7 @@
 #include "run.h"
 
 int64_t leofuzz_fuel = INT64_MAX;
-uint64_t lf_run_excess;
+uint64_t lf_run_excess, lf_run_detail;
 LF_KEPT pid_t lf_run_worker;
 LF_KEPT struct lf_run_return lf_run_return;
 
@@ -51,6 +51,8 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low) {
       .cost = lf_min(orders->fuel - (uint64_t)leofuzz_fuel, orders->fuel),
       .signature = signature,
       .excess = lf_run_excess,
+      .detail = lf_run_detail,
+      .ends_process = !on_main_stack,
   };
   if (!orders->in_process || reset_failure != LF_RESET_OK || !on_main_stack)
     lf_raw_exit(0);

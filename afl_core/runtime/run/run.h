@@ -15,6 +15,7 @@ bool lf_libraries_load_wanted(void);
 // end.c
 extern int64_t leofuzz_fuel;
 extern uint64_t lf_run_excess; // see lf_result
+extern uint64_t lf_run_detail; // likewise
 extern pid_t lf_run_worker;    // 0 in the server
 // Where lf_run_end jumps to, and the stack that the run has used.
 extern struct lf_run_return {
@@ -40,6 +41,7 @@ extern sigset_t lf_crash_signals;
 void lf_crash_init(void);
 _Noreturn void lf_crash(void);                   // a bad access was about to happen
 _Noreturn void lf_crash_freed_by(uint16_t call); // likewise; a hash of the call to free, or 0
-uint64_t lf_crash_signature_here(void);          // never 0
+void lf_crash_add_detail(uint64_t fact);
+uint64_t lf_crash_signature_here(void); // never 0
 
 #endif

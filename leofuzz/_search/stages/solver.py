@@ -142,7 +142,7 @@ class SolverStage(Stage):
         self._traced.update(others)
         return Request(
             self.engine.padded(seed),
-            tuple(sequences.guards(place for place in frontier if place[0] not in reached)),
+            tuple(self.search.guards([place for place in frontier if place[0] not in reached])),
             sequences.target_lines(sorted(reached)),
             undirected_queries=_UNDIRECTED_QUERIES,
             cpu_s=_QUICK_CPU_S if is_quick and is_directed else _REQUEST_CPU_S,
