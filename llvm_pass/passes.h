@@ -4,29 +4,9 @@
 
 #include "program_index.h"
 
-#include <llvm/ADT/SmallPtrSet.h>
-
 namespace leofuzz {
 
 class Partition;
-
-// Marks the values that are watched for one step.
-class Watches {
-public:
-  explicit Watches(llvm::Constant *stepProbe) : probe(stepProbe) {}
-  void add(llvm::Instruction &instruction); // of a target's line
-  void addGuard(llvm::BasicBlock &block);
-
-private:
-  void mark(llvm::Instruction &before, llvm::StringRef kind, llvm::ArrayRef<llvm::Value *> values);
-  void markNumber(llvm::Instruction &before, llvm::Value *value);
-  void markAccess(llvm::Instruction &access, llvm::Value *address);
-  void markCall(llvm::CallBase &call);
-
-  llvm::Constant *probe; // its number
-  unsigned slotCount = 0;
-  llvm::SmallPtrSet<llvm::Value *, 8> numbers;
-};
 
 // Before all else.
 void setAsideOwnAllocator(llvm::Module &module);

@@ -9,9 +9,12 @@
 //   keep FILE LINE             the line's accesses, divisions and calls must survive
 //   watch PROBE FILE LINE      the line's values are those of the target with this probe
 //   guard PROBE BLOCK          its branch decides whether a run gets past the step with this probe
+//   slice PROBE STORES USES    watch so many stores that feed its line or guards, and so many uses
+//   frame PROBE N FILE LINE    the line's calls are frame N of the report that the step is to match
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
 //   end BLOCK                  no target can follow, so the run ends when the block is entered
 #include "passes.h"
+#include "watches.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
@@ -101,11 +104,17 @@ public:
       read(order, file);
     if (!file.eof())
       report_fatal_error(Twine("cannot read the probe plan ") + path, false);
+    for (Function *function : dormant)
+      function->addFnAttr(dormantAttribute);
     for (BasicBlock *block : index.blocks)
-      for (Instruction *instruction : make_pointer_range(*block))
-        if (any_of(index.linesOf(*instruction),
-                   [&](const SourceLine &at) { return keptLines.count({at.file, at.line}); }))
-          kept.insert(instruction);
+      for (Instruction &instruction : *block)
+        for (const SourceLine &at : index.linesOf(instruction))
+          noteLine(instruction, at);
+    for (const auto &[probe, point] : probes)
+      if (const auto found = watched.find(probe); found != watched.end())
+        if (!found->second.line.empty() && canInstrument(*point->getFunction()))
+          found->second.arrivals.push_back(point);
+    slice();
   }
 
   // Returns the code that it has kept.
@@ -122,11 +131,10 @@ public:
             unchecked(builder.CreateLoad(builder.getInt8Ty(), slot(builder, found->second), true));
       unchecked(builder.CreateStore(value, slot(builder, probe), true));
     }
-    watch();
+    for (const auto &[probe, code] : watched)
+      insertWatches(number(probe), code);
     for (Instruction *instruction : kept)
       keep(*instruction);
-    for (Function *function : dormant)
-      function->addFnAttr(dormantAttribute);
     for (Instruction *point : ends) {
       if (!canInstrument(*point->getFunction()))
         continue;
@@ -137,6 +145,8 @@ public:
   }
 
 private:
+  using Line = std::pair<unsigned, unsigned>; // in a file
+
   // In units, each slot has a symbol of its own.
   Value *slot(IRBuilder<> &builder, unsigned probe) const {
     if (layout == Layout::Whole)
@@ -155,22 +165,38 @@ private:
                                 address(declareBytes(index.module, "leofuzz_probes", 0)));
   }
 
-  void watch() const {
-    std::map<unsigned, Watches> steps;
-    for (Instruction *instruction : kept) {
-      for (const SourceLine &at : index.linesOf(*instruction)) {
-        const auto found = watchedLines.find({at.file, at.line});
-        if (found != watchedLines.end() && canInstrument(*instruction->getFunction()))
-          steps.try_emplace(found->second, number(found->second)).first->second.add(*instruction);
-      }
+  void noteLine(Instruction &instruction, const SourceLine &at) {
+    if (keptLines.count({at.file, at.line}))
+      kept.insert(&instruction);
+    if (!canInstrument(*instruction.getFunction()))
+      return;
+    for (const unsigned probe : watchedLines.lookup({at.file, at.line}))
+      watched[probe].line.push_back(&instruction);
+    auto *call = dyn_cast<CallBase>(&instruction);
+    if (call && !isa<IntrinsicInst>(call))
+      for (const auto &[probe, frame] : frames.lookup({at.file, at.line}))
+        watched[probe].frames.emplace_back(frame, call);
+  }
+
+  // Before anything is inserted. A target's slice starts at its line, and any other at its guards.
+  void slice() {
+    if (sliceLimits.empty())
+      return;
+    const Variables variables(index.module);
+    for (const auto &[probe, limits] : sliceLimits) {
+      WatchedCode &code = watched[probe];
+      std::vector<Instruction *> start = code.line;
+      if (start.empty())
+        for (BasicBlock *block : code.guards)
+          start.push_back(code.arrivals.emplace_back(block->getTerminator()));
+      code.stores = backwardSlice(variables, start, limits.first);
+      code.uses = forwardSlice(variables, code.line, limits.second);
+      kept.insert(code.uses.begin(), code.uses.end());
     }
-    for (const auto &[probe, block] : guards)
-      if (canInstrument(*block->getParent()))
-        steps.try_emplace(probe, number(probe)).first->second.addGuard(*block);
   }
 
   void read(StringRef order, std::istream &fields) {
-    unsigned probe = 0, block = 0, file = 0, line = 0;
+    unsigned probe = 0, block = 0, frame = 0, file = 0, line = 0;
     if (order == "count")
       fields >> probeCount;
     else if (order == "after" && fields >> probe)
@@ -178,9 +204,13 @@ private:
     else if (order == "keep" && fields >> file >> line)
       keptLines.insert({file, line});
     else if (order == "watch" && fields >> probe >> file >> line)
-      watchedLines[{file, line}] = probe;
+      watchedLines[{file, line}].push_back(probe);
+    else if (order == "slice" && fields >> probe)
+      fields >> sliceLimits[probe].first >> sliceLimits[probe].second;
+    else if (order == "frame" && fields >> probe >> frame >> file >> line)
+      frames[{file, line}].emplace_back(probe, frame);
     else if (order == "guard" && fields >> probe >> block)
-      guards.emplace_back(probe, index.blocks.at(block));
+      addGuard(probe, *index.blocks.at(block));
     else if (order == "dormant" && fields >> block)
       dormant.push_back(index.blocks.at(block)->getParent());
     else if (order == "end" && fields >> block)
@@ -191,6 +221,11 @@ private:
       probes.emplace_back(probe, linePoint(*index.blocks.at(block), file, line));
     else
       fields.setstate(std::ios::failbit);
+  }
+
+  void addGuard(unsigned probe, BasicBlock &block) {
+    if (canInstrument(*block.getParent()))
+      watched[probe].guards.push_back(&block);
   }
 
   // What comes before the line in its block is kept too: moved past the probe, a crash there
@@ -211,9 +246,11 @@ private:
   unsigned probeCount = 0;
   std::vector<std::pair<unsigned, Instruction *>> probes;
   DenseMap<unsigned, unsigned> previous;
-  DenseSet<std::pair<unsigned, unsigned>> keptLines;
-  DenseMap<std::pair<unsigned, unsigned>, unsigned> watchedLines;
-  std::vector<std::pair<unsigned, BasicBlock *>> guards;
+  DenseSet<Line> keptLines;
+  DenseMap<Line, SmallVector<unsigned, 2>> watchedLines;
+  DenseMap<Line, SmallVector<std::pair<unsigned, unsigned>, 1>> frames;
+  std::map<unsigned, std::pair<size_t, size_t>> sliceLimits; // by probe, like the next
+  std::map<unsigned, WatchedCode> watched;
   SetVector<Instruction *> kept;
   std::vector<Function *> dormant;
   std::vector<Instruction *> ends;

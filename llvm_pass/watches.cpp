@@ -1,23 +1,52 @@
-// Shows the runtime the values that matter after a step, while that step is pursued: those on a
-// target's line, or those that decide whether a run gets to the next step.
+// afl_core/runtime/hooks has the functions that are called.
 //
 // A mark is a plain call until the edges have been counted, so that its branch is no edge:
 //
 //   call void @leofuzz_watch_number(i32 PROBE, i32 SLOT, i64 %index)
 //
 // It then becomes:   if (load @leofuzz_pursued) == PROBE: call ...
+#include "watches.h"
+
 #include "passes.h"
 
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
 
 namespace leofuzz {
+namespace {
 
-void Watches::mark(Instruction &before, StringRef kind, ArrayRef<Value *> values) {
+class Watches {
+public:
+  explicit Watches(Constant *stepProbe) : probe(stepProbe) {}
+  void add(Instruction &instruction); // of a target's line
+  void addGuard(BasicBlock &block);
+  void addArrival(Instruction &before);
+  void addStore(unsigned slot, const SliceStore &entry);
+  void addFrame(unsigned number, CallBase &call);
+
+private:
+  void call(Instruction &before, StringRef kind, unsigned slot, ArrayRef<Value *> values);
+  void mark(Instruction &before, StringRef kind, ArrayRef<Value *> values) {
+    call(before, kind, slotCount++, values);
+  }
+  void markNumber(Instruction &before, Value *value);
+  void markAccess(Instruction &access, Value *address);
+  void markCall(CallBase &call);
+
+  Constant *probe;
+  unsigned slotCount = 0;
+  SmallPtrSet<Value *, 8> numbers;
+};
+
+} // namespace
+
+void Watches::call(Instruction &before, StringRef kind, unsigned slot, ArrayRef<Value *> values) {
   IRBuilder<> builder(&before);
-  SmallVector<Value *, 4> arguments = {probe, builder.getInt32(slotCount++)};
+  SmallVector<Value *, 4> arguments = {probe, builder.getInt32(slot)};
   SmallVector<Type *, 4> types(2, builder.getInt32Ty());
   for (Value *value : values) {
     types.push_back(builder.getInt64Ty());
@@ -96,6 +125,52 @@ void Watches::addGuard(BasicBlock &block) {
         markNumber(*call, argument);
     }
   }
+}
+
+void Watches::addArrival(Instruction &before) {
+  IRBuilder<> builder(&before);
+  Value *caller = builder.CreateIntrinsic(Intrinsic::returnaddress, {}, {builder.getInt32(0)});
+  call(before, "arrival", 0, {caller});
+}
+
+// A local's address is not shown, or it could not live in a register.
+void Watches::addStore(unsigned slot, const SliceStore &entry) {
+  StoreInst &store = *entry.store;
+  Value *value = store.getValueOperand(), *cell = store.getPointerOperand();
+  Type *word = Type::getInt64Ty(store.getContext());
+  Value *variable = ConstantInt::get(word, entry.variable);
+  if (isInteger(value))
+    call(store, "store", slot, {variable, value});
+  if (!isAddress(value))
+    return;
+  if (!isAddress(cell) || isa<AllocaInst>(getUnderlyingObject(cell)))
+    cell = ConstantInt::get(word, 0);
+  call(store, "pointer", slot, {variable, value, cell});
+  if (const auto *step = dyn_cast<GetElementPtrInst>(value); step && step->getNumIndices() == 1)
+    call(store, "cursor", slot, {value});
+}
+
+void Watches::addFrame(unsigned number, CallBase &frame) {
+  const auto *invoke = dyn_cast<InvokeInst>(&frame);
+  Instruction *after = invoke ? firstCodePoint(*invoke->getNormalDest()) : frame.getNextNode();
+  if (!after || frame.isMustTailCall() || (invoke && !after->getParent()->getSinglePredecessor()))
+    return;
+  call(frame, "enter", number, {});
+  call(*after, "leave", number, {});
+}
+
+void insertWatches(Constant *probe, const WatchedCode &code) {
+  Watches watches(probe);
+  for (Instruction *point : code.arrivals)
+    watches.addArrival(*point);
+  for (Instruction *instruction : concat<Instruction *const>(code.line, code.uses))
+    watches.add(*instruction);
+  for (BasicBlock *block : code.guards)
+    watches.addGuard(*block);
+  for (unsigned slot = 0; slot < code.stores.size(); ++slot)
+    watches.addStore(slot, code.stores[slot]);
+  for (const auto &[number, frame] : code.frames)
+    watches.addFrame(number, *frame);
 }
 
 void guardWatches(Module &module) {

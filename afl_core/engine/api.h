@@ -32,6 +32,11 @@ struct lf_program {
   const char *log_path;       // gets what it prints while it starts
 };
 
+// What pursuit does beside watching a step's own values.
+struct lf_pursuit_settings {
+  bool slices, objects, contexts, pumping;
+};
+
 struct lf_settings {
   struct lf_program fuzzed;
   struct lf_program comparing; // logs comparisons; started when first needed
@@ -44,6 +49,7 @@ struct lf_settings {
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
   uint32_t longest_input_bytes;
+  struct lf_pursuit_settings pursuit;
   int stop_fd; // the engine stops once this is readable; -1 for none
 };
 

@@ -55,16 +55,16 @@ static inline bool lf_has_news(const uint8_t *hits, const uint8_t *seen, size_t 
                                         : lf_has_news_scalar(hits, seen, count);
 }
 
-static inline void lf_clear_extremes(struct lf_extremes *extremes) {
+static inline void lf_clear_extremes(struct lf_watched *watched) {
   for (unsigned index = 0; index < LF_EXTREMES; index++)
-    extremes->values[index] = INT64_MIN;
+    watched->extremes[index] = INT64_MIN;
 }
 
-static inline bool lf_beats(const struct lf_extremes *run, const struct lf_extremes *records) {
+static inline bool lf_beats(const struct lf_watched *run, const struct lf_watched *records) {
   for (unsigned index = 0; index < LF_EXTREMES; index++)
-    if (run->values[index] > records->values[index])
+    if (run->extremes[index] > records->extremes[index])
       return true;
-  return false;
+  return lf_has_news(run->features, records->features, LF_FEATURES);
 }
 
 #endif

@@ -105,7 +105,7 @@ struct lf_replies {
   char wanted_library[LF_NAME_BYTES]; // the server loads it for all later workers
   char refused_path[LF_NAME_BYTES];   // the first that the program was not allowed to write
 
-  struct lf_extremes extremes; // of the same run as the maps
+  alignas(LF_PAGE_BYTES) struct lf_watched watched; // of the same run as the maps
   uint32_t comparison_count;
   struct lf_comparison comparisons[LF_LOG_ENTRIES];
   struct lf_mutants mutants;

@@ -12,8 +12,6 @@ enum {
   LF_BATCH_INPUTS = 128,
   LF_BATCH_BYTES = 1 << 27,
   LF_OPERAND_BYTES = 32,
-  LF_WATCH_SLOTS = 32, // values of one step; more than that share slots
-  LF_EXTREMES = 2 * LF_WATCH_SLOTS,
 };
 
 #define LF_NO_PROBE UINT32_MAX
@@ -63,15 +61,38 @@ struct lf_result {
   uint32_t passed_focus;
 };
 
-// How far a run drove the watched values: see runtime/hooks/watch.c. Higher is further.
-struct lf_extremes {
-  int64_t values[LF_EXTREMES];
+// What is watched beside a step's own values. These are bits, so that each can be ablated.
+enum lf_signal { LF_WATCHES_SLICE = 1, LF_WATCHES_OBJECTS = 2, LF_WATCHES_CONTEXT = 4 };
+
+// The extremes of a run. A value has two, one for each direction, and values may share them.
+enum lf_extreme {
+  LF_LINE_SLOTS = 64,
+  LF_SLICE_SLOTS = 64,
+
+  LF_EXTREME_OF_LINE = 0, // the values of a target's line, or of the guards after a step
+  LF_EXTREME_MOVE_BEFORE_USE = 2 * LF_LINE_SLOTS,
+  LF_EXTREME_MOVE_AFTER_USE,
+  LF_EXTREME_OBJECT_STAGE,
+  LF_EXTREME_REPORTED_FRAMES,
+  LF_EXTREME_DEPTH, // this and those after it say less about the bug than those before
+  LF_EXTREME_ARRIVALS,
+  LF_EXTREME_OF_SLICE,
+  LF_EXTREMES = LF_EXTREME_OF_SLICE + 2 * LF_SLICE_SLOTS,
+};
+
+enum { LF_FEATURES = 4096 };
+
+// What a run did that matters to the pursued step: see runtime/hooks/watch.c.
+struct lf_watched {
+  uint8_t features[LF_FEATURES]; // by a hash of what was seen; not 0 if it was
+  int64_t extremes[LF_EXTREMES]; // higher is further
 };
 
 // The step that is being pursued, and what the runs that passed it have shown.
 struct lf_focus {
   uint32_t probe; // or LF_NO_PROBE
-  struct lf_extremes records;
+  uint32_t signals;
+  alignas(LF_PAGE_BYTES) struct lf_watched records;
   alignas(LF_PAGE_BYTES) uint8_t seen[LF_MAP_BYTES]; // edges
 };
 

@@ -1,28 +1,12 @@
-"""Where the pass puts probes and watches, in the form that llvm_pass/probes.cpp reads."""
+"""Where the pass puts probes, in the form that llvm_pass/probes.cpp reads."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-
+from leofuzz._build.watch_orders import watch_orders
 from leofuzz._static.baselines import DistanceMap
-from leofuzz._static.plan import Form, Plan
-
-_WATCHED_GUARDS = 8  # of a step, the last ones; a guess
+from leofuzz._static.plan import Plan
 
 
 def probe_count(plan: Plan, distance_map: DistanceMap | None) -> int:
     return len(plan.steps) + (len(distance_map.blocks) if distance_map else 0)
-
-
-def _watch_orders(plan: Plan) -> Iterator[str]:
-    links: set[tuple[int, int]] = set()
-    # Of the targets that share a line, the narrowest comes last and gets it.
-    for target in sorted(plan.targets, key=lambda each: -len(each.crash_lines)):
-        if target.sequences:
-            probes = target.sequences[Form.ICFG].probes
-            yield from (f"watch {probes[-1]} {target.file} {line}" for line in target.crash_lines)
-            links.update(pairwise(probes), pairwise(target.route.probes if target.route else ()))
-    guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
-    yield from (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 
 def probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
@@ -39,6 +23,6 @@ def probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
     orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
-    orders += _watch_orders(plan)
+    orders += watch_orders(plan)
     orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"

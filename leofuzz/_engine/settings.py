@@ -37,6 +37,7 @@ class EngineSettings:
     random_seed: int
     counts_paths: bool
     stop_fd: int
+    pursuit: Mapping[str, bool] = field(default_factory=dict)  # a `struct lf_pursuit_settings`
     # Each replaces some of the environment's variables.
     variables: Mapping[str, str] = field(default_factory=dict)  # for the fuzzing executable
     decoys: Mapping[str, str] = field(default_factory=dict)  # for the comparing one
@@ -96,6 +97,7 @@ class NativeSettings:
             "shorten_time_limit": has_default_time_limit,
             "counts_paths": settings.counts_paths,
             "longest_input_bytes": options.longest_input_bytes,
+            "pursuit": dict(settings.pursuit),
             "stop_fd": settings.stop_fd,
         }
         return self._ffi.new("struct lf_settings *", fields)

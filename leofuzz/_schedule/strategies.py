@@ -22,6 +22,7 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
+_PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping")
 _RANGES = {
     "tx": (1, 1e12),
     "coverage_threshold": (0, 1),
@@ -36,6 +37,7 @@ _RANGES = {
     "most_share": (0, 0.99),
     "barren_factor": (0, 1),
     "pursuit_share": (0, 0.99),
+    **dict.fromkeys(_PURSUIT_PARTS, (0, 1)),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
@@ -54,6 +56,15 @@ class SolverSettings:
 @dataclass(frozen=True)
 class PursuitSettings:
     pursuit_share: float = 0.5  # of the fuel; a guess
+    # 0 leaves one out, for ablations.
+    slices: float = 1
+    objects: float = 1
+    contexts: float = 1
+    pumping: float = 1
+
+    @property
+    def parts(self) -> dict[str, bool]:
+        return {name: bool(getattr(self, name)) for name in _PURSUIT_PARTS}
 
 
 @dataclass(frozen=True)

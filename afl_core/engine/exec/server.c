@@ -140,7 +140,7 @@ enum lf_exec_status lf_server_open(struct lf_server *server) {
   server->channel_fd = file;
   server->channel = channel;
   server->maps = &channel->replies.maps;
-  server->extremes = &channel->replies.extremes;
+  server->watched = &channel->replies.watched;
   server->of_set_up = &channel->replies.of_set_up;
   server->seen = channel->orders.seen;
   server->focus = &channel->orders.focus;

@@ -18,9 +18,9 @@ struct lf_server {
   // Known once it is open. The pointers are into shared memory.
   uint32_t edge_count, probe_count;
   bool is_harness, has_mutator, has_crossover;
-  const struct lf_maps *maps;         // of the last run
-  const struct lf_extremes *extremes; // likewise
-  const struct lf_maps *of_set_up;    // where a warm run need not agree with a cold one
+  const struct lf_maps *maps;       // of the last run
+  const struct lf_watched *watched; // likewise
+  const struct lf_maps *of_set_up;  // where a warm run need not agree with a cold one
   struct lf_maps *seen;   // one for each lf_ending; a run with news against it interrupts its batch
   struct lf_focus *focus; // likewise
   char error[256];        // after LF_EXEC_FAILED

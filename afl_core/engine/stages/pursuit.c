@@ -1,42 +1,33 @@
 // The pursuit of one step: a small search of its own, among the inputs that pass it.
 //
 // An input becomes a seed of the pursuit if, among those, it takes a new edge, crashes in a new
-// place, or drives one of the step's watched values further than any before. Such seeds are the
-// pursuit's own: they are not in the queue, and are not stored.
-#include <math.h>
+// place, shows a new feature, or drives one of the step's watched values further than any before.
+// Such seeds are the pursuit's own: they are not in the queue, and are not stored.
 #include <stdlib.h>
 #include <string.h>
 
-#include "havoc.h"
 #include "novelty.h"
+#include "pump.h"
+#include "pursuit_seeds.h"
 
 // Guesses.
 enum {
-  MOST_SEEDS = 128,
   ALL_SEEDS_BYTES = 64 << 20, // of their inputs, shared equally among the pursuits
-  RUNS_PER_PICK = 32,
   FEWEST_RUNS_PER_PICK = 2,
-  HOLDERS_FACTOR = 3,
-};
-
-struct pursuit_seed {
-  struct lf_parent parent;
-  uint64_t spent;    // fuel
-  uint32_t records;  // that it holds
-  bool is_different; // in its edges or its crash
+  HAVOC_FUEL_PER_PUMPED = 4, // at least
 };
 
 struct pursuit {
   struct lf_engine *engine;
   uint32_t probe;
   uint8_t *seen;
-  struct lf_extremes records;
-  struct pursuit_seed *holders[LF_EXTREMES];
+  struct lf_watched records;
   struct lf_table crashes; // by signature
-  struct pursuit_seed **seeds;
-  uint32_t count;
-  uint64_t bytes;
-  const struct pursuit_seed *mutated; // NULL while inputs from outside are tried
+  struct lf_pursuit_seeds seeds;
+  const struct lf_pursuit_seed *mutated; // NULL while inputs from outside are tried
+  struct lf_trend trend;                 // the next to pump, if it has inputs; they are its own
+  int64_t pump_credit;                   // in havoc's fuel
+  bool is_pumping;
 };
 
 struct pursuits {
@@ -44,24 +35,18 @@ struct pursuits {
   uint32_t probe_count, count;
 };
 
-static void drop_seed(struct pursuit *pursuit, uint32_t index) {
-  struct pursuit_seed *seed = pursuit->seeds[index];
-  for (unsigned record = 0; seed->records && record < LF_EXTREMES; record++)
-    if (pursuit->holders[record] == seed)
-      pursuit->holders[record] = NULL;
-  pursuit->bytes -= seed->parent.input.length;
-  free(seed->parent.input.data);
-  free(seed);
-  pursuit->seeds[index] = pursuit->seeds[--pursuit->count];
+static void forget_trend(struct lf_trend *trend) {
+  free(trend->before.data);
+  free(trend->after.data);
+  *trend = (struct lf_trend){0};
 }
 
 static void drop_pursuit(struct pursuits *pursuits, uint32_t probe) {
   struct pursuit *pursuit = pursuits->by_probe[probe];
   if (!pursuit)
     return;
-  while (pursuit->count)
-    drop_seed(pursuit, 0);
-  free((void *)pursuit->seeds);
+  lf_pursuit_seeds_free(&pursuit->seeds);
+  forget_trend(&pursuit->trend);
   free(pursuit->seen);
   lf_table_free(&pursuit->crashes);
   free(pursuit);
@@ -97,95 +82,119 @@ static bool takes_new_edge(struct lf_engine *engine) {
   return true;
 }
 
-static void hand_over_records(struct pursuit *pursuit, struct pursuit_seed *seed) {
+static bool shows_new_feature(struct lf_server *server) {
+  const uint8_t *shown = server->watched->features;
+  uint8_t *known = server->focus->records.features;
+  if (!lf_has_news(shown, known, LF_FEATURES))
+    return false;
+  for (unsigned index = 0; index < LF_FEATURES; index++)
+    known[index] |= shown[index] ? UINT8_MAX : 0;
+  return true;
+}
+
+// Returns the most telling record that the seed has set, or LF_EXTREMES.
+static enum lf_extreme hand_over_records(struct pursuit *pursuit, struct lf_pursuit_seed *seed) {
   const struct lf_server *server = &pursuit->engine->runner.fuzzed;
-  const struct lf_extremes extremes = *server->extremes;
-  struct lf_extremes *records = &server->focus->records;
-  for (unsigned index = 0; index < LF_EXTREMES; index++) {
-    if (extremes.values[index] <= records->values[index])
+  int64_t *records = server->focus->records.extremes;
+  enum lf_extreme first = LF_EXTREMES;
+  for (enum lf_extreme record = LF_EXTREMES; record-- > 0;) {
+    const int64_t value = server->watched->extremes[record];
+    if (value <= records[record])
       continue;
-    records->values[index] = extremes.values[index];
-    struct pursuit_seed **holder = &pursuit->holders[index];
-    if (*holder)
-      (*holder)->records--;
-    *holder = seed;
-    seed->records++;
+    if (records[record] != INT64_MIN && first != LF_EXTREME_DEPTH)
+      first = record;
+    records[record] = value;
+    lf_pursuit_seeds_hand_over(&pursuit->seeds, record, seed);
   }
+  return first;
+}
+
+static struct lf_bytes copy_of(struct lf_bytes bytes) {
+  return (struct lf_bytes){lf_duplicate(bytes.data, bytes.length), bytes.length};
+}
+
+// One trend waits at a time: the latest, unless an earlier one is more telling.
+static void note_trend(struct pursuit *pursuit, const struct lf_parent *child,
+                       enum lf_extreme record) {
+  struct lf_trend *trend = &pursuit->trend;
+  const struct lf_bytes before = pursuit->mutated->parent.input;
+  const bool is_outranked =
+      trend->after.data && trend->record <= LF_EXTREME_DEPTH && record > LF_EXTREME_DEPTH;
+  if (is_outranked || !lf_pump_suits(before, child->input))
+    return;
+  forget_trend(trend);
+  *trend =
+      (struct lf_trend){.before = copy_of(before),
+                        .after = copy_of(child->input),
+                        .record = record,
+                        .value = pursuit->engine->runner.fuzzed.focus->records.extremes[record],
+                        .cost = child->cost,
+                        .seed = child->seed};
 }
 
 static void observe(void *context, const struct lf_run *run) {
   struct pursuit *pursuit = context;
-  const struct lf_server *server = &pursuit->engine->runner.fuzzed;
+  struct lf_server *server = &pursuit->engine->runner.fuzzed;
   const struct lf_result *result = &run->result;
-  const struct lf_bytes input = run->input;
   if (!result->passed_focus || lf_ending_of(result->outcome) == LF_ENDED_EARLY)
     return;
   bool is_different = run->has_maps && takes_new_edge(pursuit->engine);
   if (result->outcome == LF_CRASHED)
     is_different |= (*lf_table_at(&pursuit->crashes, result->signature))++ == 0;
-  const bool is_extreme = run->has_maps && lf_beats(server->extremes, &server->focus->records);
-  if (!is_different && !is_extreme)
+  const bool is_further = run->has_maps && lf_beats(server->watched, &server->focus->records);
+  if (!is_different && !is_further)
     return;
-  struct pursuit_seed *seed = lf_zeroed(sizeof *seed);
-  seed->parent = (struct lf_parent){.input = {lf_duplicate(input.data, input.length), input.length},
-                                    .seed = run->config->parent,
-                                    .cost = lf_full_cost(result)};
-  seed->is_different = is_different;
-  if (is_extreme)
-    hand_over_records(pursuit, seed);
+  struct lf_pursuit_seed *seed = lf_pursuit_seeds_add(&pursuit->seeds, run);
+  seed->reasons[LF_TIER_EDGES] = is_different;
+  // What pumping passes on its way is only more of the same.
+  seed->reasons[LF_TIER_FAR] = is_further && shows_new_feature(server) && !pursuit->is_pumping;
+  const bool is_novel = is_different || seed->reasons[LF_TIER_FAR];
+  const enum lf_extreme record = is_further ? hand_over_records(pursuit, seed) : LF_EXTREMES;
+  if (!pursuit->mutated)
+    return;
   // A value may creep up for ever, and must not always be first in line for it.
-  if (!is_different && pursuit->mutated)
+  if (!is_novel)
     seed->spent = pursuit->mutated->spent;
-  LF_APPEND(pursuit->seeds, pursuit->count, seed);
-  pursuit->bytes += input.length;
-}
-
-// Lower is sooner. Time is shared, with more for the cheap and for those that hold a record.
-static double turn_of(const struct pursuit_seed *seed) {
-  const double cost = (double)seed->parent.cost;
-  return ((double)seed->spent + RUNS_PER_PICK * cost) * sqrt(cost) /
-         (seed->records ? HOLDERS_FACTOR : 1);
-}
-
-static bool is_worth_less(const struct pursuit_seed *seed, const struct pursuit_seed *other) {
-  return !seed->records != !other->records ? !seed->records : turn_of(seed) > turn_of(other);
-}
-
-static void prune(struct pursuit *pursuit) {
-  const uint32_t pursuit_count = pursuits_of(pursuit->engine)->count;
-  for (uint32_t index = pursuit->count; index-- > 0;)
-    if (!pursuit->seeds[index]->records && !pursuit->seeds[index]->is_different)
-      drop_seed(pursuit, index);
-  while (pursuit->count > MOST_SEEDS ||
-         (pursuit->count > 1 && pursuit->bytes * pursuit_count > ALL_SEEDS_BYTES)) {
-    uint32_t least = 0;
-    for (uint32_t index = 1; index < pursuit->count; index++)
-      if (is_worth_less(pursuit->seeds[index], pursuit->seeds[least]))
-        least = index;
-    drop_seed(pursuit, least);
-  }
-}
-
-static struct pursuit_seed *next_seed(const struct pursuit *pursuit) {
-  struct pursuit_seed *next = pursuit->seeds[0];
-  for (uint32_t index = 1; index < pursuit->count; index++)
-    if (turn_of(pursuit->seeds[index]) < turn_of(next))
-      next = pursuit->seeds[index];
-  return next;
+  if (record != LF_EXTREMES && result->outcome != LF_CRASHED)
+    note_trend(pursuit, &seed->parent, record);
 }
 
 static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
   struct lf_engine *engine = pursuit->engine;
-  struct pursuit_seed *seed = next_seed(pursuit);
-  const struct pursuit_seed *partner =
-      pursuit->seeds[lf_random_below(&engine->state.random, pursuit->count)];
+  struct lf_pursuit_seeds *seeds = &pursuit->seeds;
+  enum lf_tier tier = LF_TIERS;
+  struct lf_pursuit_seed *seed = lf_pursuit_seeds_next(seeds, &tier);
   const uint64_t before = engine->state.stats.fuel;
   pursuit->mutated = seed;
-  seed->parent.partner = partner->parent.input;
+  seed->parent.partner =
+      seeds->all[lf_random_below(&engine->state.random, seeds->count)]->parent.input;
   lf_havoc_batch(engine, LF_FROM_PURSUIT, &seed->parent,
-                 lf_clamp(fuel / seed->parent.cost, FEWEST_RUNS_PER_PICK, RUNS_PER_PICK));
+                 lf_clamp(fuel / seed->parent.cost, FEWEST_RUNS_PER_PICK, LF_RUNS_PER_PICK));
   pursuit->mutated = NULL;
-  seed->spent += engine->state.stats.fuel - before;
+  const uint64_t spent = engine->state.stats.fuel - before;
+  seed->spent += spent;
+  seeds->spent[tier] += spent;
+  pursuit->pump_credit += (int64_t)spent;
+}
+
+static bool is_due_to_pump(const struct pursuit *pursuit) {
+  return pursuit->trend.after.data && pursuit->pump_credit >= 0 &&
+         pursuit->engine->state.settings.pursuit.pumping;
+}
+
+static void pump(struct pursuit *pursuit) {
+  const struct lf_stats *stats = &pursuit->engine->state.stats;
+  const uint64_t before = stats->fuel;
+  pursuit->is_pumping = true;
+  lf_pump(pursuit->engine, &pursuit->trend);
+  pursuit->is_pumping = false;
+  pursuit->pump_credit -= (int64_t)(HAVOC_FUEL_PER_PUMPED * (stats->fuel - before));
+  forget_trend(&pursuit->trend);
+}
+
+static uint32_t signals_of(const struct lf_pursuit_settings *settings) {
+  return (settings->slices ? LF_WATCHES_SLICE : 0) | (settings->objects ? LF_WATCHES_OBJECTS : 0) |
+         (settings->contexts ? LF_WATCHES_CONTEXT : 0);
 }
 
 // Makes the runs from here to `end` this pursuit's.
@@ -193,6 +202,7 @@ static void begin(struct pursuit *pursuit) {
   struct lf_runner *runner = &pursuit->engine->runner;
   struct lf_focus *focus = runner->fuzzed.focus;
   focus->probe = pursuit->probe;
+  focus->signals = signals_of(&pursuit->engine->state.settings.pursuit);
   focus->records = pursuit->records;
   memcpy(focus->seen, pursuit->seen, runner->fuzzed.edge_count);
   runner->observer = (struct lf_observer){observe, pursuit};
@@ -205,7 +215,7 @@ static void end(struct pursuit *pursuit) {
   memcpy(pursuit->seen, focus->seen, runner->fuzzed.edge_count);
   focus->probe = LF_NO_PROBE;
   runner->observer = (struct lf_observer){0};
-  prune(pursuit);
+  lf_pursuit_seeds_prune(&pursuit->seeds, ALL_SEEDS_BYTES / pursuits_of(pursuit->engine)->count);
   lf_upkeep_run(&pursuit->engine->upkeep);
 }
 
@@ -214,8 +224,9 @@ static struct pursuit *find_or_add(struct lf_engine *engine, uint32_t probe) {
   struct pursuit *pursuit = pursuits->by_probe[probe];
   if (!pursuit) {
     pursuit = pursuits->by_probe[probe] = lf_zeroed(sizeof *pursuit);
-    *pursuit = (struct pursuit){
-        .engine = engine, .probe = probe, .seen = lf_zeroed(engine->state.coverage.edge_count)};
+    pursuit->engine = engine;
+    pursuit->probe = probe;
+    pursuit->seen = lf_zeroed(engine->state.coverage.edge_count);
     lf_clear_extremes(&pursuit->records);
     pursuits->count++;
   }
@@ -235,12 +246,15 @@ void lf_engine_offer_pursuit_seed(struct lf_engine *engine, uint32_t probe, cons
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
   const struct lf_stats *stats = &engine->state.stats;
   struct pursuit *pursuit = pursuits_of(engine)->by_probe[probe];
-  if (!pursuit || !pursuit->count)
+  if (!pursuit || !pursuit->seeds.count)
     return false;
   const uint64_t until = stats->fuel + fuel;
   while (stats->fuel < until && !stats->stopped) {
     begin(pursuit);
-    mutate_next_seed(pursuit, until - stats->fuel);
+    if (is_due_to_pump(pursuit))
+      pump(pursuit);
+    else
+      mutate_next_seed(pursuit, until - stats->fuel);
     end(pursuit);
   }
   return true;

@@ -13,6 +13,11 @@ void lf_compare_log_append(const struct lf_comparison *comparison);
 struct lf_operand lf_bytes_operand(const uint8_t *bytes, uint64_t length, bool stops_at_nul);
 
 // watch.c
-extern uint32_t leofuzz_pursued; // a step's probe, or LF_NO_PROBE
+void lf_watch_set_context(uint64_t hash); // a line's values have records of their own for each
+// Raises two extremes: how near an address comes to each end of its object.
+void lf_watch_room(enum lf_extreme first, uintptr_t address, int64_t extent);
+
+// slice.c
+void lf_slice_note_arrival(void);
 
 #endif

@@ -1,4 +1,5 @@
-// Records how far the values of the pursued step go; llvm_pass/watches.cpp has the calls.
+// Records how far the values of the pursued step go: those on a target's line, or those that decide
+// whether a run gets to the next step. llvm_pass/watches.cpp inserts the calls.
 #include "../base/shadow.h"
 #include "hooks.h"
 
@@ -10,31 +11,32 @@ enum { FARTHEST_ROOM_BYTES = 16 << 10 }; // more room than this is not measured
 
 typedef uint64_t __attribute__((aligned(1), may_alias)) shadow_word;
 
-LF_KEPT uint32_t leofuzz_pursued = LF_NO_PROBE;
-
 // The addressable bytes around a slot's last address.
 static struct stretch {
   uintptr_t start, end;
   bool has_start, has_end;
-} stretches[LF_WATCH_SLOTS];
+} stretches[LF_EXTREMES / 2];
 
-static void raise_to(uint32_t slot, unsigned side, int64_t value) {
-  int64_t *extreme = &lf_channel->replies.extremes.values[2 * (slot % LF_WATCH_SLOTS) + side];
-  if (value > *extreme)
-    *extreme = value;
+static uint64_t context;
+
+void lf_watch_set_context(uint64_t hash) { context = hash; }
+
+// The first of a slot's two.
+static enum lf_extreme extreme_of(uint32_t slot) {
+  return LF_EXTREME_OF_LINE + 2 * ((slot + context) % LF_LINE_SLOTS);
 }
 
 void leofuzz_watch_number(uint32_t probe, uint32_t slot, int64_t value) {
   (void)probe;
-  raise_to(slot, 0, value);
-  raise_to(slot, 1, ~value);
+  lf_watched_raise(extreme_of(slot), value);
+  lf_watched_raise(extreme_of(slot) + 1, ~value);
 }
 
 // How near the two come, from either side.
 void leofuzz_watch_gap(uint32_t probe, uint32_t slot, int64_t left, int64_t right) {
   (void)probe;
   const int64_t gap = (int64_t)((uint64_t)left - (uint64_t)right);
-  raise_to(slot, gap > 0, gap > 0 ? -gap : gap);
+  lf_watched_raise(extreme_of(slot) + (gap > 0), gap > 0 ? -gap : gap);
 }
 
 static bool has_shadow(uintptr_t address) {
@@ -60,17 +62,23 @@ static struct stretch stretch_around(uintptr_t address) {
                           here - low < most, high - here < most};
 }
 
-// `extent` is how far past the address the line may go.
-void leofuzz_watch_address(uint32_t probe, uint32_t slot, uintptr_t address, int64_t extent) {
-  (void)probe;
-  struct stretch *stretch = &stretches[slot % LF_WATCH_SLOTS];
+void lf_watch_room(enum lf_extreme first, uintptr_t address, int64_t extent) {
+  struct stretch *stretch = &stretches[first / 2];
   if (address < stretch->start || address >= stretch->end) {
     if (!LF_SANITIZER || !has_shadow(address))
       return;
     *stretch = stretch_around(address);
   }
   if (stretch->has_end)
-    raise_to(slot, 0, (int64_t)(address + extent - stretch->end));
+    lf_watched_raise(first, (int64_t)(address + extent - stretch->end));
   if (stretch->has_start)
-    raise_to(slot, 1, (int64_t)(stretch->start - address));
+    lf_watched_raise(first + 1, (int64_t)(stretch->start - address));
+}
+
+// `extent` is how far past the address the line may go.
+void leofuzz_watch_address(uint32_t probe, uint32_t slot, uintptr_t address, int64_t extent) {
+  (void)probe;
+  lf_watch_room(extreme_of(slot), address, extent);
+  if (lf_watched_signals & LF_WATCHES_OBJECTS)
+    lf_objects_note_use(address);
 }

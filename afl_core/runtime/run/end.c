@@ -37,7 +37,7 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low) {
   }
   // A coroutine's stack is not the one that the return point and its shadow belong to.
   const bool on_main_stack =
-      (size_t)(lf_run_return.stack_high - (uint8_t *)stack_low) < (64U << 20);
+      (size_t)(lf_run_return.stack_high - (uint8_t *)stack_low) < LF_MAIN_STACK_BYTES;
   if (stack_low && !on_main_stack)
     reset_failure = LF_RESET_FAILED_PROCESS;
   if (!__libc_single_threaded)

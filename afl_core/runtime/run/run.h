@@ -13,6 +13,7 @@ bool lf_libraries_changed(void);
 bool lf_libraries_load_wanted(void);
 
 // end.c
+enum { LF_MAIN_STACK_BYTES = 64 << 20 }; // any address further down is on another stack
 extern int64_t leofuzz_fuel;
 extern uint64_t lf_run_excess; // see lf_result
 extern pid_t lf_run_worker;    // 0 in the server
@@ -34,6 +35,33 @@ static inline void lf_run_charge(uint64_t fuel) {
   if (leofuzz_fuel < 0)
     leofuzz_out_of_fuel();
 }
+
+// watched.c
+extern uint32_t leofuzz_pursued;    // a step's probe, or LF_NO_PROBE
+extern uint32_t lf_watched_signals; // of enum lf_signal; none unless a step is pursued
+void lf_watched_start(void);        // before a run
+uint64_t lf_watched_depth(void);    // of the stack, in bytes
+// Tells places in the code apart, and most chains of calls that lead there.
+uint64_t lf_watched_context(const void *code);
+
+// Each kind has a part of the map to itself, so that a flood of one hides no other.
+enum lf_feature { LF_FEATURE_CONTEXT, LF_FEATURE_OBJECT, LF_FEATURE_RANGE, LF_FEATURE_FEEDER };
+enum { LF_FEATURES_OF_A_KIND = LF_FEATURES / (LF_FEATURE_FEEDER + 1) };
+
+static inline void lf_watched_note(enum lf_feature kind, uint64_t hash) {
+  const size_t first = (size_t)kind * LF_FEATURES_OF_A_KIND;
+  lf_channel->replies.watched.features[first + hash % LF_FEATURES_OF_A_KIND] = 1;
+}
+
+static inline void lf_watched_raise(enum lf_extreme which, int64_t value) {
+  int64_t *extreme = &lf_channel->replies.watched.extremes[which];
+  if (value > *extreme)
+    *extreme = value;
+}
+
+// frames.c
+enum lf_stack { LF_STACK_OF_CRASH, LF_STACK_OF_FREE, LF_STACK_OF_ALLOCATION, LF_STACKS };
+extern unsigned lf_frames_matched[LF_STACKS]; // of the report's, that are being called right now
 
 // crash.c
 extern sigset_t lf_crash_signals;

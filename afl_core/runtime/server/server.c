@@ -36,10 +36,9 @@ static uint64_t path_hash(void) {
 // Whether the run passed the pursued step, and did something new for such a run.
 static bool note_focus(struct lf_result *result) {
   const struct lf_focus *focus = &lf_channel->orders.focus;
-  const struct lf_extremes *extremes = &lf_channel->replies.extremes;
   result->passed_focus = focus->probe < leofuzz_probes_count && leofuzz_probes[focus->probe];
   return result->passed_focus && lf_ending_of(result->outcome) != LF_ENDED_EARLY &&
-         (lf_beats(extremes, &focus->records) ||
+         (lf_beats(&lf_channel->replies.watched, &focus->records) ||
           lf_has_news(leofuzz_edges, focus->seen, leofuzz_edges_count));
 }
 
@@ -87,9 +86,7 @@ _Noreturn static void work(uint32_t warm_up_number) {
     lf_raw_fill(leofuzz_probes, 0, leofuzz_probes_count);
     replies->pending = replies->of_child = (struct lf_result){.outcome = LF_NO_OUTCOME};
     replies->comparison_count = 0;
-    leofuzz_pursued = orders->focus.probe;
-    if (leofuzz_pursued != LF_NO_PROBE)
-      lf_clear_extremes(&replies->extremes);
+    lf_watched_start();
     const uint8_t *input = orders->bytes + orders->inputs[index].offset;
     if (!lf_files_prepare(leofuzz_harness_test ? NULL : input, orders->inputs[index].length))
       lf_raw_fail("write the input into the scratch folder");

@@ -248,6 +248,11 @@ bool lf_heap_size(const void *block, size_t *size) {
   return header || large;
 }
 
+bool lf_heap_is_readable(const void *address) {
+  return (const uint8_t *)address >= arena && (const uint8_t *)address < heap.top &&
+         !(LF_SANITIZER && *lf_shadow_of(address));
+}
+
 // Between two large blocks, the kernel moves the pages and touches none.
 void lf_heap_move(void *to, void *from, size_t size) {
   lock();

@@ -33,7 +33,15 @@ static void *take(size_t size, size_t alignment, enum lf_family family, bool zer
   void *block = lf_heap_allocate(lf_max(size, 1), alignment, family, zeroed);
   if (block && size == 0 && guards_empty_blocks)
     lf_shadow_set(block, LF_GRANULE_BYTES, LF_SHADOW_RED_ZONE);
+  if (lf_watched_signals & LF_WATCHES_OBJECTS)
+    lf_objects_note_allocation(block);
   return block;
+}
+
+static void release(void *block, enum lf_family family, size_t size, const void *caller) {
+  if (lf_watched_signals & LF_WATCHES_OBJECTS)
+    lf_objects_note_release(block, NULL, caller);
+  lf_heap_release(block, family, size, caller);
 }
 
 static void *allocate(size_t size, size_t alignment, bool zeroed) {
@@ -70,7 +78,7 @@ LF_REPLACEABLE void free(void *block) {
   if (!lf_heap_size(block, &size) && is_sanitizers(block))
     __interceptor_free(block);
   else
-    lf_heap_release(block, LF_FROM_MALLOC, LF_ANY_SIZE, __builtin_return_address(0));
+    release(block, LF_FROM_MALLOC, LF_ANY_SIZE, __builtin_return_address(0));
 }
 
 // Always moves the block, so that a stale pointer to it is caught.
@@ -79,6 +87,8 @@ LF_REPLACEABLE void *realloc(void *block, size_t size) {
     return allocate(size, 0, false);
   const size_t kept = lf_min(size_of(block), size);
   void *moved = size ? allocate(size, 0, false) : NULL;
+  if (moved && (lf_watched_signals & LF_WATCHES_OBJECTS))
+    lf_objects_note_release(block, moved, __builtin_return_address(0));
   if (moved)
     lf_heap_move(moved, block, kept);
   if (moved || !size)
@@ -161,13 +171,13 @@ static void *or_crash(void *block) {
 #define DELETE(name, family)                                                                       \
   LF_REPLACEABLE void name(void *block) {                                                          \
     if (block)                                                                                     \
-      lf_heap_release(block, family, LF_ANY_SIZE, __builtin_return_address(0));                    \
+      release(block, family, LF_ANY_SIZE, __builtin_return_address(0));                            \
   }
 
 #define SIZED_DELETE(name, family)                                                                 \
   LF_REPLACEABLE void name(void *block, size_t size) {                                             \
     if (block)                                                                                     \
-      lf_heap_release(block, family, size, __builtin_return_address(0));                           \
+      release(block, family, size, __builtin_return_address(0));                                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

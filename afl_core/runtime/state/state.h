@@ -24,12 +24,20 @@ void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, boo
 void lf_heap_release(void *block, enum lf_family family, size_t size, const void *caller);
 _Noreturn void lf_heap_crash_at(const void *address); // a bad access was about to happen
 bool lf_heap_size(const void *block, size_t *size);   // false if it is no live block of ours
-void lf_heap_account(int64_t bytes);                  // memory held outside the heap
+bool lf_heap_is_readable(const void *address); // it lies in a live block, and not a large one
+void lf_heap_account(int64_t bytes);           // memory held outside the heap
 void lf_heap_move(void *to, void *from, size_t size); // `from` is about to be released
 void lf_heap_unlock(void);
 void lf_heap_prepare_to_seal(void);  // until the seal, large blocks too lie where it covers them
 uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the snapshot
 void lf_heap_reset(void);
+
+// objects.c; the caller checks for LF_WATCHES_OBJECTS
+void lf_objects_note_allocation(const void *block);
+void lf_objects_note_release(const void *block, const void *moved, const void *caller);
+void lf_objects_note_pointer(unsigned variable, uintptr_t value, const uintptr_t *cell);
+void lf_objects_note_use(uintptr_t address);
+void lf_objects_note_arrival(void);
 
 // malloc.c
 void lf_malloc_init(void);
