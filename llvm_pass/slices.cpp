@@ -12,18 +12,17 @@ namespace {
 
 // Guesses. They also bound the time that a slice takes.
 constexpr size_t mostSliceValues = 1024, mostNeighbours = 16, mostScanned = 256;
-constexpr unsigned sliceGuards = 2, guardDistance = 2;
+constexpr unsigned sliceGuards = 2, guardDistance = 2, mostSteps = 4;
 
 bool isLocalAccess(const Instruction &access) {
   return isa<AllocaInst>(getLoadStorePointerOperand(&access));
 }
 
-// Of a variable's accesses, those in one function come first.
-template <typename Access>
-SmallVector<Access *> nearestTo(const Function *function, ArrayRef<Access *> all) {
+// A few of a variable's accesses: those that are preferred, and then the others.
+template <typename Access, typename Predicate>
+SmallVector<Access *> someOf(ArrayRef<Access *> all, Predicate isPreferred) {
   SmallVector<Access *> chosen(to_vector<8>(all.take_front(mostScanned)));
-  std::stable_partition(chosen.begin(), chosen.end(),
-                        [&](const Access *access) { return access->getFunction() == function; });
+  std::stable_partition(chosen.begin(), chosen.end(), isPreferred);
   chosen.resize(std::min(chosen.size(), mostNeighbours));
   return chosen;
 }
@@ -143,12 +142,26 @@ private:
     if (!followed.insert(name).second)
       return;
     const Function *reader = cast<LoadInst>(load.value)->getFunction();
-    for (StoreInst *store : nearestTo<StoreInst>(reader, variables.accessesOf(name).stores)) {
+    // A cursor is stepped in many places, and those must not crowd out the ones that set it.
+    unsigned steps = 0;
+    auto isPreferred = [&](StoreInst *store) {
+      return !isStep(*store, name) || (store->getFunction() == reader && ++steps <= mostSteps);
+    };
+    for (StoreInst *store : someOf<StoreInst>(variables.accessesOf(name).stores, isPreferred)) {
       if (isWorthWatching(*store))
         found.push_back({store, numbers.try_emplace(variable, numbers.size()).first->second});
       work.add({store->getValueOperand(), load.distance + (isLocalAccess(*store) ? 1 : 2),
                 store->getFunction() == reader ? load.via : nullptr});
     }
+  }
+
+  // As in `x += n` or `p++`.
+  bool isStep(const StoreInst &store, const Variable &variable) const {
+    const Value *value = store.getValueOperand();
+    while (isa<CastInst, BinaryOperator, GetElementPtrInst>(value))
+      value = cast<Instruction>(value)->getOperand(0);
+    const auto *load = dyn_cast<LoadInst>(value);
+    return load && variables.at(load->getPointerOperand()) == variable;
   }
 
   static bool isWorthWatching(const StoreInst &store) {
@@ -203,7 +216,8 @@ private:
 
   void addLoads(Instruction &access, unsigned distance) {
     const Accesses &all = variables.accessesOf(variables.at(getLoadStorePointerOperand(&access)));
-    for (LoadInst *load : nearestTo<LoadInst>(access.getFunction(), all.loads))
+    auto isNear = [&](LoadInst *load) { return load->getFunction() == access.getFunction(); };
+    for (LoadInst *load : someOf<LoadInst>(all.loads, isNear))
       work.add({load, distance + 1, nullptr});
   }
 

@@ -66,7 +66,7 @@ enum lf_signal { LF_WATCHES_SLICE = 1, LF_WATCHES_OBJECTS = 2, LF_WATCHES_CONTEX
 
 // The extremes of a run. A value has two, one for each direction, and values may share them.
 enum lf_extreme {
-  LF_LINE_SLOTS = 64,
+  LF_LINE_SLOTS = 128,
   LF_SLICE_SLOTS = 64,
 
   LF_EXTREME_OF_LINE = 0, // the values of a target's line, or of the guards after a step

@@ -13,11 +13,14 @@
 // Guesses. A stack of 8 MB takes much fuel to fill; nothing else is worth such runs.
 enum { MOST_RUNS = 48, WIDEST_INTEGER = 4, MOST_COST = 20000000, MOST_COST_FOR_DEPTH = 1000000000 };
 
+enum { OVERSHOOTS = 2, OVERSHOOT_FACTOR = 4 };
+
 struct edit {
   uint32_t start, end;         // of what differs, in the later input
   struct lf_bytes left, right; // are repeated at those two places
-  bool is_integer, big_endian; // then it is all of that stretch
-  int64_t step;                // that took it from the earlier input to the later
+  bool is_integer;             // then it is all of that stretch
+  bool big_endian, falls;
+  uint64_t unit; // the first amount: an insertion's is in bytes, and a wrapping's in copies
 };
 
 static struct lf_bytes shortest_period(struct lf_bytes block) {
@@ -52,12 +55,11 @@ static struct edit growth(struct lf_bytes before, struct lf_bytes after) {
   uint8_t *added = after.data + edit.start;
   const uint32_t length = edit.end - edit.start, old = length - (after.length - before.length);
   uint8_t *wrapped = old ? memmem(added, length, before.data + edit.start, old) : NULL;
-  if (!wrapped) {
-    edit.left = shortest_period((struct lf_bytes){added, length});
-    return edit;
-  }
-  edit.left = (struct lf_bytes){added, wrapped - added};
-  edit.right = (struct lf_bytes){wrapped + old, length - old - edit.left.length};
+  edit.left = wrapped ? (struct lf_bytes){added, wrapped - added}
+                      : shortest_period((struct lf_bytes){added, length});
+  if (wrapped)
+    edit.right = (struct lf_bytes){wrapped + old, length - old - edit.left.length};
+  edit.unit = edit.right.length ? 1 : edit.left.length;
   return edit;
 }
 
@@ -71,8 +73,10 @@ static struct edit integer(struct lf_bytes before, struct lf_bytes after, bool b
   const unsigned width = edit.end - edit.start;
   edit.is_integer = true;
   edit.big_endian = big_endian;
-  edit.step = (int64_t)lf_read_integer(after.data + edit.start, width, big_endian) -
-              (int64_t)lf_read_integer(before.data + edit.start, width, big_endian);
+  const uint64_t was = lf_read_integer(before.data + edit.start, width, big_endian);
+  const uint64_t is = lf_read_integer(after.data + edit.start, width, big_endian);
+  edit.falls = is < was;
+  edit.unit = edit.falls ? was - is : is - was;
   return edit;
 }
 
@@ -84,64 +88,75 @@ static void repeat(struct lf_mutation *input, uint32_t offset, struct lf_bytes b
     input->data[offset + length - 1 - index] = block.data[block.length - 1 - index % block.length];
 }
 
-// A wrapping counts in copies, an insertion in bytes and an integer in ones.
-static bool apply(const struct edit *edit, uint64_t amount, struct lf_mutation *input) {
+static void apply(const struct edit *edit, uint64_t amount, struct lf_mutation *input) {
   if (edit->is_integer) {
     uint8_t *at = input->data + edit->start;
     const unsigned width = edit->end - edit->start;
     const uint64_t value = lf_read_integer(at, width, edit->big_endian);
-    lf_write_integer(at, width, edit->big_endian, edit->step < 0 ? value - amount : value + amount);
-    return amount <= UINT32_MAX;
+    lf_write_integer(at, width, edit->big_endian, edit->falls ? value - amount : value + amount);
+    return;
   }
-  const uint64_t right = amount * edit->right.length;
-  const uint64_t left = right ? amount * edit->left.length : amount;
-  if (left + right > input->capacity - input->length)
-    return false;
-  repeat(input, edit->end, edit->right, right);
-  repeat(input, edit->start, edit->left, left);
-  return true;
+  const uint32_t room = input->capacity - input->length;
+  if (!edit->right.length) {
+    repeat(input, edit->start, edit->left, lf_min(amount, room));
+    return;
+  }
+  const uint32_t copies = lf_min(amount, room / (edit->left.length + edit->right.length));
+  repeat(input, edit->end, edit->right, copies * edit->right.length);
+  repeat(input, edit->start, edit->left, copies * edit->left.length);
 }
 
-// True if the value has risen. `best` is brought up to date.
-static bool try_amount(struct lf_engine *engine, const struct edit *edit, uint64_t amount,
-                       struct lf_trend *best) {
+// LF_NO_OUTCOME if it did not run. A large amount is cut down to what fits.
+static struct lf_result try_amount(struct lf_engine *engine, const struct edit *edit,
+                                   uint64_t amount, const struct lf_trend *trend) {
   struct lf_runner *runner = &engine->runner;
-  const uint32_t capacity = lf_max(engine->state.settings.longest_input_bytes, best->after.length);
-  struct lf_mutation input = {lf_runner_room(runner, capacity), best->after.length, capacity};
+  const uint32_t capacity = lf_max(engine->state.settings.longest_input_bytes, trend->after.length);
+  struct lf_mutation input = {.data = lf_runner_room(runner, capacity),
+                              .length = trend->after.length,
+                              .capacity = capacity};
   if (!input.data)
-    return false;
-  memcpy(input.data, best->after.data, input.length);
-  if (!apply(edit, amount, &input))
-    return false;
-  const struct lf_run_config config = {
-      .origin = LF_FROM_PURSUIT, .parent = best->seed, .parent_cost = 2 * best->cost};
+    return (struct lf_result){.outcome = LF_NO_OUTCOME};
+  memcpy(input.data, trend->after.data, input.length);
+  apply(edit, amount, &input);
   lf_runner_add(runner, input.length);
-  if (!lf_runner_flush(runner, &config))
-    return false;
-  const struct lf_result result = lf_batch_result(&runner->batch, 0);
-  const int64_t value = runner->fuzzed.watched->extremes[best->record];
-  if (!result.passed_focus || !lf_ran_to_end(result.outcome) || value <= best->value)
-    return false;
-  best->value = value;
-  best->cost = lf_full_cost(&result);
-  return true;
+  const struct lf_run_config config = {
+      .origin = LF_FROM_PURSUIT, .parent = trend->seed, .parent_cost = 2 * trend->cost};
+  return lf_runner_flush(runner, &config) ? lf_batch_result(&runner->batch, 0)
+                                          : (struct lf_result){.outcome = LF_NO_OUTCOME};
+}
+
+// The executable that confirms a crash has frames of other sizes, and may need a deeper input.
+static void overshoot(struct lf_engine *engine, const struct edit *edit, uint64_t amount,
+                      struct lf_trend trend, uint64_t signature) {
+  for (unsigned run = 0; run < OVERSHOOTS; run++) {
+    amount *= OVERSHOOT_FACTOR;
+    trend.cost *= OVERSHOOT_FACTOR;
+    lf_feedback_unmute(&engine->feedback, signature);
+    try_amount(engine, edit, amount, &trend);
+  }
 }
 
 static void gallop(struct lf_engine *engine, const struct edit *edit, struct lf_trend best) {
-  const uint64_t most_cost =
-      best.cost + (best.record == LF_EXTREME_DEPTH ? MOST_COST_FOR_DEPTH : MOST_COST);
-  uint64_t amount = 0, step = edit->right.length ? 1 : edit->left.length;
-  if (edit->is_integer)
-    step = edit->step < 0 ? -edit->step : edit->step;
-  bool has_overshot = false;
+  const bool is_depth = best.record == LF_EXTREME_DEPTH;
+  const uint64_t most_cost = best.cost + (is_depth ? MOST_COST_FOR_DEPTH : MOST_COST);
+  uint64_t amount = 0, step = edit->unit;
+  bool has_passed_peak = false;
   for (unsigned run = 0; step && run < MOST_RUNS && best.cost < most_cost; run++) {
-    if (try_amount(engine, edit, amount + step, &best))
+    const struct lf_result result = try_amount(engine, edit, amount + step, &best);
+    const int64_t value = engine->runner.fuzzed.watched->extremes[best.record];
+    const bool has_risen = result.passed_focus && value > best.value;
+    if (is_depth && has_risen && result.outcome == LF_CRASHED)
+      overshoot(engine, edit, amount + step, best, result.signature);
+    if (has_risen && lf_ran_to_end(result.outcome)) {
       amount += step;
-    else if (best.record >= LF_EXTREME_DEPTH) // those need no exact fit
+      best.value = value;
+      best.cost = lf_full_cost(&result);
+    } else if (best.record >= LF_EXTREME_DEPTH) { // those need no exact fit
       return;
-    else
-      has_overshot = true;
-    step = has_overshot ? step / 2 : 2 * step;
+    } else {
+      has_passed_peak = true;
+    }
+    step = has_passed_peak ? step / 2 : 2 * step;
   }
 }
 

@@ -15,7 +15,7 @@ struct lf_operand lf_bytes_operand(const uint8_t *bytes, uint64_t length, bool s
 // watch.c
 void lf_watch_set_context(uint64_t hash); // a line's values have records of their own for each
 // Raises two extremes: how near an address comes to each end of its object.
-void lf_watch_room(enum lf_extreme first, uintptr_t address, int64_t extent);
+void lf_watch_room(enum lf_extreme first, uintptr_t address);
 
 // slice.c
 void lf_slice_note_arrival(void);

@@ -46,7 +46,7 @@ void leofuzz_watch_pointer(uint32_t probe, uint32_t slot, uint64_t variable, uin
 void leofuzz_watch_cursor(uint32_t probe, uint32_t slot, uintptr_t value) {
   (void)probe;
   if (lf_watched_signals & LF_WATCHES_SLICE)
-    lf_watch_room(extreme_of(slot), value, 0);
+    lf_watch_room(extreme_of(slot), value);
 }
 
 void lf_slice_note_arrival(void) {

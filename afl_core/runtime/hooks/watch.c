@@ -15,6 +15,7 @@ typedef uint64_t __attribute__((aligned(1), may_alias)) shadow_word;
 static struct stretch {
   uintptr_t start, end;
   bool has_start, has_end;
+  uint16_t kind;
 } stretches[LF_EXTREMES / 2];
 
 static uint64_t context;
@@ -22,21 +23,21 @@ static uint64_t context;
 void lf_watch_set_context(uint64_t hash) { context = hash; }
 
 // The first of a slot's two.
-static enum lf_extreme extreme_of(uint32_t slot) {
-  return LF_EXTREME_OF_LINE + 2 * ((slot + context) % LF_LINE_SLOTS);
+static enum lf_extreme extreme_of(uint32_t slot, uint16_t kind) {
+  return LF_EXTREME_OF_LINE + 2 * ((slot + kind + context) % LF_LINE_SLOTS);
 }
 
 void leofuzz_watch_number(uint32_t probe, uint32_t slot, int64_t value) {
   (void)probe;
-  lf_watched_raise(extreme_of(slot), value);
-  lf_watched_raise(extreme_of(slot) + 1, ~value);
+  lf_watched_raise(extreme_of(slot, 0), value);
+  lf_watched_raise(extreme_of(slot, 0) + 1, ~value);
 }
 
 // How near the two come, from either side.
 void leofuzz_watch_gap(uint32_t probe, uint32_t slot, int64_t left, int64_t right) {
   (void)probe;
   const int64_t gap = (int64_t)((uint64_t)left - (uint64_t)right);
-  lf_watched_raise(extreme_of(slot) + (gap > 0), gap > 0 ? -gap : gap);
+  lf_watched_raise(extreme_of(slot, 0) + (gap > 0), gap > 0 ? -gap : gap);
 }
 
 static bool has_shadow(uintptr_t address) {
@@ -59,26 +60,50 @@ static struct stretch stretch_around(uintptr_t address) {
   const uintptr_t granule = address - address % LF_GRANULE_BYTES;
   return (struct stretch){granule - (here - low) * LF_GRANULE_BYTES,
                           granule + (high - here) * LF_GRANULE_BYTES + (*high > 0 ? *high : 0),
-                          here - low < most, high - here < most};
+                          here - low < most, high - here < most, 0};
 }
 
-void lf_watch_room(enum lf_extreme first, uintptr_t address, int64_t extent) {
-  struct stretch *stretch = &stretches[first / 2];
-  if (address < stretch->start || address >= stretch->end) {
-    if (!LF_SANITIZER || !has_shadow(address))
-      return;
-    *stretch = stretch_around(address);
-  }
+// Heap blocks are of a kind if the same calls made them, and other objects if they are as large.
+static uint16_t kind_of(const struct stretch *stretch) {
+  uint16_t site = 0;
+  if (!(lf_watched_signals & LF_WATCHES_OBJECTS) || !stretch->has_start)
+    return 0;
+  if (lf_heap_site((void *)stretch->start, &site) || !stretch->has_end)
+    return site;
+  return (uint16_t)lf_mix(0, stretch->end - stretch->start);
+}
+
+// False if the address has no bounds that could be found.
+static bool find_bounds(struct stretch *last, uintptr_t address) {
+  if (address >= last->start && address < last->end)
+    return true;
+  if (!LF_SANITIZER || !has_shadow(address))
+    return false;
+  *last = stretch_around(address);
+  last->kind = kind_of(last);
+  return true;
+}
+
+static void raise_room(enum lf_extreme first, const struct stretch *stretch, uintptr_t address,
+                       int64_t extent) {
   if (stretch->has_end)
     lf_watched_raise(first, (int64_t)(address + extent - stretch->end));
   if (stretch->has_start)
     lf_watched_raise(first + 1, (int64_t)(stretch->start - address));
 }
 
-// `extent` is how far past the address the line may go.
+void lf_watch_room(enum lf_extreme first, uintptr_t address) {
+  if (find_bounds(&stretches[first / 2], address))
+    raise_room(first, &stretches[first / 2], address, 0);
+}
+
+// `extent` is how far past the address the line may go. Each kind of object has records of its own,
+// or one that the line always fills would hide all progress in the others.
 void leofuzz_watch_address(uint32_t probe, uint32_t slot, uintptr_t address, int64_t extent) {
   (void)probe;
-  lf_watch_room(extreme_of(slot), address, extent);
+  struct stretch *stretch = &stretches[slot % LF_LINE_SLOTS];
+  if (find_bounds(stretch, address))
+    raise_room(extreme_of(slot, stretch->kind), stretch, address, extent);
   if (lf_watched_signals & LF_WATCHES_OBJECTS)
     lf_objects_note_use(address);
 }

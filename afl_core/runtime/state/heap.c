@@ -35,7 +35,8 @@ struct header {
   uint32_t magic;
   uint8_t family;
   bool is_live;
-  uint16_t freer;
+  uint16_t
+      site; // a hash of the call that freed it; until then, of that which a pursuit saw make it
   size_t size;
   size_t capacity;
   struct header *next_freed;
@@ -248,6 +249,18 @@ bool lf_heap_size(const void *block, size_t *size) {
   return header || large;
 }
 
+void lf_heap_set_site(void *block, uint16_t site) {
+  struct header *header = header_of(block);
+  if (header)
+    header->site = site;
+}
+
+bool lf_heap_site(const void *block, uint16_t *site) {
+  const struct header *header = header_of(block);
+  *site = header ? header->site : 0;
+  return header;
+}
+
 bool lf_heap_is_readable(const void *address) {
   return (const uint8_t *)address >= arena && (const uint8_t *)address < heap.top &&
          !(LF_SANITIZER && *lf_shadow_of(address));
@@ -279,14 +292,14 @@ static uint16_t freer_of(const void *address) {
     return 0;
   while ((uint8_t)*lf_shadow_of(block - 1) == LF_SHADOW_FREED)
     block -= LF_GRANULE_BYTES;
-  return ((const struct header *)block - 1)->freer;
+  return ((const struct header *)block - 1)->site;
 }
 
 void lf_heap_crash_at(const void *address) { lf_crash_freed_by(freer_of(address)); }
 
 static void release_small(struct header *header, const void *caller) {
   header->is_live = false;
-  header->freer = (uint16_t)(uintptr_t)caller;
+  header->site = (uint16_t)(uintptr_t)caller;
   if (!is_sealed())
     return;
   lf_shadow_set(header + 1, lf_round_up(header->size, LF_GRANULE_BYTES), LF_SHADOW_FREED);

@@ -59,7 +59,8 @@ static bool still_holds(const struct pointer *pointer) {
   return (is_global || lf_heap_is_readable(cell)) && *pointer->cell == pointer->value;
 }
 
-void lf_objects_note_allocation(const void *block) {
+void lf_objects_note_allocation(void *block) {
+  lf_heap_set_site(block, (uint16_t)lf_watched_context(__builtin_return_address(0)));
   const unsigned frames = lf_frames_matched[LF_STACK_OF_ALLOCATION];
   struct allocation *entry = &allocations[hash_of((uintptr_t)block)];
   if (frames && frames >= entry->frames)

@@ -24,6 +24,8 @@ void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, boo
 void lf_heap_release(void *block, enum lf_family family, size_t size, const void *caller);
 _Noreturn void lf_heap_crash_at(const void *address); // a bad access was about to happen
 bool lf_heap_size(const void *block, size_t *size);   // false if it is no live block of ours
+void lf_heap_set_site(void *block, uint16_t site);    // a hash of where it was allocated
+bool lf_heap_site(const void *block, uint16_t *site); // false if it is no small live block
 bool lf_heap_is_readable(const void *address); // it lies in a live block, and not a large one
 void lf_heap_account(int64_t bytes);           // memory held outside the heap
 void lf_heap_move(void *to, void *from, size_t size); // `from` is about to be released
@@ -33,7 +35,7 @@ uint8_t *lf_heap_seal(size_t *used); // what is allocated now belongs to the sna
 void lf_heap_reset(void);
 
 // objects.c; the caller checks for LF_WATCHES_OBJECTS
-void lf_objects_note_allocation(const void *block);
+void lf_objects_note_allocation(void *block);
 void lf_objects_note_release(const void *block, const void *moved, const void *caller);
 void lf_objects_note_pointer(unsigned variable, uintptr_t value, const uintptr_t *cell);
 void lf_objects_note_use(uintptr_t address);
