@@ -21,8 +21,6 @@ def probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
         if step.block is not None:
             orders.append(f"block {probe} {step.block}")
         orders += [f"line {probe} {block} {file} {line}" for block, file, line in step.line_copies]
-        if step.is_optional_branch:
-            orders.append(f"guard {probe} {step.block}")
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
     orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
     orders += watch_orders(plan)

@@ -31,6 +31,7 @@ def _line_orders(targets: list[Target]) -> Iterator[str]:
 def _guard_orders(plan: Plan, ways: list[tuple[int, ...]]) -> Iterator[str]:
     links = {link for way in ways for link in pairwise(way)}
     guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
+    guards |= {(at, s.block) for at, s in enumerate(plan.steps) if s.is_optional_branch and s.block}
     return (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 
