@@ -214,8 +214,8 @@ bool lf_engine_deterministic(struct lf_engine *engine, uint32_t runs);
 // `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
                               const uint32_t *guard_blocks, uint32_t guard_count);
-// Likewise for an input that was made from the seed `id`, and crashes.
-uint32_t lf_engine_find_crash_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+// Likewise for an input that was made from the seed `id`. It may crash.
+uint32_t lf_engine_find_input_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
                                     uint32_t length, uint32_t runs, const uint32_t *guard_blocks,
                                     uint32_t guard_count);
 // Tries the next of them.
@@ -225,6 +225,8 @@ void lf_engine_offer_pursuit_seed(struct lf_engine *engine, uint32_t probe, cons
                                   uint32_t length, uint32_t seed);
 // Spends about this much fuel. False if no input that was offered has passed the probe.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
+// lf_engine_try_edits, and the pursuit keeps the inputs that add something for it.
+void lf_engine_pursue_edits(struct lf_engine *engine, uint32_t probe, uint32_t runs);
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
 struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
                                                 uint32_t index);

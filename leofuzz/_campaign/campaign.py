@@ -167,6 +167,8 @@ class Campaign:
         lost = self._triage_queue.inputs_of_damaged_findings(crashes)
         for data in chain(lost, self._tracker.inputs_of_lost_reaches()):
             self.handler.import_input(data, ImportKind.SEED)
+        for data in self.checkpoint.pursuit_store.restore():
+            self.handler.import_input(data, ImportKind.SHARED)
         if not self._engine.stopped:
             self.checkpoint.restore()
             self._status_writer.reset_cycles_without_finds()

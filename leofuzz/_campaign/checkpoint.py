@@ -44,7 +44,6 @@ class Checkpoint:
         opening = self.opening
         self.search.scheduler.restore(opening.stage, unpack_ids(opening.visited), opening.rounds)
         self.tracker.keep_earlier_reaches()
-        self.pursuit_store.restore()
         self.is_restored = True
 
     def save(self, stop_reason: str | None) -> Status:

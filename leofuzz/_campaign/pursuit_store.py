@@ -7,11 +7,11 @@ across builds as its probe does not.
 import io
 import time
 from collections import defaultdict
+from contextlib import suppress
 from zipfile import ZipFile
 
 from leofuzz._campaign.input_filter import InputFilter
-from leofuzz._engine.events import ImportKind
-from leofuzz._files import write_file
+from leofuzz._files import replacing
 from leofuzz._output.folder import PURSUIT_NAME
 from leofuzz._search.pursuit_seeds import PursuitSeed
 from leofuzz._search.search import Search
@@ -28,21 +28,21 @@ class PursuitStore:
         self._is_wanted = bool(search.strategy.guided.pursuit_sync)
         self._due_s = time.monotonic() + _INTERVAL_S
 
-    def restore(self) -> None:
+    def restore(self) -> list[bytes]:
+        """Returns one input of each pursuit, to run: only a crash may have got to its step."""
         if not self._is_wanted or not self._path.exists():
-            return
+            return []
         try:
             stored = self._read()
         except Exception as error:  # a damaged zip has errors of many kinds
             self._search.listener.warn(
                 f"going on without {self._path}, which is damaged ({error}). Pursuit starts anew."
             )
-            return
+            return []
         for probe, step in enumerate(self._search.config.plan.steps):
             inputs = stored.get(step.location, ())
             self._search.pursuit_seeds.receive(PursuitSeed(probe, data, None) for data in inputs)
-        for inputs in stored.values():  # only a crashing run may have got to its step
-            self._search.engine.import_input(inputs[-1], ImportKind.SHARED)
+        return [inputs[-1] for inputs in stored.values()]
 
     def _read(self) -> dict[str, list[bytes]]:
         stored = defaultdict(list)
@@ -62,6 +62,8 @@ class PursuitStore:
         with ZipFile(content, "w") as archive:
             for number, (place, data) in enumerate(distinct):
                 archive.writestr(f"{place}/{number}", self._input_filter.filtered(data))
-        write_file(self._path, content.getvalue())
+        # It leaves the reserve to findings and the record, which will tell of a full disk.
+        with suppress(OSError), replacing(self._path) as draft:
+            draft.write_bytes(content.getvalue())
         took_s = time.monotonic() - started_s
         self._due_s = time.monotonic() + max(_INTERVAL_S, took_s / _TIME_SHARE)

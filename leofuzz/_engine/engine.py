@@ -197,8 +197,8 @@ class Engine:
         guards = sorted(guard_blocks)
         return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
 
-    def find_crash_edits(self, seed: int, data: bytes, runs: int, guards: Sequence[int]) -> int:
-        find = self._c.lf_engine_find_crash_edits
+    def find_input_edits(self, seed: int, data: bytes, runs: int, guards: Sequence[int]) -> int:
+        find = self._c.lf_engine_find_input_edits
         return int(self._call(find, seed, data, len(data), runs, sorted(guards), len(guards)))
 
     def try_edits(self, runs: int) -> None:
@@ -209,6 +209,9 @@ class Engine:
 
     def pursue(self, probe: int, fuel: int) -> bool:
         return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
+
+    def pursue_edits(self, probe: int, runs: int) -> None:
+        self._call(self._c.lf_engine_pursue_edits, probe, runs)
 
     def drop_pursuit(self, probe: int) -> None:
         self._c.lf_engine_drop_pursuit(self._handle, probe)

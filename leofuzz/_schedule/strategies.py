@@ -41,7 +41,7 @@ _RANGES = {
     "frontier": (0, 1),
     "merit": (0, 1),
     "near_miss_share": (0, 0.99),
-    "crash_compare": (0, 1),
+    "compare_share": (0, 0.99),
     "pursuit_sync": (0, 1),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
@@ -79,7 +79,7 @@ class GuidanceSettings:
     frontier: float = 1  # between a sequence's steps
     merit: float = 1  # a seed is directed, and gets more energy, by what it adds
     near_miss_share: float = 0.25  # of the fuel, at first; a guess
-    crash_compare: float = 1  # comparison feedback on near misses, and on crashes that lead on
+    compare_share: float = 0.1  # of the fuel, on pursuit's seeds and on crashes; a guess
     pursuit_sync: float = 1  # pursuit's seeds are stored, and sent to other workers
 
 

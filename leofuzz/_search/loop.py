@@ -5,7 +5,7 @@ from typing import Protocol
 
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search.search import Search
-from leofuzz._search.stages.compare import CompareStage, CrashCompareStage
+from leofuzz._search.stages.compare import CompareStage, UnqueuedCompareStage
 from leofuzz._search.stages.deterministic import DeterministicStage
 from leofuzz._search.stages.havoc import HavocStage
 from leofuzz._search.stages.near_miss import NearMissStage
@@ -18,7 +18,7 @@ from leofuzz._search.stages.trim import TrimStage
 STAGES: tuple[type[Stage], ...] = (
     TrimStage,
     CompareStage,
-    CrashCompareStage,
+    UnqueuedCompareStage,
     DeterministicStage,
     NearMissStage,  # in the background
     PursuitStage,  # in the background

@@ -5,7 +5,7 @@ something there.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from leofuzz._engine.engine import Engine
@@ -45,14 +45,14 @@ class PursuitSeeds:
         taken = (waiting.pop() for _ in range(min(most, len(waiting))))
         return [(seed.data, self._seed_ids.find(seed.parent) or 0) for seed in taken]
 
-    def note_holders(self, probe: int, holders: Iterable[PursuedInput]) -> None:
-        """Of a pursuit's records. Others have the queue's seeds already."""
-        if self._is_shared:
-            named = {name_of(each.data): each for each in holders}
-            for name, each in named.items():
-                if name not in self._known[probe] and self._seed_ids.find(name) is None:
-                    self._unsent.append(self._seed(probe, each))
-            self._known[probe] = {*named, *(name_of(each.data) for each in self._waiting[probe])}
+    def note_held(self, probe: int, held: Mapping[bytes, PursuedInput]) -> None:
+        """A pursuit's seeds, by name. Others have those of the queue already."""
+        if not self._is_shared:
+            return
+        for name, each in held.items():
+            if name not in self._known[probe] and self._seed_ids.find(name) is None:
+                self._unsent.append(self._seed(probe, each))
+        self._known[probe] = {*held, *(name_of(each.data) for each in self._waiting[probe])}
 
     @property
     def has_unsent(self) -> bool:

@@ -28,12 +28,14 @@ from leofuzz._search.worker_config import WorkerConfig
 _SLICE_FUEL = 100_000_000
 _FEWEST_SLICE_RUNS = 8
 _LONGEST_SHARED_SLICE_S = 0.25
-_MOST_UNCOMPARED = 16
 
 
-class CrashingInput(NamedTuple):
+class UnqueuedInput(NamedTuple):
+    """One that is worth comparison feedback, which only the queue's seeds get in their turns."""
+
     data: bytes
     seed: int  # that it was made from
+    probe: int | None = None  # of the pursuit that holds it
 
 
 class Search:
@@ -81,7 +83,7 @@ class Search:
         self.observers: list[Callable[[Event], bool]] = []
         self.finds = Counter[str]()  # new seeds and findings, by origin
         self.near_misses: list[bytes] = []  # the host adds them, and their stage takes them
-        self.uncompared = deque[CrashingInput](maxlen=_MOST_UNCOMPARED)
+        self.uncompared = deque[UnqueuedInput]()  # the most urgent first
         self.trimmed: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume

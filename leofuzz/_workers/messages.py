@@ -11,8 +11,7 @@ seed that it keeps and each crash that may lead on to a target, and report what 
 also passes seeds and claims straight to its other workers, so that those do not wait while the main
 worker confirms a crash.
 
-A pursuit's seeds that hold a record go to the main worker, which passes on those that its own
-pursuit keeps.
+A pursuit's new seeds go to the main worker, which passes on those that its own pursuit keeps.
 """
 
 from collections import Counter

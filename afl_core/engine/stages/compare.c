@@ -1,4 +1,6 @@
 // The comparison feedback stage: colour a seed, log both inputs' comparisons, try the replacements.
+#include "compare.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +37,7 @@ struct stage {
   uint32_t candidate_count, tried_count;
   uint32_t site; // of the comparison being searched for
   bool is_guard, is_key;
+  bool retries_all; // what was tried in another input may lead somewhere else in this one
   uint32_t key_runs, most_key_runs;
 };
 
@@ -112,7 +115,8 @@ static void add_candidate(void *context, const struct lf_replacement *replacemen
     return;
   const uint64_t key = lf_mix(edit, stage->site);
   const bool was_tried = lf_memo_has(&stage->tried_replacements, key);
-  if (was_tried && !stage->is_guard && !lf_random_one_in(&engine->state.random, RETRY_ODDS))
+  if (was_tried && !stage->is_guard && !stage->retries_all &&
+      !lf_random_one_in(&engine->state.random, RETRY_ODDS))
     return;
   const bool is_vague = replacement->places > VAGUE_PLACES;
   const bool has_own_run =
@@ -182,13 +186,18 @@ static void collect(struct stage *stage, const uint8_t *coloured_input,
   free(coloured.entries);
 }
 
-static uint32_t find_edits(struct lf_engine *engine, struct lf_run_config config,
-                           struct lf_bytes input, uint32_t runs, const uint32_t *guard_blocks,
+// The input is the seed `id` itself, or else one from outside the queue, which may crash.
+static uint32_t find_edits(struct lf_engine *engine, uint32_t id, struct lf_bytes input,
+                           bool is_outside, uint32_t runs, const uint32_t *guard_blocks,
                            uint32_t guard_count) {
+  struct lf_run_config config = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
   struct stage *stage = lf_stage_data(engine, &type);
   forget_seed(stage);
-  if (runs < FEWEST_RUNS || input.length > engine->state.settings.longest_input_bytes ||
-      !lf_ends_as_expected(&config, lf_runner_run(&engine->runner, &config, input).outcome))
+  if (runs < FEWEST_RUNS || input.length > engine->state.settings.longest_input_bytes)
+    return 0;
+  const uint32_t outcome = lf_runner_run(&engine->runner, &config, input).outcome;
+  config.expects_crash = is_outside && outcome == LF_CRASHED;
+  if (!lf_ends_as_expected(&config, outcome))
     return 0;
   const uint64_t path = lf_coverage_path(&engine->state.coverage);
   const struct lf_bytes padded = lf_pad(engine, &config, input, path);
@@ -198,6 +207,7 @@ static uint32_t find_edits(struct lf_engine *engine, struct lf_run_config config
                      .config = config,
                      .input = padded,
                      .seed_length = input.length,
+                     .retries_all = is_outside,
                      .most_key_runs = lf_min(MOST_KEY_RUNS, (uint64_t)KEY_RUNS_PER_RUN * runs)};
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
@@ -211,18 +221,15 @@ static uint32_t find_edits(struct lf_engine *engine, struct lf_run_config config
 
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
                               const uint32_t *guard_blocks, uint32_t guard_count) {
-  const struct lf_run_config config = {.origin = LF_FROM_COMPARE, .parent = (int32_t)id};
   const struct lf_bytes input = lf_bytes_of(lf_corpus_seed(&engine->state.corpus, id));
-  return find_edits(engine, config, input, runs, guard_blocks, guard_count);
+  return find_edits(engine, id, input, false, runs, guard_blocks, guard_count);
 }
 
-uint32_t lf_engine_find_crash_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+uint32_t lf_engine_find_input_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
                                     uint32_t length, uint32_t runs, const uint32_t *guard_blocks,
                                     uint32_t guard_count) {
-  const struct lf_run_config config = {
-      .origin = LF_FROM_COMPARE, .parent = (int32_t)id, .expects_crash = true};
-  return find_edits(engine, config, (struct lf_bytes){(uint8_t *)data, length}, runs, guard_blocks,
-                    guard_count);
+  const struct lf_bytes input = {(uint8_t *)data, length};
+  return find_edits(engine, id, input, true, runs, guard_blocks, guard_count);
 }
 
 static void add_to_batch(struct stage *stage, const struct candidate *candidate, uint8_t *room) {
@@ -237,7 +244,7 @@ static void add_to_batch(struct stage *stage, const struct candidate *candidate,
     lf_runner_add(&engine->runner, input.length);
 }
 
-void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs) {
+void lf_try_edits(struct lf_engine *engine, uint32_t runs) {
   struct stage *stage = lf_stage_data(engine, &type);
   if (!stage->input.data)
     return;
@@ -251,5 +258,9 @@ void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs) {
     if (!lf_runner_flush(&engine->runner, &stage->config))
       stage->tried_count = first;
   }
+}
+
+void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs) {
+  lf_try_edits(engine, runs);
   lf_upkeep_run(&engine->upkeep);
 }

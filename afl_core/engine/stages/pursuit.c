@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compare.h"
 #include "novelty.h"
 #include "pump.h"
 #include "pursuit_seeds.h"
@@ -258,6 +259,15 @@ bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
     end(pursuit);
   }
   return true;
+}
+
+void lf_engine_pursue_edits(struct lf_engine *engine, uint32_t probe, uint32_t runs) {
+  struct pursuit *pursuit = pursuits_of(engine)->by_probe[probe];
+  if (!pursuit)
+    return;
+  begin(pursuit);
+  lf_try_edits(engine, runs);
+  end(pursuit);
 }
 
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe) {

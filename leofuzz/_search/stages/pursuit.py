@@ -8,10 +8,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from leofuzz._engine.events import Event, EventKind
+from leofuzz._engine.events import Event, EventKind, PursuedInput
 from leofuzz._schedule.frontier import Frontier
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
-from leofuzz._search.search import CrashingInput, Search
+from leofuzz._search.search import Search, UnqueuedInput
+from leofuzz._search.seed_ids import name_of
 from leofuzz._search.stages.stage import Stage
 
 # Guesses.
@@ -31,6 +32,7 @@ class _Pursuit:
     due: float
     slices: float = 0
     survey_at: float = 0  # in slices
+    compared: set[bytes] = field(default_factory=set)  # the names of its seeds that were
     waiting: deque[_Offer] = field(default_factory=lambda: deque(maxlen=_MOST_WAITING))
 
 
@@ -73,7 +75,7 @@ class PursuitStage(Stage):
         for probe in filter(event.probes.__getitem__, self._sequences):
             self._pursuits.setdefault(probe, _Pursuit(self._clock)).waiting.append(offer)
         if is_further and offer.crash is not None:
-            self.search.uncompared.append(CrashingInput(offer.crash, offer.seed))
+            self.search.uncompared.appendleft(UnqueuedInput(offer.crash, offer.seed))
         return is_further
 
     def _follow_frontiers(self) -> None:
@@ -142,14 +144,25 @@ class PursuitStage(Stage):
         pursuit.due += slices * pursuit.slices * patience**2
 
     def _survey(self, probe: int) -> None:
-        """Now and then, tells the scheduler and the other workers who holds its records."""
+        """Now and then, shows its seeds to the scheduler, comparison feedback and other workers."""
         pursuit, search = self._pursuits[probe], self.search
         if pursuit.slices < pursuit.survey_at:
             return
         inputs = list(self.engine.pursued_inputs(probe))
         size_bytes = sum(len(each.data) for each in inputs)
         pursuit.survey_at = pursuit.slices + _SURVEY_SLICES + size_bytes / _SURVEYED_BYTES_A_SLICE
-        holders = [each for each in inputs if each.holds_record]
-        search.scheduler.note_record_holders(probe, (each.seed for each in holders), search.execs)
-        search.pursuit_seeds.note_holders(probe, holders)
+        holders = (each.seed for each in inputs if each.holds_record)
+        search.scheduler.note_record_holders(probe, holders, search.execs)
+        named = {name_of(each.data): each for each in inputs}
+        search.pursuit_seeds.note_held(probe, named)
         search.pursuit_seeds.keep_only(self._sequences)
+        if all(each.probe != probe for each in search.uncompared):
+            self._have_one_compared(probe, named)
+
+    def _have_one_compared(self, probe: int, seeds: dict[bytes, PursuedInput]) -> None:
+        """Those that hold a record go first, and of those the newer."""
+        compared = self._pursuits[probe].compared
+        compared.intersection_update(seeds)
+        if left := [name for name in reversed(seeds) if name not in compared]:
+            compared.add(name := max(left, key=lambda each: seeds[each].holds_record))
+            self.search.uncompared.append(UnqueuedInput(seeds[name].data, seeds[name].seed, probe))
