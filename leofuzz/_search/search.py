@@ -1,11 +1,10 @@
 """The state of one worker's search, which its stages share."""
 
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
 
 from leofuzz._engine.engine import Engine
 from leofuzz._engine.events import Event, EventKind
@@ -21,6 +20,7 @@ from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search.counts import SolverStatus
 from leofuzz._search.pursuit_seeds import PursuitSeeds
 from leofuzz._search.seed_ids import SeedIds, name_of
+from leofuzz._search.uncompared import Uncompared
 from leofuzz._search.work_share import WorkShare
 from leofuzz._search.worker_config import WorkerConfig
 
@@ -28,14 +28,6 @@ from leofuzz._search.worker_config import WorkerConfig
 _SLICE_FUEL = 100_000_000
 _FEWEST_SLICE_RUNS = 8
 _LONGEST_SHARED_SLICE_S = 0.25
-
-
-class UnqueuedInput(NamedTuple):
-    """One that is worth comparison feedback, which only the queue's seeds get in their turns."""
-
-    data: bytes
-    seed: int  # that it was made from
-    probe: int | None = None  # of the pursuit that holds it
 
 
 class Search:
@@ -83,7 +75,7 @@ class Search:
         self.observers: list[Callable[[Event], bool]] = []
         self.finds = Counter[str]()  # new seeds and findings, by origin
         self.near_misses: list[bytes] = []  # the host adds them, and their stage takes them
-        self.uncompared = deque[UnqueuedInput]()  # the most urgent first
+        self.uncompared = Uncompared()
         self.trimmed: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume

@@ -51,12 +51,12 @@ def energy(seed):
     time.sleep(0.05)
     return 1
 
-strategy = Strategy(energy=energy, like="paper")
+strategy = Strategy(energy=energy, like="LIKE")
 """
 
 
-def idle_main_worker(folder):
-    (folder / "idle.py").write_text(IDLE_MAIN_WORKER)
+def idle_main_worker(folder, like="paper"):
+    (folder / "idle.py").write_text(IDLE_MAIN_WORKER.replace("LIKE", like))
     return "--strategy", folder / "idle.py"
 
 

@@ -8,11 +8,15 @@ import pytest
 
 from leofuzz._engine.events import Event, EventKind, SeedFacts
 from leofuzz._options import Options
+from leofuzz._schedule.scheduler import Scheduler
 from leofuzz._schedule.seed_stats import SeedStats
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
 from leofuzz._schedule.strategies import find_strategy
 from leofuzz._schedule.target_sequences import OpenTargets
+from leofuzz._search.pursuit_seeds import PursuitSeeds
+from leofuzz._search.seed_ids import SeedIds
 from leofuzz._search.stages.pursuit import PursuitStage
+from leofuzz._search.uncompared import Uncompared
 from leofuzz._static.plan import TargetSequence
 
 # The sum is high only if each of 24 bytes is near a value of its own, and no branch says so.
@@ -55,10 +59,16 @@ class Chase:
         self.stats = SeedStats(SequenceCoverage(sequences), self.open_targets.is_open, self, None)
         self.engine, self.observers = self, []
         self.strategy = find_strategy("leofuzz", Options(settings=(("pursuit_share", share),)))
+        self.steps, self.execs, self.uncompared = (), 0, Uncompared()
+        self.scheduler = Scheduler(self.strategy, self.stats, 1)
+        self.pursuit_seeds = PursuitSeeds(self, SeedIds(), is_shared=False)
         self.stage = PursuitStage(self)
 
     def facts(self, seed):
         return SeedFacts(cost=100, edge_count=10, depth=0)
+
+    def is_favoured(self, seed):
+        return True
 
     def content(self, seed):
         return b"%d" % seed
@@ -69,6 +79,9 @@ class Chase:
     def pursue(self, probe, fuel):
         self.fuel += fuel
         self.spent[probe] += fuel
+
+    def pursued_inputs(self, probe):
+        return []
 
     def drop_pursuit(self, probe):
         self.dropped.append(probe)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from leofuzz._schedule.scheduler import COSTLY_FACTOR, Turn
-from leofuzz._search.search import Search, UnqueuedInput
+from leofuzz._search.search import Search
 from leofuzz._search.stages.stage import RunsStage, Stage
+from leofuzz._search.uncompared import UnqueuedInput
 
 _RUNS = 1024  # a guess
 
@@ -45,7 +46,7 @@ class UnqueuedCompareStage(Stage):
         if self._runs_left:
             self._try_edits(min(self._slice_runs, self._runs_left))
         else:
-            self._find_edits(self.search.uncompared.popleft())
+            self._find_edits(self.search.uncompared.take())
         self._own_fuel += max(self.engine.fuel - before, 1)
 
     def _find_edits(self, given: UnqueuedInput) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from leofuzz._engine.events import ExitKind, RunResult
 from leofuzz._schedule.target_sequences import Mask
-from leofuzz._search.search import Search, UnqueuedInput
+from leofuzz._search.search import Search
 from leofuzz._search.shortening import shorter_inputs
 from leofuzz._search.stages.stage import Stage
 
@@ -95,7 +95,7 @@ class NearMissStage(Stage):
         short = self._shortened(whole)
         # What was cut out may be what the wanted crash needs.
         self._misses += [short] if short is whole else [short, whole]
-        self.search.uncompared.appendleft(UnqueuedInput(short.data, 0))
+        self.search.uncompared.add_crash(short.data, 0)
         self._fuel_since_newest = 0
 
     def _shortened(self, whole: _NearMiss) -> _NearMiss:

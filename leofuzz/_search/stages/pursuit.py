@@ -11,7 +11,7 @@ from typing import NamedTuple
 from leofuzz._engine.events import Event, EventKind, PursuedInput
 from leofuzz._schedule.frontier import Frontier
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
-from leofuzz._search.search import Search, UnqueuedInput
+from leofuzz._search.search import Search
 from leofuzz._search.seed_ids import name_of
 from leofuzz._search.stages.stage import Stage
 
@@ -32,7 +32,6 @@ class _Pursuit:
     due: float
     slices: float = 0
     survey_at: float = 0  # in slices
-    compared: set[bytes] = field(default_factory=set)  # the names of its seeds that were
     waiting: deque[_Offer] = field(default_factory=lambda: deque(maxlen=_MOST_WAITING))
 
 
@@ -75,7 +74,7 @@ class PursuitStage(Stage):
         for probe in filter(event.probes.__getitem__, self._sequences):
             self._pursuits.setdefault(probe, _Pursuit(self._clock)).waiting.append(offer)
         if is_further and offer.crash is not None:
-            self.search.uncompared.appendleft(UnqueuedInput(offer.crash, offer.seed))
+            self.search.uncompared.add_crash(offer.crash, offer.seed)
         return is_further
 
     def _follow_frontiers(self) -> None:
@@ -115,7 +114,7 @@ class PursuitStage(Stage):
         self._follow_frontiers()
         for probe in self._pursuits.keys() - self._sequences.keys():
             self.engine.drop_pursuit(probe)
-            self.search.scheduler.note_record_holders(probe, (), self.search.execs)
+            self._show(probe, [])
             del self._pursuits[probe]
 
     def _pursue(self, probe: int) -> None:
@@ -151,18 +150,12 @@ class PursuitStage(Stage):
         inputs = list(self.engine.pursued_inputs(probe))
         size_bytes = sum(len(each.data) for each in inputs)
         pursuit.survey_at = pursuit.slices + _SURVEY_SLICES + size_bytes / _SURVEYED_BYTES_A_SLICE
+        self._show(probe, inputs)
+        search.pursuit_seeds.keep_only(self._sequences)
+
+    def _show(self, probe: int, inputs: list[PursuedInput]) -> None:
+        search, named = self.search, {name_of(each.data): each for each in inputs}
         holders = (each.seed for each in inputs if each.holds_record)
         search.scheduler.note_record_holders(probe, holders, search.execs)
-        named = {name_of(each.data): each for each in inputs}
+        search.uncompared.note_held(probe, named)
         search.pursuit_seeds.note_held(probe, named)
-        search.pursuit_seeds.keep_only(self._sequences)
-        if all(each.probe != probe for each in search.uncompared):
-            self._have_one_compared(probe, named)
-
-    def _have_one_compared(self, probe: int, seeds: dict[bytes, PursuedInput]) -> None:
-        """Those that hold a record go first, and of those the newer."""
-        compared = self._pursuits[probe].compared
-        compared.intersection_update(seeds)
-        if left := [name for name in reversed(seeds) if name not in compared]:
-            compared.add(name := max(left, key=lambda each: seeds[each].holds_record))
-            self.search.uncompared.append(UnqueuedInput(seeds[name].data, seeds[name].seed, probe))
