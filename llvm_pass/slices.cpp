@@ -74,7 +74,8 @@ public:
     for (Instruction *instruction : code) {
       if (Value *address = getLoadStorePointerOperand(instruction))
         work.add({address, 0, nullptr});
-      else if (isa<CallBase, CmpInst, SwitchInst>(instruction) || instruction->isIntDivRem())
+      else if (isa<CallBase, CmpInst, BranchInst, SwitchInst>(instruction) ||
+               instruction->isIntDivRem())
         addOperands({instruction, 0, nullptr});
     }
     for (Instruction *instruction : code)

@@ -112,14 +112,20 @@ void Watches::add(Instruction &instruction) {
   }
 }
 
+// Two pointers may be a cursor and its end. No address is nearer to null than another.
+static bool hasGap(const ICmpInst &test) {
+  const Value *left = test.getOperand(0), *right = test.getOperand(1);
+  return isInteger(left) || (isAddress(left) && !isa<Constant>(left) && !isa<Constant>(right));
+}
+
 // A call's result may decide the branch, and then its arguments do.
 void Watches::addGuard(BasicBlock &block) {
   for (Instruction *instruction : to_vector<32>(make_pointer_range(block))) {
     auto *call = dyn_cast<CallBase>(instruction);
     if (auto *choice = dyn_cast<SwitchInst>(instruction)) {
       markNumber(*choice, choice->getCondition());
-    } else if (isa<ICmpInst>(instruction) && isInteger(instruction->getOperand(0))) {
-      mark(*instruction, "gap", {instruction->getOperand(0), instruction->getOperand(1)});
+    } else if (auto *test = dyn_cast<ICmpInst>(instruction); test && hasGap(*test)) {
+      mark(*test, "gap", {test->getOperand(0), test->getOperand(1)});
     } else if (call && !call->use_empty() && !call->isInlineAsm() && !isa<IntrinsicInst>(call)) {
       for (Value *argument : call->args())
         markNumber(*call, argument);

@@ -51,6 +51,8 @@ enum lf_reset_failure {
   LF_RESET_FAILURES
 };
 
+#define LF_STACK_OVERFLOW (UINT64_C(0x57ac0f10) << 32) // the upper half of such a signature
+
 struct lf_result {
   uint32_t outcome;
   uint32_t reset_failure;
@@ -66,7 +68,7 @@ enum lf_signal { LF_WATCHES_SLICE = 1, LF_WATCHES_OBJECTS = 2, LF_WATCHES_CONTEX
 
 // The extremes of a run. A value has two, one for each direction, and values may share them.
 enum lf_extreme {
-  LF_LINE_SLOTS = 128,
+  LF_LINE_SLOTS = 256,
   LF_SLICE_SLOTS = 64,
 
   LF_EXTREME_OF_LINE = 0, // the values of a target's line, or of the guards after a step

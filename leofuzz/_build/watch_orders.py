@@ -8,7 +8,8 @@ from leofuzz._static.plan import Form, Plan, Target
 
 # Guesses. A watch costs every run a little, so many targets share a total.
 _WATCHED_GUARDS = 8  # of a step, the last ones
-_STORES, _ALL_STORES = 48, 2048  # of a target's slice; the step before it gets a quarter as many
+_STORES, _ALL_STORES = 48, 2048  # of a target's slice
+_SLICED_STEPS = 4  # before a target; each gets a quarter as many stores
 _USES, _ALL_USES = 12, 1024  # of what a changed line writes
 _ALL_REPORTS = 64
 _FRAMES = 6  # of each of a report's stacks, as in afl_core/runtime/run/frames.c
@@ -38,7 +39,7 @@ def _slice_orders(ways: list[tuple[int, ...]], *, is_patch: bool) -> Iterator[st
     ends = {way[-1] for way in ways}
     stores = min(_STORES, _ALL_STORES // max(len(ends), 1))
     uses = min(_USES, _ALL_USES // max(len(ends), 1)) if is_patch else 0
-    limits = {probe: (stores // 4, 0) for way in ways for probe in way[-2:-1]}
+    limits = {probe: (stores // 4, 0) for way in ways for probe in way[-1 - _SLICED_STEPS : -1]}
     limits.update(dict.fromkeys(sorted(ends), (stores, uses)))
     return (f"slice {probe} {most[0]} {most[1]}" for probe, most in limits.items() if most[0])
 

@@ -90,7 +90,7 @@ class TriageQueue:
         candidate = Candidate(TestCase(event.data), event.signature, time_s, event.origin)
         match event.kind:
             case EventKind.CRASH:
-                return self._examine(candidate)
+                return self._examine(replace(candidate, is_stack_overflow=event.is_stack_overflow))
             case EventKind.HANG if event.probes and not self.options.crashes_only:
                 return self._add_hang(replace(candidate, oracle=Oracle.HANG), event.probes)
             case EventKind.PROGRESS if event.probes and self._takes_every_fault:

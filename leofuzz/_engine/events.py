@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 LOOPING = 2  # LF_PROBE_LOOPING
+_STACK_OVERFLOW = 0x57AC0F10  # LF_STACK_OVERFLOW
 IMPORT = "import"  # the origin of an input from outside
 
 
@@ -41,6 +42,10 @@ class Event:
     time_s: float  # on time.monotonic's clock
     data: bytes
     probes: bytes | None  # a byte for each, which is not 0 if the run passed it
+
+    @property
+    def is_stack_overflow(self) -> bool:
+        return self.signature >> 32 == _STACK_OVERFLOW
 
 
 @dataclass(frozen=True)

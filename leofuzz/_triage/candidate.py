@@ -17,3 +17,4 @@ class Candidate:
     origin: str  # the stage that made it
     oracle: Oracle = Oracle.CRASH
     passed: tuple[Frame, ...] = ()  # the targets' lines that its run passed; for hangs and leaks
+    is_stack_overflow: bool = False

@@ -136,7 +136,8 @@ class Triage:
     def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
         signatures = [finding.signature for finding in self.findings if not finding.confirmed]
         has_room = candidate.signature not in signatures and len(signatures) < MOST_UNCONFIRMED
-        is_kept = has_room and candidate.oracle is Oracle.CRASH
+        # The fuzzing executable's frames have other sizes, so an overflow may be too shallow.
+        is_kept = has_room and candidate.oracle is Oracle.CRASH and not candidate.is_stack_overflow
         return (self._store(candidate, _UNCONFIRMED),) if is_kept else ()
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:

@@ -54,11 +54,11 @@ def subject(module_work, binaries):
         object_file = module_work.path / f"runtime-{sanitizer}.o"
         return replace(plain_runtime(toolchain, sanitizer=sanitizer), object_file=object_file)
 
-    def make(source, *arguments, sanitizer=True):
+    def make(source, *arguments, sanitizer=True, marker="// target"):
         folder = module_work.path / f"{source}-{sanitizer}"
         if folder not in built:
             module_work.write(source, (PROGRAMS / source).read_bytes())
-            targets = module_work.write("targets.txt", module_work.line(source, "// target"))
+            targets = module_work.write("targets.txt", module_work.line(source, marker))
             options = StaticOptions(module_work.bitcode(source), folder, sanitizer=sanitizer)
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(cache, "runtime", checked_runtime)
@@ -144,4 +144,13 @@ def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
     assert seeds > 2
     assert pursuits > 2
     assert crashes >= 8  # every puzzle but the one that needs a number to start from
+    assert execs == 40000
+
+
+def test_following_an_object_is_clean_under_the_sanitizers(subject):
+    program = subject("far_causes.c", marker="// move")
+    words = program.executable("compare"), "x" * 24
+    [(_, crashes, pursuits, execs)], _ = program.drive("campaign_driver", *words)
+    assert pursuits > 2
+    assert crashes == 0  # its bug takes longer pursuits, so any would be the runtime's
     assert execs == 40000

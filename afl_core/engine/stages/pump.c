@@ -145,7 +145,7 @@ static void gallop(struct lf_engine *engine, const struct edit *edit, struct lf_
     const struct lf_result result = try_amount(engine, edit, amount + step, &best);
     const int64_t value = engine->runner.fuzzed.watched->extremes[best.record];
     const bool has_risen = result.passed_focus && value > best.value;
-    if (is_depth && has_risen && result.outcome == LF_CRASHED)
+    if (result.outcome == LF_CRASHED && result.signature >> 32 == LF_STACK_OVERFLOW >> 32)
       overshoot(engine, edit, amount + step, best, result.signature);
     if (has_risen && lf_ran_to_end(result.outcome)) {
       amount += step;

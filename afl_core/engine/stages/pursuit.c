@@ -24,9 +24,9 @@ struct pursuit {
   struct lf_watched records;
   struct lf_table crashes; // by signature
   struct lf_pursuit_seeds seeds;
-  const struct lf_pursuit_seed *mutated; // NULL while inputs from outside are tried
-  struct lf_trend trend;                 // the next to pump, if it has inputs; they are its own
-  int64_t pump_credit;                   // in havoc's fuel
+  struct lf_pursuit_seed *mutated; // NULL while inputs from outside are tried
+  struct lf_trend trend;           // the next to pump, if it has inputs; they are its own
+  int64_t pump_credit;             // in havoc's fuel
   bool is_pumping;
 };
 
@@ -92,7 +92,12 @@ static bool shows_new_feature(struct lf_server *server) {
   return true;
 }
 
-// Returns the most telling record that the seed has set, or LF_EXTREMES.
+// A room, a gap or a number's distance from 0 is negative, and cannot rise for ever.
+static bool has_bound(const int64_t *records, enum lf_extreme record) {
+  return record < LF_EXTREME_DEPTH && records[record] < 0;
+}
+
+// Returns the most telling record that the seed has beaten, or LF_EXTREMES.
 static enum lf_extreme hand_over_records(struct pursuit *pursuit, struct lf_pursuit_seed *seed) {
   const struct lf_server *server = &pursuit->engine->runner.fuzzed;
   int64_t *records = server->focus->records.extremes;
@@ -101,7 +106,7 @@ static enum lf_extreme hand_over_records(struct pursuit *pursuit, struct lf_purs
     const int64_t value = server->watched->extremes[record];
     if (value <= records[record])
       continue;
-    if (records[record] != INT64_MIN && first != LF_EXTREME_DEPTH)
+    if (records[record] != INT64_MIN && first != LF_EXTREME_DEPTH && !has_bound(records, first))
       first = record;
     records[record] = value;
     lf_pursuit_seeds_hand_over(&pursuit->seeds, record, seed);
@@ -155,6 +160,8 @@ static void observe(void *context, const struct lf_run *run) {
   // A value may creep up for ever, and must not always be first in line for it.
   if (!is_novel)
     seed->spent = pursuit->mutated->spent;
+  if (has_bound(server->focus->records.extremes, record))
+    lf_pursuit_seeds_refund(&pursuit->seeds, pursuit->mutated, seed);
   if (record != LF_EXTREMES && result->outcome != LF_CRASHED)
     note_trend(pursuit, &seed->parent, record);
 }
@@ -173,6 +180,7 @@ static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
   pursuit->mutated = NULL;
   const uint64_t spent = engine->state.stats.fuel - before;
   seed->spent += spent;
+  seed->refundable += spent;
   seeds->spent[tier] += spent;
   pursuit->pump_credit += (int64_t)spent;
 }

@@ -3,11 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_SEEDS = 192 }; // a guess
-
-static enum lf_tier tier_of_record(enum lf_extreme record) {
-  return record < LF_EXTREME_DEPTH ? LF_TIER_NEAR : LF_TIER_FAR;
-}
+enum { MOST_WITHOUT_RECORD = 160, CHARGED_PART = 4 }; // guesses
 
 static enum lf_tier tier_of(const struct lf_pursuit_seed *seed) {
   enum lf_tier tier = 0;
@@ -34,46 +30,72 @@ struct lf_pursuit_seed *lf_pursuit_seeds_add(struct lf_pursuit_seeds *seeds,
   return seed;
 }
 
+// A value that has never changed may be a constant.
 void lf_pursuit_seeds_hand_over(struct lf_pursuit_seeds *seeds, enum lf_extreme record,
-                                struct lf_pursuit_seed *holder) {
-  if (seeds->holders[record])
-    seeds->holders[record]->reasons[tier_of_record(record)]--;
-  seeds->holders[record] = holder;
-  holder->reasons[tier_of_record(record)]++;
+                                struct lf_pursuit_seed *seed) {
+  struct lf_record_holder *holder = &seeds->holders[record];
+  if (holder->seed) {
+    holder->seed->reasons[holder->tier]--;
+    holder->seed->records--;
+  }
+  holder->tier = holder->seed && record < LF_EXTREME_DEPTH ? LF_TIER_NEAR : LF_TIER_FAR;
+  holder->seed = seed;
+  seed->reasons[holder->tier]++;
+  seed->records++;
+}
+
+void lf_pursuit_seeds_refund(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,
+                             struct lf_pursuit_seed *heir) {
+  const uint64_t refund = seed->refundable - seed->refundable / CHARGED_PART;
+  seed->refundable = 0;
+  heir->spent -= lf_min(heir->spent, refund);
+  seeds->spent[LF_TIER_NEAR] -= lf_min(seeds->spent[LF_TIER_NEAR], refund);
 }
 
 static void drop(struct lf_pursuit_seeds *seeds, uint32_t index) {
   struct lf_pursuit_seed *seed = seeds->all[index];
-  for (unsigned record = 0; tier_of(seed) < LF_TIER_EDGES && record < LF_EXTREMES; record++)
-    if (seeds->holders[record] == seed)
-      seeds->holders[record] = NULL;
+  for (unsigned record = 0; seed->records && record < LF_EXTREMES; record++)
+    if (seeds->holders[record].seed == seed)
+      seeds->holders[record].seed = NULL;
   seeds->bytes -= seed->parent.input.length;
   free(seed->parent.input.data);
   free(seed);
   seeds->all[index] = seeds->all[--seeds->count];
 }
 
-// Of the fullest tier, the one whose turn is furthest off.
+// Of the fullest tier, the one whose turn is furthest off. One that holds no record must be left.
 static uint32_t least_worth(const struct lf_pursuit_seeds *seeds) {
   uint32_t counts[LF_TIERS] = {0}, last[LF_TIERS] = {0};
-  enum lf_tier fullest = LF_TIER_EDGES;
   for (uint32_t index = 0; index < seeds->count; index++) {
-    const enum lf_tier tier = tier_of(seeds->all[index]);
-    if (!counts[tier]++ || turn_of(seeds->all[index]) > turn_of(seeds->all[last[tier]]))
+    const struct lf_pursuit_seed *seed = seeds->all[index];
+    const enum lf_tier tier = tier_of(seed);
+    if (!seed->records && (!counts[tier]++ || turn_of(seed) > turn_of(seeds->all[last[tier]])))
       last[tier] = index;
   }
-  for (enum lf_tier tier = LF_TIER_EDGES; tier-- > 0;)
-    if (counts[tier] > counts[fullest])
-      fullest = tier;
-  return last[fullest];
+  return last[counts[LF_TIER_FAR] > counts[LF_TIER_EDGES] ? LF_TIER_FAR : LF_TIER_EDGES];
 }
 
+static uint32_t longest(const struct lf_pursuit_seeds *seeds) {
+  uint32_t found = 0;
+  for (uint32_t index = 1; index < seeds->count; index++)
+    if (seeds->all[index]->parent.input.length > seeds->all[found]->parent.input.length)
+      found = index;
+  return found;
+}
+
+// A record is hard to beat without the input that set it, so only its size can oust that.
 void lf_pursuit_seeds_prune(struct lf_pursuit_seeds *seeds, uint64_t most_bytes) {
-  for (uint32_t index = seeds->count; index-- > 0;)
+  uint32_t without_record = 0;
+  for (uint32_t index = seeds->count; index-- > 0;) {
     if (tier_of(seeds->all[index]) == LF_TIERS)
       drop(seeds, index);
-  while (seeds->count > MOST_SEEDS || (seeds->count > 1 && seeds->bytes > most_bytes))
+    else
+      without_record += !seeds->all[index]->records;
+  }
+  for (; without_record > MOST_WITHOUT_RECORD; without_record--)
     drop(seeds, least_worth(seeds));
+  while (seeds->count > 1 && seeds->bytes > most_bytes)
+    drop(seeds, longest(seeds));
 }
 
 struct lf_pursuit_seed *lf_pursuit_seeds_next(struct lf_pursuit_seeds *seeds, enum lf_tier *tier) {

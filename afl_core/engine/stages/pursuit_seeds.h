@@ -6,7 +6,7 @@
 
 // What a seed is kept for. The tiers share the time equally, so a flood of one starves no other.
 enum lf_tier {
-  LF_TIER_NEAR,  // a record for the step's own values, its objects or its report's frames
+  LF_TIER_NEAR,  // a beaten record for the step's own values, its objects or its report's frames
   LF_TIER_FAR,   // any other record, or a new feature
   LF_TIER_EDGES, // a new edge, or a new crash
   LF_TIERS       // nothing any more
@@ -14,15 +14,20 @@ enum lf_tier {
 
 struct lf_pursuit_seed {
   struct lf_parent parent;
-  uint64_t spent;             // fuel
+  uint64_t spent;             // fuel, with what it has inherited
+  uint64_t refundable;        // of that, its own since it last led to a record
   uint32_t reasons[LF_TIERS]; // how many of each tier's it has
+  uint32_t records;           // that it holds
 };
 
 struct lf_pursuit_seeds {
   struct lf_pursuit_seed **all;
   uint32_t count;
   uint64_t bytes;
-  struct lf_pursuit_seed *holders[LF_EXTREMES];
+  struct lf_record_holder {
+    struct lf_pursuit_seed *seed;
+    enum lf_tier tier;
+  } holders[LF_EXTREMES];
   uint64_t spent[LF_TIERS];
 };
 
@@ -30,7 +35,10 @@ struct lf_pursuit_seeds {
 struct lf_pursuit_seed *lf_pursuit_seeds_add(struct lf_pursuit_seeds *seeds,
                                              const struct lf_run *run);
 void lf_pursuit_seeds_hand_over(struct lf_pursuit_seeds *seeds, enum lf_extreme record,
-                                struct lf_pursuit_seed *holder);
+                                struct lf_pursuit_seed *seed);
+// `heir` was made from `seed`, and has come nearer to a bound. Such work is charged only in part.
+void lf_pursuit_seeds_refund(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,
+                             struct lf_pursuit_seed *heir);
 // Until then, every seed stays at its address.
 void lf_pursuit_seeds_prune(struct lf_pursuit_seeds *seeds, uint64_t most_bytes);
 // There must be one. `tier` is to be charged with what it spends.

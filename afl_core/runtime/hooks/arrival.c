@@ -6,15 +6,15 @@ enum { MOST_ARRIVALS = 66000 };
 
 static int64_t arrivals;
 
-// With a report, a line's values are kept apart by how much of its stack they come with.
+// A line's values are kept apart by its caller, and by how much of a report's stack they come with.
 static void note_context(const char *code, const char *caller) {
   const unsigned matched = lf_frames_matched[LF_STACK_OF_CRASH];
-  lf_watched_note(LF_FEATURE_CONTEXT, lf_watched_context(code) ^ lf_watched_context(caller) >> 8);
+  lf_watched_note(LF_FEATURE_CONTEXT, lf_mix(lf_watched_place(code), lf_watched_context(caller)));
   lf_watched_raise(LF_EXTREME_REPORTED_FRAMES, matched);
   lf_watched_raise(LF_EXTREME_DEPTH, (int64_t)lf_watched_depth());
   if (arrivals < MOST_ARRIVALS)
     lf_watched_raise(LF_EXTREME_ARRIVALS, ++arrivals);
-  lf_watch_set_context(matched ? lf_mix(0, matched) : 0);
+  lf_watch_set_context(lf_mix(lf_mix(lf_watched_place(code), matched), lf_watched_place(caller)));
 }
 
 void leofuzz_watch_arrival(uint32_t probe, uint32_t slot, const char *caller) {

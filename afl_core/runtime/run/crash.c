@@ -77,7 +77,8 @@ uint64_t lf_crash_signature_here(void) {
 _Noreturn static void end_in_crash(void *stack_low, bool is_out_of_stack) {
   if (!walk.active)
     walk_stack(stack_low, is_out_of_stack);
-  lf_run_end(LF_CRASHED, walk.used == RECURSION_FRAMES ? walk.cycle : walk.signature,
+  lf_run_end(LF_CRASHED,
+             walk.used == RECURSION_FRAMES ? LF_STACK_OVERFLOW | walk.cycle : walk.signature,
              walk.stack_low);
 }
 

@@ -41,8 +41,9 @@ extern uint32_t leofuzz_pursued;    // a step's probe, or LF_NO_PROBE
 extern uint32_t lf_watched_signals; // of enum lf_signal; none unless a step is pursued
 void lf_watched_start(void);        // before a run
 uint64_t lf_watched_depth(void);    // of the stack, in bytes
-// Tells places in the code apart, and most chains of calls that lead there.
-uint64_t lf_watched_context(const void *code);
+// Hashes that are the same in every process.
+uint64_t lf_watched_place(const void *code);
+uint64_t lf_watched_context(const void *code); // also of most chains of calls that lead there
 
 // Each kind has a part of the map to itself, so that a flood of one hides no other.
 enum lf_feature { LF_FEATURE_CONTEXT, LF_FEATURE_OBJECT, LF_FEATURE_RANGE, LF_FEATURE_FEEDER };

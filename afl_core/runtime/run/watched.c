@@ -25,7 +25,13 @@ uint64_t lf_watched_depth(void) {
   return depth < LF_MAIN_STACK_BYTES ? depth : 0;
 }
 
-// Chains of calls seldom need the same room on the stack, so no frame is walked.
+uint64_t lf_watched_place(const void *code) {
+  return lf_mix(0, (uintptr_t)code - (uintptr_t)__executable_start);
+}
+
+// Chains of calls seldom need the same room on the stack, so no frame is walked. A recursion has
+// no end of depths, so they fall into a few classes.
 uint64_t lf_watched_context(const void *code) {
-  return lf_mix(lf_watched_depth() << 32, (uintptr_t)code - (uintptr_t)__executable_start);
+  enum { DEPTH_CLASSES = 16 }; // a guess
+  return lf_mix(lf_watched_place(code), lf_mix(0, lf_watched_depth()) % DEPTH_CLASSES);
 }

@@ -35,8 +35,7 @@ struct header {
   uint32_t magic;
   uint8_t family;
   bool is_live;
-  uint16_t
-      site; // a hash of the call that freed it; until then, of that which a pursuit saw make it
+  uint16_t site; // a hash of the call that freed it; until then, see lf_heap_set_site
   size_t size;
   size_t capacity;
   struct header *next_freed;

@@ -60,7 +60,7 @@ static bool still_holds(const struct pointer *pointer) {
 }
 
 void lf_objects_note_allocation(void *block) {
-  lf_heap_set_site(block, (uint16_t)lf_watched_context(__builtin_return_address(0)));
+  lf_heap_set_site(block, (uint16_t)lf_mix(0, lf_watched_depth()));
   const unsigned frames = lf_frames_matched[LF_STACK_OF_ALLOCATION];
   struct allocation *entry = &allocations[hash_of((uintptr_t)block)];
   if (frames && frames >= entry->frames)

@@ -24,7 +24,7 @@ void *lf_heap_allocate(size_t size, size_t alignment, enum lf_family family, boo
 void lf_heap_release(void *block, enum lf_family family, size_t size, const void *caller);
 _Noreturn void lf_heap_crash_at(const void *address); // a bad access was about to happen
 bool lf_heap_size(const void *block, size_t *size);   // false if it is no live block of ours
-void lf_heap_set_site(void *block, uint16_t site);    // a hash of where it was allocated
+void lf_heap_set_site(void *block, uint16_t site);    // a hash of the calls that made it
 bool lf_heap_site(const void *block, uint16_t *site); // false if it is no small live block
 bool lf_heap_is_readable(const void *address); // it lies in a live block, and not a large one
 void lf_heap_account(int64_t bytes);           // memory held outside the heap

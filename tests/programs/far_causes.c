@@ -1,0 +1,105 @@
+// Bugs whose lines every input reaches, and whose causes lie elsewhere. No branch tells how near an
+// input comes. The argument chooses one.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static unsigned char in[1 << 20];
+static size_t length;
+
+// High only if each of 24 bytes is near a value of its own. It is 6,120 at most.
+static int score(void) {
+  int sum = 0;
+  for (int at = 0; at < 24; at++)
+    sum += in[at] ^ (at * 37 + 11) % 256;
+  return sum;
+}
+
+static struct page {
+  int height, rows;
+} page;
+
+static void lay_out(void) { page.rows = page.height / 5400; }
+
+static void slice(void) {
+  page.height = score();
+  lay_out();
+  volatile char *cells = malloc(1);
+  cells[page.rows] = 1; // slice
+}
+
+static void guard(void) {
+  page.height = score();
+  lay_out();
+  if (page.rows)
+    abort(); // guard
+}
+
+// The buffer is moved after some step. Only the last of them leaves `first` stale.
+static void move(void) {
+  char *buffer = calloc(8, 1), *first = buffer;
+  const int when = score();
+  for (volatile int step = 0; step < 5400; step++) {
+    first = buffer;
+    if (step == (when < 5399 ? when : 5399))
+      buffer = realloc(buffer, 16);
+  }
+  putchar(*first); // move
+}
+
+static int nest(const unsigned char *at) {
+  volatile char room[32];
+  room[*at % 32] = 0;
+  return *at == '[' ? nest(at + 1) + room[*at % 32] : 0; // depth
+}
+
+static void depth(void) { nest(in); }
+
+// Only the C library counts, and its log is full after 40,000 records.
+static void count(void) {
+  FILE *log = fmemopen(NULL, 40000, "w"), *records = fmemopen(in, length + 1, "r");
+  setbuf(log, NULL);
+  while (fgetc(records) == 'r')
+    fputc('.', log) != EOF || *(volatile char *)0; // count
+  fclose(log);
+  fclose(records);
+}
+
+// In both, a harmless call always comes as near to the end as any can.
+static volatile char row[5400];
+
+static void put(int at) { row[at] = 1; } // caller
+
+static void caller(void) {
+  put(sizeof row - 1);
+  put(score());
+}
+
+__attribute__((noinline)) static void mark(int at) { row[at] = 2; } // frame 0
+__attribute__((noinline)) static void pass_on(int at) {
+  mark(at); // frame 1
+  row[0] = 0;
+}
+
+static void frames(void) {
+  pass_on(sizeof row - 1);
+  pass_on(score()); // frame 2
+}
+
+static void patched(void) {
+  page.height = score(); // changed
+  row[page.height] = 3;
+}
+
+int main(int argc, char **argv) {
+  static const struct {
+    const char *name;
+    void (*run)(void);
+  } bugs[] = {{"slice", slice}, {"guard", guard},   {"move", move},     {"depth", depth},
+              {"count", count}, {"caller", caller}, {"frames", frames}, {"patched", patched}};
+  length = fread(in, 1, sizeof in - 1, stdin);
+  for (int index = 0; index < 8; index++)
+    if (!strcmp(argc > 1 ? argv[1] : "move", bugs[index].name))
+      bugs[index].run();
+  return 0;
+}
