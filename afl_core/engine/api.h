@@ -34,7 +34,7 @@ struct lf_program {
 
 // What pursuit does beside watching a step's own values.
 struct lf_pursuit_settings {
-  bool slices, objects, contexts, pumping;
+  bool slices, objects, contexts, pumping, trimming;
 };
 
 struct lf_settings {

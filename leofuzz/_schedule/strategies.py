@@ -22,7 +22,7 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
-_PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping")
+_PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
     "tx": (1, 1e12),
     "coverage_threshold": (0, 1),
@@ -61,6 +61,7 @@ class PursuitSettings:
     objects: float = 1
     contexts: float = 1
     pumping: float = 1
+    trimming: float = 1
 
     @property
     def parts(self) -> dict[str, bool]:

@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
       .time_limit_ms = 20000,
       .counts_paths = true,
       .longest_input_bytes = 300,
-      .pursuit = {.slices = true, .objects = true, .contexts = true, .pumping = true},
+      .pursuit = {true, true, true, true, true},
       .stop_fd = -1,
   };
   struct lf_engine *engine = lf_engine_new(&settings);

@@ -8,7 +8,7 @@
 
 #include "novelty.h"
 #include "pump.h"
-#include "pursuit_seeds.h"
+#include "pursuit_trim.h"
 
 // Guesses.
 enum {
@@ -157,6 +157,7 @@ static void observe(void *context, const struct lf_run *run) {
   const enum lf_extreme record = is_further ? hand_over_records(pursuit, seed) : LF_EXTREMES;
   if (!pursuit->mutated)
     return;
+  seed->trimmed_length = pursuit->mutated->trimmed_length;
   // A value may creep up for ever, and must not always be first in line for it.
   if (!is_novel)
     seed->spent = pursuit->mutated->spent;
@@ -166,11 +167,9 @@ static void observe(void *context, const struct lf_run *run) {
     note_trend(pursuit, &seed->parent, record);
 }
 
-static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
+static void mutate(struct pursuit *pursuit, struct lf_pursuit_seed *seed, uint64_t fuel) {
   struct lf_engine *engine = pursuit->engine;
-  struct lf_pursuit_seeds *seeds = &pursuit->seeds;
-  enum lf_tier tier = LF_TIERS;
-  struct lf_pursuit_seed *seed = lf_pursuit_seeds_next(seeds, &tier);
+  const struct lf_pursuit_seeds *seeds = &pursuit->seeds;
   const uint64_t before = engine->state.stats.fuel;
   pursuit->mutated = seed;
   seed->parent.partner =
@@ -181,8 +180,19 @@ static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
   const uint64_t spent = engine->state.stats.fuel - before;
   seed->spent += spent;
   seed->refundable += spent;
-  seeds->spent[tier] += spent;
   pursuit->pump_credit += (int64_t)spent;
+}
+
+static void work_on_next_seed(struct pursuit *pursuit, uint64_t fuel) {
+  struct lf_engine *engine = pursuit->engine;
+  enum lf_tier tier = LF_TIERS;
+  struct lf_pursuit_seed *seed = lf_pursuit_seeds_next(&pursuit->seeds, &tier);
+  const uint64_t before = engine->state.stats.fuel;
+  if (engine->state.settings.pursuit.trimming && lf_pursuit_trim_is_due(seed))
+    lf_pursuit_trim(engine, &pursuit->seeds, seed);
+  else
+    mutate(pursuit, seed, fuel);
+  pursuit->seeds.spent[tier] += engine->state.stats.fuel - before;
 }
 
 static bool is_due_to_pump(const struct pursuit *pursuit) {
@@ -262,7 +272,7 @@ bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
     if (is_due_to_pump(pursuit))
       pump(pursuit);
     else
-      mutate_next_seed(pursuit, until - stats->fuel);
+      work_on_next_seed(pursuit, until - stats->fuel);
     end(pursuit);
   }
   return true;

@@ -30,18 +30,30 @@ struct lf_pursuit_seed *lf_pursuit_seeds_add(struct lf_pursuit_seeds *seeds,
   return seed;
 }
 
-// A value that has never changed may be a constant.
-void lf_pursuit_seeds_hand_over(struct lf_pursuit_seeds *seeds, enum lf_extreme record,
-                                struct lf_pursuit_seed *seed) {
-  struct lf_record_holder *holder = &seeds->holders[record];
+static void replace(struct lf_record_holder *holder, struct lf_record_holder next) {
   if (holder->seed) {
     holder->seed->reasons[holder->tier]--;
     holder->seed->records--;
   }
-  holder->tier = holder->seed && record < LF_EXTREME_DEPTH ? LF_TIER_NEAR : LF_TIER_FAR;
-  holder->seed = seed;
-  seed->reasons[holder->tier]++;
-  seed->records++;
+  *holder = next;
+  next.seed->reasons[next.tier]++;
+  next.seed->records++;
+}
+
+// A value that has never changed may be a constant.
+void lf_pursuit_seeds_hand_over(struct lf_pursuit_seeds *seeds, enum lf_extreme record,
+                                struct lf_pursuit_seed *seed) {
+  struct lf_record_holder *holder = &seeds->holders[record];
+  const bool is_near = holder->seed && record < LF_EXTREME_DEPTH;
+  replace(holder, (struct lf_record_holder){seed, is_near ? LF_TIER_NEAR : LF_TIER_FAR});
+}
+
+void lf_pursuit_seeds_succeed(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,
+                              struct lf_pursuit_seed *heir) {
+  heir->spent = seed->spent;
+  for (struct lf_record_holder *holder = seeds->holders; seed->records; holder++)
+    if (holder->seed == seed)
+      replace(holder, (struct lf_record_holder){heir, holder->tier});
 }
 
 void lf_pursuit_seeds_refund(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,

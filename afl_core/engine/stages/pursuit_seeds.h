@@ -18,6 +18,7 @@ struct lf_pursuit_seed {
   uint64_t refundable;        // of that, its own since it last led to a record
   uint32_t reasons[LF_TIERS]; // how many of each tier's it has
   uint32_t records;           // that it holds
+  uint32_t trimmed_length;    // of the last in its line that was trimmed, or 0
 };
 
 struct lf_pursuit_seeds {
@@ -36,6 +37,9 @@ struct lf_pursuit_seed *lf_pursuit_seeds_add(struct lf_pursuit_seeds *seeds,
                                              const struct lf_run *run);
 void lf_pursuit_seeds_hand_over(struct lf_pursuit_seeds *seeds, enum lf_extreme record,
                                 struct lf_pursuit_seed *seed);
+// The heir takes over all of the seed's records, and its place in line.
+void lf_pursuit_seeds_succeed(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,
+                              struct lf_pursuit_seed *heir);
 // `heir` was made from `seed`, and has come nearer to a bound. Such work is charged only in part.
 void lf_pursuit_seeds_refund(struct lf_pursuit_seeds *seeds, struct lf_pursuit_seed *seed,
                              struct lf_pursuit_seed *heir);
