@@ -7,6 +7,7 @@ from typing import IO
 
 from leofuzz._program.containment import restrictions_of
 from leofuzz._program.invocation import INPUT_MARK, Invocation
+from leofuzz._program.own_locale import without_pythons_locale
 from leofuzz._program.run_mode import PLAIN, RunMode
 from leofuzz._program.sanitizers import INPUT_VARIABLE, sanitizer_variables
 from leofuzz._program.secret_values import without_marks
@@ -46,7 +47,8 @@ class Launcher:
     def environment(self) -> dict[str, str]:
         # The sanitizer would read LSAN_OPTIONS after its own, and let them win.
         hidden = {"LSAN_OPTIONS", *self.mode.hidden_variables}
-        inherited = {key: value for key, value in os.environ.items() if key not in hidden}
+        users = without_pythons_locale(os.environ)
+        inherited = {key: value for key, value in users.items() if key not in hidden}
         given = inherited | sanitizer_variables(self.invocation, self.mode)
         return {
             **given,

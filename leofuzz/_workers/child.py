@@ -1,5 +1,6 @@
 """A module of ours in a process of its own, with a socket to us as its standard input."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from signal import SIG_SETMASK, pthread_sigmask
 
 from leofuzz._errors import LeoFuzzError
+from leofuzz._program.own_locale import without_pythons_locale
 from leofuzz._program.supervisor import Restrictions, SupervisedProcess
 from qsym_bridge.channel import Channel
 
@@ -28,6 +30,7 @@ class Child:
         self.started_s = time.monotonic()
         command = [sys.executable, "-P", "-X", "utf8", "-c", _START.format(module)]
         command += map(str, numbers)
+        env = without_pythons_locale(env or os.environ)
         ours, theirs = socket.socketpair()
         with theirs, ExitStack() as stack:
             stack.enter_context(ours)
