@@ -14,6 +14,8 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <array>
+
 using namespace llvm;
 
 namespace leofuzz {
@@ -85,6 +87,17 @@ void Watches::markAccess(Instruction &access, Value *address) {
     mark(access, "address", {address, ConstantInt::get(Type::getInt64Ty(access.getContext()), 0)});
 }
 
+// It leaves a string in its first argument, whose length is none of its arguments.
+static bool writesString(const CallBase &call) {
+  const Function *callee = directCallee(call);
+  StringRef name = callee ? callee->getName() : "";
+  name.consume_front("__");
+  name.consume_back("_chk");
+  static constexpr std::array<StringLiteral, 6> names = {"strcpy",  "stpcpy",  "strcat",
+                                                         "strncat", "sprintf", "vsprintf"};
+  return is_contained(names, name) && call.arg_size() > 1 && isAddress(call.getArgOperand(0));
+}
+
 // Its last integer may be a length or an offset in each object that it is handed.
 void Watches::markCall(CallBase &call) {
   if (call.isInlineAsm() || (isa<IntrinsicInst>(call) && !isa<MemIntrinsic>(call)))
@@ -97,6 +110,8 @@ void Watches::markCall(CallBase &call) {
   for (Value *argument : call.args())
     if (isAddress(argument) && !(isa<Constant>(argument) && isa<Constant>(extent)))
       mark(call, "address", {argument, extent});
+  if (writesString(call) && !call.isTerminator() && !call.isMustTailCall())
+    mark(*call.getNextNode(), "string", {call.getArgOperand(0)});
 }
 
 void Watches::add(Instruction &instruction) {

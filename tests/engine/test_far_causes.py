@@ -35,6 +35,7 @@ def kinds(status):
         ("guard", "score", "ABRT", ["slices"], []),
         ("move", "score", "heap-use-after-free", ["objects"], ["slices"]),
         ("caller", "score", "global-buffer-overflow", ["contexts"], ["slices"]),
+        ("string", "score", "global-buffer-overflow", ["pursuit_share"], ["slices"]),
         ("depth", "repeats", "stack-overflow", ["contexts", "pumping"], []),
         ("count", "repeats", "SEGV", ["contexts", "pumping"], []),
     ],

@@ -75,15 +75,24 @@ static void caller(void) {
   put(score());
 }
 
-__attribute__((noinline)) static void mark(int at) { row[at] = 2; } // frame 0
-__attribute__((noinline)) static void pass_on(int at) {
-  mark(at); // frame 1
+static void mark(int at) { row[at] = 2; } // frame 0
+static void (*volatile marker)(int) = mark;
+
+static void pass_on(int at) {
+  marker(at); // frame 1
   row[0] = 0;
 }
+static void (*volatile passer)(int) = pass_on;
 
 static void frames(void) {
-  pass_on(sizeof row - 1);
-  pass_on(score()); // frame 2
+  passer(sizeof row - 1);
+  passer(score()); // frame 2
+}
+
+static void string(void) {
+  static char text[8192], copy[5400];
+  memset(text, 'a', score());
+  strcpy(copy, text); // string
 }
 
 static void patched(void) {
@@ -96,9 +105,10 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } bugs[] = {{"slice", slice}, {"guard", guard},   {"move", move},     {"depth", depth},
-              {"count", count}, {"caller", caller}, {"frames", frames}, {"patched", patched}};
+              {"count", count}, {"caller", caller}, {"frames", frames}, {"patched", patched},
+              {"string", string}};
   length = fread(in, 1, sizeof in - 1, stdin);
-  for (int index = 0; index < 8; index++)
+  for (int index = 0; index < 9; index++)
     if (!strcmp(argc > 1 ? argv[1] : "move", bugs[index].name))
       bugs[index].run();
   return 0;

@@ -107,3 +107,15 @@ void leofuzz_watch_address(uint32_t probe, uint32_t slot, uintptr_t address, int
   if (lf_watched_signals & LF_WATCHES_OBJECTS)
     lf_objects_note_use(address);
 }
+
+// The line has just written it.
+void leofuzz_watch_string(uint32_t probe, uint32_t slot, uintptr_t address) {
+  (void)probe;
+  struct stretch *stretch = &stretches[slot % LF_LINE_SLOTS];
+  if (!find_bounds(stretch, address) || !stretch->has_end)
+    return;
+  uintptr_t end = address;
+  while (end < stretch->end && *(const volatile char *)end)
+    end++;
+  raise_room(extreme_of(slot, stretch->kind), stretch, address, (int64_t)(end - address));
+}
