@@ -14,6 +14,8 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <array>
+
 using namespace llvm;
 
 namespace leofuzz {
@@ -85,6 +87,17 @@ void Watches::markAccess(Instruction &access, Value *address) {
     mark(access, "address", {address, ConstantInt::get(Type::getInt64Ty(access.getContext()), 0)});
 }
 
+// It leaves a string in its first argument, whose length is none of its arguments.
+static bool writesString(const CallBase &call) {
+  const Function *callee = directCallee(call);
+  StringRef name = callee ? callee->getName() : "";
+  name.consume_front("__");
+  name.consume_back("_chk");
+  static constexpr std::array<StringLiteral, 6> names = {"strcpy",  "stpcpy",  "strcat",
+                                                         "strncat", "sprintf", "vsprintf"};
+  return is_contained(names, name) && call.arg_size() > 1 && isAddress(call.getArgOperand(0));
+}
+
 // Its last integer may be a length or an offset in each object that it is handed.
 void Watches::markCall(CallBase &call) {
   if (call.isInlineAsm() || (isa<IntrinsicInst>(call) && !isa<MemIntrinsic>(call)))
@@ -97,6 +110,8 @@ void Watches::markCall(CallBase &call) {
   for (Value *argument : call.args())
     if (isAddress(argument) && !(isa<Constant>(argument) && isa<Constant>(extent)))
       mark(call, "address", {argument, extent});
+  if (writesString(call) && !call.isTerminator() && !call.isMustTailCall())
+    mark(*call.getNextNode(), "string", {call.getArgOperand(0)});
 }
 
 void Watches::add(Instruction &instruction) {
@@ -112,14 +127,20 @@ void Watches::add(Instruction &instruction) {
   }
 }
 
+// Two pointers may be a cursor and its end. No address is nearer to null than another.
+static bool hasGap(const ICmpInst &test) {
+  const Value *left = test.getOperand(0), *right = test.getOperand(1);
+  return isInteger(left) || (isAddress(left) && !isa<Constant>(left) && !isa<Constant>(right));
+}
+
 // A call's result may decide the branch, and then its arguments do.
 void Watches::addGuard(BasicBlock &block) {
   for (Instruction *instruction : to_vector<32>(make_pointer_range(block))) {
     auto *call = dyn_cast<CallBase>(instruction);
     if (auto *choice = dyn_cast<SwitchInst>(instruction)) {
       markNumber(*choice, choice->getCondition());
-    } else if (isa<ICmpInst>(instruction) && isInteger(instruction->getOperand(0))) {
-      mark(*instruction, "gap", {instruction->getOperand(0), instruction->getOperand(1)});
+    } else if (auto *test = dyn_cast<ICmpInst>(instruction); test && hasGap(*test)) {
+      mark(*test, "gap", {test->getOperand(0), test->getOperand(1)});
     } else if (call && !call->use_empty() && !call->isInlineAsm() && !isa<IntrinsicInst>(call)) {
       for (Value *argument : call->args())
         markNumber(*call, argument);
