@@ -135,6 +135,9 @@ STRATEGIES = {
     "leofuzz": replace(
         _PAPER,
         form=Form.ICFG,
+        # Pursuit's finds keep an exploration going. At the release's rate, the first one outlasted
+        # trials of 20 s, and the directed queue had no turn.
+        cee=CeeSettings(rate=0.2),
         solver=SolverSettings(barren_factor=0.25),
         pursuit=PursuitSettings(),
         guidance=GuidanceSettings(),

@@ -26,11 +26,13 @@ class WorkShare:
     _left_to_others: set[int] = field(default_factory=set)  # seeds, to their solvers
     _lacks_a_solver: bool = False
     _workers: frozenset[int] = frozenset()
+    _rank: int = 0  # among those
     _open: frozenset[int] = frozenset()  # sequences
 
     def assign(self, is_open: Mask, worker: int, assignment: TargetAssignment) -> None:
         workers, self._lacks_a_solver = assignment.workers, assignment.lacks_a_solver
-        self.scheduler.assign(self.sequences.assigned(is_open, workers.index(worker), len(workers)))
+        self._rank = workers.index(worker)
+        self.scheduler.assign(self.sequences.assigned(is_open, self._rank, len(workers)))
         self.scheduler.divide_patience(len(workers))
         now_open = frozenset(is_open.nonzero()[0].tolist())
         if self._workers.difference(workers) or now_open - self._open:
@@ -43,6 +45,10 @@ class WorkShare:
             self.scheduler.note_claim(seed)
             if are_fresh:
                 self._left_to_others.add(seed)
+
+    def should_compare(self, name: bytes) -> bool:
+        """Of a pursuit's seed, which all workers have. Their names divide them."""
+        return int.from_bytes(name) % max(len(self._workers), 1) == self._rank
 
     def should_solve(self, turn: Turn) -> bool:
         return turn.is_first or self._lacks_a_solver or turn.seed not in self._left_to_others

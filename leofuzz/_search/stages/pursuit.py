@@ -157,5 +157,6 @@ class PursuitStage(Stage):
         search, named = self.search, {name_of(each.data): each for each in inputs}
         holders = (each.seed for each in inputs if each.holds_record)
         search.scheduler.note_record_holders(probe, holders, search.execs)
-        search.uncompared.note_held(probe, named)
+        own = {name: each for name, each in named.items() if search.share.should_compare(name)}
+        search.uncompared.note_held(probe, own)
         search.pursuit_seeds.note_held(probe, named)
