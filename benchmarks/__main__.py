@@ -9,6 +9,7 @@ from benchmarks.comparison import load_comparisons
 from benchmarks.errors import BenchmarkError
 from benchmarks.explosion import PAPERS_EXECS, measure_explosion
 from benchmarks.generated import FEDATA, fedata_space
+from benchmarks.hard.command import add_options, measure_hard
 from benchmarks.headline.bare_loop import measure_bare_loop
 from benchmarks.headline.bug_list import bug_list
 from benchmarks.headline.tables import Measured, write_headline, write_ideas
@@ -27,6 +28,7 @@ from benchmarks.result_file import ResultFile
 from benchmarks.run import FUZZERS, run, run_trials
 from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
+from benchmarks.static_cost import measure_static_cost
 from benchmarks.suites import SUITES
 from benchmarks.workspace import Workspace
 
@@ -58,6 +60,10 @@ def _dispatch(args: argparse.Namespace) -> str:
     work = args.work.resolve()
     suite_name = args.suite if args.command in ("run", "report") else args.command
     results = ResultFile(args.results or work / "results", suite_name)
+    if args.command == "hard":
+        return measure_hard(args, work, results)
+    if args.command == "static-cost":
+        return measure_static_cost(work, results, args.commit)
     if args.command == "scale":
         return measure_scale(work, results, args.trials, args.seconds)
     if args.command == "fedata":
@@ -130,6 +136,11 @@ def _parser() -> argparse.ArgumentParser:
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
     ideas = commands.add_parser("ideas", help="time the harder bugs without each of our ideas")
+    hard = commands.add_parser("hard", help="time 23 bugs that are set up far from their lines")
+    add_options(hard)
+    hard.add_argument("--seconds", type=_positive, help="of a trial; default: 300")
+    cost = commands.add_parser("static-cost", help="compare `static` on objdump with a commit's")
+    cost.add_argument("commit")
     lasting.add_argument("--part", choices=_LASTING, action="append", help="default: all")
     work = Path(__file__).parent / "work"
     for command in commands.choices.values():
@@ -140,13 +151,14 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    for command in (running, reporting, scaling, fedata, jobs, lasting, headline, bare, ideas):
+    on_cores = (running, fedata, jobs, headline, bare, ideas, hard)
+    for command in (*on_cores, reporting, scaling, lasting, cost):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="for SUITE.jsonl; default: WORK/results"
         )
     for command in (preparing, running, headline):
         command.add_argument("--aflpp", type=Path, metavar="DIR", help="default: Debian's AFL++")
-    for command in (running, fedata, jobs, headline, bare, ideas):
+    for command in on_cores:
         command.add_argument("--jobs", type=_positive, default=2, help="cores to use; default: 2")
     running.add_argument("--suite", choices=SUITES, default="peers", help="default: peers")
     reporting.add_argument("--suite", default="peers", help="reads SUITE.jsonl; default: peers")

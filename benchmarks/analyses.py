@@ -5,15 +5,13 @@ import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from benchmarks.commands import Command, clean_environment, own_command, run_logged
+from benchmarks.checkouts import WORKING_TREE
+from benchmarks.commands import Command, clean_environment, run_logged
 from benchmarks.trial import memory_folder
-from benchmarks.variants import LEOFUZZ, VARIANTS, fuzz_command
+from benchmarks.variants import LEOFUZZ, fuzz_command, variant_of
 from benchmarks.workspace import Workspace
-
-_PRODUCT = ("leofuzz", "llvm_pass", "afl_core", "qsym_bridge")
 
 
 @dataclass(frozen=True)
@@ -22,21 +20,14 @@ class Analysis:
     time_s: float
 
 
-@cache
-def _product_digest() -> str:
-    checkout, digest = Path(__file__).resolve().parent.parent, hashlib.sha256()
-    for path in sorted(path for part in _PRODUCT for path in (checkout / part).rglob("*")):
-        if path.suffix in (".py", ".c", ".cpp", ".h"):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 def _kept(
     space: Workspace, recipe: Sequence[str], make: Callable[[Path], float]
 ) -> tuple[Path, float]:
     """The BUILD that `make` writes, and the seconds that it took."""
-    build = space.root / "builds" / hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
-    stamp, made_of = build.with_suffix(".json"), [_product_digest(), space.bitcode.stat().st_mtime]
+    checkout = space.checkout or WORKING_TREE
+    name = hashlib.sha256(repr((checkout.commit, recipe)).encode()).hexdigest()[:12]
+    build = space.root / "builds" / name
+    stamp, made_of = build.with_suffix(".json"), [checkout.digest, space.bitcode.stat().st_mtime]
     if not stamp.exists() or json.loads(stamp.read_text())["made_of"] != made_of:
         stamp.unlink(missing_ok=True)
         shutil.rmtree(build, ignore_errors=True)
@@ -51,7 +42,7 @@ def _static(space: Workspace, targets: Sequence[str], options: Sequence[str]) ->
     def make(build: Path) -> float:
         listed = build.with_suffix(".txt")
         listed.write_text("".join(f"{target}\n" for target in targets))
-        command: Command = (own_command(LEOFUZZ), "static", space.bitcode, "--targets", listed)
+        command: Command = (space.leofuzz, "static", space.bitcode, "--targets", listed)
         log, env = space.log("static"), clean_environment({})
         return run_logged([*command, "-o", build, *options], log, space.root, env)
 
@@ -69,8 +60,11 @@ def _with_distances(space: Workspace, fuzzer: str, plain: Path) -> tuple[Path, f
 
 
 def analyse(space: Workspace, fuzzer: str = LEOFUZZ) -> Analysis:
-    """Fuzzers share builds, so analyse one program on one thread."""
-    variant, targets = VARIANTS[fuzzer], space.program.targets
+    """Fuzzers share builds, so analyse one program on one thread.
+
+    `repro` makes its own build, but finds most of this one's objects in the store.
+    """
+    variant, targets = variant_of(fuzzer), space.program.targets
     groups = [(target,) for target in targets] if variant.target_by_target else [targets]
     builds, times_s = zip(*(_static(space, each, variant.static) for each in groups), strict=True)
     if not variant.own_analysis:

@@ -1,6 +1,7 @@
 """One machine, made ready for trials."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from benchmarks.analyses import Analysis, analyse
 from benchmarks.builds import BITCODE, JUDGE, Build
@@ -13,20 +14,21 @@ from benchmarks.prepare import prepare
 from benchmarks.reach import build_tripwire, first_reaches
 from benchmarks.results import Result
 from benchmarks.trial import Trial
-from benchmarks.variants import VARIANTS
 from benchmarks.workspace import Workspace
 
 
-def build_of(fuzzer: str) -> Build:
-    return PEERS[fuzzer].build if fuzzer in PEERS else BITCODE
+def builds_of(fuzzer: str) -> tuple[Build, ...]:
+    return PEERS[fuzzer].builds if fuzzer in PEERS else (BITCODE,)
 
 
 class Bench:
     def __init__(self, trials: Sequence[Trial], cores: list[int]) -> None:
         """Builds all that the trials need, so that nothing is built while one is timed."""
         spaces = list(dict.fromkeys(trial.space for trial in trials))
-        builds = dict.fromkeys((JUDGE, *(build_of(trial.fuzzer) for trial in trials)))
-        ready = prepare(spaces, list(builds))
+        for checkout in {space.checkout for space in spaces if space.checkout}:
+            checkout.install(spaces[0].work)
+        builds = dict.fromkeys(build for trial in trials for build in builds_of(trial.fuzzer))
+        ready = prepare(spaces, [JUDGE, *builds])
         self.trials = [trial for trial in trials if trial.space in ready]
         prove(self.trials, spaces[0].work)
         self._wire, self._machine = build_tripwire(spaces[0].work), describe_machine(len(cores))
@@ -34,9 +36,7 @@ class Bench:
         on_cores(cores, ready, self._analyse)
 
     def _analyse(self, space: Workspace) -> None:
-        for fuzzer in VARIANTS.keys() & {
-            each.fuzzer for each in self.trials if each.space == space
-        }:
+        for fuzzer in {each.fuzzer for each in self.trials if each.space == space} - PEERS.keys():
             self._analyses[space, fuzzer] = analyse(space, fuzzer)
 
     def measure(self, trial: Trial) -> Result:
@@ -45,6 +45,8 @@ class Bench:
         trial.clear()
         campaign = run_leofuzz(trial, analysis) if analysis else PEERS[trial.fuzzer].run(trial)
         verdicts = judge_inputs(space, campaign.crashes)
+        inputs = (*campaign.queue, *campaign.crashes)
+        commit = space.checkout and space.checkout.commit
         return Result(
             program=space.program.name,
             fuzzer=trial.fuzzer,
@@ -55,9 +57,10 @@ class Bench:
             crashes=len(verdicts),
             crashes_replayed=sum(site is not None for _, site in verdicts),
             first_crash_s=first_crashes(verdicts),
-            machine=self._machine,
+            machine=replace(self._machine, checkout=commit or self._machine.checkout),
             leofuzz=campaign.leofuzz,
-            first_reach_s=first_reaches(space, (*campaign.queue, *campaign.crashes), self._wire),
+            first_reach_s=None if trial.times_only else first_reaches(space, inputs, self._wire),
             analysis_s=analysis.time_s if analysis else None,
             sites=() if space.program.source else tuple(site.name for site in space.program.sites),
+            version=trial.version,
         )

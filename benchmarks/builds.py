@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
 from benchmarks.errors import BenchmarkError
+from benchmarks.newer_aflpp import newer_tool
 from benchmarks.recipes import Program
 from benchmarks.workspace import Workspace
 
@@ -28,6 +29,7 @@ class Build:
     env: tuple[tuple[str, str], ...] = ()
     has_dictionary: bool = False  # Of the program's compared constants, as LeoFuzz makes its own.
     has_libfuzzer: bool = True  # Without it, a harness gets a `main` that runs one file.
+    by_newer_aflpp: bool = False
 
 
 # The project's own optimisation stays: a user changes only the compiler's name.
@@ -45,6 +47,11 @@ AFLPP = Build(
     has_dictionary=True,
 )
 AFLPP_CMPLOG = replace(AFLPP, product="aflpp-cmplog", env=(*AFLPP.env, ("AFL_LLVM_CMPLOG", "1")))
+NEWER_AFLPP = replace(AFLPP, product="aflpp421", by_newer_aflpp=True)
+# It only logs comparisons, beside the build above, so it is spared the sanitizer.
+NEWER_AFLPP_CMPLOG = replace(
+    NEWER_AFLPP, product="aflpp421-cmplog", env=(("AFL_LLVM_CMPLOG", "1"),), has_dictionary=False
+)
 LIBFUZZER = Build(
     "libfuzzer", JUDGE.cc, JUDGE.cxx, JUDGE.package, "-g -O2 -fsanitize=address,fuzzer-no-link"
 )
@@ -57,8 +64,8 @@ PLAIN = replace(GCC_ASAN, product="plain", flags="-g -O2")
 BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG, LIBFUZZER)
 
 
-def builds_of(program: Program) -> tuple[Build, ...]:
-    return tuple(build for build in BUILDS if program.recipe.harness or build is not LIBFUZZER)
+def can_build(program: Program, build: Build) -> bool:
+    return bool(program.recipe.harness) or build is not LIBFUZZER
 
 
 def make_product(space: Workspace, build: Build) -> None:
@@ -77,11 +84,14 @@ def make_product(space: Workspace, build: Build) -> None:
     partial.rename(product)
 
 
-def _environment(build: Build) -> dict[str, str]:
-    cc, cxx = (
-        own_command(name) if build is BITCODE else require(name, build.package)
-        for name in (build.cc, build.cxx)
-    )
+def _compiler(build: Build, name: str, work: Path) -> str:
+    if build.by_newer_aflpp:
+        return newer_tool(work, name)
+    return own_command(name) if build is BITCODE else require(name, build.package)
+
+
+def _environment(build: Build, work: Path) -> dict[str, str]:
+    cc, cxx = (_compiler(build, name, work) for name in (build.cc, build.cxx))
     return clean_environment(
         {
             # Only CC reaches catdoc's link; only CFLAGS displaces autoconf's default of -O2.
@@ -101,7 +111,7 @@ def compile_tree(space: Workspace, build: Build) -> list[float]:
     """Returns the seconds that each of the recipe's makes took."""
     product = Path(build.product)
     tree, log = space.tree(product), space.log(product.stem)
-    env, recipe = _environment(build), space.program.recipe
+    env, recipe = _environment(build, space.work), space.program.recipe
     log.unlink(missing_ok=True)
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.

@@ -18,12 +18,15 @@ def choose_cores(jobs: int) -> list[int]:
     return cores[:jobs]
 
 
-def on_cores(cores: list[int], pieces: Iterable[Piece], work: Callable[[Piece], None]) -> None:
-    """After a failure or Ctrl-C, the other cores finish only their current piece."""
+def on_cores(
+    cores: list[int], pieces: Iterable[Piece], work: Callable[[Piece], None], width: int = 1
+) -> None:
+    """A piece gets `width` cores. After a failure or Ctrl-C, only those begun are finished."""
     pending = deque(pieces)
+    shares = [cores[at : at + width] for at in range(0, len(cores) - width + 1, width)]
 
-    def work_on(core: int) -> None:
-        os.sched_setaffinity(0, {core})  # Binds this thread, and every process that it starts.
+    def work_on(share: list[int]) -> None:
+        os.sched_setaffinity(0, share)  # Binds this thread, and every process that it starts.
         try:
             while True:
                 try:
@@ -34,8 +37,8 @@ def on_cores(cores: list[int], pieces: Iterable[Piece], work: Callable[[Piece], 
         finally:
             pending.clear()
 
-    with ThreadPoolExecutor(len(cores)) as pool:
+    with ThreadPoolExecutor(len(shares)) as pool:
         try:
-            list(pool.map(work_on, cores))
+            list(pool.map(work_on, shares))
         finally:
             pending.clear()

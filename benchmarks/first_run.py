@@ -40,7 +40,7 @@ def _time_to_first_run(leofuzz: Path, space: Workspace, stack: str, fuzzes_s: fl
     out, report = space.campaign("first-run"), space.root / "first-run.txt"
     shutil.rmtree(out, ignore_errors=True)
     report.write_text(_report(stack))
-    options = ["--report", report, "-i", space.program.seeds, "-o", out, "-V", fuzzes_s]
+    options = ["--report", report, "-i", space.seeds, "-o", out, "-V", fuzzes_s]
     options += ["--until", "never"]
     settings = {
         "XDG_CACHE_HOME": str(_cache(space)),

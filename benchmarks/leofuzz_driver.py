@@ -11,19 +11,20 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from benchmarks.analyses import Analysis
-from benchmarks.commands import output_of, own_command
+from benchmarks.commands import Command, output_of, own_command
 from benchmarks.errors import BenchmarkError
 from benchmarks.judge import judge_script
 from benchmarks.recipes import Site
 from benchmarks.results import LeoFuzzDetails, Replay
 from benchmarks.trial import Campaign, SavedInput, Trial, memory_folder, saved_inputs, time_fuzzer
-from benchmarks.variants import LEOFUZZ, fuzz_command
+from benchmarks.variants import LEOFUZZ, fuzz_command, variant_of
 from benchmarks.workspace import Workspace
 
 
-def read_status(out: Path) -> dict[str, Any]:
+def read_status(out: Path, leofuzz: str | None = None) -> dict[str, Any]:
     try:
-        return dict(json.loads(output_of([own_command(LEOFUZZ), "status", out, "--json"])))
+        command: Command = (leofuzz or own_command(LEOFUZZ), "status", out, "--json")
+        return dict(json.loads(output_of(command)))
     except ValueError as error:
         raise BenchmarkError(
             f"`leofuzz status {out} --json` gave no usable answer ({error!r}). "
@@ -49,27 +50,30 @@ def _one_campaign(
 ) -> Campaign:
     space, until = trial.space, "triggered" if trial.stops_when_done else "never"
     limits = ("-V", f"{seconds:.3f}", "--until", until, "-s", str(trial.number))
+    is_job = variant_of(trial.fuzzer).from_reports  # It exits with 1 if it has missed a bug.
     with memory_folder() as folder:
         command = fuzz_command(space, trial.fuzzer, build, out, limits)
         needs_watching = trial.stops_when_done and any(site.caller for site in sites)
         awaited = sites if needs_watching else trial.awaited
         has_all = partial(has_crashed_at_all, awaited) if awaited else None
         timed, launched_s = replace(trial, seconds=int(seconds)), time.time()
-        wall_s = time_fuzzer(timed, command, folder, {}, has_all=has_all)
-    status = read_status(out)
+        wall_s = time_fuzzer(timed, command, folder, {}, may_fail=is_job, has_all=has_all)
+    status = read_status(out, space.leofuzz)
     confirmed = [finding for finding in status["findings"] if finding["confirmed"]]
     solved = sum(finding["origin"] == "solver" for finding in status["findings"])
     details = LeoFuzzDetails(
         python_s=status["python_s"],
         executor=status["executor"],
         unconfirmed=len(status["findings"]) - len(confirmed),
-        replays=tuple(_replay(space, out, finding) for finding in confirmed),
+        replays=() if trial.times_only else tuple(_replay(space, out, each) for each in confirmed),
         solver={**status["solver"], "findings": solved} if status["solver"] else {},
     )
     crashes = tuple(SavedInput(out / each["input"], each["found_s"]) for each in confirmed)
     queue = saved_inputs(out / "default/queue")
     # The campaign's clock starts once Python has loaded it, and the trial's with the command.
     late_s = min(saved.path.stat().st_mtime - saved.found_s for saved in queue) - launched_s
+    if is_job:  # Its command starts with a build, which counts for no fuzzer.
+        wall_s, late_s = status["elapsed_s"], 0.0
     return Campaign(
         wall_s, status["execs"], _later(crashes, late_s), _later(queue, late_s), details
     )

@@ -27,7 +27,7 @@ def run_libfuzzer(trial: Trial) -> Campaign:
     """
     corpus, crashes = trial.out / "corpus", trial.out / "crashes"
     crashes.mkdir(parents=True)
-    shutil.copytree(trial.space.program.seeds, corpus)
+    shutil.copytree(trial.space.seeds, corpus)
     command: Command = (
         trial.space.root / trial.fuzzer,
         *("-fork=1", f"-ignore_crashes={int(not trial.stops_when_done)}", "-timeout=1"),

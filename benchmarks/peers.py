@@ -4,10 +4,19 @@ import os
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks.aflpp_driver import run_aflpp
-from benchmarks.builds import AFLPP, AFLPP_CMPLOG, JUDGE, LIBFUZZER, Build
+from benchmarks.builds import (
+    AFLPP,
+    AFLPP_CMPLOG,
+    JUDGE,
+    LIBFUZZER,
+    NEWER_AFLPP,
+    NEWER_AFLPP_CMPLOG,
+    Build,
+)
 from benchmarks.errors import BenchmarkError
 from benchmarks.generated import puzzle_space
 from benchmarks.judge import first_crashes, judge_inputs
@@ -20,16 +29,25 @@ _PUZZLE_S = 120  # A proof ends at its crash, usually within seconds.
 
 @dataclass(frozen=True)
 class Peer:
-    build: Build
+    builds: tuple[Build, ...]
     run: Callable[[Trial], Campaign]
     solves_magic: bool
 
 
-PEERS = {
-    AFLPP.product: Peer(AFLPP, run_aflpp, solves_magic=False),
-    AFLPP_CMPLOG.product: Peer(AFLPP_CMPLOG, run_aflpp, solves_magic=True),
-    LIBFUZZER.product: Peer(LIBFUZZER, run_libfuzzer, solves_magic=True),
+def _aflpp(target: Build, logging: Build | None = None) -> Peer:
+    run = partial(run_aflpp, target=target, logging=logging)
+    return Peer((target, logging or target), run, solves_magic=logging is not None)
+
+
+AFLPP_PEERS = {
+    AFLPP.product: _aflpp(AFLPP),
+    # Debian's 4.04c silently ignores a -c binary that differs from the target.
+    AFLPP_CMPLOG.product: _aflpp(AFLPP_CMPLOG, AFLPP_CMPLOG),
+    NEWER_AFLPP.product: _aflpp(NEWER_AFLPP),
+    NEWER_AFLPP_CMPLOG.product: _aflpp(NEWER_AFLPP, NEWER_AFLPP_CMPLOG),
 }
+PEERS = {**AFLPP_PEERS, LIBFUZZER.product: Peer((LIBFUZZER,), run_libfuzzer, solves_magic=True)}
+PACKAGED_PEERS = (AFLPP.product, AFLPP_CMPLOG.product, LIBFUZZER.product)
 
 
 def use_aflpp(folder: Path | None, work: Path) -> None:
@@ -55,8 +73,9 @@ def prove(trials: Iterable[Trial], work: Path) -> None:
         trial, proof = Trial(space, name, 1, _PUZZLE_S, True), space.root / f"{name}.proven"
         if proof.exists():
             continue
-        prepare([space], [JUDGE, peer.build])
-        space.dictionary(name).unlink(missing_ok=True)  # It would give the answer away.
+        prepare([space], [JUDGE, *peer.builds])
+        for build in peer.builds:  # A dictionary would give the answer away.
+            space.dictionary(build.product).unlink(missing_ok=True)
         trial.clear()
         campaign = peer.run(trial)
         crashes = first_crashes(judge_inputs(space, campaign.crashes))

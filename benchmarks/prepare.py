@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchmarks.builds import BUILDS, Build, builds_of, make_product
+from benchmarks.builds import BUILDS, Build, can_build, make_product
 from benchmarks.errors import BenchmarkError, SourceUnavailableError
 from benchmarks.sources import fetch_source
 from benchmarks.workspace import Workspace
@@ -15,7 +15,7 @@ def prepare(spaces: Sequence[Workspace], builds: Sequence[Build] = BUILDS) -> li
         raise BenchmarkError("no program's source could be had. See the reasons above.")
     for build in builds:
         for space in available:
-            if build in builds_of(space.program) and not (space.root / build.product).exists():
+            if can_build(space.program, build) and not (space.root / build.product).exists():
                 print(f"{space.program.name}: building {build.product}", flush=True)
                 make_product(space, build)
     return available

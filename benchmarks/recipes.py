@@ -36,8 +36,13 @@ class Source:
     package: str
     version: str
     upstream: Archive
-    debian: Archive
+    debian: Archive | None
     kept_patches: tuple[str, ...]
+    suite: str | None = None  # Debian's name for a release other than this machine's.
+
+    @property
+    def archives(self) -> tuple[Archive, ...]:
+        return (self.upstream, self.debian) if self.debian else (self.upstream,)
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,17 @@ class Program:
     sites: tuple[Site, ...]
     guarded_lines: tuple[str, ...] = ()  # Touched by a fix, but with no known crash.
     seed_folder: str | None = None  # In seeds/, if not the program's name.
+    source_seeds: tuple[str, ...] = ()  # Files of its source, in place of a folder in seeds/.
+    reads_text: bool = False
+    report_folder: Path | None = None  # With a sanitizer's report for each site.
 
     @property
     def seeds(self) -> Path:
         return Path(__file__).resolve().parent / "seeds" / (self.seed_folder or self.name)
+
+    @property
+    def reports(self) -> tuple[Path, ...]:
+        return tuple(sorted(self.report_folder.iterdir())) if self.report_folder else ()
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -114,12 +114,17 @@ def _time_table(
 ) -> str:
     def row(site: str) -> tuple[str, ...]:
         first, *others = (times(fuzzer, site) for fuzzer in comparison.trials)
-        return site, comparison.kinds[site], _cell(first), *(_cell(each, first) for each in others)
+        return (
+            site,
+            comparison.kinds[site],
+            time_cell(first),
+            *(time_cell(each, first) for each in others),
+        )
 
     return table((title, "kind", *comparison.trials), map(row, sites))
 
 
-def _cell(times: Times, rival: Times | None = None) -> str:
+def time_cell(times: Times, rival: Times | None = None) -> str:
     if not times.values_s:
         return "not measured"
     median_s, p = times.median_s(), times.log_rank_p(rival) if rival and rival.values_s else None

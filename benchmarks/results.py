@@ -45,6 +45,7 @@ class Result:
     first_reach_s: dict[str, float] | None = None  # None: not measured.
     analysis_s: float | None = None
     sites: tuple[str, ...] = ()  # The listed ones, of a generated program.
+    version: str = ""  # The digest of LeoFuzz's code, where results are tied to it.
 
     @property
     def execs_per_s(self) -> float:

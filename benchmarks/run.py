@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from itertools import groupby
 
-from benchmarks.bench import Bench, build_of
-from benchmarks.builds import builds_of
+from benchmarks.bench import Bench, builds_of
+from benchmarks.builds import can_build
 from benchmarks.cores import choose_cores, on_cores
+from benchmarks.errors import BenchmarkError
 from benchmarks.on_ray import run_on_ray
 from benchmarks.peers import PEERS
 from benchmarks.result_file import ResultFile
 from benchmarks.results import Result
 from benchmarks.suites import Suite
 from benchmarks.trial import Trial
-from benchmarks.variants import VARIANTS
+from benchmarks.variants import VARIANTS, variant_of
 from benchmarks.workspace import Workspace
 
 FUZZERS = (*VARIANTS, *PEERS)
@@ -30,7 +32,7 @@ def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: ResultFil
         for number in range(1, suite.trials + 1)
         for space in spaces
         for fuzzer in suite.fuzzers
-        if build_of(fuzzer) in builds_of(space.program)
+        if all(can_build(space.program, build) for build in builds_of(fuzzer))
     )
     return _without_result(trials, results)
 
@@ -47,6 +49,10 @@ def run(
     run_trials(pending_trials(spaces, suite, results), jobs, results, ray)
 
 
+def _cores_of(trial: Trial) -> int:
+    return 1 if trial.fuzzer in PEERS else variant_of(trial.fuzzer).workers
+
+
 def run_trials(wanted: Iterable[Trial], jobs: int, results: ResultFile, ray: str | None) -> None:
     if not (trials := _without_result(wanted, results)):
         return
@@ -59,6 +65,11 @@ def run_trials(wanted: Iterable[Trial], jobs: int, results: ResultFile, ray: str
     if ray:
         run_on_ray(ray, trials, keep)
         return
+    if (widest := max(map(_cores_of, trials))) > jobs:
+        raise BenchmarkError(
+            f"a trial of {widest} workers needs as many cores. Use --jobs {widest}."
+        )
     bench = Bench(trials, cores := choose_cores(jobs))
-    print(f"{len(bench.trials)} trials to run, {jobs} at a time", flush=True)
-    on_cores(cores, bench.trials, lambda trial: keep(trial, bench.measure(trial)))
+    for width, group in groupby(sorted(bench.trials, key=_cores_of), key=_cores_of):
+        print(f"{len(due := list(group))} trials to run, {jobs // width} at a time", flush=True)
+        on_cores(cores, due, lambda trial: keep(trial, bench.measure(trial)), width)

@@ -1,11 +1,7 @@
 """`scale`: how the static phase and the campaign bear a large program and many targets."""
 
 import os
-import random
-import re
 import shutil
-import subprocess
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -16,8 +12,6 @@ from benchmarks.builds import BITCODE, Build, compile_tree
 from benchmarks.commands import (
     Command,
     clean_environment,
-    failure,
-    output_of,
     own_command,
     require,
     run_logged,
@@ -28,25 +22,16 @@ from benchmarks.markdown import spread, table
 from benchmarks.prepare import prepare
 from benchmarks.programs import OBJDUMP
 from benchmarks.result_file import ResultFile
+from benchmarks.static_cost import StaticCost, random_lines, time_static
 from benchmarks.variants import LEOFUZZ
 from benchmarks.workspace import Workspace
 
 TARGET_COUNTS = (100, 1000)
 # It steers towards no target, so the targets decide its speed only through their own cost.
 _UNDIRECTED = "afl"
-_FOLDERS = ("bfd", "opcodes", "binutils")
-_SAMPLED_ADDRESSES = 50_000
 # The project's own flags, and the sanitizer.
 _PLAIN = Build("plain", "clang-19", "clang++-19", "clang-19", "-g -O2 -fsanitize=address")
 _SEED_SOURCE = "struct point { int x, y; }; int sum(struct point *p) { return p->x + p->y; }\n"
-
-
-@dataclass(frozen=True)
-class _Static:
-    analysis_s: float  # until the targets' sequences are printed
-    total_s: float  # with every executable
-    peak_mb: int  # of the largest process, compilers included
-    progress_lines: int
 
 
 @dataclass(frozen=True)
@@ -57,61 +42,10 @@ class _Campaign:
     reached: int
 
 
-def _targets(space: Workspace, count: int) -> list[str]:
-    """The lines at random addresses of the plain build, a third from each folder."""
-    program = space.tree(Path(_PLAIN.product)) / space.program.recipe.executable
-    sections = output_of([require("llvm-size-19", "llvm-19"), "-A", "-d", program])
-    size, start = map(int, re.findall(r"(?m)^\.text +(\d+) +(\d+)", sections)[0])
-    addresses = random.Random(1).choices(range(start, start + size), k=_SAMPLED_ADDRESSES)
-    places = subprocess.run(
-        [
-            require("llvm-symbolizer-19", "llvm-19"),
-            "--functions=none",
-            "--no-inlines",
-            "-e",
-            program,
-        ],
-        input="\n".join(map(hex, addresses)),
-        capture_output=True,
-        text=True,
-        check=True,
-    ).stdout
-    places = places.replace("/./", "/")
-    lines = (re.findall(rf"/({folder}/[\w-]+\.c:[1-9]\d*)", places) for folder in _FOLDERS)
-    rounds = zip(*map(dict.fromkeys, lines), strict=False)
-    return [line for each in rounds for line in each][:count]
-
-
 def _plain_s(space: Workspace) -> float:
     """The subfolders' configure scripts are left out."""
     steps = zip(space.program.recipe.makes, compile_tree(space, _PLAIN), strict=True)
     return sum(time_s for make, time_s in steps if not make[0].startswith("configure-"))
-
-
-def _static(space: Workspace, count: int) -> _Static:
-    folder, targets = space.root / f"build-{count}", space.root / f"targets-{count}.txt"
-    shutil.rmtree(folder, ignore_errors=True)
-    lines = _targets(space, count)
-    targets.write_text("\n".join(lines) + "\n")
-    command: Command = (own_command(LEOFUZZ), "static", space.bitcode, "--targets", targets)
-    log, analysis_s, started_s = space.log(f"static-{count}"), 0.0, time.monotonic()
-    process = subprocess.Popen(
-        [*command, "-o", folder],
-        env=clean_environment({}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    with log.open("w") as file:
-        for line in process.stdout or ():
-            if line.startswith(f"{lines[-1]} "):
-                analysis_s = time.monotonic() - started_s
-            file.write(line)
-    _, status, usage = os.wait4(process.pid, 0)
-    total_s = time.monotonic() - started_s
-    if status or not analysis_s:
-        raise failure(command, "failed", log)
-    return _Static(analysis_s, total_s, usage.ru_maxrss >> 10, log.read_text().count(" s so far)"))
 
 
 def _campaign(space: Workspace, strategy: str, count: int, trial: int, seconds: int) -> _Campaign:
@@ -145,8 +79,11 @@ def measure_scale(work: Path, results: ResultFile, trials: int, seconds: int) ->
     results.kept("machine", lambda: asdict(describe_machine(len(TARGET_COUNTS))))
     plain_s = results.kept("plain", lambda: _plain_s(space))
 
-    def static_of(count: int) -> _Static:
-        return _Static(**results.kept(f"static-{count}", lambda: asdict(_static(space, count))))
+    def static_of(count: int) -> StaticCost:
+        def measure() -> object:
+            return asdict(time_static(space, random_lines(space, _PLAIN, count)))
+
+        return StaticCost(**results.kept(f"static-{count}", measure))
 
     def campaign_of(strategy: str, trial: int, count: int) -> _Campaign:
         name = f"{strategy}-{count}-{seconds}s-{trial}"
@@ -169,12 +106,10 @@ def measure_scale(work: Path, results: ResultFile, trials: int, seconds: int) ->
 
 
 def _column(
-    static: _Static, campaigns: Sequence[_Campaign], undirected: Sequence[_Campaign]
+    static: StaticCost, campaigns: Sequence[_Campaign], undirected: Sequence[_Campaign]
 ) -> dict[str, str]:
     return {
-        "analysis, s": f"{static.analysis_s:.1f}",
-        "all of `static`, with every executable, s": f"{static.total_s:.1f}",
-        "largest process, MB": f"{static.peak_mb:,}",
+        **static.cells,
         "lines of progress meanwhile": str(static.progress_lines),
         "executions/s": spread([each.execs_per_s for each in campaigns], ",.0f"),
         "executions/s, undirected": spread([each.execs_per_s for each in undirected], ",.0f"),

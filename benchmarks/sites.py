@@ -25,7 +25,7 @@ def _faults(space: Workspace) -> list[str]:
     folder.mkdir(exist_ok=True)
     (folder / "targets.txt").write_text("\n".join(crash_lines(space.program)) + "\n")
     static: Command = (leofuzz, "static", space.bitcode, "--targets", "targets.txt")
-    options: Command = ("-i", space.program.seeds, "-E", "50", "-s", "1")
+    options: Command = ("-i", space.seeds, "-E", "50", "-s", "1")
     for command in (static, (leofuzz, "fuzz", *options, "--", *space.program.args)):
         run_logged(command, log, folder, clean_environment({}))
     status = read_status(folder / "leofuzz-out")

@@ -17,23 +17,27 @@ def fetch_source(space: Workspace) -> None:
         return
     downloads = space.root / "downloads"
     downloads.mkdir(parents=True, exist_ok=True)
-    archives = (source.upstream, source.debian)
-    if not all((downloads / archive.name).exists() for archive in archives):
+    if not all((downloads / archive.name).exists() for archive in source.archives):
         _download(source, space.work / "apt", downloads, space.log("download"))
-    for archive in archives:
+    for archive in source.archives:
         _verify(archive, downloads)
     partial = space.source.with_suffix(".partial")
     _unpack(source, downloads, partial, space.log("unpack"))
     if space.program.recipe.needs_autoreconf:
         autoreconf = require("autoreconf", "autoconf automake libtool")
         run_logged([autoreconf, "-fi"], space.log("unpack"), partial)
+    for seed in space.program.source_seeds:
+        space.seeds.mkdir(exist_ok=True)
+        shutil.copy(partial / seed, space.seeds)
     partial.rename(space.source)
 
 
 def _download(source: Source, apt_state: Path, downloads: Path, log: Path) -> None:
     """Ask each suite by itself: apt gives up on the first that lists a file it does not hold."""
-    get = ("source", "--download-only", "--only-source", f"{source.package}={source.version}")
-    for entry in _source_entries():
+    parts = () if source.debian else ("--tar-only",)
+    version = f"{source.package}={source.version}"
+    get = ("source", "--download-only", "--only-source", *parts, version)
+    for entry in _source_entries(source.suite):
         try:
             apt = _private_apt(entry, apt_state)
             run_logged([*apt, "update"], log, downloads)
@@ -43,15 +47,15 @@ def _download(source: Source, apt_state: Path, downloads: Path, log: Path) -> No
         return
     raise SourceUnavailableError(
         f"no configured Debian suite gave {source.package} {source.version} (see {log}). "
-        f"Put {source.upstream.name} and {source.debian.name} in {downloads} and run again."
+        f"Put {' and '.join(each.name for each in source.archives)} in {downloads} and run again."
     )
 
 
-def _source_entries() -> list[str]:
-    """A `deb-src` line for each Debian suite from which this machine gets its packages."""
+def _source_entries(suite: str | None) -> list[str]:
+    """A `deb-src` line for each of this machine's Debian suites, or for `suite` on its mirrors."""
     if shutil.which("apt-get") is None:
         raise SourceUnavailableError("apt-get is missing. Run the benchmark on Debian 12.")
-    entry = "deb-src $(REPO_URI) $(RELEASE) main"
+    entry = f"deb-src $(REPO_URI) {suite or '$(RELEASE)'} main"
     listing = output_of(["apt-get", "indextargets", "--format", entry, "Origin: Debian"])
     entries = sorted({line for line in listing.splitlines() if line.startswith("deb-src ")})
     if not entries:
@@ -93,6 +97,7 @@ def _unpack(source: Source, downloads: Path, tree: Path, log: Path) -> None:
     tree.mkdir()
     untar = (require("tar", "tar"), "--no-same-owner", "-xf")
     run_logged([*untar, downloads / source.upstream.name, "--strip-components=1"], log, tree)
-    run_logged([*untar, downloads / source.debian.name], log, tree)
+    if source.debian:
+        run_logged([*untar, downloads / source.debian.name], log, tree)
     for patch in source.kept_patches:
         run_logged([require("patch", "patch"), "-p1", "-i", f"debian/patches/{patch}"], log, tree)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from benchmarks.generated import FEDATA
-from benchmarks.peers import PEERS
+from benchmarks.peers import PACKAGED_PEERS
 from benchmarks.programs import PROGRAMS
 from benchmarks.variants import ABLATIONS, BASELINES, LEOFUZZ
 
@@ -18,8 +18,8 @@ class Suite:
 
 
 SUITES = {
-    "peers": Suite(tuple(PROGRAMS), (LEOFUZZ, *PEERS), 5, 120),
-    "quick": Suite(("xls2csv", "sfconvert", "stb_vorbis"), (LEOFUZZ, *PEERS), 3, 20),
+    "peers": Suite(tuple(PROGRAMS), (LEOFUZZ, *PACKAGED_PEERS), 5, 120),
+    "quick": Suite(("xls2csv", "sfconvert", "stb_vorbis"), (LEOFUZZ, *PACKAGED_PEERS), 3, 20),
     "paper": Suite(
         (*FEDATA, "xls2csv", "sfconvert", "tiffcrop"),
         ("paper", *BASELINES, *ABLATIONS),

@@ -19,7 +19,7 @@ SANITIZER_OPTIONS = (
     f"allocator_may_return_null=1:max_allocation_size_mb={MAX_ALLOCATION_MB}:detect_leaks=0"
 )
 _TMPFS = Path("/dev/shm")
-_OVERRUN_S = 120  # A guess at more than any fuzzer needs to start and to wind down.
+_OVERRUN_S = 600  # A guess at more than any fuzzer needs to build, to start and to wind down.
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,17 @@ class Trial:
     number: int
     seconds: int
     stops_when_done: bool = False  # Its speed is then not measured over the whole time.
-    awaited: tuple[Site, ...] = ()  # LeoFuzz is stopped once each of their targets has crashed.
+    awaited: tuple[Site, ...] = ()  # It is stopped once each of their targets has crashed.
+    times_only: bool = False  # Neither the queue nor `reproduce.sh` is replayed afterwards.
+
+    @property
+    def version(self) -> str:
+        return self.space.checkout.digest if self.space.checkout else ""
 
     @property
     def label(self) -> str:
-        return f"{self.space.program.name}-{self.fuzzer}-{self.seconds}s-{self.number}"
+        label = f"{self.space.program.name}-{self.fuzzer}-{self.seconds}s-{self.number}"
+        return f"{label}-{self.version}" if self.version else label
 
     @property
     def out(self) -> Path:

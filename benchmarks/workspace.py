@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.checkouts import Checkout
+from benchmarks.commands import own_command
 from benchmarks.recipes import Program
 
 
@@ -12,6 +14,11 @@ class Workspace:
 
     work: Path
     program: Program
+    checkout: Checkout | None = None  # The LeoFuzz to measure, if not the installed one.
+
+    @property
+    def leofuzz(self) -> str:
+        return self.checkout.command if self.checkout else own_command("leofuzz")
 
     @property
     def root(self) -> Path:
@@ -20,6 +27,10 @@ class Workspace:
     @property
     def source(self) -> Path:
         return self.root / "source"
+
+    @property
+    def seeds(self) -> Path:
+        return self.root / "seeds" if self.program.source_seeds else self.program.seeds
 
     @property
     def prefix(self) -> Path:

@@ -25,6 +25,7 @@ def imported(path):
 
 def import_graph(root, *packages):
     paths = (path for package in packages for path in (root / package).rglob("*.py"))
+    paths = (path for path in paths if not path.is_relative_to(root / "benchmarks/work"))
     modules = {".".join(path.relative_to(root).with_suffix("").parts): path for path in paths}
     modules = {name.removesuffix(".__init__"): path for name, path in modules.items()}
     return nx.DiGraph(

@@ -39,6 +39,13 @@ def restricted(trials: Sequence[Result], bugs: Sequence[str]) -> Seconds:
     return np.array([[t.limit_s if s is None else s for s in t.values_s] for t in columns]).T
 
 
+def pair_of(ours: Sequence[Result], theirs: Sequence[Result], bugs: Sequence[str]) -> Pair:
+    """Of the rounds that both ran, since a machine's speed differs between rounds."""
+    rounds = {each.trial for each in ours} & {each.trial for each in theirs}
+    sides = ([each for each in side if each.trial in rounds] for side in (ours, theirs))
+    return Pair(*(restricted(side, bugs) for side in sides))
+
+
 def typical_s(tables: Sequence[Seconds]) -> float:
     """The geometric mean, over all bugs, of the mean over the trials."""
     return float(np.exp(np.log(np.concatenate([each.mean(0) for each in tables])).mean()))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.comparison import Comparison
 from benchmarks.headline.bug_list import EASY_S, Entry, bug_of, times_of
-from benchmarks.headline.ratios import Pair, ratio, restricted, typical_s
+from benchmarks.headline.ratios import Pair, pair_of, ratio, typical_s
 from benchmarks.markdown import spread, table
 from benchmarks.plots import plot_times_by_bug
 from benchmarks.report import leofuzz_table, set_up
@@ -20,11 +20,8 @@ class Measured(NamedTuple):
     comparison: Comparison
 
     def pair(self, ours: str, theirs: str, bugs: Sequence[str] | None = None) -> Pair:
-        """Of the rounds that both ran, since a machine's speed differs between rounds."""
-        sides = [self.comparison.trials[fuzzer] for fuzzer in (ours, theirs)]
-        rounds = set.intersection(*({each.trial for each in side} for side in sides))
-        sides = [[each for each in side if each.trial in rounds] for side in sides]
-        return Pair(*(restricted(s, self.entry.bugs if bugs is None else bugs) for s in sides))
+        trials = self.comparison.trials
+        return pair_of(trials[ours], trials[theirs], self.entry.bugs if bugs is None else bugs)
 
     def mean_s(self, fuzzer: str, bug: str) -> float:
         return times_of(self.comparison.trials[fuzzer], bug).restricted_mean_s()
@@ -68,8 +65,8 @@ def _row(title: str, pairs: Sequence[Pair]) -> Iterator[tuple[str, ...]]:
     )
 
 
-def _ratios(groups: Mapping[str, Sequence[Pair]]) -> str:
-    header = ("against", "bugs", "trials", "LeoFuzz, s", "the other, s", "times sooner (95%)")
+def ratio_table(groups: Mapping[str, Sequence[Pair]], ours: str = "LeoFuzz") -> str:
+    header = ("against", "bugs", "trials", f"{ours}, s", "the other, s", "times sooner (95%)")
     return table(header, (row for title, pairs in groups.items() for row in _row(title, pairs)))
 
 
@@ -91,7 +88,7 @@ def _overview(programs: Sequence[Measured]) -> str:
         for rival in each.entry.rivals:
             groups[f"{each.comparison.program}: {rival}"] = [each.pair(LEOFUZZ, rival)]
         groups[f"{each.comparison.program}: {UNDIRECTED}"] = [each.against_undirected]
-    return _ratios(groups)
+    return ratio_table(groups)
 
 
 def _bugs(measured: Measured) -> str:
@@ -102,11 +99,11 @@ def _bugs(measured: Measured) -> str:
         return f"{measured.mean_s(fuzzer, bug):.1f} ({found}/{len(trials[fuzzer])})"
 
     rows = [(bug, *(cell(fuzzer, bug) for fuzzer in trials)) for bug in measured.entry.bugs]
-    rows.append(("executions/s", *map(_rate, trials.values())))
+    rows.append(("executions/s", *map(rate_cell, trials.values())))
     return table((measured.comparison.program, *trials), rows)
 
 
-def _rate(trials: Sequence[Result]) -> str:
+def rate_cell(trials: Sequence[Result]) -> str:
     rates = [trial.execs_per_s for trial in trials if trial.wall_s > EASY_S]
     return spread(rates, ",.0f") if rates else "ended too soon"
 
@@ -127,7 +124,7 @@ def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
     groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in WITHOUT_IDEAS}
     for name, each in product(WITHOUT_IDEAS, programs):
         groups[f"{each.comparison.program}: {name}"] = [each.pair(LEOFUZZ, name)]
-    _write(_ratios(groups), map(_bugs, programs), programs, folder)
+    _write(ratio_table(groups), map(_bugs, programs), programs, folder)
 
 
 def write_headline(programs: Sequence[Measured], folder: Path) -> None:

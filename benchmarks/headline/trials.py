@@ -11,7 +11,7 @@ from benchmarks.workspace import Workspace
 _FORKING_TRIALS = 3  # Fewer than the others, since they seldom end early.
 
 
-def _in_turn(fuzzers: Sequence[str], number: int) -> Sequence[str]:
+def in_turn(fuzzers: Sequence[str], number: int) -> Sequence[str]:
     """None is always first, since the first shares the machine with the last program's judging."""
     return fuzzers if number % 2 else fuzzers[::-1]
 
@@ -25,7 +25,7 @@ def headline_trials(
         for space, entry in spaces:
             is_forked = number <= _FORKING_TRIALS and not entry.program.recipe.harness
             own = (LEOFUZZ, UNDIRECTED, *[FORKING] * is_forked)
-            for fuzzer in _in_turn((*own, *entry.rivals), number):
+            for fuzzer in in_turn((*own, *entry.rivals), number):
                 yield Trial(space, fuzzer, number, seconds, awaited=entry.sites * (fuzzer in own))
 
 
@@ -33,5 +33,5 @@ def idea_trials(entries: Iterable[Entry], work: Path, trials: int, seconds: int)
     spaces = [(Workspace(work, entry.program), entry) for entry in entries]
     for number in range(1, trials + 1):
         for space, entry in spaces:
-            for fuzzer in _in_turn((LEOFUZZ, *WITHOUT_IDEAS), number):
+            for fuzzer in in_turn((LEOFUZZ, *WITHOUT_IDEAS), number):
                 yield Trial(space, fuzzer, number, seconds, awaited=entry.sites)

@@ -74,7 +74,7 @@ def _matched(space: Workspace, report: Path, inputs: Iterable[Path], label: str)
     folder = space.campaign(f"round-trip-{report.parent.name}-{report.name}-{label}")
     out, seeds, log = folder / "out", folder / "seeds", space.log("round-trip")
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(space.program.seeds, seeds)
+    shutil.copytree(space.seeds, seeds)
     for path in inputs:
         shutil.copy(path, seeds)
     command: Command = (own_command(LEOFUZZ), "repro", space.bitcode, "--report", report)

@@ -23,7 +23,7 @@ def run_job(space: Workspace, name: str, command: Command, seconds: int) -> tupl
     """From nothing: the whole command is timed, its static phase too."""
     out, log = space.campaign(name), space.log(name)
     shutil.rmtree(out, ignore_errors=True)
-    options: Command = ("-i", space.program.seeds, "-o", out, "-m", str(MAX_ALLOCATION_MB))
+    options: Command = ("-i", space.seeds, "-o", out, "-m", str(MAX_ALLOCATION_MB))
     limits = ("-V", str(seconds), "-s", "1", "--", *space.program.args)
     started_s = time.monotonic()
     with log.open("w") as output:

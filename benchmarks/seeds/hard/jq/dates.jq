@@ -1,0 +1,1 @@
+1600000000 | gmtime | mktime | strftime("%Y-%m-%d")

@@ -1,0 +1,1 @@
+"Hello, world" | (explode | implode), split(", "), indices("o"), ltrimstr("H"), "n=\(length)"
