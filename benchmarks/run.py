@@ -20,7 +20,7 @@ from benchmarks.workspace import Workspace
 FUZZERS = (*VARIANTS, *PEERS)
 
 
-def _without_result(trials: Iterable[Trial], results: ResultFile) -> list[Trial]:
+def without_result(trials: Iterable[Trial], results: ResultFile) -> list[Trial]:
     done = results.read()
     return [trial for trial in trials if trial.label not in done]
 
@@ -34,7 +34,7 @@ def pending_trials(spaces: Sequence[Workspace], suite: Suite, results: ResultFil
         for fuzzer in suite.fuzzers
         if all(can_build(space.program, build) for build in builds_of(fuzzer))
     )
-    return _without_result(trials, results)
+    return without_result(trials, results)
 
 
 def run(
@@ -54,7 +54,7 @@ def _cores_of(trial: Trial) -> int:
 
 
 def run_trials(wanted: Iterable[Trial], jobs: int, results: ResultFile, ray: str | None) -> None:
-    if not (trials := _without_result(wanted, results)):
+    if not (trials := without_result(wanted, results)):
         return
 
     def keep(trial: Trial, result: Result) -> None:

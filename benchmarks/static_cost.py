@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from benchmarks.builds import BITCODE, Build
+from benchmarks.builds import BITCODE, JUDGE, Build
 from benchmarks.checkouts import WORKING_TREE, Checkout, checkout_at
 from benchmarks.commands import Command, clean_environment, failure, output_of, require
 from benchmarks.generated import puzzle_space
@@ -98,9 +98,9 @@ def time_static(space: Workspace, lines: Sequence[str]) -> StaticCost:
 def _cost(work: Path, checkout: Checkout) -> StaticCost:
     checkout.install(work)
     puzzle = replace(puzzle_space(work, harness=False, magic=False), checkout=checkout)
-    prepare([puzzle, space := Workspace(work, OBJDUMP, checkout)], [BITCODE])
+    prepare([puzzle, space := Workspace(work, OBJDUMP, checkout)], [BITCODE, JUDGE])
     time_static(puzzle, puzzle.program.targets)  # Compiles the pass, which is done only once.
-    return time_static(space, random_lines(space, BITCODE, _TARGETS))
+    return time_static(space, random_lines(space, JUDGE, _TARGETS))
 
 
 def measure_static_cost(work: Path, results: ResultFile, commit: str) -> str:
