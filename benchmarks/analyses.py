@@ -42,7 +42,7 @@ def _static(space: Workspace, targets: Sequence[str], options: Sequence[str]) ->
     def make(build: Path) -> float:
         listed = build.with_suffix(".txt")
         listed.write_text("".join(f"{target}\n" for target in targets))
-        command: Command = (space.leofuzz, "static", space.bitcode, "--targets", listed)
+        command: Command = (space.command(), "static", space.bitcode, "--targets", listed)
         log, env = space.log("static"), clean_environment({})
         return run_logged([*command, "-o", build, *options], log, space.root, env)
 

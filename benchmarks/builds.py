@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.commands import Command, clean_environment, own_command, require, run_logged
+from benchmarks.commands import Command, clean_environment, require, run_logged
 from benchmarks.errors import BenchmarkError
 from benchmarks.newer_aflpp import newer_tool
 from benchmarks.recipes import Program
@@ -68,9 +68,13 @@ def can_build(program: Program, build: Build) -> bool:
     return bool(program.recipe.harness) or build is not LIBFUZZER
 
 
+def product_of(space: Workspace, build: Build) -> Path:
+    return space.bitcode if build is BITCODE else space.root / build.product
+
+
 def make_product(space: Workspace, build: Build) -> None:
     """The product appears only once it is whole, so its presence marks the step as done."""
-    product = space.root / build.product
+    product = product_of(space, build)
     tree, log = space.tree(product), space.log(product.stem)
     partial = product.with_suffix(".partial")
     compile_tree(space, build)
@@ -84,14 +88,14 @@ def make_product(space: Workspace, build: Build) -> None:
     partial.rename(product)
 
 
-def _compiler(build: Build, name: str, work: Path) -> str:
+def _compiler(space: Workspace, build: Build, name: str) -> str:
     if build.by_newer_aflpp:
-        return newer_tool(work, name)
-    return own_command(name) if build is BITCODE else require(name, build.package)
+        return newer_tool(space.work, name)
+    return space.command(name) if build is BITCODE else require(name, build.package)
 
 
-def _environment(build: Build, work: Path) -> dict[str, str]:
-    cc, cxx = (_compiler(build, name, work) for name in (build.cc, build.cxx))
+def _environment(space: Workspace, build: Build) -> dict[str, str]:
+    cc, cxx = (_compiler(space, build, name) for name in (build.cc, build.cxx))
     return clean_environment(
         {
             # Only CC reaches catdoc's link; only CFLAGS displaces autoconf's default of -O2.
@@ -109,9 +113,9 @@ def _environment(build: Build, work: Path) -> dict[str, str]:
 
 def compile_tree(space: Workspace, build: Build) -> list[float]:
     """Returns the seconds that each of the recipe's makes took."""
-    product = Path(build.product)
+    product = product_of(space, build)
     tree, log = space.tree(product), space.log(product.stem)
-    env, recipe = _environment(build, space.work), space.program.recipe
+    env, recipe = _environment(space, build), space.program.recipe
     log.unlink(missing_ok=True)
     shutil.rmtree(tree, ignore_errors=True)
     shutil.copytree(space.source, tree)  # Keeps times, so make does not run autotools again.

@@ -10,6 +10,7 @@ from benchmarks.commands import output_of, require, run_logged
 from benchmarks.errors import BenchmarkError
 
 _PRODUCT = ("leofuzz", "llvm_pass", "afl_core", "qsym_bridge")
+_WRAPPER = ("leofuzz/_wrapper",)
 
 
 @dataclass(frozen=True)
@@ -17,17 +18,21 @@ class Checkout:
     root: Path
     commit: str | None = None  # None: the working tree.
 
-    @property
-    def command(self) -> str:
-        return str(self.root / ".venv/bin/leofuzz")
+    def command(self, name: str) -> str:
+        return str(self.root / ".venv/bin" / name)
 
     @property
     def digest(self) -> str:
         """Of the product's code, so commits that differ only in docs or tests have the same."""
-        return _product_digest(self.root)
+        return _digest(self.root, _PRODUCT)
+
+    @property
+    def needs_own_bitcode(self) -> bool:
+        """An older LeoFuzz may not read what another `leofuzz-cc` than its own has written."""
+        return _digest(self.root, _WRAPPER) != _digest(WORKING_TREE.root, _WRAPPER)
 
     def install(self, work: Path) -> None:
-        """Does nothing if `command` is up to date."""
+        """Does nothing if its commands are up to date."""
         run_logged(["bash", "scripts/venv.sh"], work / "install.log", self.root)
 
 
@@ -35,9 +40,9 @@ WORKING_TREE = Checkout(Path(__file__).resolve().parent.parent)
 
 
 @cache
-def _product_digest(root: Path) -> str:
+def _digest(root: Path, parts: tuple[str, ...]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(path for part in _PRODUCT for path in (root / part).rglob("*")):
+    for path in sorted(path for part in parts for path in (root / part).rglob("*")):
         if path.suffix in (".py", ".c", ".cpp", ".h"):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:12]

@@ -58,7 +58,7 @@ def _one_campaign(
         has_all = partial(has_crashed_at_all, awaited) if awaited else None
         timed, launched_s = replace(trial, seconds=int(seconds)), time.time()
         wall_s = time_fuzzer(timed, command, folder, {}, may_fail=is_job, has_all=has_all)
-    status = read_status(out, space.leofuzz)
+    status = read_status(out, space.command())
     confirmed = [finding for finding in status["findings"] if finding["confirmed"]]
     solved = sum(finding["origin"] == "solver" for finding in status["findings"])
     details = LeoFuzzDetails(

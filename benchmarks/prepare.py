@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchmarks.builds import BUILDS, Build, can_build, make_product
+from benchmarks.builds import BUILDS, Build, can_build, make_product, product_of
 from benchmarks.errors import BenchmarkError, SourceUnavailableError
 from benchmarks.sources import fetch_source
 from benchmarks.workspace import Workspace
@@ -15,8 +15,9 @@ def prepare(spaces: Sequence[Workspace], builds: Sequence[Build] = BUILDS) -> li
         raise BenchmarkError("no program's source could be had. See the reasons above.")
     for build in builds:
         for space in available:
-            if can_build(space.program, build) and not (space.root / build.product).exists():
-                print(f"{space.program.name}: building {build.product}", flush=True)
+            product = product_of(space, build)
+            if can_build(space.program, build) and not product.exists():
+                print(f"{space.program.name}: building {product.name}", flush=True)
                 make_product(space, build)
     return available
 

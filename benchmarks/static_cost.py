@@ -72,7 +72,7 @@ def time_static(space: Workspace, lines: Sequence[str]) -> StaticCost:
     folder, targets = space.root / f"build-{count}", space.root / f"targets-{count}.txt"
     shutil.rmtree(folder, ignore_errors=True)
     targets.write_text("\n".join(lines) + "\n")
-    command: Command = (space.leofuzz, "static", space.bitcode, "--targets", targets)
+    command: Command = (space.command(), "static", space.bitcode, "--targets", targets)
     log, analysis_s, started_s = space.log(f"static-{count}"), 0.0, time.monotonic()
     process = subprocess.Popen(
         [*command, "-o", folder],

@@ -80,4 +80,4 @@ def fuzz_command(space: Workspace, fuzzer: str, build: Path, out: Path, limits: 
     # The peers do neither, and a hang at a bug's line must not end a trial early.
     folders = (*folders, "--no-minimise", "--crashes-only")
     options: Command = (*folders, *limits, "-m", str(MAX_ALLOCATION_MB), *variant.options)
-    return (space.leofuzz, *job, *options, "--", *space.program.args)
+    return (space.command(), *job, *options, "--", *space.program.args)

@@ -16,9 +16,8 @@ class Workspace:
     program: Program
     checkout: Checkout | None = None  # The LeoFuzz to measure, if not the installed one.
 
-    @property
-    def leofuzz(self) -> str:
-        return self.checkout.command if self.checkout else own_command("leofuzz")
+    def command(self, name: str = "leofuzz") -> str:
+        return self.checkout.command(name) if self.checkout else own_command(name)
 
     @property
     def root(self) -> Path:
@@ -38,6 +37,8 @@ class Workspace:
 
     @property
     def bitcode(self) -> Path:
+        if self.checkout and self.checkout.needs_own_bitcode:
+            return self.root / f"program-{self.checkout.commit}.bc"
         return self.root / "program.bc"
 
     @property
