@@ -83,7 +83,7 @@ def time_static(space: Workspace, lines: Sequence[str]) -> StaticCost:
     )
     with log.open("w") as file:
         for line in process.stdout or ():
-            if line.startswith(f"{lines[-1]} "):
+            if line.startswith(tuple(lines)):  # Targets that are alike share a row.
                 analysis_s = time.monotonic() - started_s
             file.write(line)
     _, status, usage = os.wait4(process.pid, 0)
