@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.checkouts import Checkout
+from benchmarks.commands import own_command
 from benchmarks.recipes import Program
 
 
@@ -12,6 +14,10 @@ class Workspace:
 
     work: Path
     program: Program
+    checkout: Checkout | None = None  # The LeoFuzz to measure, if not the installed one.
+
+    def command(self, name: str = "leofuzz") -> str:
+        return self.checkout.command(name) if self.checkout else own_command(name)
 
     @property
     def root(self) -> Path:
@@ -22,11 +28,17 @@ class Workspace:
         return self.root / "source"
 
     @property
+    def seeds(self) -> Path:
+        return self.root / "seeds" if self.program.source_seeds else self.program.seeds
+
+    @property
     def prefix(self) -> Path:
         return self.root / "prefix"
 
     @property
     def bitcode(self) -> Path:
+        if self.checkout and self.checkout.needs_own_bitcode:
+            return self.root / f"program-{self.checkout.commit}.bc"
         return self.root / "program.bc"
 
     @property
