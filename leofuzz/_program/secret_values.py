@@ -54,8 +54,9 @@ def decoys(needed: Collection[str] = ()) -> dict[str, str]:
     return {name: _decoy(value) for name, value in secrets().items() if name not in needed}
 
 
-def starred(text: str) -> str:
-    for value in secrets().values():
+def starred(text: str, values: Collection[str] | None = None) -> str:
+    """`values` are the secrets', for a caller with many texts: finding them takes long."""
+    for value in secrets().values() if values is None else values:
         text = text.replace(value, "***")
     return text
 

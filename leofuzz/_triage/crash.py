@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leofuzz._program.fresh import FreshRun
-from leofuzz._program.secret_values import starred
+from leofuzz._program.secret_values import secrets, starred
 from leofuzz._targets.faults import HANG, LEAK
 from leofuzz._triage.symbolizer import Frame
 
@@ -65,7 +65,7 @@ def _place(frame: Frame, match: re.Match[str]) -> str:
 
 def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
     """The report as the sanitizer writes it when it runs a symbolizer itself."""
-    number = 0
+    number, hidden = 0, secrets().values()
     for line in lines:
         if match := _FRAME.fullmatch(line):
             number = 0 if match["number"] == "0" else number
@@ -78,7 +78,7 @@ def _symbolised(lines: list[str], look_up: LookUp) -> Iterator[str]:
             place = f"{_place(frames[0], match)} in {frames[0].function}"
             yield f"SUMMARY: {match['tool']}: {match['kind']} {place}"
         else:  # it may quote a string from the program's memory
-            yield starred(line)
+            yield starred(line, hidden)
 
 
 def _first_stack(lines: list[str], look_up: LookUp) -> Iterator[Frame]:

@@ -15,7 +15,7 @@ from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
-from leofuzz._triage.variables import needed_variables
+from leofuzz._triage.variables import Reruns
 
 MOST_UNCONFIRMED = 20
 _UNCONFIRMED = Crash(
@@ -118,20 +118,19 @@ class Triage:
         def is_new(each: ReproducedCrash) -> bool:
             return each in blamed or self._is_new(each.attribution)
 
-        confirmed = self._repeated(candidate, faults) if any(map(is_new, faults)) else faults
+        # A second run must have a new one too, so that what is confirmed also replays for the user.
+        # A hang has already outlasted the limit twice.
+        reruns = Reruns(self.reproducer, candidate)
+        is_doubtful = any(map(is_new, faults)) and oracle is not Oracle.HANG
+        confirmed = list(filter(reruns.repeat, faults)) if is_doubtful else faults
         if not confirmed:
             return Outcome(None, self._store_unconfirmed(candidate))
-        new = tuple(self._store_confirmed(candidate, each) for each in confirmed if is_new(each))
+        new = tuple(
+            self._store_confirmed(candidate, each, reruns.needed_variables(each))
+            for each in confirmed
+            if is_new(each)
+        )
         return Outcome(confirmed[0].attribution, new)
-
-    def _repeated(
-        self, candidate: Candidate, faults: list[ReproducedCrash]
-    ) -> list[ReproducedCrash]:
-        """Those that a second run has too, so that what is confirmed also replays for the user."""
-        if candidate.oracle is Oracle.HANG:  # it has already outlasted the limit twice
-            return faults
-        again = self.reproducer.reproduce(candidate.case, candidate.oracle, candidate.passed)
-        return [each for each in faults if any(map(each.is_like, again))]
 
     def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
         signatures = [finding.signature for finding in self.findings if not finding.confirmed]
@@ -153,10 +152,10 @@ class Triage:
                 return seen.crash
         return None
 
-    def _store_confirmed(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
-        finding = self._store(
-            candidate, seen.crash, needed_variables(self.reproducer, candidate, seen)
-        )
+    def _store_confirmed(
+        self, candidate: Candidate, seen: ReproducedCrash, variables: Sequence[str]
+    ) -> Finding:
+        finding = self._store(candidate, seen.crash, variables)
         if self.gate:
             self.gate.note_finding(finding, candidate.case, seen)
         return finding

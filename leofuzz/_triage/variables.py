@@ -24,19 +24,33 @@ def _needed(crashes_with: Callable[[Names], bool], given: Names, others: list[st
     return of_first | _needed(crashes_with, given | of_first, second)
 
 
-def needed_variables(
-    reproducer: Reproducer, candidate: Candidate, seen: ReproducedCrash
-) -> list[str]:
-    """Their names. Most crashes need none, which one run shows."""
-    runner, everything = reproducer.runner, frozenset(os.environ)
-    mode = ORACLES[candidate.oracle].mode(runner.invocation)
-    answers = {everything: True}
+class Reruns:
+    """Fresh runs of one candidate, each with a part of the user's environment.
 
-    def crashes_with(names: Names) -> bool:
-        if names not in answers and len(answers) <= _MOST_RUNS:
-            run = runner.run(candidate.case, replace(mode, hidden_variables=everything - names))
-            crashes = reproducer.crashes_in(run, candidate.case, candidate.oracle)
-            answers[names] = any(map(seen.is_like, crashes))
-        return answers.get(names, True)
+    Most crashes need none of it, so one run shows both that and that they repeat.
+    """
 
-    return sorted(_needed(crashes_with, frozenset(), sorted(everything)))
+    def __init__(self, reproducer: Reproducer, candidate: Candidate) -> None:
+        self._reproducer, self._candidate = reproducer, candidate
+        self._everything = frozenset(os.environ)
+        self._crashes: dict[Names, list[ReproducedCrash]] = {}
+
+    def repeat(self, seen: ReproducedCrash) -> bool:
+        return self._has(seen, frozenset()) or self._has(seen, self._everything)
+
+    def needed_variables(self, seen: ReproducedCrash) -> list[str]:
+        def crashes_with(names: Names) -> bool:
+            is_spent = names not in self._crashes and len(self._crashes) >= _MOST_RUNS
+            return names == self._everything or is_spent or self._has(seen, names)
+
+        return sorted(_needed(crashes_with, frozenset(), sorted(self._everything)))
+
+    def _has(self, seen: ReproducedCrash, names: Names) -> bool:
+        if names not in self._crashes:
+            case, oracle = self._candidate.case, self._candidate.oracle
+            runner = self._reproducer.runner
+            mode = ORACLES[oracle].mode(runner.invocation)
+            run = runner.run(case, replace(mode, hidden_variables=self._everything - names))
+            passed = self._candidate.passed
+            self._crashes[names] = self._reproducer.crashes_in(run, case, oracle, passed)
+        return any(map(seen.is_like, self._crashes[names]))

@@ -3,10 +3,13 @@
 import subprocess
 
 import pytest
+from campaign_support import loaded
 from hypothesis import given
 from hypothesis import strategies as st
 
 from leofuzz._campaign.minimiser import shorter_inputs
+from leofuzz._engine.events import ImportKind
+from leofuzz._program.fresh import FreshRunner
 
 BUGS = r"""
     #include <stdio.h>
@@ -119,6 +122,15 @@ def test_the_engine_tells_frees_apart_by_itself(work):
     assert len(imported(work, ["a", "b", "aa", "ab", "ba", "bb"])["findings"]) == 4
 
 
+def test_a_new_finding_takes_two_fresh_runs(module_work, inputs_at, tmp_path, monkeypatch):
+    build, runs, run = module_work.path / "leofuzz-build", [], FreshRunner.run
+    with loaded(build, out=tmp_path / "out") as campaign:
+        monkeypatch.setattr(FreshRunner, "run", lambda *given: runs.append(given) or run(*given))
+        campaign.handler.import_input(b"KEYp4", ImportKind.SEED)
+        [finding] = campaign.handler.triage_queue.triage.findings
+    assert (finding.confirmed, len(runs)) == (True, 2)
+
+
 def test_an_input_is_minimised_and_its_original_kept(inputs_at):
     [path] = inputs_at("// own array")
     assert path.read_text() == "KEYp4"
@@ -154,6 +166,7 @@ def test_their_scripts_show_them(greedy, index, words):
     path = work.path / "leofuzz-out" / status["targets"][index]["input"]
     done = subprocess.run([path.with_name("reproduce.sh")], capture_output=True, text=True)
     assert (words in done.stderr, len(path.read_bytes()) <= 2) == (True, True)
+    assert "\nset -- \n" in path.with_name("reproduce.sh").read_text(), "it needs no variable"
 
 
 def test_they_can_be_left_out(greedy):
