@@ -1,7 +1,7 @@
 """Keeps values from the environment out of the inputs that are stored.
 
-Comparison feedback and the solver see decoys for the secrets. This is for the other values, for
-secrets that the program needs, and for what coverage has given away a byte at a time.
+The search sees decoys for the secrets. This is for the other values, and for secrets that the
+program needs.
 """
 
 import mmap

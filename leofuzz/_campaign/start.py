@@ -35,6 +35,7 @@ from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
+from leofuzz._program.secret_values import decoys
 from leofuzz._search.search import Search
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
@@ -99,7 +100,7 @@ def open_campaign(
         is_new = _lock_folders(build, options.out, stack)
         config = read_config(build, options, listener, seeds)
         _start_builds(config, stack)
-        worker = replace(config.worker, needed_secrets=needed_secrets(config))
+        worker = replace(config.worker, needed_secrets=needed_secrets(config, listener))
         pending = PendingBuilds(config := replace(config, worker=worker))
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
@@ -244,7 +245,8 @@ def _open_triage(
     pending.keep_program(at_once=not config.is_job or (out / folder.PROGRAM_NAME).exists())
     folder.keep_plan(out, config.build)
     script = partial(reproduce_script, folder.PROGRAM_NAME, config.opening.symbolizer)
-    return Triage(out, reproducer, script, worker.plan.bitcode_digest, gate)
+    digest = worker.plan.bitcode_digest
+    return Triage(out, reproducer, script, digest, gate, decoys(worker.needed_secrets))
 
 
 def _event_handler(
@@ -254,6 +256,7 @@ def _event_handler(
     search.earlier_execs = before.execs - sum(each.execs for each in before.workers[1:])
     clock = CampaignClock(before, started_s, search.engine, coordinator.execs, config.builds.waits)
     folders = WorkerFolders(search.options.out, config.worker.invocation)
+    harmless = [*config.worker.tokens, *map(os.fsencode, decoys().values())]
     return EventHandler(
         search=search,
         coordinator=coordinator,
@@ -263,9 +266,7 @@ def _event_handler(
         status_writer=StatusWriter(search, folders, clock),
         corpus_sync=CorpusSync(search.options, search.listener),
         clock=clock,
-        input_filter=InputFilter(
-            config.worker.executables.fuzz, config.worker.tokens, search.warn_once
-        ),
+        input_filter=InputFilter(config.worker.executables.fuzz, harmless, search.warn_once),
     )
 
 

@@ -37,9 +37,7 @@ class EngineSettings:
     random_seed: int
     counts_paths: bool
     stop_fd: int
-    # Each replaces some of the environment's variables.
-    variables: Mapping[str, str] = field(default_factory=dict)  # for the fuzzing executable
-    decoys: Mapping[str, str] = field(default_factory=dict)  # for the comparing one
+    variables: Mapping[str, str] = field(default_factory=dict)  # in place of the environment's
 
 
 class NativeSettings:
@@ -85,7 +83,7 @@ class NativeSettings:
                 settings.executables.fuzz, invocation, space / "run", settings.variables
             ),
             "comparing": self._c_program(
-                settings.executables.compare, invocation, space / "log", settings.decoys
+                settings.executables.compare, invocation, space / "log", settings.variables
             ),
             "input_name": self._text(invocation.input_name),
             "input_is_stdin": invocation.reads_stdin,

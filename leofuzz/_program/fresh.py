@@ -8,7 +8,7 @@ import select
 import signal
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -82,6 +82,8 @@ class FreshRunner:
 
     def run(self, case: TestCase, mode: RunMode = PLAIN, *, watch_input: bool = False) -> FreshRun:
         """Without `watch_input`, which takes some milliseconds, the input counts as read."""
+        decoys = {name: value for name, value in case.decoys if name not in mode.hidden_variables}
+        mode = replace(mode, variables={**decoys, **mode.variables})
         launcher = Launcher(
             self.executable(mode.build),
             self.invocation.with_arguments(case.arguments),

@@ -21,6 +21,7 @@ class TestCase:
 
     data: bytes
     arguments: tuple[str, ...] | None = None  # None: the campaign's own
+    decoys: tuple[tuple[str, str], ...] = ()  # variables and values, in place of the secrets
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def _decoy(value: str) -> str:
 
 
 def decoys(needed: Collection[str] = ()) -> dict[str, str]:
-    """For runs from which values are copied into inputs."""
+    """For the search, which would learn a value that the program compares with its input."""
     return {name: _decoy(value) for name, value in secrets().items() if name not in needed}
 
 

@@ -49,7 +49,7 @@ class Search:
             random_seed=config.random_seed,
             counts_paths=strategy.counts_paths,
             stop_fd=stop_fd,
-            decoys=decoys(config.needed_secrets),
+            variables=decoys(config.needed_secrets),
         )
         self.engine = self.resources.enter_context(closing(Engine(self.engine_settings)))
         self._add_tokens()

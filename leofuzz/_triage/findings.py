@@ -46,6 +46,7 @@ class Finding(msgspec.Struct, frozen=True):
     oracle: Oracle = msgspec.field(default=Oracle.CRASH, name="watch")
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
     input_digests: tuple[str, ...] = ()  # as found, and as minimised; none from an old release
+    decoys: tuple[tuple[str, str], ...] = ()  # that it needs, as its test case has them
 
     @property
     def folder(self) -> str:
@@ -57,7 +58,7 @@ class Finding(msgspec.Struct, frozen=True):
         return input_of(self.number)
 
     def test_case(self, out: Path) -> TestCase:
-        return TestCase((out / self.input).read_bytes(), self.arguments)
+        return TestCase((out / self.input).read_bytes(), self.arguments, self.decoys)
 
     def describe(self, attribution: Attribution) -> str:
         if not self.confirmed:

@@ -11,7 +11,8 @@ from leofuzz._program.run_mode import RunMode
 from leofuzz._program.sanitizers import past_own_handler, sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY, LEAST_ROOM_MB
 from leofuzz._program.secret_values import split_at_marks
-from leofuzz._triage.oracles import ORACLES, Oracle
+from leofuzz._triage.findings import Finding
+from leofuzz._triage.oracles import ORACLES
 
 _TEMPLATE = """\
 #!/bin/sh
@@ -81,7 +82,7 @@ if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
 fi
 
 # The variables that the crash needs. Their values are not stored.
-set -- {needed}
+{decoys}set -- {needed}
 for variable; do
   printenv -- "$variable" >/dev/null ||
     printf 'The crash needs the variable %s, which is not set.\\n' "$variable" >&2
@@ -101,6 +102,7 @@ echo "The crash did not happen. The program's exit status was $status." >&2
 exit 3
 """
 _CRASH_STATUSES = "70 | 71 | 77 | 124 | 13[2-69]"
+_DECOYS_COMMENT = "# These are decoys for secrets, and the input fits them.\n"
 
 
 def _quoted(text: str) -> str:
@@ -111,6 +113,11 @@ def _quoted(text: str) -> str:
 def _word(argument: str) -> str:
     parts = argument.split(INPUT_MARK)
     return '"$input"'.join(_quoted(p) if p or len(parts) == 1 else "" for p in parts)
+
+
+def _exports(variables: Iterable[tuple[str, str]]) -> str:
+    words = (f"{shlex.quote(name)}={shlex.quote(value)}" for name, value in variables)
+    return "".join(f"export {word}\n" for word in words)
 
 
 def _report_pattern(invocation: Invocation, mode: RunMode) -> str:
@@ -135,13 +142,12 @@ def reproduce_script(
     program_name: str,
     symbolizer: str,
     invocation: Invocation,
-    oracle: Oracle,
-    kind: str,
+    finding: Finding,
     needed_variables: Sequence[str],
 ) -> str:
     """`program_name` is the executable in the output folder, and needs no quoting."""
-    mode = ORACLES[oracle].mode(invocation).with_asan_options(symbolize="1")
-    variables = sanitizer_variables(invocation, past_own_handler(mode, kind)).items()
+    mode = ORACLES[finding.oracle].mode(invocation).with_asan_options(symbolize="1")
+    variables = sanitizer_variables(invocation, past_own_handler(mode, finding.kind)).items()
     return _TEMPLATE.format(
         program=program_name,
         folder=shlex.quote(invocation.folder),
@@ -155,7 +161,8 @@ def reproduce_script(
         table=view.TABLE,
         writable=shlex.join(map(os.path.realpath, invocation.writable)),
         named_paths=shlex.join(_named_paths(invocation)),
-        variables="".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables),
+        variables=_exports(variables),
+        decoys=_DECOYS_COMMENT + _exports(finding.decoys) if finding.decoys else "",
         symbolizer=shlex.quote(symbolizer),
         needed=shlex.join(needed_variables),
         timer=f"timeout --foreground -s ABRT {invocation.hang_s:g} " * mode.aborts_hang,

@@ -1,6 +1,6 @@
 """Reproduces what the engine has seen in a fresh process, and keeps one finding for each bug."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,15 +42,18 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Invocation, Oracle, str, Sequence[str]], str],
+        script: Callable[[Invocation, Finding, Sequence[str]], str],
         bitcode_digest: str,
-        gate: Gate | None = None,
+        gate: Gate | None,
+        decoys: Mapping[str, str],
     ) -> None:
+        """`decoys` are those that the search has."""
         self.out = out
         self.reproducer = reproducer
         self.gate = gate
         self._script = script
         self._bitcode_digest = bitcode_digest
+        self._decoys = tuple(decoys.items())
         self.findings: dict[Finding, Attribution] = {}
         self.stale: set[Finding] = set()  # those that the rebuilt program survives
         self.damaged: dict[int, str] = {}  # by number, why each is left out of `findings`
@@ -112,6 +115,9 @@ class Triage:
         run = self.reproducer.run(case, oracle)
         self.leaks_unchecked |= has_failed_leak_check(run)
         seen = self.reproducer.crashes_in(run, case, oracle, candidate.passed)
+        if not seen and oracle is Oracle.CRASH and case.decoys != self._decoys:
+            # The input may have been made to fit one, as a password is.
+            return self.examine(replace(candidate, case=replace(case, decoys=self._decoys)))
         blamed = self.gate.blamed(candidate, seen) if self.gate else []  # only in `patch`
         faults = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 
@@ -140,7 +146,7 @@ class Triage:
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
-        own, case = self.findings[finding], TestCase(data, finding.arguments)
+        own, case = self.findings[finding], TestCase(data, finding.arguments, finding.decoys)
         is_chance = finding.oracle is Oracle.HANG or finding.kind == "stack-overflow"
         for seen in self.reproducer.reproduce(case, finding.oracle, finding.context.passed):
             if (
@@ -177,8 +183,9 @@ class Triage:
             oracle=candidate.oracle,
             arguments=invocation.arguments,
             input_digests=(digest_of(candidate.case.data),),
+            decoys=tuple(pair for pair in candidate.case.decoys if pair[0] in variables),
         )
-        script = self._script(invocation, candidate.oracle, crash.kind, variables)
+        script = self._script(invocation, finding, variables)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
         self._register(finding)
         return finding

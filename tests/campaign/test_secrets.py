@@ -1,6 +1,7 @@
 """Values from the environment stay out of OUT, and programs that need them keep working."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -45,6 +46,7 @@ def test_a_campaign_stores_no_value_and_its_program_gets_them_all(work):
     done = work.leofuzz("fuzz", *arguments, env=ENVIRONMENT)
     assert states(work.status()) == ["triggered"]
     assert "the value of SERVER are stored with *" in done.stderr
+    assert re.findall(r"decoy for (\w+)", done.stderr) == ["LICENCE_KEY"]
     work.leofuzz("report")
 
     masked = bytes(byte ^ 1 for byte in TOKEN.encode())
@@ -58,6 +60,47 @@ def test_a_campaign_stores_no_value_and_its_program_gets_them_all(work):
     script = [out / "findings/0001/reproduce.sh"]
     done = subprocess.run(script, env=os.environ | ENVIRONMENT, capture_output=True, text=True)
     assert "AddressSanitizer: ABRT" in done.stderr + done.stdout
+
+
+# The program's text does not name the variable. Coverage and pursuit both tell its bytes.
+LOGIN = r"""
+    #include <stdio.h>
+    #include <stdlib.h>
+    int main(void) {
+      char name[16], in[64] = {0};
+      sprintf(name, "%s_TOKEN", getenv("SERVICE"));
+      const char *token = getenv(name);
+      fread(in, 1, sizeof in - 1, stdin);
+    #define BYTE(at) if (in[at] == (token[at] ^ 0x15))
+      if (token)
+        BYTE(0) BYTE(1) BYTE(2) BYTE(3) BYTE(4) BYTE(5) BYTE(6) BYTE(7)
+          abort(); // target
+    }
+"""
+
+
+def test_the_search_learns_only_a_decoy_and_its_crash_replays(work):
+    work.build("p.c", LOGIN, "// target")
+    work.write("seeds/a", "hello world")
+    encoded = bytes(byte ^ 0x15 for byte in TOKEN.encode())
+
+    def holders(out, *arguments):
+        options = ("-o", out, "-i", "seeds", "-s", 1, "-t", 5000, "-E", 1_000_000, "--no-concolic")
+        env = {**ENVIRONMENT, "SERVICE": "API"}
+        work.leofuzz("fuzz", *options, "--no-compare", *arguments, env=env)
+        assert states(work.status(out)) == ["triggered"]
+        paths = filter(os.path.isfile, (work.path / out).rglob("*"))
+        return [path for path in paths if encoded[:4] in path.read_bytes()]
+
+    assert holders("out") == []
+    assert holders("allowed", "-x", work.write("words", f'"{TOKEN}"'))
+
+    env = {"SERVICE": "API"}
+    assert "crashed (ABRT)" in work.leofuzz("replay", "out", env=env).stdout
+    script = work.path / "out/findings/0001/reproduce.sh"
+    done = subprocess.run([script], env=os.environ | env, capture_output=True, text=True)
+    assert "AddressSanitizer: ABRT" in done.stderr
+    assert "LICENCE_KEY" not in script.read_text()
 
 
 @pytest.mark.parametrize(
