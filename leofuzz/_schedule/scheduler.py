@@ -38,6 +38,7 @@ class Scheduler:
         self._cycles_at_last_run = 0
         self.visited: set[int] = set()
         self._claimed: set[int] = set()
+        self._leaders: list[int] = []  # they have raised a record, and may still hold it
         chance = random.Random(random_seed)
         self.directed_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
         self.coverage_queue = SeedQueue(stats.seeds.is_favoured, self.visited, chance)
@@ -59,6 +60,8 @@ class Scheduler:
             self.coverage_queue.add(seed, Level.LAST)
         if self.cee_state and not is_users:
             self.cee_state = cee.note_seed(self.cee_state, execs, directed=directed)
+        if raises_record and self._strategy.leaders_go_first:
+            self._leaders.append(seed)
 
     def frontier(self, seed: int) -> list[tuple[int, int]]:
         """Each open sequence that no seed gets further along, with the steps this one passed."""
@@ -77,11 +80,19 @@ class Scheduler:
 
     def note_claim(self, seed: int) -> None:
         """Another worker takes its first turn. It keeps its place if it leads the way for us."""
+        (self._claimed if self._leads_the_way(seed) else self.visited).add(seed)
+
+    def _leads_the_way(self, seed: int) -> bool:
+        """No seed gets further towards one of our targets, which none has reached."""
         lengths, own = self._stats.coverage.lengths, self._stats.assigned
-        if any(own[index] and passed < lengths[index] for index, passed in self.frontier(seed)):
-            self._claimed.add(seed)
-        else:
-            self.visited.add(seed)
+        return any(own[index] and passed < lengths[index] for index, passed in self.frontier(seed))
+
+    def _next_leader(self) -> int | None:
+        """Exploration lasts while coverage grows, and would keep it from its first turn."""
+        while self._leaders:
+            if (seed := self._leaders.pop()) not in self.visited and self._leads_the_way(seed):
+                return seed
+        return None
 
     def positions(self) -> QueuePositions:
         turns = pack_counts(self._stats.turns)
@@ -148,7 +159,8 @@ class Scheduler:
         queues = [self.coverage_queue, self.directed_queue]
         if self.cee_stage is CeeStage.EXPLOITATION:
             queues.reverse()
-        stats, seed = self._stats, (queues[0] or queues[1]).next()
+        stats, leader = self._stats, self._next_leader()
+        seed = (queues[0] or queues[1]).next() if leader is None else leader
         is_first = seed not in self.visited and seed not in self._claimed
         self.visited.add(seed)
         share = min(1, COSTLY_FACTOR * stats.usual_cost() / stats.seeds.facts(seed).cost)

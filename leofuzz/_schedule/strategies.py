@@ -62,6 +62,7 @@ class Strategy:
     form: Form = Form.CG  # of the sequences, unless the user chose one
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
+    leaders_go_first: bool = False  # in either of CEE's stages
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences
     counts_paths: bool = False
@@ -97,7 +98,11 @@ _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
     "leofuzz": replace(
-        _PAPER, form=Form.ICFG, solver=SolverSettings(barren_factor=0.25), pursuit=PursuitSettings()
+        _PAPER,
+        form=Form.ICFG,
+        leaders_go_first=True,
+        solver=SolverSettings(barren_factor=0.25),
+        pursuit=PursuitSettings(),
     ),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),

@@ -150,6 +150,15 @@ class Bench:
         return self.scheduler.energy(seed, COLD)
 
 
+@pytest.mark.parametrize(("strategy", "turns"), [("leofuzz", [2, 0]), ("paper", [0, 0])])
+def test_the_seed_nearest_to_an_unreached_target_does_not_wait_for_exploitation(strategy, turns):
+    bench = Bench(2, strategy)
+    bench.add(1, 1, is_users=True)
+    for depths in ((5, 1), (9, 1), (1, STEPS)):  # overtaken, leading, and at its target
+        bench.add(*depths)
+    assert [bench.scheduler.next_turn(0).seed for _ in turns] == turns
+
+
 def runs(value):
     return round(256 / 8 * 2 ** (10 * (value - 0.2)))
 
