@@ -9,13 +9,14 @@ from itertools import chain, takewhile
 from leofuzz._campaign.checkpoint import Checkpoint
 from leofuzz._campaign.event_handler import EventHandler, Source
 from leofuzz._campaign.health import HealthCheck
+from leofuzz._campaign.needed_secrets import DecoyCheck
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import SeedFile, Seeds
 from leofuzz._engine.events import ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
 from leofuzz._output.folder import MAIN_WORKER
-from leofuzz._output.status import BLAMED, DISK_FULL, INTERRUPTED, Status
+from leofuzz._output.status import BLAMED, DISK_FULL, INTERRUPTED, NEEDS_SECRET, Status
 from leofuzz._output.worker_folder import parent_of
 from leofuzz._program.checks import MOST_SEEDS_CHECKED
 from leofuzz._schedule.scheduler import Turn
@@ -53,6 +54,7 @@ class Campaign:
     show: Callable[[Status], None]
     pending: PendingBuilds
     start_workers: Callable[[], None]  # the others on this machine, unless they run already
+    decoy_check: DecoyCheck
 
     def __post_init__(self) -> None:
         self._search, self._engine = self.handler.search, self.handler.search.engine
@@ -63,7 +65,7 @@ class Campaign:
         )
         self._stages = loop.open_stages(self._search)
         self._budget, self._publish_due_s = Budget(), 0.0
-        self._is_loaded = self._has_no_seed = self._has_builds = False
+        self._is_loaded = self._has_no_seed = self._has_builds = self._needs_secret = False
         self.pending.builds.after_wait = self._put_off_deadline
 
     def load(self, budget: Budget) -> None:
@@ -129,6 +131,8 @@ class Campaign:
             return "execution limit"
         if self._engine.stopped:
             return "time limit"
+        if self._needs_secret:
+            return NEEDS_SECRET
         return "cycle explosion" if self._search.scheduler.has_exploded else None
 
     # What the loop asks of its host.
@@ -140,6 +144,9 @@ class Campaign:
         self._status_writer.note_turn(turn, cee_switch)
         if turn.is_first:
             self._coordinator.claim(turn.seed)
+        if names := self.decoy_check.checked_secrets():
+            self.checkpoint.note_checked_secrets(names)
+            self._needs_secret = True
 
     def handle_events(self) -> None:
         self.handler.handle_events()

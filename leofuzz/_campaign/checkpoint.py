@@ -49,6 +49,11 @@ class Checkpoint:
         write_campaign(self.search.options.out, record)
         return record.status
 
+    def note_checked_secrets(self, names: tuple[str, ...]) -> None:
+        """Seeds take other paths with those, so all get a first turn again, as in a new plan."""
+        checked = self.opening.checked_secrets + names
+        self.opening = replace(self.opening, checked_secrets=checked, plan_digest="")
+
     def _kept(self, stop_reason: str | None) -> CampaignRecord:
         """For a command that is stopped while it reads back."""
         kept = {None, *(finding.number for finding in self.triage_queue.triage.findings)}

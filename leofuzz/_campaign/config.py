@@ -157,6 +157,7 @@ def _opening(
         visited=earlier.visited if earlier and same_plan else "",
         rounds=earlier.rounds if earlier and same_plan else None,
         plan_digest=plan_digest,
+        checked_secrets=earlier.checked_secrets if earlier else (),
     )
 
 

@@ -14,7 +14,7 @@ from leofuzz._campaign.config import CampaignConfig, check_options, read_config
 from leofuzz._campaign.event_handler import EventHandler
 from leofuzz._campaign.health import HealthCheck, NoSurvivor, is_plainly_healthy
 from leofuzz._campaign.input_filter import InputFilter
-from leofuzz._campaign.needed_secrets import needed_secrets
+from leofuzz._campaign.needed_secrets import DecoyCheck, with_needed_secrets
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import GivenSeeds
 from leofuzz._campaign.target_tracker import TargetTracker
@@ -30,7 +30,7 @@ from leofuzz._output import folder
 from leofuzz._output.clock import CampaignClock
 from leofuzz._output.corpus_sync import CorpusSync
 from leofuzz._output.folder import MAIN_WORKER
-from leofuzz._output.status import DISK_FULL, Status
+from leofuzz._output.status import DISK_FULL, NEEDS_SECRET, Status
 from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
 from leofuzz._program.fresh import FreshRunner
@@ -73,12 +73,24 @@ def fuzz(
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
         status = campaign.finish(campaign.run(budget))
+    if status.stop_reason == NEEDS_SECRET:  # a resume gives it to every worker and the solver
+        rest = _with_rest_of_budget(options, campaign.handler.clock.before, status)
+        return fuzz(build, rest, listener, show, gate, seeds)
     if status.stop_reason == DISK_FULL:
         raise ToolError(
             f"the disk that holds {options.out} is full. All that was found is stored. Free some "
             "room, and run the same command again."
         )
     return Ending(status, campaign.interrupts.signal_number)
+
+
+def _with_rest_of_budget(options: Options, before: Status, now: Status) -> Options:
+    used_s, used_execs = now.elapsed_s - before.elapsed_s, now.execs - before.execs
+    return replace(
+        options,
+        time_s=options.time_s and max(round(options.time_s - used_s, 1), 0.1),
+        execs=options.execs and options.execs - used_execs,
+    )
 
 
 @contextmanager
@@ -100,8 +112,7 @@ def open_campaign(
         is_new = _lock_folders(build, options.out, stack)
         config = read_config(build, options, listener, seeds)
         _start_builds(config, stack)
-        worker = replace(config.worker, needed_secrets=needed_secrets(config, listener))
-        pending = PendingBuilds(config := replace(config, worker=worker))
+        pending = PendingBuilds(config := with_needed_secrets(config, listener))
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
@@ -148,6 +159,7 @@ def open_campaign(
             show,
             pending,
             start_workers,
+            DecoyCheck(config, search),
         )
 
 

@@ -44,6 +44,7 @@ class CampaignRecord:
     visited: str  # in hex, a bit for each seed that has had its first turn
     rounds: QueuePositions | None
     plan_digest: str  # `visited` and `rounds` hold for this plan
+    checked_secrets: tuple[str, ...] = ()  # the names of those for which a decoy will not do
 
     def __post_init__(self) -> None:
         bytes.fromhex(self.visited)  # so that damage shows when the record is read

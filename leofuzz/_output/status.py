@@ -10,6 +10,7 @@ from leofuzz._static.plan import Target
 FORMAT = 1
 INTERRUPTED = "interrupted"
 DISK_FULL = "disk full"
+NEEDS_SECRET = "restart with a secret"
 KILLED = "killed, or it failed"  # never stored
 BLAMED = "fault laid to the patch"
 NO_LEAK_CHECK = "LeakSanitizer cannot run here: it needs ptrace for a program with threads"

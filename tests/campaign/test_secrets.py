@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from campaign_support import states
+from campaign_support import fuzz, states
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -101,6 +101,38 @@ def test_the_search_learns_only_a_decoy_and_its_crash_replays(work):
     done = subprocess.run([script], env=os.environ | env, capture_output=True, text=True)
     assert "AddressSanitizer: ABRT" in done.stderr
     assert "LICENCE_KEY" not in script.read_text()
+
+
+LATE_CHECK = rf"""
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    int main(void) {{
+      char in[64] = {{0}};
+      fread(in, 1, sizeof in - 1, stdin);
+      if (memcmp(in, "EXPORT", 6))
+        return 0;
+      int sum = 0;
+      for (const char *at = getenv("LICENCE_KEY"); *at; at++)
+        sum += *at;
+      if (sum == {sum(LICENCE.encode())} && !memcmp(in + 6, "ALL PAGES", 9))
+        abort(); // target
+    }}
+"""
+
+
+def test_a_key_that_is_checked_beyond_the_seeds_is_given_from_then_on(work):
+    work.build("p.c", LATE_CHECK, "// target")
+    printed, status = fuzz(
+        work, out := work.path / "out", "--no-tokens", execs=50_000, env=ENVIRONMENT
+    )
+    assert (states(status), status["stop_reason"]) == (["triggered"], "all targets triggered")
+    assert re.findall(r"decoy for (\w+)", printed) == ["LICENCE_KEY"]
+    first, second = (
+        int(n.replace(",", "")) for n in re.findall(r"([\d,]+) executions, or", printed)
+    )
+    assert second < first == 50_000
+    assert "decoy for LICENCE_KEY" in fuzz(work, out, execs=10, env=ENVIRONMENT)[0]
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ class ComparingGate:
             bug.is_blamed = True
         elif bug.alike:
             old = bug.alike
-        else:
+        elif finding.input not in bug.doubtful:  # as it is if the campaign restarts
             bug.doubtful.append(finding.input)
             bug.survivals += old == SURVIVES
         self._rule([finding.input], old)
