@@ -17,10 +17,12 @@ setup:
 demo: setup
 	@bash scripts/demo.sh
 
-# By file, because a module's tests share their builds.
+# By file, because a module's tests share their builds. Where PYTHONDONTWRITEBYTECODE is set, as in
+# many containers, each command that a test runs would compile the modules anew.
 test:
 	@bash scripts/packages.sh test
 	@bash scripts/venv.sh dev
+	@.venv/bin/python -m compileall -q leofuzz qsym_bridge benchmarks/*.py
 	.venv/bin/python -m pytest -n "$$(nproc)" --dist loadfile $(PYTEST_ARGS)
 
 lint:
