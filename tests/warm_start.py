@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 LIMIT_S = 600
@@ -26,10 +27,30 @@ def _server():
     return subprocess.Popen([sys.executable, "-P", __file__], text=True, **pipes)
 
 
+def _start(arguments, cwd, env, outputs):
+    """Returns the process id. The server's next line is the exit status."""
+    request = [arguments, str(cwd), env, outputs]
+    print(json.dumps(request), file=_server().stdin, flush=True)
+    return int(_server().stdout.readline())
+
+
+@contextmanager
+def killed_afterwards(arguments, cwd, env, log):
+    """No other command can run meanwhile."""
+    log.write_text("")
+    pid = _start(list(map(str, arguments)), cwd, env, [str(log)] * 2)
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+        _server().stdout.readline()
+
+
 def run(arguments, cwd, env):
     with tempfile.TemporaryDirectory() as folder:
         outputs = [f"{folder}/stdout", f"{folder}/stderr"]
-        print(json.dumps([arguments, str(cwd), env, outputs]), file=_server().stdin, flush=True)
+        _start(arguments, cwd, env, outputs)
         status = int(_server().stdout.readline())
         texts = [Path(output).read_text(errors="replace") for output in outputs]
     return subprocess.CompletedProcess(arguments, status, *texts)
@@ -56,6 +77,7 @@ def _serve():
     for request in sys.stdin:
         if (child := os.fork()) == 0:
             _become_command(*json.loads(request))
+        print(child, flush=True)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from signal import SIGCONT, SIGSTOP
 
 import pytest
+import warm_start
 from campaign_support import (
     build_many_bugs,
     first_bug_of,
@@ -105,10 +106,12 @@ def test_a_hundred_kills_lose_nothing_and_leave_no_process(module_work, targets,
     chance, reports = random.Random(8), 0
     for number in range(CAMPAIGNS):
         witness, log = Witness(tmp_path / f"out-{number}", targets), tmp_path / "log"
+        command = ["fuzz", "-o", witness.out, "-s", 1, "-t", 60_000, "--until", "never"]
+        env = {**os.environ, "STARTED_FOR": str(witness.out)}
         for _ in range(KILLS_EACH):
-            options = ["--until", "never", "-j", chance.choice("1112")]
+            options = ["-j", chance.choice("1112")]
             options += ["--no-concolic"] if chance.random() < 0.75 else []
-            with log.open("w") as file, started(module_work, witness.out, *options, stdout=file):
+            with warm_start.killed_afterwards(command + options, module_work.path, env, log):
                 cue, most_s = chance.choice(MOMENTS if witness.has_open_targets else MOMENTS[:2])
                 wait_for(lambda cue=cue, log=log: re.search(cue, log.read_text()))
                 if "2" in options and chance.random() < 0.5:
