@@ -26,7 +26,7 @@ from leofuzz._static.helpers import small_functions
 from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, Target, read_plan
 from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
-from leofuzz._static.resolved_targets import ResolvedTarget, resolve_target
+from leofuzz._static.resolved_targets import ResolvedTarget, as_counted, resolve_target
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 from leofuzz._toolchain.store import open_store
@@ -237,6 +237,7 @@ def build(
     specs = read_targets(targets)
     paths = tuple(dict.fromkeys(spec.path for spec in specs if spec.path))
     opened = open_program(replace(options, named=paths), listener)
+    specs = [as_counted(opened.resolver, spec, listener) for spec in specs]
     plan = opened.planned([resolve_target(opened.resolver, spec) for spec in specs], listener)
     show(plan)
     if not any(target.is_usable for target in plan.targets):

@@ -74,10 +74,10 @@ class Resolver:
             self._subprograms_by_name[names.key(source.name)].append(index)
             self._subprograms_by_symbol[names.symbol(source.mangled)].append(index)
         self._whole = cache(self.function)
-        self._file = cache(self._find_file)
+        self.file = cache(self._find_file)
 
     def resolve(self, spec: TargetSpec) -> Resolution:
-        file = None if spec.path is None else self._file(spec.path)
+        file = None if spec.path is None else self.file(spec.path)
         if file is not None and spec.line is not None:
             return self.line(file, spec.line)
         return self._function(spec.function or "", file)

@@ -10,6 +10,7 @@ from leofuzz._targets.statements import statement_extents
 from leofuzz._user_text import read_user_text
 
 _SYSTEM_HEADER = re.compile(r"/usr/(local/)?include/|.*/include/c\+\+/|.*/(clang|gcc)/.*/include/")
+_LINE_END = re.compile(r"\r\n?|\n")  # as compilers have it
 _LONGEST_QUOTE = 200
 
 
@@ -20,16 +21,26 @@ def is_system_header(path: str) -> bool:
 class Sources:
     def __init__(self, paths: Sequence[str]) -> None:
         self._paths = paths
-        self.lines = cache(self._read)
+        self.lines = cache(lambda file: _LINE_END.split(text) if (text := self._read(file)) else [])
+        self._shifts = cache(self._find_shifts)
         self._extents = cache(lambda file: statement_extents("\n".join(self.lines(file))))
 
-    def _read(self, file: int) -> list[str]:
+    def _read(self, file: int) -> str:
         """Empty if it cannot be read."""
         path = Path(self._paths[file])
         try:
-            return read_user_text(path, "source").split("\n") if path.is_file() else []
+            return read_user_text(path, "source", keeps_line_ends=True) if path.is_file() else ""
         except (InputError, OSError):
-            return []
+            return ""
+
+    def _find_shifts(self, file: int) -> dict[int, int]:
+        ends = enumerate(_LINE_END.findall(self._read(file)), start=2)
+        starts = enumerate((after for after, end in ends if end != "\r"), start=2)
+        return {line: start for line, start in starts if line != start}
+
+    def compilers_line(self, file: int, line: int) -> int:
+        """Of a line as grep and git count them, for which a lone carriage return ends none."""
+        return self._shifts(file).get(line, line)
 
     def statement(self, file: int, line: int) -> Sequence[int]:
         return self._extents(file).get(line, [line])

@@ -9,6 +9,7 @@ from static_support import program_of
 
 from leofuzz._errors import InputError, ToolError
 from leofuzz._static import bitcode
+from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
 
 CODE = """
@@ -239,3 +240,16 @@ def test_no_toolchain_at_all(monkeypatch):
     monkeypatch.setattr(llvm, "installed", list)
     with pytest.raises(ToolError, match=r"no LLVM 14 or newer.*apt-get install clang-19"):
         llvm.choose(None)
+
+
+def test_a_line_after_a_lone_carriage_return_is_found_by_either_count(work):
+    lines = ["int a, b, c;", "int main(void) {", "  a++;\r", "", "  b++;", "  c++;", "}", ""]
+    work.write("p.c", "\r\n".join(lines).encode())
+    work.bitcode("p.c")
+    done = work.static(["p.c:3", "p.c:5", "p.c:6"])
+    said = [line for line in (done.stdout + done.stderr).split("\n") if "carriage" in line]
+    assert len(said) == 2
+    assert "p.c:5" in said[0] and "Taking its line 6" in said[0]
+    assert "p.c:6" in said[1] and "`b++;`" in said[1] and "write 7" in said[1]
+    targets = read_plan(work.path / "leofuzz-build").targets
+    assert [each.crash_lines for each in targets] == [(3,), (6,), (6,)]
