@@ -93,6 +93,7 @@ class Strategy:
     form: Form = Form.CG  # of the sequences, unless the user chose one
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
+    leaders_go_first: bool = False  # in either of CEE's stages
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences
     counts_paths: bool = False
@@ -135,6 +136,7 @@ STRATEGIES = {
     "leofuzz": replace(
         _PAPER,
         form=Form.ICFG,
+        leaders_go_first=True,
         solver=SolverSettings(barren_factor=0.25),
         pursuit=PursuitSettings(),
         guidance=GuidanceSettings(),
