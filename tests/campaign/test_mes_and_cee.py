@@ -253,9 +253,10 @@ def test_queue_assignment():
     assert bench.queues_of(0, 2) == ["DQ"]
 
 
-def test_each_stage_draws_on_its_own_queue():
-    bench = Bench(1)
-    directed, plain = bench.add(5), bench.add(1)
+@pytest.mark.parametrize(("strategy", "depth"), [("paper", 5), ("leofuzz", STEPS)])
+def test_each_stage_draws_on_its_own_queue(strategy, depth):
+    bench = Bench(1, strategy)
+    directed, plain = bench.add(depth), bench.add(1)
     assert bench.scheduler.next_turn(0).seed == plain
     assert bench.scheduler.switch_cee_stage(5000) == "no new coverage seed"
     assert bench.scheduler.next_turn(5000).seed == directed
