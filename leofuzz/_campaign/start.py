@@ -14,7 +14,7 @@ from leofuzz._campaign.config import CampaignConfig, check_options, read_config
 from leofuzz._campaign.event_handler import EventHandler
 from leofuzz._campaign.health import HealthCheck, NoSurvivor, is_plainly_healthy
 from leofuzz._campaign.input_filter import InputFilter
-from leofuzz._campaign.needed_secrets import needed_secrets
+from leofuzz._campaign.needed_secrets import DecoyCheck, with_needed_secrets
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.pursuit_store import PursuitStore
 from leofuzz._campaign.seeds import GivenSeeds
@@ -31,11 +31,12 @@ from leofuzz._output import folder
 from leofuzz._output.clock import CampaignClock
 from leofuzz._output.corpus_sync import CorpusSync
 from leofuzz._output.folder import MAIN_WORKER
-from leofuzz._output.status import DISK_FULL, Status
+from leofuzz._output.status import DISK_FULL, NEEDS_SECRET, Status
 from leofuzz._output.status_writer import StatusWriter
 from leofuzz._output.worker_folder import WorkerFolders
 from leofuzz._program.fresh import FreshRunner
 from leofuzz._program.scratch import scratch_space
+from leofuzz._program.secret_values import decoys
 from leofuzz._search.search import Search
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import Attributor
@@ -73,12 +74,24 @@ def fuzz(
         budget = Budget(options.execs, options.time_s and started_s + options.time_s)
         campaign.load(budget)
         status = campaign.finish(campaign.run(budget))
+    if status.stop_reason == NEEDS_SECRET:  # a resume gives it to every worker and the solver
+        rest = _with_rest_of_budget(options, campaign.handler.clock.before, status)
+        return fuzz(build, rest, listener, show, gate, seeds)
     if status.stop_reason == DISK_FULL:
         raise ToolError(
             f"the disk that holds {options.out} is full. All that was found is stored. Free some "
             "room, and run the same command again."
         )
     return Ending(status, campaign.interrupts.signal_number)
+
+
+def _with_rest_of_budget(options: Options, before: Status, now: Status) -> Options:
+    used_s, used_execs = now.elapsed_s - before.elapsed_s, now.execs - before.execs
+    return replace(
+        options,
+        time_s=options.time_s and max(round(options.time_s - used_s, 1), 0.1),
+        execs=options.execs and options.execs - used_execs,
+    )
 
 
 @contextmanager
@@ -100,8 +113,7 @@ def open_campaign(
         is_new = _lock_folders(build, options.out, stack)
         config = read_config(build, options, listener, seeds)
         _start_builds(config, stack)
-        worker = replace(config.worker, needed_secrets=needed_secrets(config))
-        pending = PendingBuilds(config := replace(config, worker=worker))
+        pending = PendingBuilds(config := with_needed_secrets(config, listener))
         pools = _join_cluster(config, pending, listener, stack)
         enter(on_a_free_core())
         space = enter(scratch_space())
@@ -154,6 +166,7 @@ def open_campaign(
             show,
             pending,
             start_workers,
+            DecoyCheck(config, search),
         )
 
 
@@ -251,7 +264,8 @@ def _open_triage(
     pending.keep_program(at_once=not config.is_job or (out / folder.PROGRAM_NAME).exists())
     folder.keep_plan(out, config.build)
     script = partial(reproduce_script, folder.PROGRAM_NAME, config.opening.symbolizer)
-    return Triage(out, reproducer, script, worker.plan.bitcode_digest, gate)
+    digest = worker.plan.bitcode_digest
+    return Triage(out, reproducer, script, digest, gate, decoys(worker.needed_secrets))
 
 
 def _event_handler(
@@ -261,6 +275,7 @@ def _event_handler(
     search.earlier_execs = before.execs - sum(each.execs for each in before.workers[1:])
     clock = CampaignClock(before, started_s, search.engine, coordinator.execs, config.builds.waits)
     folders = WorkerFolders(search.options.out, config.worker.invocation)
+    harmless = [*config.worker.tokens, *map(os.fsencode, decoys().values())]
     return EventHandler(
         search=search,
         coordinator=coordinator,
@@ -270,9 +285,7 @@ def _event_handler(
         status_writer=StatusWriter(search, folders, clock),
         corpus_sync=CorpusSync(search.options, search.listener),
         clock=clock,
-        input_filter=InputFilter(
-            config.worker.executables.fuzz, config.worker.tokens, search.warn_once
-        ),
+        input_filter=InputFilter(config.worker.executables.fuzz, harmless, search.warn_once),
     )
 
 

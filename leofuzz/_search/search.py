@@ -52,7 +52,7 @@ class Search:
             counts_paths=strategy.counts_paths,
             stop_fd=stop_fd,
             pursuit=strategy.pursuit.parts if strategy.pursuit else {},
-            decoys=decoys(config.needed_secrets),
+            variables=decoys(config.needed_secrets),
         )
         self.engine = self.resources.enter_context(closing(Engine(self.engine_settings)))
         self._add_tokens()

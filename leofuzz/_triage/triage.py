@@ -1,6 +1,6 @@
 """Reproduces what the engine has seen in a fresh process, and keeps one finding for each bug."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
-from leofuzz._triage.variables import needed_variables
+from leofuzz._triage.variables import Reruns
 
 MOST_UNCONFIRMED = 20
 _UNCONFIRMED = Crash(
@@ -42,15 +42,18 @@ class Triage:
         self,
         out: Path,
         reproducer: Reproducer,
-        script: Callable[[Invocation, Oracle, str, Sequence[str]], str],
+        script: Callable[[Invocation, Finding, Sequence[str]], str],
         bitcode_digest: str,
-        gate: Gate | None = None,
+        gate: Gate | None,
+        decoys: Mapping[str, str],
     ) -> None:
+        """`decoys` are those that the search has."""
         self.out = out
         self.reproducer = reproducer
         self.gate = gate
         self._script = script
         self._bitcode_digest = bitcode_digest
+        self._decoys = tuple(decoys.items())
         self.findings: dict[Finding, Attribution] = {}
         self.stale: set[Finding] = set()  # those that the rebuilt program survives
         self.damaged: dict[int, str] = {}  # by number, why each is left out of `findings`
@@ -112,26 +115,28 @@ class Triage:
         run = self.reproducer.run(case, oracle)
         self.leaks_unchecked |= has_failed_leak_check(run)
         seen = self.reproducer.crashes_in(run, case, oracle, candidate.passed)
+        if not seen and oracle is Oracle.CRASH and case.decoys != self._decoys:
+            # The input may have been made to fit one, as a password is.
+            return self.examine(replace(candidate, case=replace(case, decoys=self._decoys)))
         blamed = self.gate.blamed(candidate, seen) if self.gate else []  # only in `patch`
         faults = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 
         def is_new(each: ReproducedCrash) -> bool:
             return each in blamed or self._is_new(each.attribution)
 
-        confirmed = self._repeated(candidate, faults) if any(map(is_new, faults)) else faults
+        # A second run must have a new one too, so that what is confirmed also replays for the user.
+        # A hang has already outlasted the limit twice.
+        reruns = Reruns(self.reproducer, candidate)
+        is_doubtful = any(map(is_new, faults)) and oracle is not Oracle.HANG
+        confirmed = list(filter(reruns.repeat, faults)) if is_doubtful else faults
         if not confirmed:
             return Outcome(None, self._store_unconfirmed(candidate))
-        new = tuple(self._store_confirmed(candidate, each) for each in confirmed if is_new(each))
+        new = tuple(
+            self._store_confirmed(candidate, each, reruns.needed_variables(each))
+            for each in confirmed
+            if is_new(each)
+        )
         return Outcome(confirmed[0].attribution, new)
-
-    def _repeated(
-        self, candidate: Candidate, faults: list[ReproducedCrash]
-    ) -> list[ReproducedCrash]:
-        """Those that a second run has too, so that what is confirmed also replays for the user."""
-        if candidate.oracle is Oracle.HANG:  # it has already outlasted the limit twice
-            return faults
-        again = self.reproducer.reproduce(candidate.case, candidate.oracle, candidate.passed)
-        return [each for each in faults if any(map(each.is_like, again))]
 
     def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
         signatures = [finding.signature for finding in self.findings if not finding.confirmed]
@@ -142,7 +147,7 @@ class Triage:
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
-        own, case = self.findings[finding], TestCase(data, finding.arguments)
+        own, case = self.findings[finding], TestCase(data, finding.arguments, finding.decoys)
         is_chance = finding.oracle is Oracle.HANG or finding.kind == "stack-overflow"
         for seen in self.reproducer.reproduce(case, finding.oracle, finding.context.passed):
             if (
@@ -154,10 +159,10 @@ class Triage:
                 return seen.crash
         return None
 
-    def _store_confirmed(self, candidate: Candidate, seen: ReproducedCrash) -> Finding:
-        finding = self._store(
-            candidate, seen.crash, needed_variables(self.reproducer, candidate, seen)
-        )
+    def _store_confirmed(
+        self, candidate: Candidate, seen: ReproducedCrash, variables: Sequence[str]
+    ) -> Finding:
+        finding = self._store(candidate, seen.crash, variables)
         if self.gate:
             self.gate.note_finding(finding, candidate.case, seen)
         return finding
@@ -179,8 +184,9 @@ class Triage:
             oracle=candidate.oracle,
             arguments=invocation.arguments,
             input_digests=(digest_of(candidate.case.data),),
+            decoys=tuple(pair for pair in candidate.case.decoys if pair[0] in variables),
         )
-        script = self._script(invocation, candidate.oracle, crash.kind, variables)
+        script = self._script(invocation, finding, variables)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
         self._register(finding)
         return finding
