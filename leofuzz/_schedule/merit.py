@@ -86,9 +86,12 @@ class Merit:
             return 1
         fronts = self._fronts()
         steps = fronts.steps[self._passed(seed) & fronts.is_optional].tolist()
-        return self._rarity(
-            [*steps, *self._ways_to_reached() & {*self._first_passes.get(seed, ())}]
-        )
+        return self._rarity([*steps, *self.new_ways(seed)])
+
+    def new_ways(self, seed: int) -> set[int]:
+        """The steps towards reached targets that it was the first to pass."""
+        steps = self._first_passes.get(seed)
+        return self._ways_to_reached().intersection(steps) if steps else set()
 
     def is_directed(self, seed: int) -> bool:
         return bool(self._rarity(self._fronts().steps[self._passed(seed)]) or self.gain(seed))

@@ -61,6 +61,8 @@ class Scheduler:
         raises_record |= self.merit.add(seed, probes)
         directed = raises_record or self._is_directed(seed)
         level = Level.FIRST if raises_record else Level.LAST
+        if self._asks_merit and self.merit.new_ways(seed):
+            level = min(level, Level.SECOND)
         if self.cee_state and directed:
             self.directed_queue.add(seed, level)
         if is_users:
@@ -88,7 +90,7 @@ class Scheduler:
             return
         for seed in sorted(self.merit.note_record_holders(probe, seeds)):
             if self.cee_state and seed not in self.directed_queue:
-                self.directed_queue.add(seed, Level.SECOND)
+                self.directed_queue.add(seed, Level.LAST)
                 if seed not in self._users:
                     self.coverage_queue.remove(seed)
                     self.cee_state = cee.note_seed(self.cee_state, execs, directed=True)
