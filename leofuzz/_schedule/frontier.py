@@ -56,15 +56,16 @@ class Frontier:
         blocks = (self._steps[probe].block for probe in (*border.steps, *border.ahead))
         return {block for block in blocks if block is not None}
 
-    def leading_to(self, goals: Iterable[int]) -> set[int]:
-        """The steps on the ways to these."""
-        found = set(goals) if self._steps else set()
-        pending = list(found)
+    def distances_to(self, goals: Iterable[int]) -> dict[int, int]:
+        """For each step on a way to these, the fewest steps from there."""
+        distances = dict.fromkeys(goals if self._steps else (), 0)
+        pending = deque(distances)
         while pending:
-            new = set(self._steps[pending.pop()].deciders) - found
-            found |= new
-            pending += new
-        return found
+            for step in self._steps[after := pending.popleft()].deciders:
+                if step not in distances:
+                    distances[step] = distances[after] + 1
+                    pending.append(step)
+        return distances
 
     def _border(self, sequence: int) -> _Border:
         probes, passed = self.coverage.sequences[sequence].probes, self.coverage.records[sequence]

@@ -6,7 +6,7 @@ target, or if it or a descendant holds a record in a pursuit.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -42,7 +42,7 @@ class Merit:
         self._holders: dict[int, frozenset[int]] = {}  # by a pursuit's probe
         self._all_holders = frozenset[int]()
         self._last_fronts: _Fronts | None = None
-        self._ways: set[int] = set()
+        self._ways: dict[int, int] = {}
         self._ways_basis = b""
 
     def add(self, seed: int, probes: bytes | None) -> bool:
@@ -86,12 +86,17 @@ class Merit:
             return 1
         fronts = self._fronts()
         steps = fronts.steps[self._passed(seed) & fronts.is_optional].tolist()
-        return self._rarity([*steps, *self.new_ways(seed)])
+        return self._rarity([*steps, *self._new_ways(seed, self._ways_to_reached())])
 
-    def new_ways(self, seed: int) -> set[int]:
-        """The steps towards reached targets that it was the first to pass."""
-        steps = self._first_passes.get(seed)
-        return self._ways_to_reached().intersection(steps) if steps else set()
+    def nearest_new_way(self, visited: Container[int]) -> int | None:
+        """Of the other seeds, the one whose new way is nearest to a reached target."""
+        ways = self._ways_to_reached()
+        seeds = (seed for seed in self._first_passes if seed not in visited)
+        found = ((ways[step], seed) for seed in seeds for step in self._new_ways(seed, ways))
+        return min(found, default=(0, None))[1]
+
+    def _new_ways(self, seed: int, ways: Container[int]) -> list[int]:
+        return [step for step in self._first_passes.get(seed, ()) if step in ways]
 
     def is_directed(self, seed: int) -> bool:
         return bool(self._rarity(self._fronts().steps[self._passed(seed)]) or self.gain(seed))
@@ -121,10 +126,10 @@ class Merit:
             self._last_fronts = _Fronts(source, sequences, steps, is_optional > 0, np.unique(steps))
         return self._last_fronts
 
-    def _ways_to_reached(self) -> set[int]:
+    def _ways_to_reached(self) -> dict[int, int]:
         coverage = self._stats.coverage
         is_reached = self._stats.is_open & (coverage.records == coverage.lengths)
         if is_reached.tobytes() != self._ways_basis:
             ends = (each.probes[-1] for each in compress(coverage.sequences, is_reached))
-            self._ways, self._ways_basis = self.frontier.leading_to(ends), is_reached.tobytes()
+            self._ways, self._ways_basis = self.frontier.distances_to(ends), is_reached.tobytes()
         return self._ways

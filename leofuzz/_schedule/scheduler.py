@@ -23,6 +23,7 @@ from leofuzz._static.plan import Step
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
 EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
+_FIRST_USERS = 16  # of the user's seeds, that have a turn before any exploitation; a guess
 _MOST_SHARERS = 16  # of a stage's patience: with more, a stage would be shorter than a usual turn
 
 
@@ -61,8 +62,6 @@ class Scheduler:
         raises_record |= self.merit.add(seed, probes)
         directed = raises_record or self._is_directed(seed)
         level = Level.FIRST if raises_record else Level.LAST
-        if self._asks_merit and self.merit.new_ways(seed):
-            level = min(level, Level.SECOND)
         if self.cee_state and directed:
             self.directed_queue.add(seed, level)
         if is_users:
@@ -151,13 +150,19 @@ class Scheduler:
 
     def switch_cee_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
-        if self.cee_state is None or self._cee is None:
+        if self.cee_state is None or self._cee is None or self._has_users_to_explore():
             return None
         change = cee.switch(self.cee_state, execs, len(self.directed_queue), self._cee)
         if change is None:
             return None
         self.cee_state, reason = change
         return reason
+
+    def _has_users_to_explore(self) -> bool:
+        """With merit, they may not be directed, and the next exploration may be far off."""
+        if not self._asks_merit or self.cee_stage is not CeeStage.EXPLORATION:
+            return False
+        return len(self._users & self.visited) < min(len(self._users), _FIRST_USERS)
 
     def energy(self, seed: int, execs: int) -> int:
         stats, energy = self._stats, self._strategy.energy
@@ -191,6 +196,11 @@ class Scheduler:
         """A stage whose queue is empty draws on the other. A seed that adds nothing any more for a
         target goes to the coverage queue."""
         exploits = self.cee_stage is CeeStage.EXPLOITATION
+        nearest = (
+            self.merit.nearest_new_way(self.visited) if exploits and self._asks_merit else None
+        )
+        if nearest is not None:
+            return nearest
         while self.directed_queue and (exploits or not self.coverage_queue):
             seed = self.directed_queue.next()
             if not self._asks_merit or self.merit.is_directed(seed):
