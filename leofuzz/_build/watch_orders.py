@@ -32,7 +32,8 @@ def _line_orders(targets: list[Target]) -> Iterator[str]:
 def _guard_orders(plan: Plan, ways: list[tuple[int, ...]]) -> Iterator[str]:
     links = {link for way in ways for link in pairwise(way)}
     guards = {(at, b) for at, goal in links for b in plan.steps[goal].guards[-_WATCHED_GUARDS:]}
-    guards |= {(at, s.block) for at, s in enumerate(plan.steps) if s.is_optional_branch and s.block}
+    blocks = ((at, step.block) for at, step in enumerate(plan.steps) if step.is_optional_branch)
+    guards |= {(at, block) for at, block in blocks if block is not None}
     return (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 

@@ -193,8 +193,11 @@ class Scheduler:
         return self.coverage_queue.cycles + self.directed_queue.cycles
 
     def _next_seed(self) -> int:
-        """A stage whose queue is empty draws on the other. A seed that adds nothing any more for a
-        target goes to the coverage queue."""
+        """A stage whose queue is empty draws on the other.
+
+        With merit, exploitation begins with the new ways to reached targets, and a seed that adds
+        nothing any more moves to the coverage queue.
+        """
         exploits = self.cee_stage is CeeStage.EXPLOITATION
         nearest = (
             self.merit.nearest_new_way(self.visited) if exploits and self._asks_merit else None

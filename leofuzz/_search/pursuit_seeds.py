@@ -41,7 +41,7 @@ class PursuitSeeds:
 
     def take_waiting(self, probe: int, most: int) -> list[tuple[bytes, int]]:
         """The newest, each with a seed of the queue to count as its parent."""
-        waiting = self._waiting[probe]
+        waiting = self._waiting[probe]  # from now on, `all` knows of this pursuit
         taken = (waiting.pop() for _ in range(min(most, len(waiting))))
         return [(seed.data, self._seed_ids.find(seed.parent) or 0) for seed in taken]
 

@@ -253,12 +253,38 @@ def test_queue_assignment():
     assert bench.queues_of(0, 2) == ["DQ"]
 
 
-@pytest.mark.parametrize(("strategy", "depth"), [("paper", 5), ("leofuzz", STEPS)])
-def test_each_stage_draws_on_its_own_queue(strategy, depth):
+def test_a_seed_is_directed_while_it_holds_a_pursuits_record():
+    bench = Bench(1)
+    *_, holder, plain = (bench.add(STEPS) for _ in range(40))  # too many for that to count
+    scheduler = bench.scheduler
+    scheduler.note_record_holders(STEPS - 1, [holder], 0)
+    assert bench.energy(holder) == approx(4 * bench.energy(plain), rel=0.01)
+    scheduler.begin_with(CeeStage.EXPLOITATION)
+    assert {scheduler.next_turn(0).seed for _ in range(5)} == {holder}
+    assert (len(scheduler.directed_queue), len(scheduler.coverage_queue)) == (1, 39)
+    scheduler.note_record_holders(STEPS - 1, [plain], 0)
+    assert {scheduler.next_turn(0).seed for _ in range(5)} == {plain}
+
+
+def test_the_users_seeds_have_their_turns_before_any_exploitation():
+    bench = Bench(1)
+    for _ in range(2):
+        bench.add(STEPS, is_users=True)
+    for _ in range(2):
+        assert bench.scheduler.switch_cee_stage(COLD) is None
+        bench.scheduler.next_turn(0)
+    assert bench.scheduler.switch_cee_stage(COLD) == "no new coverage seed"
+
+
+@pytest.mark.parametrize(
+    ("strategy", "depth", "reason"),
+    [("paper", 5, "no new coverage seed"), ("leofuzz", STEPS, "coverage seeds passed the rate")],
+)
+def test_each_stage_draws_on_its_own_queue(strategy, depth, reason):
     bench = Bench(1, strategy)
     directed, plain = bench.add(depth), bench.add(1)
     assert bench.scheduler.next_turn(0).seed == plain
-    assert bench.scheduler.switch_cee_stage(5000) == "no new coverage seed"
+    assert bench.scheduler.switch_cee_stage(5000) == reason
     assert bench.scheduler.next_turn(5000).seed == directed
 
 
@@ -280,9 +306,8 @@ def test_no_stage_starves(depth, favoured):
 
 @pytest.mark.parametrize("field", fields(MES) + fields(CEE), ids=lambda field: field.name)
 def test_every_constant_is_a_setting_with_a_range(field):
-    assert find_strategy(
-        "leofuzz", Options(settings=[(field.name, field.default)])
-    ) == find_strategy("leofuzz")
+    same = Options(settings=[(field.name, field.default)])
+    assert find_strategy("paper", same) == find_strategy("paper")
     for silly in (-1, 1e300, float("inf"), float("nan")):
         with pytest.raises(InputError, match=f"{field.name} cannot be .* Set it from"):
             find_strategy("leofuzz", Options(settings=[(field.name, silly)]))

@@ -17,6 +17,7 @@ from leofuzz._search.pursuit_seeds import PursuitSeeds
 from leofuzz._search.seed_ids import SeedIds
 from leofuzz._search.stages.pursuit import PursuitStage
 from leofuzz._search.uncompared import Uncompared
+from leofuzz._search.work_share import WorkShare
 from leofuzz._static.plan import TargetSequence
 
 # The sum is high only if each of 24 bytes is near a value of its own, and no branch says so.
@@ -61,6 +62,7 @@ class Chase:
         self.strategy = find_strategy("leofuzz", Options(settings=(("pursuit_share", share),)))
         self.steps, self.execs, self.uncompared = (), 0, Uncompared()
         self.scheduler = Scheduler(self.strategy, self.stats, 1)
+        self.share = WorkShare(None, self.scheduler)
         self.pursuit_seeds = PursuitSeeds(self, SeedIds(), is_shared=False)
         self.stage = PursuitStage(self)
 

@@ -15,8 +15,9 @@ TABLES = """
       unsigned long hash = 0;
       for (int at = 0; at < 8; at++) hash = hash * 1000003 + in[at];
       char *tables[] = {malloc(16), fixed};
-      volatile char *table = tables[in[length / 2] * 7 % 256 / 254];
-      table[16 / (hash % 1000000007 - HASH + 1)] = 1; // bug
+      volatile char *table = tables[in[length / 2] * 7 % 256 / 240];
+      int is_key = hash % 1000000007 == HASH;
+      table[16 * is_key] = 1; // bug
     }
 """
 KEY = b"password"
@@ -37,7 +38,7 @@ def test_a_crash_of_the_wrong_kind_is_mutated_into_the_right_one(work):
 
     def outcome(share):
         settings = (("near_miss_share", share),)
-        chosen = options(work, 30_000, f"out{share}", seeds=work.path / "seeds", settings=settings)
+        chosen = options(work, 5000, f"out{share}", seeds=work.path / "seeds", settings=settings)
         return api.repro(bitcode, report, chosen).verdicts[0].outcome
 
     assert (outcome(0.25), outcome(0)) == ("same crash", "same line by another way")

@@ -4,7 +4,6 @@ Such an input is often an edit or two from the wanted one. It is shortened first
 is likelier to land where it matters.
 """
 
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +43,7 @@ class NearMissStage(Stage):
 
     def __init__(self, search: Search) -> None:
         super().__init__(search)
-        self._misses: deque[_NearMiss] = deque(maxlen=_MOST_INPUTS)
+        self._misses: list[_NearMiss] = []
         self._seen: set[tuple[int, int, bytes]] = set()
         self._credit_fuel, self._booked_fuel = 0.0, 0
         self._fuel_since_newest = 0
@@ -56,10 +55,8 @@ class NearMissStage(Stage):
         share = self.search.strategy.guided.near_miss_share
         share /= 1 + self._fuel_since_newest / _FADING_FUEL
         self._credit_fuel += passed_fuel * share / (1 - share)
-        for miss in [
-            m for m in self._misses if not (m.sequences & self.search.stats.is_open).any()
-        ]:
-            self._misses.remove(miss)
+        is_open = self.search.stats.is_open
+        self._misses = [m for m in self._misses[-_MOST_INPUTS:] if (m.sequences & is_open).any()]
         return self._credit_fuel > 0 and bool(self._misses or self.search.near_misses)
 
     def step(self) -> None:
@@ -79,9 +76,8 @@ class NearMissStage(Stage):
 
     def _marks(self, run: RunResult) -> tuple[int, int, bytes]:
         """Equal for runs that crash alike, and get as far along each route."""
-        routes = self.search.stats.coverage.depths(run.probes)[
-            len(self.search.sequences.last_probes) :
-        ]
+        depths = self.search.stats.coverage.depths(run.probes)
+        routes = depths[len(self.search.sequences.last_probes) :]
         return run.signature, run.detail, routes.tobytes()
 
     def _take(self, data: bytes) -> None:
