@@ -30,13 +30,10 @@ from benchmarks.scale import measure_scale
 from benchmarks.sites import check_sites
 from benchmarks.static_cost import measure_static_cost
 from benchmarks.suites import SUITES
+from benchmarks.variants import WITHOUT_IDEAS
 from benchmarks.workspace import Workspace
 
 _PROGRAM_NAMES = (*PROGRAMS, *FEDATA)
-_ON_HARDER_BUGS = {
-    "headline": (headline_trials, write_headline),
-    "ideas": (idea_trials, write_ideas),
-}
 _LASTING = {
     "queue": measure_long_queues,
     "workers": measure_workers,
@@ -75,7 +72,7 @@ def _dispatch(args: argparse.Namespace) -> str:
         for part in parts:
             results.kept(f"{part}-machine", lambda: asdict(describe_machine(2)))
         return "\n\n".join(_LASTING[part](work, results) for part in parts)
-    if args.command in _ON_HARDER_BUGS:
+    if args.command in ("headline", "ideas"):
         return _on_harder_bugs(args, work, results)
     if args.command == "bare-loop":
         return measure_bare_loop(bug_list().values(), work, results, args.jobs)
@@ -101,9 +98,13 @@ def _dispatch(args: argparse.Namespace) -> str:
 
 
 def _on_harder_bugs(args: argparse.Namespace, work: Path, results: ResultFile) -> str:
-    entries, (trials, write) = bug_list(), _ON_HARDER_BUGS[args.command]
+    entries = bug_list()
+    plan = (entries.values(), work, args.trials, args.seconds)
+    is_headline = args.command == "headline"
     use_aflpp(args.aflpp, work)
-    run_trials(trials(entries.values(), work, args.trials, args.seconds), args.jobs, results, None)
+    trials = headline_trials(*plan) if is_headline else idea_trials(*plan, args.against)
+    run_trials(trials, args.jobs, results, None)
+    write = write_headline if is_headline else write_ideas
     comparisons = (each for each in load_comparisons(results) if each.seconds == args.seconds)
     folder = results.report_folder()
     write([Measured(entries[each.program], each) for each in comparisons], folder)
@@ -136,6 +137,13 @@ def _parser() -> argparse.ArgumentParser:
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
     ideas = commands.add_parser("ideas", help="time the harder bugs without each of our ideas")
+    ideas.add_argument(
+        "--against",
+        nargs="+",
+        default=tuple(WITHOUT_IDEAS),
+        metavar="NAME",
+        help="commits, or variants such as leofuzz+slices=0; default: no-pursuit",
+    )
     hard = commands.add_parser("hard", help="time 23 bugs that are set up far from their lines")
     add_options(hard)
     hard.add_argument("--seconds", type=_positive, help="of a trial; default: 300")

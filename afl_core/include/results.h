@@ -68,11 +68,10 @@ struct lf_result {
 // What is watched beside a step's own values. These are bits, so that each can be ablated.
 enum lf_signal { LF_WATCHES_SLICE = 1, LF_WATCHES_OBJECTS = 2, LF_WATCHES_CONTEXT = 4 };
 
-// The extremes of a run. A value has two, one for each direction, and values may share them.
-enum lf_extreme {
-  LF_LINE_SLOTS = 256,
-  LF_SLICE_SLOTS = 64,
+enum { LF_LINE_SLOTS = 256, LF_SLICE_SLOTS = 64 };
 
+// The extremes of a run. A value has two, one for each direction, and values may share them.
+enum lf_extreme {         // NOLINT(cert-int09-c): the slots lie between its values
   LF_EXTREME_OF_LINE = 0, // the values of a target's line, or of the guards after a step
   LF_EXTREME_MOVE_BEFORE_USE = 2 * LF_LINE_SLOTS,
   LF_EXTREME_MOVE_AFTER_USE,
@@ -94,9 +93,9 @@ struct lf_watched {
 
 // The step that is being pursued, and what the runs that passed it have shown.
 struct lf_focus {
+  struct lf_watched records;
   uint32_t probe; // or LF_NO_PROBE
   uint32_t signals;
-  alignas(LF_PAGE_BYTES) struct lf_watched records;
   alignas(LF_PAGE_BYTES) uint8_t seen[LF_MAP_BYTES]; // edges
 };
 

@@ -12,7 +12,7 @@ from benchmarks.markdown import spread, table
 from benchmarks.plots import plot_times_by_bug
 from benchmarks.report import leofuzz_table, set_up
 from benchmarks.results import Result
-from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED, WITHOUT_IDEAS
+from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED
 
 
 class Measured(NamedTuple):
@@ -121,8 +121,9 @@ def _write(summary: str, sections: Iterable[str], programs: Sequence[Measured], 
 
 
 def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
-    groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in WITHOUT_IDEAS}
-    for name, each in product(WITHOUT_IDEAS, programs):
+    others = sorted({name for each in programs for name in each.comparison.trials} - {LEOFUZZ})
+    groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in others}
+    for name, each in product(others, programs):
         groups[f"{each.comparison.program}: {name}"] = [each.pair(LEOFUZZ, name)]
     _write(ratio_table(groups), map(_bugs, programs), programs, folder)
 
