@@ -43,12 +43,17 @@ class Comparison:
         return Times([trial.reached_s(site) for trial in measured], self.seconds)
 
 
+def _place(fuzzer: str) -> int:
+    """Commits and changed variants come last."""
+    return FUZZERS.index(fuzzer) if fuzzer in FUZZERS else len(FUZZERS)
+
+
 def load_comparisons(file: ResultFile) -> list[Comparison]:
     if not (results := load_results(file)):
         raise BenchmarkError(
             f"{file.path} holds no results. Do `run` first, or give --results and --suite."
         )
     groups: dict[tuple[str, int], dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in sorted(results, key=lambda each: (FUZZERS.index(each.fuzzer), each.trial)):
+    for result in sorted(results, key=lambda each: (_place(each.fuzzer), each.trial)):
         groups[result.program, result.seconds][result.fuzzer].append(result)
     return [Comparison(*key, dict(trials)) for key, trials in sorted(groups.items())]
