@@ -59,6 +59,7 @@ struct lf_result {
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if one was asked for
   uint32_t passed_focus;
+  uint32_t exit_status;
 };
 
 // What is watched beside a step's own values. These are bits, so that each can be ablated.

@@ -10,6 +10,7 @@
 
 int64_t leofuzz_fuel = INT64_MAX;
 uint64_t lf_run_excess;
+uint8_t lf_run_exit_status;
 LF_KEPT pid_t lf_run_worker;
 LF_KEPT struct lf_run_return lf_run_return;
 
@@ -51,6 +52,7 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low) {
       .cost = lf_min(orders->fuel - (uint64_t)leofuzz_fuel, orders->fuel),
       .signature = signature,
       .excess = lf_run_excess,
+      .exit_status = lf_run_exit_status,
   };
   if (!orders->in_process || reset_failure != LF_RESET_OK || !on_main_stack)
     lf_raw_exit(0);
@@ -69,6 +71,7 @@ _Noreturn void __wrap__exit(int status) {
   lf_faults_note_exit();
   if (!lf_run_is_in_worker())
     lf_raw_exit(status);
+  lf_run_exit_status = status;
   lf_run_end(LF_EXITED, 0, __builtin_frame_address(0));
 }
 

@@ -16,6 +16,7 @@ bool lf_libraries_load_wanted(void);
 enum { LF_MAIN_STACK_BYTES = 64 << 20 }; // any address further down is on another stack
 extern int64_t leofuzz_fuel;
 extern uint64_t lf_run_excess; // see lf_result
+extern uint8_t lf_run_exit_status;
 extern pid_t lf_run_worker;    // 0 in the server
 // Where lf_run_end jumps to, and the stack that the run has used.
 extern struct lf_run_return {

@@ -18,9 +18,11 @@ enum {
 int __real_main(int argc, char **argv, char **envp);
 
 // Registered before any of the program's handlers, so exit() calls it after them all.
-static void end_at_exit(void) {
+static void end_at_exit(int status, void *unused) {
+  (void)unused;
   if (lf_run_worker == 0)
     return;
+  lf_run_exit_status = status;
   leofuzz_destructors(lf_run_argc, lf_run_argv, environ);
   const uint64_t signature = leofuzz_harness_test ? lf_crash_signature_here() : 0;
   if (lf_run_is_in_worker())
@@ -33,7 +35,7 @@ static void note_fork(void) {
 }
 
 void lf_run_init(void) {
-  if (atexit(end_at_exit) != 0 || pthread_atfork(note_fork, NULL, lf_heap_unlock) != 0)
+  if (on_exit(end_at_exit, NULL) != 0 || pthread_atfork(note_fork, NULL, lf_heap_unlock) != 0)
     lf_raw_fail("register its handlers");
 }
 
