@@ -11,6 +11,8 @@
 //   late         [function] that outside code may call at any time once it has been given it
 //   flow_steps   the work that finding those took
 //   tokens       [hex]
+//   words        [[[word, [block that it may lead to]]]], in groups: see words.cpp
+//   samples      [text] in the program that looks like code
 //
 // Beforehand the file may list, one a line, the symbols that the program's libraries refer to,
 // and those that it exports, as `export NAME` or `export *`.
@@ -18,6 +20,7 @@
 #include "call_graph.h"
 #include "constants.h"
 #include "passes.h"
+#include "words.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
@@ -66,6 +69,17 @@ json::Array describe(const ProgramIndex &index, const Function &function) {
   // A library's own copy runs in place of an available_externally body that is not inlined.
   return json::Array{validText(function.getName()), validText(demangle(function.getName().str())),
                      entry, canInstrument(function) && !function.hasAvailableExternallyLinkage()};
+}
+
+json::Array describe(const ProgramIndex &index, const WordGroup &group) {
+  json::Array words;
+  for (const auto &[word, blocks] : group) {
+    json::Array ids;
+    for (const BasicBlock *block : blocks)
+      ids.push_back(index.idOf(block));
+    words.push_back(json::Array{word, std::move(ids)});
+  }
+  return words;
 }
 
 void writeCalls(json::OStream &out, const ProgramIndex &index) {
@@ -145,6 +159,8 @@ void exportGraphs(const ProgramIndex &index, StringRef path) {
     list("blocks", index.blocks, [&](const auto *entry) { return describe(index, *entry); });
     out.attributeArray("calls", [&] { writeCalls(out, index); });
     list("tokens", comparedConstants(index.module), [](StringRef token) { return toHex(token); });
+    list("words", wordGroups(index.module), [&](const auto &all) { return describe(index, all); });
+    list("samples", embeddedSamples(index.module), validText);
   });
 }
 

@@ -27,6 +27,7 @@ from leofuzz._static.plan import FORMAT, OBJECT_FOLDER, PLAN_NAME, Form, Plan, T
 from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.resolved_targets import ResolvedTarget, resolve_target
+from leofuzz._static.words import word_groups
 from leofuzz._targets.spec import read_targets
 from leofuzz._toolchain import cache, llvm
 from leofuzz._toolchain.store import open_store
@@ -212,6 +213,8 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
         form=options.form,
         files=tuple(program.files),
         tokens=tuple(program.tokens),
+        words=word_groups(program),
+        samples=tuple(program.samples),
         dormant=dormant_entries(program, graph),
         steps=(),
         targets=(),

@@ -10,6 +10,7 @@ from leofuzz._static.resolve import Resolution
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._static.sources import Sources
 from leofuzz._static.steps import Steps
+from leofuzz._static.words import in_turns, target_words
 
 _UNREACHABLE = "no path leads here from main, a constructor or a callback"
 
@@ -45,6 +46,7 @@ def analyse(
     reached = {distinct[index] for index in reachable}
     # Each waypoint's own dominators also fill the gaps in a stack that was cut short.
     leading = {place: chain or [] for place, chain in zip(places, chains[Form.ICFG], strict=True)}
+    words = dict(zip(places, target_words(program, graph, goals), strict=True))
     targets = tuple(
         Target(target.text, reason=target.place)
         if isinstance(target.place, str)
@@ -56,6 +58,7 @@ def analyse(
             by_form[target.place],
             TargetSequence(steps.route(target.waypoints, leading), 0) if target.waypoints else None,
             target.expected,
+            words=in_turns([words[each] for each in (target.place, *target.waypoints[::-1])]),
         )
         for target in resolved
     )

@@ -52,6 +52,7 @@ class Target(msgspec.Struct, frozen=True):
     sequences: dict[str, TargetSequence] | None = None
     route: TargetSequence | None = None  # hinted, so a run may get to the target by another
     expected: ExpectedCrash | None = msgspec.field(default=None, name="wanted")
+    words: tuple[str, ...] = ()  # that lead to it, the nearest first
 
     @property
     def is_usable(self) -> bool:
@@ -83,6 +84,8 @@ class Plan:
     in_units: bool = False  # how the fuzzing executable is compiled: a job's is, for a quick start
     # With plugins: the digests of P.bc and of their files, by path.
     joined_from: dict[str, str] = field(default_factory=dict)
+    words: tuple[tuple[str, ...], ...] = ()  # of its input language, by table and function
+    samples: tuple[str, ...] = ()  # its strings that look like code
 
     @property
     def bitcode_name(self) -> str:

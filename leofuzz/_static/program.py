@@ -64,6 +64,8 @@ class Program:
     flow_steps: int  # the work that the pass did to find the groups
     tokens: list[str]  # in hex
     calls: Sequence[Call] = ()
+    words: Sequence[list[tuple[str, list[int]]]] = ()  # in groups, with the blocks they lead to
+    samples: Sequence[str] = ()
 
     @property
     def entry_symbol(self) -> str:
@@ -137,4 +139,6 @@ def export(
         flow_steps=data["flow_steps"],
         tokens=data["tokens"],
         calls=list(map(Call._make, data["calls"])),
+        words=data["words"],
+        samples=data["samples"],
     )
