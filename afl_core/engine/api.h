@@ -6,6 +6,7 @@
 // Each layer uses only those above it in this list:
 //
 //   core/     what the campaign knows: corpus, coverage, events, and the feedback that adds to them
+//   text/     reads text into fragments, and mutates those
 //   exec/     the program's server, batches and the executors; only this layer sees protocol.h
 //   run/      runs batches within the budget, and hands each result to the feedback
 //   upkeep/   work between batches that needs runs of its own: retries, checks, calibration
@@ -37,6 +38,15 @@ struct lf_pursuit_settings {
   bool slices, objects, contexts, pumping;
 };
 
+// The kinds of text mutators. These are bits, so that each can be ablated.
+enum lf_text_part {
+  LF_TEXT_FRAGMENTS = 1,
+  LF_TEXT_LITERALS = 2,
+  LF_TEXT_NAMES = 4,
+  LF_TEXT_REPEATS = 8,
+  LF_TEXT_KEYWORDS = 16
+};
+
 struct lf_settings {
   struct lf_program fuzzed;
   struct lf_program comparing; // logs comparisons; started when first needed
@@ -49,6 +59,7 @@ struct lf_settings {
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
   uint32_t longest_input_bytes;
+  uint32_t text_parts;
   struct lf_pursuit_settings pursuit;
   int stop_fd; // the engine stops once this is readable; -1 for none
 };
@@ -83,7 +94,8 @@ struct lf_seed {
   uint32_t edge_count; // that its run covers
   uint64_t cost;       // of its run, in about one unit an instruction
   uint64_t path;       // a hash, if paths are counted
-  bool favoured;       // as of the last lf_engine_choose_favoured
+  uint8_t exit_status;
+  bool favoured; // as of the last lf_engine_choose_favoured
 };
 
 enum lf_event_kind {
@@ -158,6 +170,13 @@ const struct lf_event *lf_engine_take_event(struct lf_engine *engine);
 
 void lf_engine_add_token(struct lf_engine *engine, const uint8_t *bytes, uint32_t length,
                          bool from_user);
+// For the text mutators. A list has a space after each word. One holds the words of one of the
+// program's tables or functions; the other those that lead to the target at hand, the nearest
+// first.
+void lf_engine_add_words(struct lf_engine *engine, const uint8_t *list, uint32_t length);
+void lf_engine_set_target_words(struct lf_engine *engine, const uint8_t *list, uint32_t length);
+// Text to take fragments from, which is never run.
+void lf_engine_add_sample(struct lf_engine *engine, const uint8_t *text, uint32_t length);
 // A harness's first run to pass this probe is reported only if it does so from a cold start too.
 void lf_engine_mark_target(struct lf_engine *engine, uint32_t probe);
 // `parent` is the seed that the input was made from, or -1.

@@ -51,6 +51,11 @@ def _engines_origins(ffi: Any) -> list[str]:
     return [_PUBLIC_ORIGINS.get(name, name) for name in names]
 
 
+def _word_list(words: Sequence[str]) -> tuple[bytes, int]:
+    text = "".join(f"{word} " for word in words).encode()
+    return text, len(text)
+
+
 class Engine:
     def __init__(self, settings: EngineSettings) -> None:
         self._ffi, self._c = load_library()
@@ -137,6 +142,15 @@ class Engine:
 
     def add_token(self, token: bytes, *, from_user: bool) -> None:
         self._c.lf_engine_add_token(self._handle, token, len(token), from_user)
+
+    def add_words(self, words: Sequence[str]) -> None:
+        self._c.lf_engine_add_words(self._handle, *_word_list(words))
+
+    def set_target_words(self, words: Sequence[str]) -> None:
+        self._c.lf_engine_set_target_words(self._handle, *_word_list(words))
+
+    def add_sample(self, text: bytes) -> None:
+        self._c.lf_engine_add_sample(self._handle, text, len(text))
 
     def mark_target(self, probe: int) -> None:
         self._c.lf_engine_mark_target(self._handle, probe)

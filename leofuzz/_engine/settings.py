@@ -37,6 +37,7 @@ class EngineSettings:
     random_seed: int
     counts_paths: bool
     stop_fd: int
+    text_parts: Sequence[str] = ()  # of `enum lf_text_part`
     pursuit: Mapping[str, bool] = field(default_factory=dict)  # a `struct lf_pursuit_settings`
     # Each replaces some of the environment's variables.
     variables: Mapping[str, str] = field(default_factory=dict)  # for the fuzzing executable
@@ -97,6 +98,9 @@ class NativeSettings:
             "shorten_time_limit": has_default_time_limit,
             "counts_paths": settings.counts_paths,
             "longest_input_bytes": options.longest_input_bytes,
+            "text_parts": sum(
+                getattr(self._c, f"LF_TEXT_{part.upper()}") for part in settings.text_parts
+            ),
             "pursuit": dict(settings.pursuit),
             "stop_fd": settings.stop_fd,
         }

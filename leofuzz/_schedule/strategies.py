@@ -23,6 +23,7 @@ from leofuzz.strategy import Seed
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
 _PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping")
+_TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords")
 _RANGES = {
     "tx": (1, 1e12),
     "coverage_threshold": (0, 1),
@@ -38,6 +39,7 @@ _RANGES = {
     "barren_factor": (0, 1),
     "pursuit_share": (0, 0.99),
     **dict.fromkeys(_PURSUIT_PARTS, (0, 1)),
+    **dict.fromkeys(("text", *_TEXT_PARTS, "target_words"), (0, 1)),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
@@ -68,11 +70,29 @@ class PursuitSettings:
 
 
 @dataclass(frozen=True)
+class TextSettings:
+    """The text mutators. 0 leaves one kind out, for ablations."""
+
+    text: float = 1  # all of them
+    fragments: float = 1
+    literals: float = 1
+    names: float = 1
+    repeats: float = 1
+    keywords: float = 1
+    target_words: float = 1  # only for a strategy that steers
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(name for name in _TEXT_PARTS if self.text and getattr(self, name))
+
+
+@dataclass(frozen=True)
 class Strategy:
     energy: MesSettings | Callable[[Seed], int]
     form: Form = Form.CG  # of the sequences, unless the user chose one
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
+    text: TextSettings = TextSettings()
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences
     counts_paths: bool = False

@@ -19,6 +19,7 @@ from leofuzz._schedule.strategies import Strategy
 from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search.counts import SolverStatus
 from leofuzz._search.seed_ids import SeedIds, name_of
+from leofuzz._search.target_words import TargetWords
 from leofuzz._search.work_share import WorkShare
 from leofuzz._search.worker_config import WorkerConfig
 
@@ -49,6 +50,7 @@ class Search:
             random_seed=config.random_seed,
             counts_paths=strategy.counts_paths,
             stop_fd=stop_fd,
+            text_parts=strategy.text.parts,
             pursuit=strategy.pursuit.parts if strategy.pursuit else {},
             decoys=decoys(config.needed_secrets),
         )
@@ -59,6 +61,10 @@ class Search:
         for probe in self.sequences.last_probes:
             self.engine.mark_target(int(probe))
         self.open_targets = self.sequences.initial_open_targets()  # the host keeps them up to date
+        aims = strategy.steers and self.options.program_tokens and bool(strategy.text.target_words)
+        self.target_words = TargetWords(
+            self.engine, self.sequences, self.open_targets.is_open, is_enabled=aims
+        )
         measure = config.distance_map.measure if config.distance_map else None
         coverage = SequenceCoverage(self.sequences.all)
         self.stats = SeedStats(coverage, self.open_targets.is_open, self.engine, measure)
@@ -81,8 +87,14 @@ class Search:
     def _add_tokens(self) -> None:
         for token in self.config.tokens:
             self.engine.add_token(token, from_user=True)
-        for constant in self.config.plan.tokens if self.options.program_tokens else ():
+        if not self.options.program_tokens:
+            return
+        for constant in self.config.plan.tokens:
             self.engine.add_token(bytes.fromhex(constant), from_user=False)
+        for words in self.config.plan.words:
+            self.engine.add_words(words)
+        for sample in self.config.plan.samples:
+            self.engine.add_sample(sample.encode())
 
     @property
     def execs(self) -> int:

@@ -18,6 +18,9 @@ static void campaign(struct lf_engine *engine) {
   unsigned crashes = 0, pursuits = 0;
   lf_engine_add_token(engine, (const uint8_t *)"token", 5, true);
   lf_engine_add_token(engine, (const uint8_t *)"\x12\x34", 2, false);
+  lf_engine_add_words(engine, (const uint8_t *)"say ask ", 8);
+  lf_engine_set_target_words(engine, (const uint8_t *)"ask ", 4);
+  lf_engine_add_sample(engine, (const uint8_t *)"f(2)", 4);
   lf_engine_check_executor(engine);
   for (uint32_t turn = 0; !stats->stopped; turn++) {
     const uint32_t id = turn % stats->seed_count;
@@ -58,6 +61,7 @@ int main(int argc, char **argv) {
       .time_limit_ms = 20000,
       .counts_paths = true,
       .longest_input_bytes = 300,
+      .text_parts = UINT32_MAX,
       .stop_fd = -1,
   };
   struct lf_engine *engine = lf_engine_new(&settings);

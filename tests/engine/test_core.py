@@ -16,6 +16,7 @@ from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
 
 PROGRAMS = HERE.parent / "programs"
+UNITS = ("units", "text_units")
 EXITED, CRASHED = Outcome.EXITED, Outcome.CRASHED
 
 
@@ -26,7 +27,7 @@ def names(path, macro):
 @pytest.fixture(scope="module")
 def binaries(module_work):
     sources = sorted([*CORE.glob("engine/**/*.c"), *CORE.glob("mutation/*.c")])
-    build_drivers(module_work, sources, "units", "executor_driver", "campaign_driver")
+    build_drivers(module_work, sources, *UNITS, "executor_driver", "campaign_driver")
     return module_work.path
 
 
@@ -69,9 +70,11 @@ def subject(module_work, binaries):
     return make
 
 
-@pytest.mark.parametrize("name", names(HERE / "units.c", "TEST"))
-def test_unit(binaries, name):
-    done = subprocess.run([binaries / "units", name], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    ("file", "name"), [(file, name) for file in UNITS for name in names(HERE / f"{file}.c", "TEST")]
+)
+def test_unit(binaries, file, name):
+    done = subprocess.run([binaries / file, name], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
@@ -139,7 +142,7 @@ def test_each_fault_has_a_signature_of_its_own(subject):
 
 def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
     program = subject("puzzles.c")
-    words = program.executable("compare"), "", "x" * 200
+    words = program.executable("compare"), "", "x" * 200, "say(a, [1]);"
     [(seeds, crashes, pursuits, execs)], _ = program.drive("campaign_driver", *words)
     assert seeds > 2
     assert pursuits > 2

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -54,6 +55,7 @@ class Chase:
         sequences = [TargetSequence((0, 1, 2), 0), TargetSequence((3, 4, 5), 0)]
         self.stats = SeedStats(SequenceCoverage(sequences), self.open_targets.is_open, self, None)
         self.engine, self.observers = self, []
+        self.target_words = Mock()
         self.strategy = find_strategy("leofuzz", Options(settings=(("pursuit_share", share),)))
         self.stage = PursuitStage(self)
 

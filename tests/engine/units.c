@@ -1,21 +1,9 @@
 // Unit tests of the engine's parts. `units NAME` runs one; test_core.py builds this with the
 // sanitizers and runs them all.
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
+#include "check.h"
 #include "core/corpus.h"
 #include "novelty.h"
 #include "stages/replacements.h"
-
-static void check(bool holds, const char *text, int line) {
-  if (!holds) {
-    (void)fprintf(stderr, "units.c:%d: %s\n", line, text);
-    abort();
-  }
-}
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
 
 static struct lf_random random_source = {1};
 
@@ -264,13 +252,8 @@ static void test_garbage_in_the_log_is_harmless(void) {
   free(input);
 }
 
-#define TEST(name) {#name, test_##name}
-
 int main(int argc, char **argv) {
-  static const struct {
-    const char *name;
-    void (*run)(void);
-  } tests[] = {
+  static const struct test tests[] = {
       TEST(buckets),
       TEST(novelty),
       TEST(coverage),
@@ -283,10 +266,5 @@ int main(int argc, char **argv) {
       TEST(colouring_narrows_the_places),
       TEST(garbage_in_the_log_is_harmless),
   };
-  for (size_t index = 0; index < LF_COUNT(tests); index++)
-    if (argc == 2 && strcmp(argv[1], tests[index].name) == 0) {
-      tests[index].run();
-      return 0;
-    }
-  return 1;
+  return run_named(tests, LF_COUNT(tests), argc, argv);
 }

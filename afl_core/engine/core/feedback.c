@@ -31,6 +31,7 @@ static void keep(struct lf_feedback *feedback, const struct lf_run *run) {
       .depth = parent < 0 ? 0 : lf_corpus_seed(&state->corpus, parent)->depth + 1,
       .cost = lf_full_cost(&run->result),
       .path = run->result.path,
+      .exit_status = run->result.exit_status,
   };
   if (state->settings.counts_paths)
     lf_table_at(&feedback->path_runs, seed.path);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "custom_mutator.h"
+#include "text/lexer.h"
+#include "text_havoc.h"
 
 static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *parent,
                             uint8_t *room) {
@@ -37,9 +39,20 @@ uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
                         const struct lf_parent *parent, uint32_t runs) {
   const struct lf_run_config config = {
       .origin = origin, .parent = parent->seed, .parent_cost = parent->cost};
-  const uint32_t custom = lf_custom_fill_batch(&engine->runner, parent->input, runs);
-  const uint32_t added = custom ? custom : fill_batch(engine, parent, runs);
+  const struct lf_state *state = &engine->state;
+  const uint64_t fuel = state->stats.fuel, seeds = state->corpus.count;
+  uint32_t added = lf_custom_fill_batch(&engine->runner, parent->input, runs);
+  const bool is_text = !added && state->settings.text_parts && lf_looks_like_text(parent->input);
+  const bool by_text = is_text && lf_text_is_due(engine);
+  if (by_text)
+    added = lf_text_fill_batch(engine, parent->input, parent->partner, runs);
+  else if (!added)
+    added = fill_batch(engine, parent, runs);
   lf_runner_flush(&engine->runner, &config);
+  if (is_text)
+    lf_text_note_yield(engine, by_text,
+                       (struct lf_yield){(double)(state->corpus.count - seeds),
+                                         (double)(state->stats.fuel - fuel)});
   return added;
 }
 

@@ -9,4 +9,5 @@ class HavocStage(RunsStage):
         return turn.runs
 
     def run(self, seed: int, runs: int) -> None:
+        self.search.target_words.aim()
         self.engine.havoc(seed, runs)

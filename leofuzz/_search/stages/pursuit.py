@@ -79,6 +79,7 @@ class PursuitStage(Stage):
     def step(self) -> None:
         before = self.engine.fuel
         probe = min(self._assigned_probes(), key=lambda each: (self._pursuits[each].due, each))
+        self.search.target_words.aim(probe)
         self._pursue(probe)
         fuel = max(self.engine.fuel - before, _SLICE_FUEL)
         self._own_fuel += fuel

@@ -1,0 +1,20 @@
+// Havoc for inputs that look like text. It shares the fuel with that of bytes, by what each finds.
+#ifndef LEOFUZZ_TEXT_HAVOC_H
+#define LEOFUZZ_TEXT_HAVOC_H
+
+#include "stage.h"
+
+// Of one batch.
+struct lf_yield {
+  double seeds, fuel;
+};
+
+// Whether the text mutators should make the next batch from an input that looks like text.
+bool lf_text_is_due(struct lf_engine *engine);
+// `partner` may be empty. Returns how many mutants it has added.
+uint32_t lf_text_fill_batch(struct lf_engine *engine, struct lf_bytes parent,
+                            struct lf_bytes partner, uint32_t runs);
+// For each batch from such an input.
+void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield);
+
+#endif
