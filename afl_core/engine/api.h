@@ -35,7 +35,7 @@ struct lf_program {
 
 // What pursuit does beside watching a step's own values.
 struct lf_pursuit_settings {
-  bool slices, objects, contexts, pumping;
+  bool slices, objects, contexts, pumping, trimming;
 };
 
 // The kinds of text mutators. These are bits, so that each can be ablated.
@@ -114,6 +114,7 @@ enum lf_origin {
   LF_FROM_DETERMINISTIC,
   LF_FROM_TRIM,
   LF_FROM_PURSUIT,
+  LF_FROM_NEAR_MISS,
   LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
@@ -144,6 +145,16 @@ struct lf_run_result {
   uint64_t signature, excess; // of a crash, and of an allocation that met the memory limit; or 0
   uint64_t cost;
   const uint8_t *probes; // valid until the next call
+  uint64_t detail;       // of a crash: a hash of its outer frames and its kind
+  bool ends_process;     // its crash cannot be undone, so the next run needs a new process
+};
+
+// One of the inputs that a pursuit holds.
+struct lf_pursued_input {
+  const uint8_t *data; // valid until the next call; NULL past the last
+  uint32_t length;
+  uint32_t seed;     // the id of the one in the queue that it is, or descends from
+  bool holds_record; // for something that is watched; else it is kept for its edges or its crash
 };
 
 struct lf_engine;
@@ -195,6 +206,8 @@ bool lf_engine_choose_favoured(struct lf_engine *engine);
 void lf_engine_mute_crash(struct lf_engine *engine, uint64_t signature);
 // The next crash with this signature is reported.
 void lf_engine_unmute_crash(struct lf_engine *engine, uint64_t signature);
+// Crashes with this signature are near misses: each with a new detail is reported, muted or not.
+void lf_engine_note_near_miss(struct lf_engine *engine, uint64_t signature);
 // Compares in-process runs with forked ones now. The engine also does so as it goes.
 void lf_engine_check_executor(struct lf_engine *engine);
 
@@ -209,6 +222,9 @@ void lf_engine_try_input(struct lf_engine *engine, uint32_t id, const uint8_t *d
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
+// One batch of havoc on an input that was made from the seed `id`, and whose run has this cost.
+void lf_engine_mutate_near_miss(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                                uint32_t length, uint64_t cost, uint32_t runs);
 // AFL's deterministic stages. lf_engine_deterministic tries the next edits; false once there are no
 // more.
 void lf_engine_start_deterministic(struct lf_engine *engine, uint32_t id);
@@ -217,6 +233,10 @@ bool lf_engine_deterministic(struct lf_engine *engine, uint32_t runs);
 // `guard_blocks`, which is sorted. Returns how many are worth trying, at most `runs`.
 uint32_t lf_engine_find_edits(struct lf_engine *engine, uint32_t id, uint32_t runs,
                               const uint32_t *guard_blocks, uint32_t guard_count);
+// Likewise for an input that was made from the seed `id`. It may crash.
+uint32_t lf_engine_find_input_edits(struct lf_engine *engine, uint32_t id, const uint8_t *data,
+                                    uint32_t length, uint32_t runs, const uint32_t *guard_blocks,
+                                    uint32_t guard_count);
 // Tries the next of them.
 void lf_engine_try_edits(struct lf_engine *engine, uint32_t runs);
 // A pursuit searches among the inputs that pass one probe. This one is `seed`, or was made from it.
@@ -224,7 +244,11 @@ void lf_engine_offer_pursuit_seed(struct lf_engine *engine, uint32_t probe, cons
                                   uint32_t length, uint32_t seed);
 // Spends about this much fuel. False if no input that was offered has passed the probe.
 bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel);
+// lf_engine_try_edits, and the pursuit keeps the inputs that add something for it.
+void lf_engine_pursue_edits(struct lf_engine *engine, uint32_t probe, uint32_t runs);
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
+struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
+                                                uint32_t index);
 #pragma GCC visibility pop
 
 #endif

@@ -51,6 +51,8 @@ enum lf_reset_failure {
   LF_RESET_FAILURES
 };
 
+#define LF_STACK_OVERFLOW (UINT64_C(0x57ac0f10) << 32) // the upper half of such a signature
+
 struct lf_result {
   uint32_t outcome;
   uint32_t reset_failure;
@@ -58,8 +60,10 @@ struct lf_result {
   uint64_t signature; // of a crash, or a harness's exit: the same for one place and callers
   uint64_t excess;    // likewise, of the first allocation that met the memory limit; else 0
   uint64_t path;      // a hash of its edges' buckets, if one was asked for
+  uint64_t detail;    // of a crash: tells most apart that differ in outer frames or in their kind
   uint32_t passed_focus;
   uint32_t exit_status;
+  uint32_t ends_process; // its crash could not be undone
 };
 
 // What is watched beside a step's own values. These are bits, so that each can be ablated.
@@ -67,7 +71,7 @@ enum lf_signal { LF_WATCHES_SLICE = 1, LF_WATCHES_OBJECTS = 2, LF_WATCHES_CONTEX
 
 // The extremes of a run. A value has two, one for each direction, and values may share them.
 enum lf_extreme {
-  LF_LINE_SLOTS = 128,
+  LF_LINE_SLOTS = 256,
   LF_SLICE_SLOTS = 64,
 
   LF_EXTREME_OF_LINE = 0, // the values of a target's line, or of the guards after a step

@@ -149,6 +149,7 @@ class Campaign:
         if not self.must_stop():
             self._import_workers_finds()
             self._import_other_fuzzers_finds()
+            self._hand_out_near_misses()
             self._coordinator.inform()
         self._publish(at_once=self._triage_queue.do_due_work())
 
@@ -166,6 +167,8 @@ class Campaign:
         lost = self._triage_queue.inputs_of_damaged_findings(crashes)
         for data in chain(lost, self._tracker.inputs_of_lost_reaches()):
             self.handler.import_input(data, ImportKind.SEED)
+        for data in self.checkpoint.pursuit_store.restore():
+            self.handler.import_input(data, ImportKind.SHARED)
         if not self._engine.stopped:
             self.checkpoint.restore()
             self._status_writer.reset_cycles_without_finds()
@@ -212,6 +215,11 @@ class Campaign:
         for worker, find in self._coordinator.finds():
             self.handler.import_find(worker, find)
             self._publish()
+
+    def _hand_out_near_misses(self) -> None:
+        found, self._triage_queue.near_misses = self._triage_queue.near_misses, []
+        self._search.near_misses += found
+        self._coordinator.share_near_misses(found)
 
     def _import_other_fuzzers_finds(self) -> None:
         for data in takewhile(lambda _: not self.must_stop(), self.handler.corpus_sync.inputs()):

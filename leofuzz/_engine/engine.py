@@ -1,5 +1,6 @@
 """The C engine, through cffi. afl_core/engine/api.h says what each call does."""
 
+import itertools
 import os
 import re
 import time
@@ -15,6 +16,7 @@ from leofuzz._engine.events import (
     EventKind,
     ExitKind,
     ImportKind,
+    PursuedInput,
     RunResult,
     SeedFacts,
 )
@@ -170,7 +172,8 @@ class Engine:
         count = self._stats.probe_count
         probes = bytes(self._ffi.buffer(run.probes, count)) if run.probes else bytes(count)
         exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
-        return RunResult(exit_kind, run.signature, run.excess, run.cost, probes)
+        fault = run.signature, run.excess
+        return RunResult(exit_kind, *fault, run.cost, probes, run.detail, run.ends_process)
 
     def try_input(self, seed: int, data: bytes, origin: str) -> None:
         """Runs a mutant of `seed` that a stage in Python has made. `origin` names that stage."""
@@ -195,6 +198,9 @@ class Engine:
     def havoc(self, seed: int, runs: int) -> None:
         self._call(self._c.lf_engine_havoc, seed, runs)
 
+    def mutate_near_miss(self, seed: int, data: bytes, cost: int, runs: int) -> None:
+        self._call(self._c.lf_engine_mutate_near_miss, seed, data, len(data), cost, runs)
+
     def start_deterministic(self, seed: int) -> None:
         self._call(self._c.lf_engine_start_deterministic, seed)
 
@@ -205,6 +211,10 @@ class Engine:
         guards = sorted(guard_blocks)
         return int(self._call(self._c.lf_engine_find_edits, seed, runs, guards, len(guards)))
 
+    def find_input_edits(self, seed: int, data: bytes, runs: int, guards: Sequence[int]) -> int:
+        find = self._c.lf_engine_find_input_edits
+        return int(self._call(find, seed, data, len(data), runs, sorted(guards), len(guards)))
+
     def try_edits(self, runs: int) -> None:
         self._call(self._c.lf_engine_try_edits, runs)
 
@@ -214,8 +224,18 @@ class Engine:
     def pursue(self, probe: int, fuel: int) -> bool:
         return bool(self._call(self._c.lf_engine_pursue, probe, fuel))
 
+    def pursue_edits(self, probe: int, runs: int) -> None:
+        self._call(self._c.lf_engine_pursue_edits, probe, runs)
+
     def drop_pursuit(self, probe: int) -> None:
         self._c.lf_engine_drop_pursuit(self._handle, probe)
+
+    def pursued_inputs(self, probe: int) -> Iterator[PursuedInput]:
+        for index in itertools.count():
+            if not (each := self._c.lf_engine_pursued_input(self._handle, probe, index)).data:
+                return
+            data = bytes(self._ffi.buffer(each.data, each.length))
+            yield PursuedInput(data, each.seed, each.holds_record)
 
     def choose_favoured(self) -> None:
         if self._call(self._c.lf_engine_choose_favoured):
@@ -240,6 +260,9 @@ class Engine:
 
     def unmute_crash(self, signature: int) -> None:
         self._c.lf_engine_unmute_crash(self._handle, signature)
+
+    def note_near_miss(self, signature: int) -> None:
+        self._c.lf_engine_note_near_miss(self._handle, signature)
 
     def events(self) -> Iterator[Event]:
         while event := self._c.lf_engine_take_event(self._handle):

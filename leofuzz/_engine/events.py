@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 LOOPING = 2  # LF_PROBE_LOOPING
+_STACK_OVERFLOW = 0x57AC0F10  # LF_STACK_OVERFLOW
 IMPORT = "import"  # the origin of an input from outside
 
 
@@ -42,6 +43,10 @@ class Event:
     data: bytes
     probes: bytes | None  # a byte for each, which is not 0 if the run passed it
 
+    @property
+    def is_stack_overflow(self) -> bool:
+        return self.signature >> 32 == _STACK_OVERFLOW
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -50,6 +55,15 @@ class RunResult:
     excess: int
     cost: int
     probes: bytes
+    detail: int
+    ends_process: bool
+
+
+@dataclass(frozen=True)
+class PursuedInput:
+    data: bytes
+    seed: int  # in the queue: itself, or its nearest ancestor
+    holds_record: bool
 
 
 @dataclass(frozen=True)

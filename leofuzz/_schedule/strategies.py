@@ -22,8 +22,8 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
-_PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping")
 _TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords")
+_PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
     "tx": (1, 1e12),
     "coverage_threshold": (0, 1),
@@ -40,6 +40,11 @@ _RANGES = {
     "pursuit_share": (0, 0.99),
     **dict.fromkeys(_PURSUIT_PARTS, (0, 1)),
     **dict.fromkeys(("text", *_TEXT_PARTS, "target_words"), (0, 1)),
+    "frontier": (0, 1),
+    "merit": (0, 1),
+    "near_miss_share": (0, 0.99),
+    "compare_share": (0, 0.99),
+    "pursuit_sync": (0, 1),
     "floor": (0, 1e6),
     "beta": (0.001, 1e6),
     "ceiling": (0.001, 1e4),
@@ -63,6 +68,7 @@ class PursuitSettings:
     objects: float = 1
     contexts: float = 1
     pumping: float = 1
+    trimming: float = 1
 
     @property
     def parts(self) -> dict[str, bool]:
@@ -87,6 +93,20 @@ class TextSettings:
 
 
 @dataclass(frozen=True)
+class GuidanceSettings:
+    """What steers beside the sequences. 0 leaves one out, for ablations."""
+
+    frontier: float = 1  # between a sequence's steps
+    merit: float = 1  # a seed is directed, and gets more energy, by what it adds
+    near_miss_share: float = 0.25  # of the fuel, at first; a guess
+    compare_share: float = 0.1  # of the fuel, on pursuit's seeds and on crashes; a guess
+    pursuit_sync: float = 1  # pursuit's seeds are stored, and sent to other workers
+
+
+_UNGUIDED = GuidanceSettings(0, 0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
 class Strategy:
     energy: MesSettings | Callable[[Seed], int]
     form: Form = Form.CG  # of the sequences, unless the user chose one
@@ -99,6 +119,11 @@ class Strategy:
     distance: Distance | None = None
     prunes: bool = False
     pursuit: PursuitSettings | None = None
+    guidance: GuidanceSettings | None = None
+
+    @property
+    def guided(self) -> GuidanceSettings:
+        return self.guidance or _UNGUIDED
 
     def tuned(self, name: str, value: float) -> Self:
         parts: dict[str, Any] = {
@@ -128,7 +153,11 @@ _MODES = {"": Growth.FAST, "-linear": Growth.LINEAR, "-quad": Growth.QUAD}
 
 STRATEGIES = {
     "leofuzz": replace(
-        _PAPER, form=Form.ICFG, solver=SolverSettings(barren_factor=0.25), pursuit=PursuitSettings()
+        _PAPER,
+        form=Form.ICFG,
+        solver=SolverSettings(barren_factor=0.25),
+        pursuit=PursuitSettings(),
+        guidance=GuidanceSettings(),
     ),
     "paper": _PAPER,
     "afl": Strategy(AflEnergy(), Form.ICFG),

@@ -62,6 +62,7 @@ int main(int argc, char **argv) {
       .counts_paths = true,
       .longest_input_bytes = 300,
       .text_parts = UINT32_MAX,
+      .pursuit = {true, true, true, true, true},
       .stop_fd = -1,
   };
   struct lf_engine *engine = lf_engine_new(&settings);

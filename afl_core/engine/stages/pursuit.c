@@ -2,13 +2,14 @@
 //
 // An input becomes a seed of the pursuit if, among those, it takes a new edge, crashes in a new
 // place, shows a new feature, or drives one of the step's watched values further than any before.
-// Such seeds are the pursuit's own: they are not in the queue, and are not stored.
+// Such seeds are the pursuit's own: they are not in the queue.
 #include <stdlib.h>
 #include <string.h>
 
+#include "compare.h"
 #include "novelty.h"
 #include "pump.h"
-#include "pursuit_seeds.h"
+#include "pursuit_trim.h"
 
 // Guesses.
 enum {
@@ -24,9 +25,9 @@ struct pursuit {
   struct lf_watched records;
   struct lf_table crashes; // by signature
   struct lf_pursuit_seeds seeds;
-  const struct lf_pursuit_seed *mutated; // NULL while inputs from outside are tried
-  struct lf_trend trend;                 // the next to pump, if it has inputs; they are its own
-  int64_t pump_credit;                   // in havoc's fuel
+  struct lf_pursuit_seed *mutated; // NULL while inputs from outside are tried
+  struct lf_trend trend;           // the next to pump, if it has inputs; they are its own
+  int64_t pump_credit;             // in havoc's fuel
   bool is_pumping;
 };
 
@@ -92,7 +93,12 @@ static bool shows_new_feature(struct lf_server *server) {
   return true;
 }
 
-// Returns the most telling record that the seed has set, or LF_EXTREMES.
+// A room, a gap or a number's distance from 0 is negative, and cannot rise for ever.
+static bool has_bound(const int64_t *records, enum lf_extreme record) {
+  return record < LF_EXTREME_DEPTH && records[record] < 0;
+}
+
+// Returns the most telling record that the seed has beaten, or LF_EXTREMES.
 static enum lf_extreme hand_over_records(struct pursuit *pursuit, struct lf_pursuit_seed *seed) {
   const struct lf_server *server = &pursuit->engine->runner.fuzzed;
   int64_t *records = server->focus->records.extremes;
@@ -101,7 +107,7 @@ static enum lf_extreme hand_over_records(struct pursuit *pursuit, struct lf_purs
     const int64_t value = server->watched->extremes[record];
     if (value <= records[record])
       continue;
-    if (records[record] != INT64_MIN && first != LF_EXTREME_DEPTH)
+    if (records[record] != INT64_MIN && first != LF_EXTREME_DEPTH && !has_bound(records, first))
       first = record;
     records[record] = value;
     lf_pursuit_seeds_hand_over(&pursuit->seeds, record, seed);
@@ -152,18 +158,19 @@ static void observe(void *context, const struct lf_run *run) {
   const enum lf_extreme record = is_further ? hand_over_records(pursuit, seed) : LF_EXTREMES;
   if (!pursuit->mutated)
     return;
+  seed->trimmed_length = pursuit->mutated->trimmed_length;
   // A value may creep up for ever, and must not always be first in line for it.
   if (!is_novel)
     seed->spent = pursuit->mutated->spent;
+  if (has_bound(server->focus->records.extremes, record))
+    lf_pursuit_seeds_refund(&pursuit->seeds, pursuit->mutated, seed);
   if (record != LF_EXTREMES && result->outcome != LF_CRASHED)
     note_trend(pursuit, &seed->parent, record);
 }
 
-static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
+static void mutate(struct pursuit *pursuit, struct lf_pursuit_seed *seed, uint64_t fuel) {
   struct lf_engine *engine = pursuit->engine;
-  struct lf_pursuit_seeds *seeds = &pursuit->seeds;
-  enum lf_tier tier = LF_TIERS;
-  struct lf_pursuit_seed *seed = lf_pursuit_seeds_next(seeds, &tier);
+  const struct lf_pursuit_seeds *seeds = &pursuit->seeds;
   const uint64_t before = engine->state.stats.fuel;
   pursuit->mutated = seed;
   seed->parent.partner =
@@ -173,8 +180,20 @@ static void mutate_next_seed(struct pursuit *pursuit, uint64_t fuel) {
   pursuit->mutated = NULL;
   const uint64_t spent = engine->state.stats.fuel - before;
   seed->spent += spent;
-  seeds->spent[tier] += spent;
+  seed->refundable += spent;
   pursuit->pump_credit += (int64_t)spent;
+}
+
+static void work_on_next_seed(struct pursuit *pursuit, uint64_t fuel) {
+  struct lf_engine *engine = pursuit->engine;
+  enum lf_tier tier = LF_TIERS;
+  struct lf_pursuit_seed *seed = lf_pursuit_seeds_next(&pursuit->seeds, &tier);
+  const uint64_t before = engine->state.stats.fuel;
+  if (engine->state.settings.pursuit.trimming && lf_pursuit_trim_is_due(seed))
+    lf_pursuit_trim(engine, &pursuit->seeds, seed);
+  else
+    mutate(pursuit, seed, fuel);
+  pursuit->seeds.spent[tier] += engine->state.stats.fuel - before;
 }
 
 static bool is_due_to_pump(const struct pursuit *pursuit) {
@@ -254,12 +273,32 @@ bool lf_engine_pursue(struct lf_engine *engine, uint32_t probe, uint64_t fuel) {
     if (is_due_to_pump(pursuit))
       pump(pursuit);
     else
-      mutate_next_seed(pursuit, until - stats->fuel);
+      work_on_next_seed(pursuit, until - stats->fuel);
     end(pursuit);
   }
   return true;
 }
 
+void lf_engine_pursue_edits(struct lf_engine *engine, uint32_t probe, uint32_t runs) {
+  struct pursuit *pursuit = pursuits_of(engine)->by_probe[probe];
+  if (!pursuit)
+    return;
+  begin(pursuit);
+  lf_try_edits(engine, runs);
+  end(pursuit);
+}
+
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe) {
   drop_pursuit(pursuits_of(engine), probe);
+}
+
+struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
+                                                uint32_t index) {
+  const struct pursuit *pursuit = pursuits_of(engine)->by_probe[probe];
+  if (!pursuit || index >= pursuit->seeds.count)
+    return (struct lf_pursued_input){0};
+  const struct lf_pursuit_seed *seed = pursuit->seeds.all[index];
+  const bool holds_record = seed->reasons[LF_TIER_NEAR] || seed->reasons[LF_TIER_FAR];
+  return (struct lf_pursued_input){seed->parent.input.data, seed->parent.input.length,
+                                   (uint32_t)seed->parent.seed, holds_record};
 }

@@ -9,7 +9,7 @@
 #include "run.h"
 
 int64_t leofuzz_fuel = INT64_MAX;
-uint64_t lf_run_excess;
+uint64_t lf_run_excess, lf_run_detail;
 uint8_t lf_run_exit_status;
 LF_KEPT pid_t lf_run_worker;
 LF_KEPT struct lf_run_return lf_run_return;
@@ -53,6 +53,8 @@ void lf_run_end(enum lf_outcome outcome, uint64_t signature, void *stack_low) {
       .signature = signature,
       .excess = lf_run_excess,
       .exit_status = lf_run_exit_status,
+      .detail = lf_run_detail,
+      .ends_process = !on_main_stack,
   };
   if (!orders->in_process || reset_failure != LF_RESET_OK || !on_main_stack)
     lf_raw_exit(0);

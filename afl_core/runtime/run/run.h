@@ -16,8 +16,9 @@ bool lf_libraries_load_wanted(void);
 enum { LF_MAIN_STACK_BYTES = 64 << 20 }; // any address further down is on another stack
 extern int64_t leofuzz_fuel;
 extern uint64_t lf_run_excess; // see lf_result
+extern uint64_t lf_run_detail; // likewise
 extern uint8_t lf_run_exit_status;
-extern pid_t lf_run_worker;    // 0 in the server
+extern pid_t lf_run_worker; // 0 in the server
 // Where lf_run_end jumps to, and the stack that the run has used.
 extern struct lf_run_return {
   void *point[5];
@@ -42,8 +43,9 @@ extern uint32_t leofuzz_pursued;    // a step's probe, or LF_NO_PROBE
 extern uint32_t lf_watched_signals; // of enum lf_signal; none unless a step is pursued
 void lf_watched_start(void);        // before a run
 uint64_t lf_watched_depth(void);    // of the stack, in bytes
-// Tells places in the code apart, and most chains of calls that lead there.
-uint64_t lf_watched_context(const void *code);
+// Hashes that are the same in every process.
+uint64_t lf_watched_place(const void *code);
+uint64_t lf_watched_context(const void *code); // also of most chains of calls that lead there
 
 // Each kind has a part of the map to itself, so that a flood of one hides no other.
 enum lf_feature { LF_FEATURE_CONTEXT, LF_FEATURE_OBJECT, LF_FEATURE_RANGE, LF_FEATURE_FEEDER };
@@ -69,6 +71,7 @@ extern sigset_t lf_crash_signals;
 void lf_crash_init(void);
 _Noreturn void lf_crash(void);                   // a bad access was about to happen
 _Noreturn void lf_crash_freed_by(uint16_t call); // likewise; a hash of the call to free, or 0
-uint64_t lf_crash_signature_here(void);          // never 0
+void lf_crash_add_detail(uint64_t fact);
+uint64_t lf_crash_signature_here(void); // never 0
 
 #endif
