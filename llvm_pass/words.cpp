@@ -41,7 +41,9 @@ StringRef asWord(const Value *value) {
     text = text.drop_front().drop_back();
   const bool isWord = text.size() >= 2 && text.size() <= longestWord &&
                       all_of(text, [](char each) { return each != ' ' && isPrint(each); });
-  return isWord ? text : "";
+  const StringRef extension = text.rsplit('.').second; // of __FILE__
+  const bool isSource = is_contained(ArrayRef<StringRef>({"c", "h", "cc", "cpp"}), extension);
+  return isWord && !isSource ? text : "";
 }
 
 void addValue(Row &row, const Value *value) {

@@ -44,7 +44,8 @@ enum lf_text_part {
   LF_TEXT_LITERALS = 2,
   LF_TEXT_NAMES = 4,
   LF_TEXT_REPEATS = 8,
-  LF_TEXT_KEYWORDS = 16
+  LF_TEXT_KEYWORDS = 16,
+  LF_TEXT_ACCEPTED = 32 // no mutators, but a preference for what the program accepts
 };
 
 struct lf_settings {
@@ -115,6 +116,7 @@ enum lf_origin {
   LF_FROM_TRIM,
   LF_FROM_PURSUIT,
   LF_FROM_NEAR_MISS,
+  LF_FROM_TEXT,
   LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
@@ -225,6 +227,11 @@ void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
 // One batch of havoc on an input that was made from the seed `id`, and whose run has this cost.
 void lf_engine_mutate_near_miss(struct lf_engine *engine, uint32_t id, const uint8_t *data,
                                 uint32_t length, uint64_t cost, uint32_t runs);
+// Whether the program reads text, this seed is some, and its run ends as a good input's does.
+// The first call has the text mutators copy the user's seeds, so it should come before trimming.
+bool lf_engine_is_accepted_text(struct lf_engine *engine, uint32_t id);
+// One batch from the text mutators alone. A seed of the user's also gets a sweep of literals.
+void lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs);
 // AFL's deterministic stages. lf_engine_deterministic tries the next edits; false once there are no
 // more.
 void lf_engine_start_deterministic(struct lf_engine *engine, uint32_t id);

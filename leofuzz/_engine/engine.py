@@ -201,6 +201,12 @@ class Engine:
     def mutate_near_miss(self, seed: int, data: bytes, cost: int, runs: int) -> None:
         self._call(self._c.lf_engine_mutate_near_miss, seed, data, len(data), cost, runs)
 
+    def is_accepted_text(self, seed: int) -> bool:
+        return bool(self._c.lf_engine_is_accepted_text(self._handle, seed))
+
+    def mutate_text(self, seed: int, runs: int) -> None:
+        self._call(self._c.lf_engine_mutate_text, seed, runs)
+
     def start_deterministic(self, seed: int) -> None:
         self._call(self._c.lf_engine_start_deterministic, seed)
 

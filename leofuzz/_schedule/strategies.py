@@ -22,7 +22,7 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
-_TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords")
+_TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords", "accepted")
 _PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
     "tx": (1, 1e12),
@@ -85,6 +85,7 @@ class TextSettings:
     names: float = 1
     repeats: float = 1
     keywords: float = 1
+    accepted: float = 1  # more time for the text that the program accepts
     target_words: float = 1  # only for a strategy that steers
 
     @property

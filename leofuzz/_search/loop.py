@@ -5,6 +5,7 @@ from typing import Protocol
 
 from leofuzz._schedule.scheduler import Turn
 from leofuzz._search.search import Search
+from leofuzz._search.stages.accepted_text import AcceptedTextStage
 from leofuzz._search.stages.compare import CompareStage, UnqueuedCompareStage
 from leofuzz._search.stages.deterministic import DeterministicStage
 from leofuzz._search.stages.havoc import HavocStage
@@ -20,6 +21,7 @@ STAGES: tuple[type[Stage], ...] = (
     CompareStage,
     UnqueuedCompareStage,
     DeterministicStage,
+    AcceptedTextStage,  # in the background
     NearMissStage,  # in the background
     PursuitStage,  # in the background
     SolverStage,  # in the background; it gets a seed after comparison feedback has had it

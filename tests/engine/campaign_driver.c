@@ -31,6 +31,8 @@ static void campaign(struct lf_engine *engine) {
     if (lf_engine_path_runs(engine, id) > 0 && turn % 8 == 7)
       lf_engine_deterministic(engine, 1500);
     lf_engine_havoc(engine, id, 300);
+    if (lf_engine_is_accepted_text(engine, id) || turn % 2)
+      lf_engine_mutate_text(engine, id, 30);
     const struct lf_seed *seed = lf_engine_seed(engine, id);
     const uint32_t probe = turn % stats->probe_count;
     lf_engine_offer_pursuit_seed(engine, probe, seed->data, seed->length, id);

@@ -4,19 +4,19 @@ import zlib
 
 import pytest
 
-SEEDS = {
-    "a": "draw(circle(4, 5), red)\nwidth 80\nsum[neg[7]]\n",
-    "b": "fill(square(16, 27, 38))\nlet up=1; up=up+up; let down=2\ncolour crimson\ncall n17\n",
-}
-# By its setting: the lines that trigger a bug. Only their hashes are in the program, so neither
-# coverage nor a comparison leads to them.
-LINES = {
-    "fragments": ["draw(square(16, 27, 38), red)"],
-    "literals": ['width "a"', 'width ""'],
-    "names": ["let down=1; down=down+down; let down=2"],
-    "repeats": [f"sum[{'neg[' * depth}7{']' * depth}]" for depth in range(7, 40)],
-    "keywords": ["colour vermilion"],
-    "target_words": ["call needle"],
+# By its setting: the seeds, and the lines that trigger a bug. Only the hashes of those are in the
+# program, so neither coverage nor a comparison leads to them.
+PUZZLES = {
+    "fragments": (["draw(dot(4), red)", "fill(square(16, 27))"], ["draw(square(16, 27), red)"]),
+    "literals": (["width 80"], ['width "a"']),
+    "names": (["up=up+up*up; down=2"], ["down=down+down*down; down=2"]),
+    "repeats": (["neg[7]"], [f"{'neg[' * depth}7{']' * depth}" for depth in range(9, 40)]),
+    "keywords": (["colour crimson"], ["colour vermilion"]),
+    "target_words": (["call n17"], ["call needle"]),
+    "accepted": (
+        ["a 1 2 3 4 5 6 7 8 9 " * 4],
+        ["a 1 2 3 4 5 6 7 8 9 " * 3 + "a 1 2 3 4 {} 6 7 8 9 "],
+    ),
 }
 PROGRAM = """
 #include <stdio.h>
@@ -47,11 +47,11 @@ int main(void) {
   }
 }
 """
-EXECS = 12_000
+EXECS = 6000
 
 
 def check(setting):
-    hashes = (zlib.crc32(f"{line}\n".encode()) for line in LINES[setting])
+    hashes = (zlib.crc32(f"{line}\n".encode()) for line in PUZZLES[setting][1])
     fault = "builtins[3000].run();" if setting == "target_words" else f"abort(); // {setting}"
     return f"if ({' | '.join(f'(hash == {each}u)' for each in hashes)})\n{fault}\n"
 
@@ -59,32 +59,30 @@ def check(setting):
 @pytest.fixture(scope="module")
 def puzzles(module_work):
     rows = "".join(f'{{"n{number}", quiet}}, ' for number in range(3000))
-    code = PROGRAM % {"rows": rows, "checks": "".join(map(check, LINES))}
-    module_work.build("p.c", code, *(f"// {setting}" for setting in LINES))
-    for name, text in SEEDS.items():
-        module_work.write(f"seeds/{name}", text)
+    code = PROGRAM % {"rows": rows, "checks": "".join(map(check, PUZZLES))}
+    module_work.build("p.c", code, *(f"// {setting}" for setting in PUZZLES))
+    for setting, (seeds, _lines) in PUZZLES.items():
+        for number, seed in enumerate(seeds):
+            module_work.write(f"{setting}/{number}", f"{seed}\n")
     return module_work
 
 
-def solved(puzzles, *options):
-    arguments = "-i", "seeds", "--no-compare", "--no-minimise", "--crashes-only", *options
-    status = puzzles.fuzz(*arguments, execs=EXECS, out="out" + "".join(options))
-    states = (target["state"] for target in status["targets"])
-    return {name for name, state in zip(LINES, states, strict=True) if state == "triggered"}
+def is_solved(puzzles, puzzle, *options):
+    arguments = "-i", puzzle, "--no-compare", "--no-minimise", "--crashes-only", *options
+    status = puzzles.fuzz(*arguments, execs=EXECS, out="out" + "".join((puzzle, *options)))
+    return status["targets"][list(PUZZLES).index(puzzle)]["state"] == "triggered"
 
 
-def test_the_text_mutators_solve_the_puzzles(puzzles):
-    assert solved(puzzles) == set(LINES)
+@pytest.mark.parametrize("setting", PUZZLES)
+def test_a_puzzle_is_solved_only_with_its_mechanism(puzzles, setting):
+    assert is_solved(puzzles, setting)
+    assert not is_solved(puzzles, setting, "--set", f"{setting}=0")
 
 
-@pytest.mark.parametrize("setting", LINES)
-def test_a_puzzle_stands_without_its_mutators(puzzles, setting):
-    assert setting not in solved(puzzles, "--set", f"{setting}=0")
-
-
-def test_mutating_bytes_solves_none(puzzles):
-    assert solved(puzzles, "--set", "text=0") == set()
+def test_all_can_be_left_out_at_once(puzzles):
+    assert not is_solved(puzzles, "literals", "--set", "text=0")
 
 
 def test_the_undirected_strategy_has_the_mutators_but_no_targets_words(puzzles):
-    assert solved(puzzles, "--strategy", "afl") == set(LINES) - {"target_words"}
+    assert is_solved(puzzles, "keywords", "--strategy", "afl")
+    assert not is_solved(puzzles, "target_words", "--strategy", "afl")

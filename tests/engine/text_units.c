@@ -1,5 +1,6 @@
 // Unit and property tests of the text layer, which are run like those in units.c.
 #include "check.h"
+#include "text/literals.h"
 #include "text/text_mutators.h"
 
 static struct lf_random random_source = {1};
@@ -198,6 +199,25 @@ static void test_edits_follow_the_syntax(void) {
   CHECK(makes("insert_keyword_member", "if 1\n", "", "if 1\nTOKEN 1\n"));
 }
 
+static void test_a_sweep_gives_each_number_and_string_each_literal(void) {
+  static struct lf_edit edit;
+  const struct lf_bytes input = bytes_of("f(7, x, 'b')");
+  read_and_check(&own, input);
+  char all[1024] = "";
+  for (size_t step = 0, used = 0; step < lf_sweep_steps(&own); step++) {
+    uint8_t data[64];
+    struct lf_mutation mutation = {.data = memcpy(data, input.data, input.length),
+                                   .length = input.length,
+                                   .capacity = sizeof data};
+    edit.mutation = &mutation, edit.own = &own;
+    CHECK(lf_sweep(&edit, step));
+    edit.mutation = NULL;
+    used += snprintf(all + used, sizeof all - used, "%.*s", (int)mutation.length, (char *)data);
+  }
+  CHECK(strstr(all, "f(\"\", x, 'b')f(7, x, \"\")f(0, x, 'b')") == all);
+  CHECK(strstr(all, "f(7, x, 2147483647)") && strstr(all, "f(7, x, {})"));
+}
+
 int main(int argc, char **argv) {
   static const struct test tests[] = {
       TEST(code_is_read_into_fragments),
@@ -208,6 +228,7 @@ int main(int argc, char **argv) {
       TEST(a_huge_or_deep_input_is_read_in_part),
       TEST(each_mutator_changes_text_and_keeps_its_brackets_paired),
       TEST(edits_follow_the_syntax),
+      TEST(a_sweep_gives_each_number_and_string_each_literal),
   };
   lf_vocabulary_add_group(&vocabulary, bytes_of("if go "));
   lf_vocabulary_add_group(&vocabulary, bytes_of(".byte .word "));

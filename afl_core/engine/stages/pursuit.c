@@ -10,6 +10,7 @@
 #include "novelty.h"
 #include "pump.h"
 #include "pursuit_trim.h"
+#include "text_havoc.h"
 
 // Guesses.
 enum {
@@ -151,6 +152,7 @@ static void observe(void *context, const struct lf_run *run) {
   if (!is_different && !is_further)
     return;
   struct lf_pursuit_seed *seed = lf_pursuit_seeds_add(&pursuit->seeds, run);
+  seed->is_rejected = lf_text_is_rejected(pursuit->engine, result->exit_status);
   seed->reasons[LF_TIER_EDGES] = is_different;
   // What pumping passes on its way is only more of the same.
   seed->reasons[LF_TIER_FAR] = is_further && shows_new_feature(server) && !pursuit->is_pumping;

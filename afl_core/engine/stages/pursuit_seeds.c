@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_WITHOUT_RECORD = 160, CHARGED_PART = 4 }; // guesses
+enum { MOST_WITHOUT_RECORD = 160, CHARGED_PART = 4, REJECTED_FACTOR = 32 }; // guesses
 
 static enum lf_tier tier_of(const struct lf_pursuit_seed *seed) {
   enum lf_tier tier = 0;
@@ -12,10 +12,11 @@ static enum lf_tier tier_of(const struct lf_pursuit_seed *seed) {
   return tier;
 }
 
-// Lower is sooner. Time is shared, with more for the cheap.
+// Lower is sooner. Time is shared, with more for the cheap, and less for rejected text.
 static double turn_of(const struct lf_pursuit_seed *seed) {
   const double cost = (double)seed->parent.cost;
-  return ((double)seed->spent + LF_RUNS_PER_PICK * cost) * sqrt(cost);
+  const double factor = seed->is_rejected ? REJECTED_FACTOR : 1;
+  return ((double)seed->spent + LF_RUNS_PER_PICK * cost) * sqrt(cost) * factor;
 }
 
 struct lf_pursuit_seed *lf_pursuit_seeds_add(struct lf_pursuit_seeds *seeds,

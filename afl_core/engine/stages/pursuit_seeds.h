@@ -19,6 +19,7 @@ struct lf_pursuit_seed {
   uint32_t reasons[LF_TIERS]; // how many of each tier's it has
   uint32_t records;           // that it holds
   uint32_t trimmed_length;    // of the last in its line that was trimmed, or 0
+  bool is_rejected;           // by the parser of a program that reads text
 };
 
 struct lf_pursuit_seeds {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "text_havoc.h"
 #include "trim.h"
 
 enum { MOST_FUEL = 50000000 }; // of one trimming; a guess
@@ -51,6 +52,7 @@ void lf_pursuit_trim(struct lf_engine *engine, struct lf_pursuit_seeds *seeds,
   if (lf_trim(&input, keeps_records, &trim)) {
     const struct lf_run run = {.config = &trim.config, .input = input, .result = trim.best};
     struct lf_pursuit_seed *heir = lf_pursuit_seeds_add(seeds, &run);
+    heir->is_rejected = lf_text_is_rejected(engine, trim.best.exit_status);
     heir->trimmed_length = input.length;
     lf_pursuit_seeds_succeed(seeds, seed, heir);
   }

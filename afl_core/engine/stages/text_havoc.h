@@ -14,6 +14,8 @@ bool lf_text_is_due(struct lf_engine *engine);
 // `partner` may be empty. Returns how many mutants it has added.
 uint32_t lf_text_fill_batch(struct lf_engine *engine, struct lf_bytes parent,
                             struct lf_bytes partner, uint32_t runs);
+// Whether the program reads text, and a run that ends so has probably been refused by its parser.
+bool lf_text_is_rejected(struct lf_engine *engine, uint32_t exit_status);
 // For each batch from such an input.
 void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield);
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "literals.h"
+
 static bool put_over(struct lf_edit *edit, const struct lf_fragment *place) {
   return lf_put_draft(edit, place->start, place->end);
 }
@@ -22,42 +24,9 @@ static uint32_t copies(const struct lf_edit *edit) {
 
 // Literals
 
-static void draft_extreme_number(struct lf_edit *edit) {
-  static const char *const numbers[] = {"0",
-                                        "0",
-                                        "1",
-                                        "-1",
-                                        "-1",
-                                        "0.5",
-                                        "1e999",
-                                        "2147483647",
-                                        "2147483647",
-                                        "2147483648",
-                                        "-2147483648",
-                                        "4294967295",
-                                        "4294967296",
-                                        "9223372036854775807",
-                                        "-9223372036854775808",
-                                        "18446744073709551615",
-                                        "99999999999999999999999"};
-  char text[24];
-  (void)snprintf(text, sizeof text, "%" PRIu64,
-                 (UINT64_C(1) << lf_below(edit, 18)) + lf_below(edit, 3) - 1);
-  lf_draft_string(edit, lf_one_in(edit, 4) ? text : numbers[lf_below(edit, LF_COUNT(numbers))]);
-}
-
-static void draft_literal(struct lf_edit *edit) {
-  static const char *const others[] = {"\"\"", "\"\"", "\"a\"", "''", "'a'",
-                                       "[]",   "[]",   "{}",    "()"};
-  if (lf_one_in(edit, 3))
-    draft_extreme_number(edit);
-  else
-    lf_draft_string(edit, others[lf_below(edit, LF_COUNT(others))]);
-}
-
 static bool extreme_number(struct lf_edit *edit) {
   const struct lf_fragment *place = lf_choose_place(edit, LF_NUMBER);
-  draft_extreme_number(edit);
+  lf_draft_extreme_number(edit);
   return place && put_over(edit, place);
 }
 
@@ -79,7 +48,7 @@ static bool nearby_number(struct lf_edit *edit) {
 static bool other_literal(struct lf_edit *edit) {
   const struct lf_fragment *place =
       lf_choose_place(edit, lf_one_in(edit, 3) ? LF_OPERANDS : LF_NUMBER | LF_STRING | LF_GROUP);
-  draft_literal(edit);
+  lf_draft_literal(edit);
   return place && put_over(edit, place);
 }
 
@@ -247,7 +216,7 @@ static void draft_operand(struct lf_edit *edit, const struct lf_fragment *place)
   if (donor.fragment && !lf_one_in(edit, 6))
     lf_draft_donor(edit, donor);
   else
-    draft_literal(edit);
+    lf_draft_literal(edit);
 }
 
 // x becomes x+a, a+x+b or the like.
