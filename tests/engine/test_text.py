@@ -7,7 +7,7 @@ import pytest
 # By its setting: the seeds, and the lines that trigger a bug. Only the hashes of those are in the
 # program, so neither coverage nor a comparison leads to them.
 PUZZLES = {
-    "fragments": (["draw(dot(4), red)", "fill(square(16, 27))"], ["draw(square(16, 27), red)"]),
+    "fragments": (["draw(dot, red)", "fill(box(16, 27))"], ["draw(box(16, 27), red)"]),
     "literals": (["width 80"], ['width "a"']),
     "names": (["up=up+up*up; down=2"], ["down=down+down*down; down=2"]),
     "repeats": (["neg[7]"], [f"{'neg[' * depth}7{']' * depth}" for depth in range(9, 40)]),
@@ -15,7 +15,7 @@ PUZZLES = {
     "target_words": (["call n17"], ["call needle"]),
     "accepted": (
         ["a 1 2 3 4 5 6 7 8 9 " * 4],
-        ["a 1 2 3 4 5 6 7 8 9 " * 3 + "a 1 2 3 4 {} 6 7 8 9 "],
+        ["a 1 2 3 4 5 6 7 8 9 " * 3 + "a 1 2 3 4 65536 6 7 8 9 "],
     ),
 }
 PROGRAM = """
@@ -47,7 +47,7 @@ int main(void) {
   }
 }
 """
-EXECS = 6000
+EXECS = 15_000
 
 
 def check(setting):

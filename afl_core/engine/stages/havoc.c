@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "custom_mutator.h"
-#include "text/lexer.h"
 #include "text_havoc.h"
 
 static uint32_t mutate_into(struct lf_engine *engine, const struct lf_parent *parent,
@@ -42,7 +41,7 @@ uint32_t lf_havoc_batch(struct lf_engine *engine, enum lf_origin origin,
   const struct lf_state *state = &engine->state;
   const uint64_t fuel = state->stats.fuel, seeds = state->corpus.count;
   uint32_t added = lf_custom_fill_batch(&engine->runner, parent->input, runs);
-  const bool is_text = !added && state->settings.text_parts && lf_looks_like_text(parent->input);
+  const bool is_text = !added && lf_text_suits(engine, parent->input);
   const bool by_text = is_text && lf_text_is_due(engine);
   if (by_text)
     added = lf_text_fill_batch(engine, parent->input, parent->partner, runs);

@@ -8,7 +8,8 @@
 #include "text/text_mutators.h"
 
 // Guesses.
-enum { MUTANTS_PER_PARTNER = 4, MOST_EDITS = 8, SAMPLE_ODDS = 8, LONGEST_ORIGINAL = 1 << 16 };
+enum { MUTANTS_PER_PARTNER = 4, MOST_EDITS = 8, SAMPLE_ODDS = 8 };
+enum { SHORTEST_TELLING = 4, LONGEST_ORIGINAL = 1 << 16 }; // of the user's seeds, in bytes
 static const double LEAST_SHARE = 0.125, TEXT_BIAS = 4, MEMORY_FUEL = 2e10;
 
 // A text seed of the user's as it was given, since trimming cuts through words.
@@ -26,6 +27,7 @@ struct text_havoc {
   uint32_t sorted_count;        // of the corpus, into those
   const struct lf_seed *widest; // of the user's, the one that covers most
   bool reads_text;              // going by that one
+  bool may_read_text;           // going by any of them
   struct lf_yield of_bytes, of_text;
   double credit; // in fuel, of the text mutators
   struct lf_memo tried;
@@ -70,25 +72,6 @@ void lf_engine_add_sample(struct lf_engine *engine, const uint8_t *text, uint32_
             ((struct lf_bytes){lf_duplicate(text, length), length}));
 }
 
-// The share of the time
-
-static double rate_of(struct lf_yield yield) { return (yield.seeds + 1) / (yield.fuel + 1); }
-
-static void add_yield(struct lf_yield *total, struct lf_yield yield) {
-  const double kept = exp(-yield.fuel / MEMORY_FUEL);
-  *total = (struct lf_yield){kept * total->seeds + yield.seeds, kept * total->fuel + yield.fuel};
-}
-
-bool lf_text_is_due(struct lf_engine *engine) { return text_havoc_of(engine)->credit >= 0; }
-
-void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield) {
-  struct text_havoc *havoc = text_havoc_of(engine);
-  add_yield(by_text ? &havoc->of_text : &havoc->of_bytes, yield);
-  const double text = TEXT_BIAS * rate_of(havoc->of_text), bytes = rate_of(havoc->of_bytes);
-  const double share = fmin(fmax(text / (text + bytes), LEAST_SHARE), 1 - LEAST_SHARE);
-  havoc->credit += (share - by_text) * yield.fuel;
-}
-
 // What the program accepts
 
 // A checker may have to fault even a good input, so the user's best seed has a say.
@@ -101,6 +84,7 @@ static struct text_havoc *with_sorted_seeds(struct lf_engine *engine) {
   for (; havoc->sorted_count < engine->state.corpus.count; havoc->sorted_count++) {
     const struct lf_seed *seed = lf_corpus_seed(&engine->state.corpus, havoc->sorted_count);
     const bool is_text = lf_looks_like_text(lf_bytes_of(seed));
+    havoc->may_read_text |= seed->depth == 0 && (is_text || seed->length < SHORTEST_TELLING);
     if (seed->depth == 0 && (!havoc->widest || seed->edge_count > havoc->widest->edge_count)) {
       havoc->widest = seed;
       havoc->reads_text = is_text;
@@ -126,6 +110,30 @@ bool lf_engine_is_accepted_text(struct lf_engine *engine, uint32_t id) {
   const struct lf_seed *seed = lf_corpus_seed(&engine->state.corpus, id);
   return havoc->reads_text && !engine->runner.fuzzed.has_mutator &&
          !is_rejected(havoc, seed->exit_status) && lf_looks_like_text(lf_bytes_of(seed));
+}
+
+// The share of the time
+
+static double rate_of(struct lf_yield yield) { return (yield.seeds + 1) / (yield.fuel + 1); }
+
+static void add_yield(struct lf_yield *total, struct lf_yield yield) {
+  const double kept = exp(-yield.fuel / MEMORY_FUEL);
+  *total = (struct lf_yield){kept * total->seeds + yield.seeds, kept * total->fuel + yield.fuel};
+}
+
+bool lf_text_suits(struct lf_engine *engine, struct lf_bytes input) {
+  return engine->state.settings.text_parts && with_sorted_seeds(engine)->may_read_text &&
+         lf_looks_like_text(input);
+}
+
+bool lf_text_is_due(struct lf_engine *engine) { return text_havoc_of(engine)->credit >= 0; }
+
+void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield) {
+  struct text_havoc *havoc = text_havoc_of(engine);
+  add_yield(by_text ? &havoc->of_text : &havoc->of_bytes, yield);
+  const double text = TEXT_BIAS * rate_of(havoc->of_text), bytes = rate_of(havoc->of_bytes);
+  const double share = fmin(fmax(text / (text + bytes), LEAST_SHARE), 1 - LEAST_SHARE);
+  havoc->credit += (share - by_text) * yield.fuel;
 }
 
 // Mutants
@@ -240,6 +248,7 @@ static struct original *original_of(const struct text_havoc *havoc, uint32_t id)
 
 void lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs) {
   struct original *original = original_of(with_sorted_seeds(engine), id);
+  runs = lf_min(runs, LF_BATCH_INPUTS);
   if (original && engine->state.settings.text_parts & LF_TEXT_LITERALS)
     runs -= fill_with_sweep(engine, original, runs - runs / 4);
   const struct lf_bytes parent =

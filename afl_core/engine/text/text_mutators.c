@@ -372,13 +372,21 @@ static struct keyword placed(const struct lf_edit *edit, struct lf_bytes text) {
   return (struct keyword){text, word ? lf_choose(edit, edit->own, alike) : NULL};
 }
 
+// Each is about a third less likely than the one before it.
+static uint32_t rank_among(const struct lf_edit *edit, uint32_t count) {
+  uint32_t rank = 0;
+  while (!lf_one_in(edit, 3))
+    rank++;
+  return lf_one_in(edit, 4) ? lf_below(edit, count) : rank % count;
+}
+
 // One that leads to the target, one of the user's, one from the group of a keyword in the input, or
 // any. Its text is empty if there is none.
 static struct keyword choose_keyword(const struct lf_edit *edit) {
   const struct lf_vocabulary *all = edit->vocabulary, *near = edit->target_words;
   const struct lf_dictionary *user = &edit->mutation->dictionaries[LF_USER_TOKENS];
   if (near->count && lf_one_in(edit, 3))
-    return placed(edit, near->words[lf_below(edit, 1 + lf_below(edit, near->count))].text);
+    return placed(edit, near->words[rank_among(edit, near->count)].text);
   if (user->count && (!all->count || lf_one_in(edit, 2)))
     return placed(edit, user->tokens[lf_below(edit, user->count)]);
   const struct lf_fragment *place = lf_one_in(edit, 4) ? NULL : lf_choose_place(edit, KEYWORDS);

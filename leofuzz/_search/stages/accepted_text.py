@@ -10,7 +10,6 @@ from leofuzz._search.stages.stage import Stage
 
 # Guesses.
 _SLICE_FUEL, _MOST_CREDIT_FUEL = 20_000_000, 200_000_000
-_FEWEST_RUNS, _MOST_RUNS = 8, 64  # in a step
 _LEAST_RATIO, _MOST_RATIO = 1 / 32, 1 / 2  # of its fuel to that of all other stages
 _MEMORY_FUEL = 2e10  # after which a yield counts half
 _USERS_ODDS = 3  # that a step goes to one of the user's seeds
@@ -84,9 +83,8 @@ class AcceptedTextStage(Stage):
         takes_users = self._users and not self._chance.randrange(_USERS_ODDS)
         rivals = self._chance.choices(self._users if takes_users else self._accepted, k=_RIVALS)
         seed = min(rivals, key=self._turn_of)
-        runs = min(max(_SLICE_FUEL // self.engine.facts(seed).cost, _FEWEST_RUNS), _MOST_RUNS)
         self.search.target_words.aim()
-        self.engine.mutate_text(seed, runs)
+        self.engine.mutate_text(seed, self.search.slice_runs(seed))
         fuel = self._charge(self._own)
         self._spent[seed] += fuel
         self._credit_fuel -= max(fuel, 1)
