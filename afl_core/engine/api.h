@@ -230,9 +230,9 @@ void lf_engine_mutate_near_miss(struct lf_engine *engine, uint32_t id, const uin
 // Whether the program reads text, this seed is some, and its run ends as a good input's does.
 // The first call has the text mutators copy the user's seeds, so it should come before trimming.
 bool lf_engine_is_accepted_text(struct lf_engine *engine, uint32_t id);
-// One batch of at most `runs` from the text mutators alone. A seed of the user's also gets a sweep
-// of literals.
-void lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs);
+// One batch of at most `runs` from the text mutators alone. A seed of the user's first gets a sweep
+// of literals: true if this was a part of that.
+bool lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs);
 // AFL's deterministic stages. lf_engine_deterministic tries the next edits; false once there are no
 // more.
 void lf_engine_start_deterministic(struct lf_engine *engine, uint32_t id);

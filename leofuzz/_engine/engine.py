@@ -204,8 +204,8 @@ class Engine:
     def is_accepted_text(self, seed: int) -> bool:
         return bool(self._c.lf_engine_is_accepted_text(self._handle, seed))
 
-    def mutate_text(self, seed: int, runs: int) -> None:
-        self._call(self._c.lf_engine_mutate_text, seed, runs)
+    def mutate_text(self, seed: int, runs: int) -> bool:
+        return bool(self._call(self._c.lf_engine_mutate_text, seed, runs))
 
     def start_deterministic(self, seed: int) -> None:
         self._call(self._c.lf_engine_start_deterministic, seed)

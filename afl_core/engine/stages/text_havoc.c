@@ -246,15 +246,16 @@ static struct original *original_of(const struct text_havoc *havoc, uint32_t id)
   return NULL;
 }
 
-void lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs) {
+bool lf_engine_mutate_text(struct lf_engine *engine, uint32_t id, uint32_t runs) {
   struct original *original = original_of(with_sorted_seeds(engine), id);
-  runs = lf_min(runs, LF_BATCH_INPUTS);
-  if (original && engine->state.settings.text_parts & LF_TEXT_LITERALS)
-    runs -= fill_with_sweep(engine, original, runs - runs / 4);
   const struct lf_bytes parent =
       original ? original->text : lf_bytes_of(lf_corpus_seed(&engine->state.corpus, id));
-  lf_text_fill_batch(engine, parent, (struct lf_bytes){0}, runs);
+  const bool sweeps = original && engine->state.settings.text_parts & LF_TEXT_LITERALS;
+  const uint32_t swept = sweeps ? fill_with_sweep(engine, original, runs) : 0;
+  if (!swept)
+    lf_text_fill_batch(engine, parent, (struct lf_bytes){0}, runs);
   lf_runner_flush(&engine->runner,
                   &(struct lf_run_config){.origin = LF_FROM_TEXT, .parent = (int32_t)id});
   lf_upkeep_run(&engine->upkeep);
+  return swept;
 }

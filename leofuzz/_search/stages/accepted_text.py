@@ -12,7 +12,7 @@ from leofuzz._search.stages.stage import Stage
 _SLICE_FUEL, _MOST_CREDIT_FUEL = 20_000_000, 200_000_000
 _LEAST_RATIO, _MOST_RATIO = 1 / 32, 1 / 2  # of its fuel to that of all other stages
 _MEMORY_FUEL = 2e10  # after which a yield counts half
-_USERS_ODDS = 3  # that a step goes to one of the user's seeds
+_USERS_SHARE, _SWEEPING_SHARE = 1 / 3, 3 / 4  # of the steps, for the user's seeds
 _RIVALS = 8  # for a step
 _AWAY_FACTOR = 8  # a seed that is furthest towards no open target gets this many times less
 
@@ -45,6 +45,7 @@ class AcceptedTextStage(Stage):
         self._chance = random.Random(search.config.random_seed)
         self._users: list[int] = []
         self._accepted: list[int] = []  # the user's too
+        self._users_share = _SWEEPING_SHARE
         self._spent = Counter[int]()  # fuel, by seed
         self._own, self._others = _Yield(), _Yield()
         self._counted_fuel, self._credit_fuel = 0, 0.0
@@ -80,11 +81,13 @@ class AcceptedTextStage(Stage):
         return (self._spent[seed] + _SLICE_FUEL) * (_AWAY_FACTOR if is_away else 1)
 
     def step(self) -> None:
-        takes_users = self._users and not self._chance.randrange(_USERS_ODDS)
+        takes_users = self._users and self._chance.random() < self._users_share
         rivals = self._chance.choices(self._users if takes_users else self._accepted, k=_RIVALS)
         seed = min(rivals, key=self._turn_of)
         self.search.target_words.aim()
-        self.engine.mutate_text(seed, self.search.slice_runs(seed))
+        has_swept = self.engine.mutate_text(seed, self.search.slice_runs(seed))
+        if takes_users:
+            self._users_share = _SWEEPING_SHARE if has_swept else _USERS_SHARE
         fuel = self._charge(self._own)
         self._spent[seed] += fuel
         self._credit_fuel -= max(fuel, 1)
