@@ -50,12 +50,13 @@ def _decoy(value: str) -> str:
 
 
 def decoys(needed: Collection[str] = ()) -> dict[str, str]:
-    """For runs from which values are copied into inputs."""
+    """For the search, which would learn a value that the program compares with its input."""
     return {name: _decoy(value) for name, value in secrets().items() if name not in needed}
 
 
-def starred(text: str) -> str:
-    for value in secrets().values():
+def starred(text: str, values: Collection[str] | None = None) -> str:
+    """`values` are the secrets', for a caller with many texts: finding them takes long."""
+    for value in secrets().values() if values is None else values:
         text = text.replace(value, "***")
     return text
 

@@ -114,6 +114,7 @@ class Strategy:
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
     text: TextSettings = TextSettings()
+    leaders_go_first: bool = False  # in either of CEE's stages
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences
     counts_paths: bool = False
@@ -156,6 +157,7 @@ STRATEGIES = {
     "leofuzz": replace(
         _PAPER,
         form=Form.ICFG,
+        leaders_go_first=True,
         solver=SolverSettings(barren_factor=0.25),
         pursuit=PursuitSettings(),
         guidance=GuidanceSettings(),

@@ -54,7 +54,7 @@ class Search:
             stop_fd=stop_fd,
             text_parts=strategy.text.parts,
             pursuit=strategy.pursuit.parts if strategy.pursuit else {},
-            decoys=decoys(config.needed_secrets),
+            variables=decoys(config.needed_secrets),
         )
         self.engine = self.resources.enter_context(closing(Engine(self.engine_settings)))
         self._add_tokens()
