@@ -79,7 +79,7 @@ static struct lf_bytes random_text(uint32_t length) {
   const struct lf_bytes text = {lf_zeroed(length), length};
   for (uint32_t at = 0; at < length;)
     for (const char *piece = pieces[below(LF_COUNT(pieces))]; *piece && at < length; piece++)
-      text.data[at++] = below(64) ? *piece : below(256);
+      text.data[at++] = below(64) ? (uint8_t)*piece : below(256);
   return text;
 }
 
@@ -146,7 +146,9 @@ static bool is_balanced(struct lf_bytes text) {
     const uint8_t byte = text.data[at];
     if (strchr("([{", byte))
       open[depth++] = byte == '(' ? ')' : byte + 2;
-    else if (strchr(")]}", byte) && (!depth || open[--depth] != byte))
+    else if (depth && open[depth - 1] == byte)
+      depth--;
+    else if (strchr(")]}", byte))
       break;
   }
   free(open);

@@ -125,7 +125,10 @@ static void close_tag(struct lexer *lexer, uint32_t at) {
 }
 
 static void open_quote(struct lexer *lexer, uint32_t at) {
-  if (!lexer->quote_end && (lexer->quote_end = closing_quote(lexer, at))) {
+  if (lexer->quote_end)
+    return;
+  lexer->quote_end = closing_quote(lexer, at);
+  if (lexer->quote_end) {
     lexer->open[lexer->depth++] = lexer->count;
     lexer->quote_depth = lexer->depth;
   }
@@ -144,15 +147,14 @@ static uint32_t read_sign(struct lexer *lexer, uint32_t at) {
     close_quote(lexer);
   } else if (byte == '"' || byte == '\'' || byte == '`') {
     open_quote(lexer, at);
-  } else if (byte == '(' || byte == '[' || byte == '{') {
+  } else if (byte == '(' || byte == '[' || byte == '{' ||
+             (byte == '<' && lf_is_word_byte(following))) {
     open_pair(lexer);
   } else if (byte == ')' || byte == ']' || byte == '}') {
     close_bracket(lexer, byte == ')' ? '(' : byte - 2);
   } else if (byte == '<' && (following == '/' || following == '?' || following == '!')) {
     open_pair(lexer);
     return at + 2;
-  } else if (byte == '<' && lf_is_word_byte(following)) {
-    open_pair(lexer);
   } else if (ends_tag && is_in_tag(lexer)) {
     close_tag(lexer, at);
     return at + 1 + (byte != '>');
@@ -163,6 +165,7 @@ static uint32_t read_sign(struct lexer *lexer, uint32_t at) {
 // Returns where it ends.
 static uint32_t read_lexeme(struct lexer *lexer, uint32_t at, uint8_t *kind) {
   const uint8_t byte = lexer->bytes[at];
+  const uint32_t comment_end = byte == '/' ? end_of_comment(lexer, at) : 0;
   uint32_t end = at + 1;
   if (lf_is_word_byte(byte)) {
     *kind = is_digit(byte) ? LF_LEX_NUMBER : LF_LEX_WORD;
@@ -180,8 +183,9 @@ static uint32_t read_lexeme(struct lexer *lexer, uint32_t at, uint8_t *kind) {
   } else if (byte == ';') {
     *kind = LF_LEX_SEMICOLON;
     lexer->depth -= is_in_tag(lexer); // that was a comparison
-  } else if (byte == '/' && (end = end_of_comment(lexer, at))) {
+  } else if (comment_end) {
     *kind = LF_LEX_COMMENT;
+    end = comment_end;
   } else {
     return read_sign(lexer, at);
   }

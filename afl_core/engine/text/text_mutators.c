@@ -307,7 +307,8 @@ static bool insert_related(struct lf_edit *edit) {
     if (each->key != name->key || (last && each->start < last->end))
       continue;
     taken++;
-    if (!(each = lf_enclosing(partner, each, place->kind)))
+    each = lf_enclosing(partner, each, place->kind);
+    if (!each)
       continue;
     lf_draft_byte(edit, last ? place->separator : 0);
     lf_draft(edit, lf_text_between(partner, each->start, each->end));
