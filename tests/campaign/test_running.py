@@ -44,6 +44,8 @@ PROGRAM = r"""
       unsigned char in[64] = {0}, key[6];
       for (int index = 0; index < 6; index++)
         key[index] = 200 + 7 * index;
+      unsigned char wait[6] = {0}; // no string, or it would be among the program's words
+      wait[0] = 'w', wait[1] = 'a', wait[2] = 'i', wait[3] = 't';
       if (getenv("DEAF"))
         return puts("usage: be heard") < 0;
       FILE *file = argc > 1 ? fopen(argv[1], "rb") : stdin;
@@ -59,7 +61,7 @@ PROGRAM = r"""
       }
       if (argc > 2 && strstr(argv[1], ".cfg") && fopen(argv[2], "r"))
         sink = 4; // configured
-      if (length == 4 && hash(in) == hash((const unsigned char *)"wait\0"))
+      if (length == 4 && hash(in) == hash(wait))
         for (;;)
           pause();
       for (size_t index = 0; index < length && index < 8; index++)

@@ -1,13 +1,27 @@
 """Bugs in a program that reads text, each of which needs one kind of text mutator."""
 
-import zlib
+from functools import reduce
 
 import pytest
 
-# By its setting: the seeds, and the lines that trigger a bug. Only the hashes of those are in the
+# By its setting: the seeds, and the inputs that trigger a bug. Only the hashes of those are in the
 # program, so neither coverage nor a comparison leads to them.
 PUZZLES = {
-    "fragments": (["draw(dot, red)", "fill(box(16, 27))"], ["draw(box(16, 27), red)"]),
+    "fragments": (
+        ["draw(dot, red)", "fill(box(16, 27))"],
+        [
+            f"draw({form})" % "box(16, 27)"
+            for form in (
+                "%s, red",
+                "dot, %s",
+                "%s,dot, red",
+                "dot,%s, red",
+                "dot, %s,red",
+                "dot, red,%s",
+            )
+        ]
+        + ["fill(box(dot, 27))", "fill(box(16, red))", "fill(draw(dot, red))"],
+    ),
     "literals": (["width 80"], ['width "a"']),
     "names": (["up=up+up*up; down=2"], ["down=down+down*down; down=2"]),
     "repeats": (["neg[7]"], [f"{'neg[' * depth}7{']' * depth}" for depth in range(9, 40)]),
@@ -29,37 +43,40 @@ static void loud(void) {
 }
 struct { const char *name; void (*run)(void); } builtins[] = { %(rows)s {"needle", loud} };
 static void know(const char *word) { noise += *word; }
-static unsigned crc(const char *text) {
-  unsigned sum = ~0u;
-  for (; *text; text++) {
-    sum ^= (unsigned char)*text;
-    for (int bit = 0; bit < 8; bit++) sum = sum >> 1 ^ (0xedb88320 & -(sum & 1));
-  }
-  return ~sum;
-}
 static void colours(void) { know("crimson"); know("teal"); know("vermilion"); }
 int main(void) {
-  static char line[256];
+  static unsigned char in[256];
+  unsigned hash = 0;
   colours();
-  while (fgets(line, sizeof line, stdin)) {
-    const unsigned hash = crc(line);
-    %(checks)s
-  }
+  fread(in, 1, sizeof in, stdin);
+  for (int at = 0; at < sizeof in; at++) hash = hash * 1000003 + in[at];
+  %(seeds)s // a branch for each, so that all are queued and none is trimmed
+  %(checks)s
 }
 """
-EXECS = 15_000
+EXECS = 8000
+
+
+def hash_of(line):
+    padded = f"{line}\n".encode().ljust(256, b"\0")
+    return reduce(lambda total, byte: (total * 1000003 + byte) % 2**32, padded, 0)
+
+
+def is_any_of(lines):
+    return " | ".join(f"(hash == {hash_of(line)}u)" for line in lines)
 
 
 def check(setting):
-    hashes = (zlib.crc32(f"{line}\n".encode()) for line in PUZZLES[setting][1])
     fault = "builtins[3000].run();" if setting == "target_words" else f"abort(); // {setting}"
-    return f"if ({' | '.join(f'(hash == {each}u)' for each in hashes)})\n{fault}\n"
+    return f"if ({is_any_of(PUZZLES[setting][1])})\n{fault}\n"
 
 
 @pytest.fixture(scope="module")
 def puzzles(module_work):
     rows = "".join(f'{{"n{number}", quiet}}, ' for number in range(3000))
-    code = PROGRAM % {"rows": rows, "checks": "".join(map(check, PUZZLES))}
+    all_seeds = (seed for seeds, _lines in PUZZLES.values() for seed in seeds)
+    known = "".join(f"if {is_any_of([seed])} noise++; " for seed in all_seeds)
+    code = PROGRAM % {"rows": rows, "seeds": known, "checks": "".join(map(check, PUZZLES))}
     module_work.build("p.c", code, *(f"// {setting}" for setting in PUZZLES))
     for setting, (seeds, _lines) in PUZZLES.items():
         for number, seed in enumerate(seeds):
@@ -68,7 +85,9 @@ def puzzles(module_work):
 
 
 def is_solved(puzzles, puzzle, *options):
-    arguments = "-i", puzzle, "--no-compare", "--no-minimise", "--crashes-only", *options
+    arguments = ["-i", puzzle, "--no-compare", "--no-minimise", "--crashes-only", *options]
+    if "--strategy" not in options:
+        arguments += ["--set", "pursuit_share=0"]  # it would follow the differences of hashes
     status = puzzles.fuzz(*arguments, execs=EXECS, out="out" + "".join((puzzle, *options)))
     return status["targets"][list(PUZZLES).index(puzzle)]["state"] == "triggered"
 
