@@ -23,6 +23,7 @@ from leofuzz._static.plan import Step
 # shrinks in proportion, or a few slow seeds would take most of the time.
 COSTLY_FACTOR = 10
 EXPLOSION_CYCLES = 1000  # in a row, without a run; a guess
+_FIRST_USERS = 16  # of the user's seeds, that have a turn before any exploitation; a guess
 _MOST_SHARERS = 16  # of a stage's patience: with more, a stage would be shorter than a usual turn
 
 
@@ -88,7 +89,7 @@ class Scheduler:
             return
         for seed in sorted(self.merit.note_record_holders(probe, seeds)):
             if self.cee_state and seed not in self.directed_queue:
-                self.directed_queue.add(seed, Level.SECOND)
+                self.directed_queue.add(seed, Level.LAST)
                 if seed not in self._users:
                     self.coverage_queue.remove(seed)
                     self.cee_state = cee.note_seed(self.cee_state, execs, directed=True)
@@ -149,13 +150,19 @@ class Scheduler:
 
     def switch_cee_stage(self, execs: int) -> str | None:
         """The reason, if the stage changed."""
-        if self.cee_state is None or self._cee is None:
+        if self.cee_state is None or self._cee is None or self._has_users_to_explore():
             return None
         change = cee.switch(self.cee_state, execs, len(self.directed_queue), self._cee)
         if change is None:
             return None
         self.cee_state, reason = change
         return reason
+
+    def _has_users_to_explore(self) -> bool:
+        """With merit, they may not be directed, and the next exploration may be far off."""
+        if not self._asks_merit or self.cee_stage is not CeeStage.EXPLORATION:
+            return False
+        return len(self._users & self.visited) < min(len(self._users), _FIRST_USERS)
 
     def energy(self, seed: int, execs: int) -> int:
         stats, energy = self._stats, self._strategy.energy
@@ -186,9 +193,17 @@ class Scheduler:
         return self.coverage_queue.cycles + self.directed_queue.cycles
 
     def _next_seed(self) -> int:
-        """A stage whose queue is empty draws on the other. A seed that adds nothing any more for a
-        target goes to the coverage queue."""
+        """A stage whose queue is empty draws on the other.
+
+        With merit, exploitation begins with the new ways to reached targets, and a seed that adds
+        nothing any more moves to the coverage queue.
+        """
         exploits = self.cee_stage is CeeStage.EXPLOITATION
+        nearest = (
+            self.merit.nearest_new_way(self.visited) if exploits and self._asks_merit else None
+        )
+        if nearest is not None:
+            return nearest
         while self.directed_queue and (exploits or not self.coverage_queue):
             seed = self.directed_queue.next()
             if not self._asks_merit or self.merit.is_directed(seed):
