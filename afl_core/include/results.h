@@ -62,6 +62,7 @@ struct lf_result {
   uint64_t path;      // a hash of its edges' buckets, if one was asked for
   uint64_t detail;    // of a crash: tells most apart that differ in outer frames or in their kind
   uint32_t passed_focus;
+  uint32_t exit_status;
   uint32_t ends_process; // its crash could not be undone
 };
 

@@ -22,6 +22,7 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
+_TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords", "accepted")
 _PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
     "tx": (1, 1e12),
@@ -38,6 +39,7 @@ _RANGES = {
     "barren_factor": (0, 1),
     "pursuit_share": (0, 0.99),
     **dict.fromkeys(_PURSUIT_PARTS, (0, 1)),
+    **dict.fromkeys(("text", *_TEXT_PARTS, "target_words"), (0, 1)),
     "frontier": (0, 1),
     "merit": (0, 1),
     "near_miss_share": (0, 0.99),
@@ -74,6 +76,24 @@ class PursuitSettings:
 
 
 @dataclass(frozen=True)
+class TextSettings:
+    """The text mutators. 0 leaves one kind out, for ablations."""
+
+    text: float = 1  # all of them
+    fragments: float = 1
+    literals: float = 1
+    names: float = 1
+    repeats: float = 1
+    keywords: float = 1
+    accepted: float = 1  # more time for the text that the program accepts
+    target_words: float = 1  # only for a strategy that steers
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(name for name in _TEXT_PARTS if self.text and getattr(self, name))
+
+
+@dataclass(frozen=True)
 class GuidanceSettings:
     """What steers beside the sequences. 0 leaves one out, for ablations."""
 
@@ -93,6 +113,7 @@ class Strategy:
     form: Form = Form.CG  # of the sequences, unless the user chose one
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
+    text: TextSettings = TextSettings()
     leaders_go_first: bool = False  # in either of CEE's stages
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences

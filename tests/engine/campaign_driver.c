@@ -18,6 +18,9 @@ static void campaign(struct lf_engine *engine) {
   unsigned crashes = 0, pursuits = 0;
   lf_engine_add_token(engine, (const uint8_t *)"token", 5, true);
   lf_engine_add_token(engine, (const uint8_t *)"\x12\x34", 2, false);
+  lf_engine_add_words(engine, (const uint8_t *)"say ask ", 8);
+  lf_engine_set_target_words(engine, (const uint8_t *)"ask ", 4);
+  lf_engine_add_sample(engine, (const uint8_t *)"f(2)", 4);
   lf_engine_check_executor(engine);
   for (uint32_t turn = 0; !stats->stopped; turn++) {
     const uint32_t id = turn % stats->seed_count;
@@ -28,6 +31,8 @@ static void campaign(struct lf_engine *engine) {
     if (lf_engine_path_runs(engine, id) > 0 && turn % 8 == 7)
       lf_engine_deterministic(engine, 1500);
     lf_engine_havoc(engine, id, 300);
+    if (lf_engine_is_accepted_text(engine, id) || turn % 2)
+      lf_engine_mutate_text(engine, id, 30);
     const struct lf_seed *seed = lf_engine_seed(engine, id);
     const uint32_t probe = turn % stats->probe_count;
     lf_engine_offer_pursuit_seed(engine, probe, seed->data, seed->length, id);
@@ -58,6 +63,7 @@ int main(int argc, char **argv) {
       .time_limit_ms = 20000,
       .counts_paths = true,
       .longest_input_bytes = 300,
+      .text_parts = UINT32_MAX,
       .pursuit = {true, true, true, true, true},
       .stop_fd = -1,
   };
