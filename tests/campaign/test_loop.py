@@ -142,7 +142,8 @@ def test_who_solves_a_claimed_seed(search, is_first, are_fresh, then, opens_a_ta
 @pytest.mark.parametrize(("workers", "switches"), [((1,), False), ((1, 2), True)])
 def test_workers_divide_the_patience_of_cee(search, workers, switches):
     search.share.assign(search.open_targets.is_open, 1, TargetAssignment(b"", workers))
-    search.scheduler.next_turn(0)  # the user's seed is explored before any switch
+    for _ in search.stats.turns:  # the user's seeds are explored before any switch
+        search.scheduler.next_turn(0)
     assert bool(search.scheduler.switch_cee_stage(3000)) == switches  # th0 is 5000
 
 
