@@ -130,6 +130,13 @@ def test_the_tables_count_a_miss_at_the_limit():
     assert "A miss counts as 100 s" in text
 
 
+def test_the_start_of_a_longer_trial_stands_in_for_a_missing_one():
+    long = [result("leofuzz", seed, (5, 50, None)) for seed in (1, 2)]
+    [arj] = by_program([*long, result("leofuzz", 1, (7, None, None), seconds=20)], 20)
+    times_s = [[trial.found_s(bug) for bug in BUGS] for trial in arj.trials["leofuzz"]]
+    assert times_s == [[7, None, None], [5, None, None]]
+
+
 def test_half_of_the_trials_are_not_most():
     trials = [result("leofuzz", 1, (1, 1, None)), result("leofuzz", 2, (1, None, None))]
     assert "| leofuzz | 2 | 1 of 3 | 2 of 3 |" in tables(trials, 100, "leofuzz")

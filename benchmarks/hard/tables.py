@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from benchmarks.hard.programs import HARD_PROGRAMS
@@ -56,13 +56,16 @@ class ProgramTrials:
 
 
 def by_program(results: Sequence[Result], seconds: int) -> list[ProgramTrials]:
+    """Where a random seed has no trial of that length, the start of a longer one counts."""
     reported: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     choosing: dict[str, list[Result]] = defaultdict(list)
-    for each in sorted(results, key=lambda each: (_place(each.fuzzer), each.trial)):
+    for each in sorted(results, key=lambda each: (_place(each.fuzzer), each.trial, each.seconds)):
         if each.trial in CHOOSING_SEEDS:
             choosing[each.program].append(each)
-        elif each.seconds == seconds:
-            reported[each.program][each.fuzzer].append(each)
+        elif each.seconds >= seconds:
+            trials = reported[each.program][each.fuzzer]
+            if not trials or trials[-1].trial != each.trial:
+                trials.append(replace(each, seconds=seconds))
     return [ProgramTrials(name, dict(reported[name]), choosing[name]) for name in sorted(reported)]
 
 
