@@ -201,7 +201,7 @@ public:
       for (Use &use : item.value->uses())
         visit(use, item.distance);
     }
-    return {found.begin(), std::next(found.begin(), std::min<ptrdiff_t>(found.size(), most))};
+    return found.getArrayRef().take_front(most).vec();
   }
 
 private:

@@ -12,6 +12,7 @@ import pytest
 import warm_start
 from hypothesis import HealthCheck, settings
 
+from leofuzz._program.secret_values import secrets
 from leofuzz._toolchain import cache, llvm
 
 settings.register_profile(
@@ -97,6 +98,15 @@ def cache_with_own_store(home):
             with suppress(FileExistsError):
                 (home / "leofuzz" / folder.name).symlink_to(folder)
     return str(home)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_secrets():
+    """A campaign makes more runs if there are any, and xdist's id for the run looks like one."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in secrets().keys() - {"PYTEST_CURRENT_TEST"}:
+            patch.delenv(name)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

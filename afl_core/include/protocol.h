@@ -89,7 +89,7 @@ struct lf_orders {
   uint8_t bytes[LF_BATCH_BYTES];
 };
 
-struct lf_replies {
+struct lf_replies { // NOLINT(clang-analyzer-optin.performance.Padding): its maps start on pages
   uint32_t edge_count, probe_count;
   bool is_harness;
   bool has_mutator, has_crossover; // of a harness

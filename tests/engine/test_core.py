@@ -155,5 +155,5 @@ def test_following_an_object_is_clean_under_the_sanitizers(subject):
     words = program.executable("compare"), "x" * 24
     [(_, crashes, pursuits, execs)], _ = program.drive("campaign_driver", *words)
     assert pursuits > 2
-    assert crashes == 0  # its bug takes longer pursuits, so any would be the runtime's
+    assert crashes == 0  # its bug is out of reach, so any would be the runtime's
     assert execs == 40000

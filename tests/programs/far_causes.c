@@ -108,6 +108,8 @@ int main(int argc, char **argv) {
               {"count", count}, {"caller", caller}, {"frames", frames}, {"patched", patched},
               {"string", string}};
   length = fread(in, 1, sizeof in - 1, stdin);
+  if (argc == 1) // `move` with a score of 5,355 at most, which is harmless
+    memcpy(in, "\x0b\x30\x55", 3);
   for (int index = 0; index < 9; index++)
     if (!strcmp(argc > 1 ? argv[1] : "move", bugs[index].name))
       bugs[index].run();

@@ -93,12 +93,12 @@ def test_only_what_has_changed_is_compiled_and_the_store_leaves_no_trace(work, e
 
     jobs.clear()
     opened, _ = built(work, "units.c", "pokes", folder="second")
-    assert (jobs["unit"], jobs["export"]) == (3, 0)  # main, on_p and on_q
+    assert (jobs["unit"], jobs["export"]) == (5, 0)  # main, on_p, on_q, and two on their slices
 
     opened.builder(Silence()).store_untouched_units()
     jobs.clear()
     built(work, "units.c", "sound", folder="third")
-    assert jobs["unit"] == 1
+    assert jobs["unit"] == 2  # main, and one on the slice of its guard
 
     jobs.clear()
     _, again = built(work, "units.c", "other", folder="again")

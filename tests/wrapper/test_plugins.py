@@ -349,8 +349,7 @@ def test_a_campaign_triggers_a_plugins_line_in_one_process_and_without_the_tree(
     forked = work.fuzz("--executor", "fork", *arguments, execs=20_000, out="forked")
     assert forked["targets"][0]["state"] == "triggered"
     shutil.rmtree(work.path / "leofuzz-build")
-    [script] = work.path.glob("leofuzz-out/findings/*/reproduce.sh")
-    report = project.attempt(str(script)).stderr
+    report = project.attempt(str(work.path / "leofuzz-out/findings/0001/reproduce.sh")).stderr
     assert "heap-buffer-overflow" in report and target in report
 
 

@@ -17,6 +17,7 @@ void leofuzz_watch_enter(uint32_t probe, uint32_t frame) {
 // A warm run starts inside calls whose start it has not seen.
 void leofuzz_watch_leave(uint32_t probe, uint32_t frame) {
   (void)probe;
-  if (calls[frame] && --calls[frame] == 0)
+  if (calls[frame] == 1)
     lf_frames_matched[frame / FRAMES_OF_A_STACK]--;
+  calls[frame] -= calls[frame] > 0;
 }
