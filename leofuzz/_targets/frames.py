@@ -41,14 +41,21 @@ _GDB_ARGUMENTS = re.compile(r" \((?:\)|[\w$]+(?:@entry)?=|\.\.\.|$)")
 _LINE_AT_END = re.compile(r":(\d{1,9})(?::(\d{1,9}))?\W*$")
 _PATH_START = re.compile(r" (?=\.{0,2}/[^ (=]|[A-Za-z]:[\\/])")
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|inc|inl|tcc|ipp|y|l|S)$", re.IGNORECASE)
-_CLONE = re.compile(r" \[clone [^\]]*\]|\.(?:isra|part|constprop|cold|lto_priv|llvm)\b[.\w]*")
+_SUFFIX = re.compile(
+    r" \[clone [^\]]*\]| \(\.\w[.\w]*\)|\.(?:isra|part|constprop|cold|lto_priv|llvm|\d+)\b[.\w]*"
+)
+
+
+def source_name(symbol: str) -> str:
+    """Without the suffix of an optimiser's copy, or of a static function that has a namesake."""
+    return _SUFFIX.sub("", symbol)
 
 
 def plain_place(
     function: str, path: str | None = "", line: str | None = None, column: str | None = None
 ) -> Place:
-    """Without Markdown's marks, and the suffixes of the optimiser's copies of a function."""
-    function = _CLONE.sub("", function.replace("\\_", "_")).strip(" `*")
+    """Without Markdown's marks."""
+    function = source_name(function.replace("\\_", "_")).strip(" `*")
     is_unknown = function.strip("?") == "" or function.startswith(("<null>", "0x"))
     path = path.replace("\\_", "_").strip("`") if path and (line or _SOURCE.search(path)) else ""
     return Place("" if is_unknown else function, path, int(line or 0) or None, int(column or 0))

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from leofuzz._errors import ToolError
+from leofuzz._targets.frames import source_name
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Symbolizer:
             raise ToolError(f"{self._tool} stopped answering. Run `leofuzz doctor`.") from None
         return tuple(
             Frame(
-                entry["FunctionName"],
+                source_name(entry["FunctionName"]),
                 posixpath.normpath(entry["FileName"]) if entry["FileName"] else "",
                 entry["Line"],
                 entry["Column"],

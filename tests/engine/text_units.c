@@ -218,6 +218,7 @@ static void test_a_sweep_gives_each_number_and_string_each_literal(void) {
   }
   CHECK(strstr(all, "f(\"\", x, 'b')f(7, x, \"\")f(0, x, 'b')") == all);
   CHECK(strstr(all, "f(7, x, 2147483647)") && strstr(all, "f(7, x, {})"));
+  CHECK(strstr(all, "f(nan, x, 'b')"));
 }
 
 int main(int argc, char **argv) {

@@ -13,6 +13,7 @@ void lf_draft_extreme_number(struct lf_edit *edit) {
                                         "-1",
                                         "0.5",
                                         "1e999",
+                                        "nan",
                                         "2147483647",
                                         "2147483647",
                                         "2147483648",
@@ -41,7 +42,7 @@ void lf_draft_literal(struct lf_edit *edit) {
 static const char *const swept_literals[] = {"\"\"",        "0",          "-1",
                                              "2147483647",  "a",          "\"a\"",
                                              "[]",          "4294967295", "9223372036854775807",
-                                             "-2147483648", "65536",      "{}"};
+                                             "-2147483648", "65536",      "{}", "nan"};
 
 static uint32_t count_places(const struct lf_text *text) {
   uint32_t count = 0;

@@ -78,7 +78,8 @@ def difference(reported: Reported, finding: Finding) -> str:
         for at, row in enumerate(rows):
             if _is_difference(at, row):
                 frame = f"frame #{at} of where it was {name}" if name else f"frame #{at}"
-                theirs, ours = str(row.reported or "nothing"), _text(row.found) or "nothing"
+                theirs = row.reported or next(each.reported for each in rows if each.reported)
+                ours = _text(row.found) or "nothing"
                 return f"{frame} differs: the report has {theirs}, the finding {ours}"
     if not has_kind(finding.kind, finding.context, reported.kinds):
         return f"the frames agree, but the report has {reported.heading}"
