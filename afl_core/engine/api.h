@@ -7,6 +7,7 @@
 //
 //   core/     what the campaign knows: corpus, coverage, events, and the feedback that adds to them
 //   text/     reads text into fragments, and mutates those
+//   binary/   keeps a binary input's lengths and streams true, and mutates its records
 //   exec/     the program's server, batches and the executors; only this layer sees protocol.h
 //   run/      runs batches within the budget, and hands each result to the feedback
 //   upkeep/   work between batches that needs runs of its own: retries, checks, calibration
@@ -48,6 +49,14 @@ enum lf_text_part {
   LF_TEXT_ACCEPTED = 32 // no mutators, but a preference for what the program accepts
 };
 
+// Likewise for binary inputs.
+enum lf_binary_part {
+  LF_BINARY_LENGTHS = 1,
+  LF_BINARY_RECORDS = 2,
+  LF_BINARY_CHECKSUMS = 4,
+  LF_BINARY_STREAMS = 8
+};
+
 struct lf_settings {
   struct lf_program fuzzed;
   struct lf_program comparing; // logs comparisons; started when first needed
@@ -60,7 +69,7 @@ struct lf_settings {
   bool shorten_time_limit; // give most runs less time, going by the seeds
   bool counts_paths;       // see lf_engine_path_runs
   uint32_t longest_input_bytes;
-  uint32_t text_parts;
+  uint32_t text_parts, binary_parts;
   struct lf_pursuit_settings pursuit;
   int stop_fd; // the engine stops once this is readable; -1 for none
 };
@@ -117,6 +126,8 @@ enum lf_origin {
   LF_FROM_PURSUIT,
   LF_FROM_NEAR_MISS,
   LF_FROM_TEXT,
+  LF_FROM_LENGTHS,
+  LF_FROM_UNPACK,
   LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
@@ -157,6 +168,12 @@ struct lf_pursued_input {
   uint32_t length;
   uint32_t seed;     // the id of the one in the queue that it is, or descends from
   bool holds_record; // for something that is watched; else it is kept for its edges or its crash
+};
+
+enum lf_unpacking {
+  LF_UNPACKED_IN_PLACE, // the seed has changed
+  LF_UNPACKED_BESIDE,   // the result has run as a mutant, or cannot be made
+  LF_UNPACK_AGAIN       // likewise, but the lengths around the stream could not be learnt yet
 };
 
 struct lf_engine;
@@ -223,6 +240,9 @@ void lf_engine_try_input(struct lf_engine *engine, uint32_t id, const uint8_t *d
 
 // Shortens a seed while its path stays the same. True if it changed.
 bool lf_engine_trim(struct lf_engine *engine, uint32_t id);
+// Replaces a seed's compressed stream, from `start` to `end`, with its stored form.
+enum lf_unpacking lf_engine_unpack(struct lf_engine *engine, uint32_t id, uint32_t start,
+                                   uint32_t end, const uint8_t *stored, uint32_t length);
 void lf_engine_havoc(struct lf_engine *engine, uint32_t id, uint32_t runs);
 // One batch of havoc on an input that was made from the seed `id`, and whose run has this cost.
 void lf_engine_mutate_near_miss(struct lf_engine *engine, uint32_t id, const uint8_t *data,

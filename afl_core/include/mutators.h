@@ -23,6 +23,9 @@ struct lf_mutation {
   struct lf_random *random;
   const struct lf_dictionary *dictionaries; // LF_DICTIONARIES of them
   struct lf_bytes partner;                  // another seed, for splicing
+  // If set, it is called after each lf_replace that changes the length.
+  void (*on_resize)(struct lf_mutation *, uint32_t offset, uint32_t old_length, uint32_t length);
+  void *follower; // for that function
 };
 
 struct lf_mutator {
@@ -37,6 +40,8 @@ extern const size_t lf_mutator_count;
 
 // Applies a random stack of mutators.
 void lf_mutate(struct lf_mutation *mutation);
+// Applies one. False if it did not suit.
+bool lf_mutate_once(struct lf_mutation *mutation);
 
 // Replaces `old_length` bytes at `offset`; `bytes` may be NULL to leave the new ones unset.
 // False if the result would not fit.

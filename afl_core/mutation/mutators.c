@@ -34,6 +34,8 @@ bool lf_replace(struct lf_mutation *input, uint32_t offset, uint32_t old_length,
   if (bytes)
     memcpy(at, bytes, length);
   input->length += length - old_length;
+  if (input->on_resize && length != old_length)
+    input->on_resize(input, offset, old_length, length);
   return true;
 }
 
@@ -197,8 +199,8 @@ static bool delete_block(struct lf_mutation *input) {
 static bool cut_tail(struct lf_mutation *input) {
   if (input->length < 2)
     return false;
-  input->length -= block_length(input, input->length - 1);
-  return true;
+  const uint32_t length = block_length(input, input->length - 1);
+  return lf_replace(input, input->length - length, length, NULL, 0);
 }
 
 static bool insert_new_at(struct lf_mutation *input, uint32_t offset) {
@@ -341,6 +343,8 @@ static const struct lf_mutator *pick(struct lf_mutation *input, bool may_move_by
       return mutator;
   }
 }
+
+bool lf_mutate_once(struct lf_mutation *input) { return pick(input, true)->apply(input); }
 
 void lf_mutate(struct lf_mutation *input) {
   // Moving bytes breaks formats that hold offsets or lengths, so half the stacks leave it out.

@@ -59,8 +59,8 @@ class EventHandler:
                 self._record(source.as_found(event), source)
             else:
                 self._record(event, OWN)
-        while self.search.trimmed:
-            seed = self.search.trimmed.pop()
+        while self.search.rewritten:
+            seed = self.search.rewritten.pop()
             data = self.input_filter.filtered(self.search.engine.content(seed))
             write_file(self.queue.paths[seed], data)
         self.search.warn_of_engine_trouble()

@@ -19,6 +19,7 @@ from leofuzz._engine.events import (
     PursuedInput,
     RunResult,
     SeedFacts,
+    Unpacking,
 )
 from leofuzz._engine.settings import EngineSettings, NativeSettings
 from leofuzz._errors import ToolError
@@ -187,6 +188,10 @@ class Engine:
     def trim(self, seed: int) -> bool:
         """True if the seed got shorter."""
         return bool(self._call(self._c.lf_engine_trim, seed))
+
+    def unpack(self, seed: int, start: int, end: int, stored: bytes) -> Unpacking:
+        result = self._call(self._c.lf_engine_unpack, seed, start, end, stored, len(stored))
+        return Unpacking(self._name("lf_unpacking", result))
 
     def padded(self, seed: int) -> bytes:
         return self.content(seed).ljust(self._call(self._c.lf_engine_padded_length, seed), b"\0")

@@ -31,6 +31,12 @@ class ImportKind(Enum):
     SHARED = "LF_IMPORT_SHARED"
 
 
+class Unpacking(Enum):
+    IN_PLACE = "LF_UNPACKED_IN_PLACE"
+    BESIDE = "LF_UNPACKED_BESIDE"
+    AGAIN = "LF_UNPACK_AGAIN"
+
+
 @dataclass(frozen=True)
 class Event:
     kind: EventKind

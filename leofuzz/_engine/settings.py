@@ -38,6 +38,7 @@ class EngineSettings:
     counts_paths: bool
     stop_fd: int
     text_parts: Sequence[str] = ()  # of `enum lf_text_part`
+    binary_parts: Sequence[str] = ()  # of `enum lf_binary_part`
     pursuit: Mapping[str, bool] = field(default_factory=dict)  # a `struct lf_pursuit_settings`
     variables: Mapping[str, str] = field(default_factory=dict)  # in place of the environment's
 
@@ -58,6 +59,9 @@ class NativeSettings:
     def _texts(self, texts: Sequence[str]) -> Any:
         self._kept.append(self._ffi.new("char *[]", [*map(self._text, texts), self._ffi.NULL]))
         return self._kept[-1]
+
+    def _bits(self, prefix: str, names: Sequence[str]) -> int:
+        return sum(getattr(self._c, f"{prefix}_{name.upper()}") for name in names)
 
     def _c_program(
         self, executable: Path, invocation: Invocation, folder: Path, variables: Mapping[str, str]
@@ -96,9 +100,8 @@ class NativeSettings:
             "shorten_time_limit": has_default_time_limit,
             "counts_paths": settings.counts_paths,
             "longest_input_bytes": options.longest_input_bytes,
-            "text_parts": sum(
-                getattr(self._c, f"LF_TEXT_{part.upper()}") for part in settings.text_parts
-            ),
+            "text_parts": self._bits("LF_TEXT", settings.text_parts),
+            "binary_parts": self._bits("LF_BINARY", settings.binary_parts),
             "pursuit": dict(settings.pursuit),
             "stop_fd": settings.stop_fd,
         }

@@ -23,6 +23,7 @@ from leofuzz.strategy import Seed
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
 _TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords", "accepted")
+_BINARY_PARTS = ("lengths", "records", "checksums", "streams")
 _PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
     "tx": (1, 1e12),
@@ -40,6 +41,7 @@ _RANGES = {
     "pursuit_share": (0, 0.99),
     **dict.fromkeys(_PURSUIT_PARTS, (0, 1)),
     **dict.fromkeys(("text", *_TEXT_PARTS, "target_words"), (0, 1)),
+    **dict.fromkeys(("binary", *_BINARY_PARTS), (0, 1)),
     "frontier": (0, 1),
     "merit": (0, 1),
     "near_miss_share": (0, 0.99),
@@ -94,6 +96,21 @@ class TextSettings:
 
 
 @dataclass(frozen=True)
+class BinarySettings:
+    """What is kept true in binary inputs. 0 leaves one out, for ablations."""
+
+    binary: float = 1  # all of them
+    lengths: float = 1
+    records: float = 1
+    checksums: float = 1
+    streams: float = 1
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(name for name in _BINARY_PARTS if self.binary and getattr(self, name))
+
+
+@dataclass(frozen=True)
 class GuidanceSettings:
     """What steers beside the sequences. 0 leaves one out, for ablations."""
 
@@ -114,6 +131,7 @@ class Strategy:
     cee: CeeSettings | None = None  # None: one queue
     has_levels: bool = False  # in that one queue
     text: TextSettings = TextSettings()
+    binary: BinarySettings = BinarySettings()
     leaders_go_first: bool = False  # in either of CEE's stages
     solver: SolverSettings | None = None
     steers: bool = False  # comparison feedback and the solver, towards the sequences

@@ -14,9 +14,11 @@ from leofuzz._search.stages.pursuit import PursuitStage
 from leofuzz._search.stages.solver import SolverStage
 from leofuzz._search.stages.stage import Stage
 from leofuzz._search.stages.trim import TrimStage
+from leofuzz._search.stages.unpack import UnpackStage
 
 # A seed's turn comes to them in this order.
 STAGES: tuple[type[Stage], ...] = (
+    UnpackStage,
     TrimStage,
     CompareStage,
     UnqueuedCompareStage,

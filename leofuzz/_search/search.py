@@ -53,6 +53,7 @@ class Search:
             counts_paths=strategy.counts_paths,
             stop_fd=stop_fd,
             text_parts=strategy.text.parts,
+            binary_parts=strategy.binary.parts,
             pursuit=strategy.pursuit.parts if strategy.pursuit else {},
             variables=decoys(config.needed_secrets),
         )
@@ -82,7 +83,7 @@ class Search:
         self.finds = Counter[str]()  # new seeds and findings, by origin
         self.near_misses: list[bytes] = []  # the host adds them, and their stage takes them
         self.uncompared = Uncompared()
-        self.trimmed: set[int] = set()  # seeds whose files are out of date
+        self.rewritten: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume
         self._warnings: set[str] = set()

@@ -113,7 +113,7 @@ def test_a_worker_trims_a_seed_that_another_has_claimed(search):
     before = search.engine.content(0)
     TrimStage(search).start_turn(Turn(0, 1, is_first=False, is_first_here=True, share=1))
     assert len(search.engine.content(0)) < len(before)
-    assert search.trimmed == {0}
+    assert search.rewritten == {0}
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@
 //
 //   campaign_driver FUZZ SCRATCH COMPARE INPUT... -- ARGV...
 //
-// Prints how many seeds, crashes and pursuits came of it, and in how many executions.
+// An INPUT is text, or hexadecimal digits after 0x. Prints how many seeds, crashes and pursuits came of it, and in how many executions.
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,6 +46,16 @@ static void campaign(struct lf_engine *engine) {
   printf("%" PRIu32 " %u %u %" PRIu64 "\n", stats->seed_count, crashes, pursuits, stats->execs);
 }
 
+// In place. Returns the length.
+static uint32_t decode(char *word) {
+  if (strncmp(word, "0x", 2) != 0)
+    return strlen(word);
+  uint32_t length = 0;
+  for (const char *at = word + 2; *at; at += 2)
+    word[length++] = (char)strtol((char[]){at[0], at[1], 0}, NULL, 16);
+  return length;
+}
+
 int main(int argc, char **argv) {
   int end = FIRST_INPUT;
   while (end < argc && strcmp(argv[end], "--") != 0)
@@ -62,15 +73,16 @@ int main(int argc, char **argv) {
       .memory_limit_bytes = 1 << 30,
       .time_limit_ms = 20000,
       .counts_paths = true,
-      .longest_input_bytes = 300,
+      .longest_input_bytes = 400,
       .text_parts = UINT32_MAX,
+      .binary_parts = UINT32_MAX,
       .pursuit = {true, true, true, true, true},
       .stop_fd = -1,
   };
   struct lf_engine *engine = lf_engine_new(&settings);
   lf_engine_set_budget(engine, CAMPAIGN_EXECS, UINT64_MAX);
   for (int index = FIRST_INPUT; index < end; index++)
-    lf_engine_import(engine, (const uint8_t *)argv[index], strlen(argv[index]), LF_IMPORT_SEED, -1);
+    lf_engine_import(engine, (const uint8_t *)argv[index], decode(argv[index]), LF_IMPORT_SEED, -1);
   if (lf_engine_stats(engine)->seed_count > 0)
     campaign(engine);
   const bool failed = lf_engine_error(engine) != NULL;

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from engine_support import C_FLAGS, CORE, HERE, INVOCATION, Outcome, Subject, build_drivers
+from test_binary import PUZZLES
 
 from leofuzz._build.build import StaticOptions, build
 from leofuzz._cli.plain import PlainListener
@@ -16,7 +17,7 @@ from leofuzz._toolchain import cache
 from leofuzz._triage.crash import read_crash
 
 PROGRAMS = HERE.parent / "programs"
-UNITS = ("units", "text_units")
+UNITS = ("units", "text_units", "binary_units")
 EXITED, CRASHED = Outcome.EXITED, Outcome.CRASHED
 
 
@@ -55,12 +56,13 @@ def subject(module_work, binaries):
         object_file = module_work.path / f"runtime-{sanitizer}.o"
         return replace(plain_runtime(toolchain, sanitizer=sanitizer), object_file=object_file)
 
-    def make(source, *arguments, sanitizer=True, marker="// target"):
+    def make(source, *arguments, sanitizer=True, marker="// target", link_flags=()):
         folder = module_work.path / f"{source}-{sanitizer}"
         if folder not in built:
             module_work.write(source, (PROGRAMS / source).read_bytes())
             targets = module_work.write("targets.txt", module_work.line(source, marker))
             options = StaticOptions(module_work.bitcode(source), folder, sanitizer=sanitizer)
+            options = replace(options, link_flags=link_flags)
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(cache, "runtime", checked_runtime)
                 build(options, targets, PlainListener(), lambda plan: None)
@@ -147,6 +149,15 @@ def test_a_whole_campaign_is_clean_under_the_sanitizers(subject):
     assert seeds > 2
     assert pursuits > 2
     assert crashes >= 8  # every puzzle but the one that needs a number to start from
+    assert execs == 40000
+
+
+@pytest.mark.parametrize("puzzle", ["lengths", "checksums"])
+def test_repairs_are_clean_under_the_sanitizers(subject, puzzle):
+    program = subject("containers.c", marker="// lengths", link_flags=("-l:libz.so.1",))
+    words = program.executable("compare"), "0x" + PUZZLES[puzzle][1].hex()
+    [(_, crashes, _, execs)], _ = program.drive("campaign_driver", *words)
+    assert crashes > 0
     assert execs == 40000
 
 

@@ -9,7 +9,7 @@ import pytest
 from engine_support import CORE
 
 LAYERS = {
-    "engine": ("api.h", "core", "text", "exec", "run", "upkeep", "stages", "engine.c"),
+    "engine": ("api.h", "core", "text", "binary", "exec", "run", "upkeep", "stages", "engine.c"),
     "runtime": ("base", "run", "state", "hooks", "server"),
 }
 

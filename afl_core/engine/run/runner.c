@@ -142,36 +142,55 @@ bool lf_runner_keeps_path(struct lf_runner *runner, const struct lf_run_config *
          lf_coverage_path(&runner->state->coverage) == path;
 }
 
-static bool run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel,
-                          bool is_cold) {
-  batch->fuel = fuel;
+static struct lf_allowance with_users_time(const struct lf_runner *runner, uint64_t fuel) {
+  return (struct lf_allowance){fuel, runner->state->settings.time_limit_ms * UINT64_C(1000000)};
+}
+
+static bool run_uncounted(struct lf_runner *runner, struct lf_batch *batch,
+                          struct lf_allowance allowance, bool is_cold) {
+  batch->fuel = allowance.fuel;
   batch->starts_warm = !is_cold && runner->warm_start.set_up_cost;
   if (batch->starts_warm)
     lf_server_copy_warm_up(batch->server, &runner->fuzzed);
-  batch->time_limit_ns = runner->state->settings.time_limit_ms * UINT64_C(1000000);
+  batch->time_limit_ns = allowance.time_ns;
   return !runner->state->stats.stopped &&
          check(runner, batch->server, executor_for(runner, false)->run(batch));
 }
 
 bool lf_runner_run_uncounted(struct lf_runner *runner, struct lf_batch *batch, uint64_t fuel) {
-  return run_uncounted(runner, batch, fuel, false);
+  return run_uncounted(runner, batch, with_users_time(runner, fuel), false);
 }
 
 uint32_t lf_runner_run_for_check(struct lf_runner *runner, struct lf_bytes input, bool is_cold) {
   struct lf_batch *batch = &runner->batch;
-  const bool has_run =
-      lf_batch_add_copy(batch, input) && run_uncounted(runner, batch, INT64_MAX, is_cold);
+  const bool has_run = lf_batch_add_copy(batch, input) &&
+                       run_uncounted(runner, batch, with_users_time(runner, INT64_MAX), is_cold);
   lf_batch_clear(batch);
   return has_run ? lf_batch_result(batch, 0).outcome : LF_NO_OUTCOME;
 }
 
-const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,
-                                                      struct lf_bytes input, uint32_t *count) {
+static uint32_t run_comparing(struct lf_runner *runner, struct lf_bytes input,
+                              struct lf_allowance allowance) {
   struct lf_server *server = &runner->comparing;
   struct lf_batch batch = {.server = server};
   const bool has_run =
       !runner->state->stats.stopped &&
       (lf_server_is_open(server) || check(runner, server, lf_server_open(server))) &&
-      lf_batch_add_copy(&batch, input) && lf_runner_run_uncounted(runner, &batch, INT64_MAX);
-  return has_run ? lf_server_comparisons(server, count) : NULL;
+      lf_batch_add_copy(&batch, input) && run_uncounted(runner, &batch, allowance, false);
+  return has_run ? lf_batch_result(&batch, 0).outcome : LF_NO_OUTCOME;
+}
+
+const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,
+                                                      struct lf_bytes input, uint32_t *count) {
+  const uint32_t outcome = run_comparing(runner, input, with_users_time(runner, INT64_MAX));
+  return outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
+}
+
+const struct lf_comparison *lf_runner_log_briefly(struct lf_runner *runner, struct lf_bytes input,
+                                                  uint64_t cost, uint32_t *count) {
+  const struct lf_run_config config = {.parent = -1, .parent_cost = cost};
+  const uint64_t time_ns = lf_allowance_for(runner->usual_allowance, runner->state, &config).time_ns;
+  const uint32_t outcome = run_comparing(runner, input, (struct lf_allowance){INT64_MAX, time_ns});
+  runner->state->stats.fuel += outcome == LF_OUT_OF_TIME ? LF_FUEL_PER_NS * time_ns : cost;
+  return outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
 }

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "layouts.h"
 #include "padding.h"
+#include "repair.h"
 #include "replacements.h"
 
 // Guesses.
@@ -32,6 +34,9 @@ struct stage {
   struct lf_run_config config;
   struct lf_bytes input; // the seed, perhaps padded
   uint32_t seed_length;
+  struct lf_layout layout;
+  uint64_t cost;
+  bool has_checksums;
   struct lf_table proposed;
   struct candidate *candidates;
   uint32_t candidate_count, tried_count;
@@ -56,6 +61,14 @@ static void free_stage(void *data) {
 
 static const struct lf_stage_type type = {sizeof(struct stage), free_stage};
 
+static void repair(const struct stage *stage, const struct lf_layout *layout,
+                   struct lf_bytes input) {
+  if (stage->has_checksums)
+    lf_repair(stage->engine, layout, input, stage->cost);
+  else
+    lf_seal_streams(layout, input);
+}
+
 // A different byte, of the same class if it is a letter or a digit, so that text still parses.
 static uint8_t recoloured(struct lf_random *random, uint8_t byte) {
   if (isdigit(byte))
@@ -72,21 +85,26 @@ static void colour(struct stage *stage, uint8_t *coloured_input, uint64_t path, 
     uint32_t start, end;
   } ranges[2 * MOST_COLOURING_RUNS + 2] = {{0, stage->seed_length},
                                            {stage->seed_length, stage->input.length}};
+  const struct lf_bytes tried = {lf_zeroed(stage->input.length), stage->input.length};
   for (uint32_t done = 0, count = 2; done < count && done < runs; done++) {
     const struct range range = ranges[done];
-    for (uint32_t offset = range.start; offset < range.end; offset++)
-      coloured_input[offset] = recoloured(&engine->state.random, coloured_input[offset]);
-    const struct lf_bytes input = {coloured_input, stage->input.length};
-    if (range.start == range.end ||
-        lf_runner_keeps_path(&engine->runner, &stage->config, input, path))
+    if (range.start == range.end)
       continue;
-    memcpy(coloured_input + range.start, stage->input.data + range.start, range.end - range.start);
+    memcpy(tried.data, coloured_input, tried.length);
+    for (uint32_t offset = range.start; offset < range.end; offset++)
+      tried.data[offset] = recoloured(&engine->state.random, tried.data[offset]);
+    repair(stage, &stage->layout, tried);
+    if (lf_runner_keeps_path(&engine->runner, &stage->config, tried, path)) {
+      memcpy(coloured_input, tried.data, tried.length);
+      continue;
+    }
     const uint32_t middle = range.start + (range.end - range.start) / 2;
     if (middle > range.start) {
       ranges[count++] = (struct range){range.start, middle};
       ranges[count++] = (struct range){middle, range.end};
     }
   }
+  free(tried.data);
 }
 
 struct log {
@@ -195,9 +213,9 @@ static uint32_t find_edits(struct lf_engine *engine, uint32_t id, struct lf_byte
   forget_seed(stage);
   if (runs < FEWEST_RUNS || input.length > engine->state.settings.longest_input_bytes)
     return 0;
-  const uint32_t outcome = lf_runner_run(&engine->runner, &config, input).outcome;
-  config.expects_crash = is_outside && outcome == LF_CRASHED;
-  if (!lf_ends_as_expected(&config, outcome))
+  const struct lf_result result = lf_runner_run(&engine->runner, &config, input);
+  config.expects_crash = is_outside && result.outcome == LF_CRASHED;
+  if (!lf_ends_as_expected(&config, result.outcome))
     return 0;
   const uint64_t path = lf_coverage_path(&engine->state.coverage);
   const struct lf_bytes padded = lf_pad(engine, &config, input, path);
@@ -207,8 +225,11 @@ static uint32_t find_edits(struct lf_engine *engine, uint32_t id, struct lf_byte
                      .config = config,
                      .input = padded,
                      .seed_length = input.length,
+                     .cost = lf_full_cost(&result),
                      .retries_all = is_outside,
                      .most_key_runs = lf_min(MOST_KEY_RUNS, (uint64_t)KEY_RUNS_PER_RUN * runs)};
+  lf_layout_of(engine, input, &stage->layout);
+  stage->has_checksums = lf_checksums_learn(engine, input, stage->cost);
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(stage, coloured_input, guard_blocks, guard_count);
@@ -240,8 +261,12 @@ static void add_to_batch(struct stage *stage, const struct candidate *candidate,
                               .capacity = engine->state.settings.longest_input_bytes};
   memcpy(room, stage->input.data, input.length);
   lf_memo_add(&stage->tried_replacements, candidate->key);
-  if (lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
-    lf_runner_add(&engine->runner, input.length);
+  struct lf_layout layout = stage->layout;
+  lf_layout_follow(&layout, &input);
+  if (!lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
+    return;
+  repair(stage, &layout, (struct lf_bytes){room, input.length});
+  lf_runner_add(&engine->runner, input.length);
 }
 
 void lf_try_edits(struct lf_engine *engine, uint32_t runs) {

@@ -1,6 +1,5 @@
 #include "text_havoc.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,7 @@
 // Guesses.
 enum { MUTANTS_PER_PARTNER = 4, MOST_EDITS = 8, SAMPLE_ODDS = 8 };
 enum { SHORTEST_TELLING = 4, LONGEST_ORIGINAL = 1 << 16 }; // of the user's seeds, in bytes
-static const double LEAST_SHARE = 0.125, TEXT_BIAS = 4, MEMORY_FUEL = 2e10;
+static const struct lf_share_rule RULE = {.bias = 4, .least = 0.125};
 
 // A text seed of the user's as it was given, since trimming cuts through words.
 struct original {
@@ -28,8 +27,7 @@ struct text_havoc {
   const struct lf_seed *widest; // of the user's, the one that covers most
   bool reads_text;              // going by that one
   bool may_read_text;           // going by any of them
-  struct lf_yield of_bytes, of_text;
-  double credit; // in fuel, of the text mutators
+  struct lf_share share;
   struct lf_memo tried;
   struct lf_text parent, mutant, partner;
   struct lf_mutation mutation;
@@ -114,26 +112,15 @@ bool lf_engine_is_accepted_text(struct lf_engine *engine, uint32_t id) {
 
 // The share of the time
 
-static double rate_of(struct lf_yield yield) { return (yield.seeds + 1) / (yield.fuel + 1); }
-
-static void add_yield(struct lf_yield *total, struct lf_yield yield) {
-  const double kept = exp(-yield.fuel / MEMORY_FUEL);
-  *total = (struct lf_yield){kept * total->seeds + yield.seeds, kept * total->fuel + yield.fuel};
-}
-
 bool lf_text_suits(struct lf_engine *engine, struct lf_bytes input) {
   return engine->state.settings.text_parts && with_sorted_seeds(engine)->may_read_text &&
          lf_looks_like_text(input);
 }
 
-bool lf_text_is_due(struct lf_engine *engine) { return text_havoc_of(engine)->credit >= 0; }
+bool lf_text_is_due(struct lf_engine *engine) { return lf_share_is_due(&text_havoc_of(engine)->share); }
 
 void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield) {
-  struct text_havoc *havoc = text_havoc_of(engine);
-  add_yield(by_text ? &havoc->of_text : &havoc->of_bytes, yield);
-  const double text = TEXT_BIAS * rate_of(havoc->of_text), bytes = rate_of(havoc->of_bytes);
-  const double share = fmin(fmax(text / (text + bytes), LEAST_SHARE), 1 - LEAST_SHARE);
-  havoc->credit += (share - by_text) * yield.fuel;
+  lf_share_note(&text_havoc_of(engine)->share, RULE, by_text, yield);
 }
 
 // Mutants

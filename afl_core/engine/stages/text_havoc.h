@@ -2,12 +2,8 @@
 #ifndef LEOFUZZ_TEXT_HAVOC_H
 #define LEOFUZZ_TEXT_HAVOC_H
 
+#include "share.h"
 #include "stage.h"
-
-// Of one batch.
-struct lf_yield {
-  double seeds, fuel;
-};
 
 // Whether it looks like text, in a campaign whose seeds do not rule that out.
 bool lf_text_suits(struct lf_engine *engine, struct lf_bytes input);

@@ -8,4 +8,4 @@ class TrimStage(Stage):
     def start_turn(self, turn: Turn) -> None:
         """Every worker trims its own copy, unless the seed is costly."""
         if turn.is_first_here and turn.share == 1 and self.engine.trim(turn.seed):
-            self.search.trimmed.add(turn.seed)
+            self.search.rewritten.add(turn.seed)
