@@ -2,7 +2,8 @@
 //
 //   campaign_driver FUZZ SCRATCH COMPARE INPUT... -- ARGV...
 //
-// An INPUT is text, or hexadecimal digits after 0x. Prints how many seeds, crashes and pursuits came of it, and in how many executions.
+// An INPUT is text, or hexadecimal digits after 0x. Prints how many seeds, crashes and pursuits
+// came of it, and in how many executions.
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,7 +74,7 @@ int main(int argc, char **argv) {
       .memory_limit_bytes = 1 << 30,
       .time_limit_ms = 20000,
       .counts_paths = true,
-      .longest_input_bytes = 400,
+      .longest_input_bytes = 800,
       .text_parts = UINT32_MAX,
       .binary_parts = UINT32_MAX,
       .pursuit = {true, true, true, true, true},

@@ -37,7 +37,9 @@ def summed(data):
 
 def chunk(data):
     body = b"IDAT" + data
-    return b"C" + struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body)) + b"IEND"
+    return (
+        b"C" + struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body)) + b"IEND"
+    )
 
 
 # By the marker of its bug: the setting that it needs, its seed, and a budget.
@@ -63,6 +65,7 @@ def puzzles(module_work):
 def findings(puzzles, name, *settings):
     """Undirected, since pursuit would follow the differences between hashes."""
     options = "-i", name, "--strategy", "afl", "--no-minimise", "--no-tokens", *settings
+    options += "--", chr(PUZZLES[name][1][0])
     status = puzzles.fuzz(*options, execs=PUZZLES[name][2], out="-".join(("out", name, *settings)))
     return [each["location"].rpartition("/")[2] for each in status["findings"]]
 

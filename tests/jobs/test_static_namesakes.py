@@ -36,7 +36,8 @@ def test_repro_reads_a_findings_own_report(work):
     work.static([work.line("second.c", "// fault")])
     [finding] = work.fuzz(execs=5000)["findings"]
     assert finding["function"] == "pick"
-    report = work.path / "leofuzz-out/findings/0001/report.txt"
-    assert " in pick." in report.read_text()
+    text = (work.path / "leofuzz-out/findings/0001/report.txt").read_text()
+    assert " in pick " in text
+    report = work.write("as-the-sanitizer-has-it.txt", text.replace(" in pick ", " in pick.1 "))
     arguments = "prog.bc", "--report", report, "-o", "again", "-E", 5000, *REPEATABLE
     assert "same crash" in work.leofuzz("repro", *arguments).stdout

@@ -1,5 +1,5 @@
 // Bugs in a reader of binary formats, each behind something that a plain mutation breaks. The
-// first byte of the input chooses the format.
+// first byte of the input chooses the format, and must be that of the argument if there is one.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,8 +99,10 @@ static void gzipped(void) {
     abort(); // gzip
 }
 
-int main(void) {
+int main(int argc, char **argv) {
   length = fread(in, 1, sizeof in, stdin);
+  if (argc > 1 && in[0] != *argv[1])
+    return 1;
   if (in[0] == 'N')
     nested();
   if (in[0] == 'S')

@@ -22,7 +22,8 @@ static bool are_alike(const struct lf_span *a, const struct lf_span *b) {
 static uint32_t gap_beside(const struct lf_layout *layout, const struct lf_span *span) {
   const struct lf_range own = lf_span_extent(span);
   uint32_t gap = UINT32_MAX;
-  for (const struct lf_span *other = layout->spans; other < layout->spans + layout->count; other++) {
+  for (const struct lf_span *other = layout->spans; other < layout->spans + layout->count;
+       other++) {
     const struct lf_range theirs = lf_span_extent(other);
     if (other != span && are_alike(span, other))
       gap = lf_min(gap, lf_min(theirs.start - own.end, own.start - theirs.end));

@@ -82,11 +82,13 @@ static struct lf_result result_at(const struct lf_batch *batch, uint32_t index) 
   return result;
 }
 
+static uint64_t charge_for(const struct lf_result *result, uint64_t time_limit_ns) {
+  return result->outcome == LF_OUT_OF_TIME ? LF_FUEL_PER_NS * time_limit_ns : lf_full_cost(result);
+}
+
 static void account(struct lf_runner *runner, const struct lf_run *run) {
   struct lf_stats *stats = &runner->state->stats;
-  const uint64_t cost = run->result.outcome == LF_OUT_OF_TIME
-                            ? LF_FUEL_PER_NS * runner->batch.time_limit_ns
-                            : lf_full_cost(&run->result);
+  const uint64_t cost = charge_for(&run->result, runner->batch.time_limit_ns);
   stats->execs += !run->config->always_keep;
   if (run->config->allowance == LF_USUAL_ALLOWANCE)
     stats->fuel += cost;
@@ -169,28 +171,30 @@ uint32_t lf_runner_run_for_check(struct lf_runner *runner, struct lf_bytes input
   return has_run ? lf_batch_result(batch, 0).outcome : LF_NO_OUTCOME;
 }
 
-static uint32_t run_comparing(struct lf_runner *runner, struct lf_bytes input,
-                              struct lf_allowance allowance) {
+static struct lf_result run_comparing(struct lf_runner *runner, struct lf_bytes input,
+                                      struct lf_allowance allowance) {
   struct lf_server *server = &runner->comparing;
   struct lf_batch batch = {.server = server};
   const bool has_run =
       !runner->state->stats.stopped &&
       (lf_server_is_open(server) || check(runner, server, lf_server_open(server))) &&
       lf_batch_add_copy(&batch, input) && run_uncounted(runner, &batch, allowance, false);
-  return has_run ? lf_batch_result(&batch, 0).outcome : LF_NO_OUTCOME;
+  return has_run ? result_at(&batch, 0) : (struct lf_result){.outcome = LF_NO_OUTCOME};
 }
 
 const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,
                                                       struct lf_bytes input, uint32_t *count) {
-  const uint32_t outcome = run_comparing(runner, input, with_users_time(runner, INT64_MAX));
-  return outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
+  const struct lf_result result = run_comparing(runner, input, with_users_time(runner, INT64_MAX));
+  return result.outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
 }
 
 const struct lf_comparison *lf_runner_log_briefly(struct lf_runner *runner, struct lf_bytes input,
-                                                  uint64_t cost, uint32_t *count) {
-  const struct lf_run_config config = {.parent = -1, .parent_cost = cost};
-  const uint64_t time_ns = lf_allowance_for(runner->usual_allowance, runner->state, &config).time_ns;
-  const uint32_t outcome = run_comparing(runner, input, (struct lf_allowance){INT64_MAX, time_ns});
-  runner->state->stats.fuel += outcome == LF_OUT_OF_TIME ? LF_FUEL_PER_NS * time_ns : cost;
-  return outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
+                                                  uint64_t parent_cost, uint32_t *count) {
+  enum { SLOWNESS = 2 }; // of unoptimised code that logs; a guess
+  const struct lf_run_config config = {.parent = -1, .parent_cost = SLOWNESS * parent_cost};
+  const struct lf_allowance allowance =
+      lf_allowance_for(runner->usual_allowance, runner->state, &config);
+  const struct lf_result result = run_comparing(runner, input, allowance);
+  runner->state->stats.fuel += charge_for(&result, allowance.time_ns);
+  return result.outcome != LF_NO_OUTCOME ? lf_server_comparisons(&runner->comparing, count) : NULL;
 }

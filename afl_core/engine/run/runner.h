@@ -60,8 +60,8 @@ uint32_t lf_runner_run_for_check(struct lf_runner *runner, struct lf_bytes input
 // stopped.
 const struct lf_comparison *lf_runner_log_comparisons(struct lf_runner *runner,
                                                       struct lf_bytes input, uint32_t *count);
-// The same with no more time than a mutant gets. That program counts no fuel, so `cost` is charged.
+// The same with the allowance of a mutant, and its fuel is counted.
 const struct lf_comparison *lf_runner_log_briefly(struct lf_runner *runner, struct lf_bytes input,
-                                                  uint64_t cost, uint32_t *count);
+                                                  uint64_t parent_cost, uint32_t *count);
 
 #endif

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "binary/records.h"
-#include "repair.h"
 #include "layouts.h"
+#include "repair.h"
 #include "text/lexer.h"
 
 // Guesses.
@@ -63,6 +63,10 @@ static void fill_batch(struct binary_havoc *havoc, const struct lf_parent *paren
   struct lf_mutation mutation = {.capacity = engine->state.settings.longest_input_bytes,
                                  .random = &engine->state.random,
                                  .dictionaries = engine->state.dictionaries};
+  const struct lf_repairer repairer =
+      lf_checksums_are_known(engine)
+          ? lf_repairer_for(engine, parent->input, parent->cost, LF_ALL_CHECKSUMS)
+          : (struct lf_repairer){0};
   havoc->edit.mutation = &mutation;
   havoc->edit.partner_layout = &havoc->partner;
   for (havoc->count = 0;
@@ -78,7 +82,7 @@ static void fill_batch(struct binary_havoc *havoc, const struct lf_parent *paren
     memcpy(mutation.data, parent->input.data, mutation.length);
     lf_layout_follow(layout, &mutation);
     mutate(&havoc->edit, engine->state.settings.binary_parts);
-    lf_repair(engine, layout, (struct lf_bytes){mutation.data, mutation.length}, parent->cost);
+    lf_repair(&repairer, layout, (struct lf_bytes){mutation.data, mutation.length});
     lf_runner_add(&engine->runner, mutation.length);
   }
   havoc->edit.mutation = NULL;

@@ -9,14 +9,14 @@ enum {
   MOST_HEARINGS = 4,  // of one comparison, in different inputs
   FEWEST_SOURCES = 3, // bytes that are seen to change its value
   MOST_LOGS = 8,      // for one repair
-  LOG_COST_FACTOR = 2,
-  LEAST_VALUE = 256, // a smaller one is anywhere in an input
+  LEAST_VALUE = 256,  // a smaller one is anywhere in an input
 };
 
 // How a comparison's operand is stored in the input.
 struct field {
   uint8_t width;
   bool is_reversed, is_left;
+  bool blocks; // most comparisons behind it are lost if it fails
 };
 
 struct checksums {
@@ -43,21 +43,22 @@ bool lf_checksums_are_known(struct lf_engine *engine) { return checksums_of(engi
 static uint64_t key_of(const struct lf_comparison *entry) { return lf_mix(0, entry->site); }
 
 static const struct field *field_of(const struct checksums *checksums,
-                                    const struct lf_comparison *entry) {
+                                    const struct lf_comparison *entry,
+                                    enum lf_checksum_kinds kinds) {
   const uint64_t *index = lf_table_find(&checksums->fields, key_of(entry));
-  return index ? &checksums->all[*index] : NULL;
+  return index && (kinds == LF_ALL_CHECKSUMS || checksums->all[*index].blocks)
+             ? &checksums->all[*index]
+             : NULL;
 }
 
 struct log {
   const struct lf_comparison *entries, *end;
 };
 
-// The comparing program counts no fuel, so it is charged with a guess.
 static struct log log_of(struct lf_engine *engine, struct lf_bytes input, uint64_t cost) {
   struct lf_runner *runner = &engine->runner;
   uint32_t count = 0;
-  const struct lf_comparison *entries =
-      lf_runner_log_briefly(runner, input, LOG_COST_FACTOR * cost, &count);
+  const struct lf_comparison *entries = lf_runner_log_briefly(runner, input, cost, &count);
   return entries ? (struct log){entries, entries + count} : (struct log){0};
 }
 
@@ -88,8 +89,29 @@ static uint8_t *place_of(struct lf_bytes input, struct lf_operand stored, unsign
 
 // Recognition
 
+// By a hash.
+struct sites {
+  uint64_t bits[16];
+};
+
+static struct sites sites_after(const struct lf_comparison *entry, struct log log) {
+  struct sites sites = {0};
+  while (++entry < log.end)
+    sites.bits[key_of(entry) / 64 % LF_COUNT(sites.bits)] |= UINT64_C(1) << key_of(entry) % 64;
+  return sites;
+}
+
+static bool has_lost_most(struct sites before, struct sites now) {
+  int lead = 0;
+  for (size_t index = 0; index < LF_COUNT(before.bits); index++)
+    lead += __builtin_popcountll(before.bits[index] & ~now.bits[index]) -
+            __builtin_popcountll(before.bits[index] & now.bits[index]);
+  return lead >= 0;
+}
+
 struct suspect {
   struct lf_comparison entry;
+  struct sites behind;
   struct field field;
   uint32_t offset;
 };
@@ -127,6 +149,7 @@ static bool is_computed(struct suspect *suspect, struct log log, struct lf_bytes
       place_of(input, as_stored(is_left ? &now->right : &now->left, suspect->field), 0))
     return false;
   suspect->field.is_left = is_left;
+  suspect->field.blocks = has_lost_most(suspect->behind, sites_after(now, log));
   return true;
 }
 
@@ -135,20 +158,25 @@ static bool is_checksum(struct lf_engine *engine, struct suspect *suspect, struc
                         uint64_t cost) {
   static const int8_t steps[] = {-1, 1, -2, 2, -4, 4, -9, 9, 0, 0, 0, 0, 0, 0, 0, 0};
   const uint32_t first = suspect->offset, last = first + suspect->field.width - 1;
+  const struct lf_bytes mutant = {lf_zeroed(input.length), input.length};
   unsigned sources = 0;
   for (size_t index = 0; index < LF_COUNT(steps) && sources < FEWEST_SOURCES; index++) {
     const uint32_t offset = steps[index] ? (steps[index] < 0 ? first : last) + steps[index]
                                          : lf_random_below(&engine->state.random, input.length);
     if (offset >= input.length || (first <= offset && offset <= last))
       continue;
-    input.data[offset] ^= 1;
-    sources += is_computed(suspect, log_of(engine, input, cost), input);
-    input.data[offset] ^= 1;
+    memcpy(mutant.data, input.data, input.length);
+    mutant.data[offset] ^= 1;
+    lf_checksums_repair(engine, mutant, cost,
+                        LF_BLOCKING_CHECKSUMS); // an outer one may be tested first
+    sources += is_computed(suspect, log_of(engine, mutant, cost), mutant);
   }
+  free(mutant.data);
   return sources == FEWEST_SOURCES;
 }
 
-bool lf_checksums_learn(struct lf_engine *engine, struct lf_bytes input, uint64_t cost) {
+bool lf_checksums_learn(struct lf_engine *engine, struct lf_bytes input, uint64_t cost,
+                        enum lf_checksum_kinds kinds) {
   enum { MOST_SEARCHES = 256 };
   struct checksums *checksums = checksums_of(engine);
   if (!(engine->state.settings.binary_parts & LF_BINARY_CHECKSUMS))
@@ -158,26 +186,27 @@ bool lf_checksums_learn(struct lf_engine *engine, struct lf_bytes input, uint64_
   bool passes_any = false;
   const struct log log = log_of(engine, input, cost);
   for (const struct lf_comparison *entry = log.entries; entry < log.end; entry++) {
-    struct suspect suspect = {.entry = *entry};
-    if (!may_be_checksum(&suspect.entry) || !are_equal(&suspect.entry.left, &suspect.entry.right))
+    if (!may_be_checksum(entry) || !are_equal(&entry->left, &entry->right))
       continue;
-    passes_any |= field_of(checksums, entry) != NULL;
+    passes_any |= field_of(checksums, entry, kinds) != NULL;
     uint64_t *hearings = lf_table_at(&checksums->hearings, key_of(entry));
-    if (field_of(checksums, entry) || *hearings == MOST_HEARINGS || count == MOST_SUSPECTS ||
-        searches++ >= MOST_SEARCHES || !locate(&suspect, input))
+    if (field_of(checksums, entry, LF_ALL_CHECKSUMS) || *hearings == MOST_HEARINGS ||
+        count == MOST_SUSPECTS || searches++ >= MOST_SEARCHES)
+      continue;
+    suspects[count].entry = *entry;
+    if (!may_be_checksum(&suspects[count].entry) || !locate(&suspects[count], input))
       continue;
     ++*hearings;
-    suspects[count++] = suspect;
+    suspects[count++].behind = sites_after(entry, log);
   }
-  const struct lf_bytes copy = {lf_duplicate(input.data, input.length), input.length};
   for (struct suspect *suspect = suspects; suspect < suspects + count; suspect++) {
-    if (field_of(checksums, &suspect->entry) || !is_checksum(engine, suspect, copy, cost))
+    if (field_of(checksums, &suspect->entry, LF_ALL_CHECKSUMS) ||
+        !is_checksum(engine, suspect, input, cost))
       continue;
     *lf_table_at(&checksums->fields, key_of(&suspect->entry)) = checksums->count;
     LF_APPEND(checksums->all, checksums->count, suspect->field);
-    passes_any = true;
+    passes_any |= field_of(checksums, &suspect->entry, kinds) != NULL;
   }
-  free(copy.data);
   return passes_any;
 }
 
@@ -189,10 +218,10 @@ struct failure {
 };
 
 // The first whose field is in the input.
-static bool find_failure(const struct checksums *checksums, struct log log, struct lf_bytes input,
-                         struct failure *failure) {
+static bool find_failure(const struct checksums *checksums, enum lf_checksum_kinds kinds,
+                         struct log log, struct lf_bytes input, struct failure *failure) {
   for (const struct lf_comparison *entry = log.entries; entry < log.end; entry++) {
-    const struct field *field = may_be_checksum(entry) ? field_of(checksums, entry) : NULL;
+    const struct field *field = may_be_checksum(entry) ? field_of(checksums, entry, kinds) : NULL;
     if (!field)
       continue;
     *failure = (struct failure){entry->site, entry->turn,
@@ -205,13 +234,14 @@ static bool find_failure(const struct checksums *checksums, struct log log, stru
 }
 
 // An outer checksum fails again once an inner one is rewritten, and is then rewritten again.
-void lf_checksums_repair(struct lf_engine *engine, struct lf_bytes input, uint64_t cost) {
+void lf_checksums_repair(struct lf_engine *engine, struct lf_bytes input, uint64_t cost,
+                         enum lf_checksum_kinds kinds) {
   const struct checksums *checksums = checksums_of(engine);
   struct failure last = {0}, failure;
   uint8_t *written = NULL;
   unsigned skipped = 0;
   for (unsigned logs = 0; checksums->count && logs < MOST_LOGS; logs++, last = failure) {
-    if (!find_failure(checksums, log_of(engine, input, cost), input, &failure))
+    if (!find_failure(checksums, kinds, log_of(engine, input, cost), input, &failure))
       return;
     // The field's value may stand in several places, as when its record was copied.
     const bool was_elsewhere = written && are_equal(&failure.stored, &last.stored) &&

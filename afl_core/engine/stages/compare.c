@@ -35,8 +35,7 @@ struct stage {
   struct lf_bytes input; // the seed, perhaps padded
   uint32_t seed_length;
   struct lf_layout layout;
-  uint64_t cost;
-  bool has_checksums;
+  struct lf_repairer repairer;
   struct lf_table proposed;
   struct candidate *candidates;
   uint32_t candidate_count, tried_count;
@@ -60,14 +59,6 @@ static void free_stage(void *data) {
 }
 
 static const struct lf_stage_type type = {sizeof(struct stage), free_stage};
-
-static void repair(const struct stage *stage, const struct lf_layout *layout,
-                   struct lf_bytes input) {
-  if (stage->has_checksums)
-    lf_repair(stage->engine, layout, input, stage->cost);
-  else
-    lf_seal_streams(layout, input);
-}
 
 // A different byte, of the same class if it is a letter or a digit, so that text still parses.
 static uint8_t recoloured(struct lf_random *random, uint8_t byte) {
@@ -93,7 +84,7 @@ static void colour(struct stage *stage, uint8_t *coloured_input, uint64_t path, 
     memcpy(tried.data, coloured_input, tried.length);
     for (uint32_t offset = range.start; offset < range.end; offset++)
       tried.data[offset] = recoloured(&engine->state.random, tried.data[offset]);
-    repair(stage, &stage->layout, tried);
+    lf_repair(&stage->repairer, &stage->layout, tried);
     if (lf_runner_keeps_path(&engine->runner, &stage->config, tried, path)) {
       memcpy(coloured_input, tried.data, tried.length);
       continue;
@@ -225,11 +216,10 @@ static uint32_t find_edits(struct lf_engine *engine, uint32_t id, struct lf_byte
                      .config = config,
                      .input = padded,
                      .seed_length = input.length,
-                     .cost = lf_full_cost(&result),
                      .retries_all = is_outside,
                      .most_key_runs = lf_min(MOST_KEY_RUNS, (uint64_t)KEY_RUNS_PER_RUN * runs)};
   lf_layout_of(engine, input, &stage->layout);
-  stage->has_checksums = lf_checksums_learn(engine, input, stage->cost);
+  stage->repairer = lf_repairer_for(engine, input, lf_full_cost(&result), LF_BLOCKING_CHECKSUMS);
   uint8_t *coloured_input = lf_duplicate(stage->input.data, stage->input.length);
   colour(stage, coloured_input, path, lf_min(runs / 4, MOST_COLOURING_RUNS));
   collect(stage, coloured_input, guard_blocks, guard_count);
@@ -265,7 +255,7 @@ static void add_to_batch(struct stage *stage, const struct candidate *candidate,
   lf_layout_follow(&layout, &input);
   if (!lf_replace(&input, edit->offset, edit->old_length, edit->bytes, edit->length))
     return;
-  repair(stage, &layout, (struct lf_bytes){room, input.length});
+  lf_repair(&stage->repairer, &layout, (struct lf_bytes){room, input.length});
   lf_runner_add(&engine->runner, input.length);
 }
 

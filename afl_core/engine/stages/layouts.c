@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "binary/streams.h"
-#include "checksums.h"
 #include "lengths.h"
 
 // Guesses.
@@ -14,7 +13,7 @@ struct layouts {
     uint64_t hash;
     bool is_learnt;
     struct lf_layout layout;
-  } *slots; // by the input's hash; a new one may push an old one out
+  } *slots;                        // by the input's hash; a new one may push an old one out
   struct lf_layout models[MODELS]; // the last that were learnt
   uint32_t model_count;
   uint64_t spent_fuel;
@@ -75,7 +74,6 @@ bool lf_layout_learn(struct lf_engine *engine, const struct lf_parent *parent) {
     return false;
   struct lf_layout layout;
   lf_layout_of(engine, parent->input, &layout);
-  lf_checksums_learn(engine, parent->input, parent->cost);
   if (engine->state.settings.binary_parts & LF_BINARY_LENGTHS)
     lf_learn_lengths(engine, parent, &layout);
   *slot = (struct slot){hash, true, layout};

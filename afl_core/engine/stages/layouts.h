@@ -9,7 +9,7 @@
 void lf_layout_of(struct lf_engine *engine, struct lf_bytes input, struct lf_layout *layout);
 void lf_layout_remember(struct lf_engine *engine, struct lf_bytes input,
                         const struct lf_layout *layout);
-// Learns its checksums and lengths, unless learning has had its share of the fuel. True if they
+// Learns its lengths, unless learning has had its share of the fuel. True if they
 // are learnt, now or earlier.
 bool lf_layout_learn(struct lf_engine *engine, const struct lf_parent *parent);
 

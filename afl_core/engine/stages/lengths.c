@@ -11,9 +11,9 @@ enum {
   MOST_FUEL = 2000000000,
   MOST_CANDIDATES = 192, // of each rank
   PASSES = 3,
-  RAISE = 8,       // that many zeros also read as an empty record, or as padding
-  KEPT_LOSS = 4,   // one in so many of the lost edges may stay lost
-  FURTHEST = 64,   // from a field to the end of another span, at which its own starts
+  RAISE = 8,     // that many zeros also read as an empty record, or as padding
+  KEPT_LOSS = 4, // one in so many of the lost edges may stay lost
+  FURTHEST = 64, // from a field to the end of another span, at which its own starts
   CARRY = 1 << 8,
 };
 
@@ -31,6 +31,7 @@ struct learner {
   const struct lf_parent *parent;
   struct lf_layout *layout;
   struct lf_run_config config;
+  struct lf_repairer repairer;
   uint32_t *edges; // of the input's run
   uint32_t edge_count;
   uint64_t until_execs, until_fuel;
@@ -65,7 +66,7 @@ static uint32_t loss_of(struct learner *learner, struct lf_span span, uint32_t r
       return UINT32_MAX;
     memset(mutant.data + span.end, 0, raise);
   }
-  lf_repair(engine, &layout, (struct lf_bytes){mutant.data, mutant.length}, learner->parent->cost);
+  lf_repair(&learner->repairer, &layout, (struct lf_bytes){mutant.data, mutant.length});
   lf_runner_add(&engine->runner, mutant.length);
   if (!lf_runner_flush(&engine->runner, &learner->config))
     return UINT32_MAX;
@@ -102,9 +103,10 @@ static void find_candidates(struct learner *learner) {
       continue;
     // Of too many, the first half stays, and the rest are a random sample.
     const uint32_t count = seen[rank]++, half = MOST_CANDIDATES / 2;
-    const uint32_t slot = count < MOST_CANDIDATES
-                              ? count
-                              : half + lf_random_below(&learner->engine->state.random, count - half);
+    const uint32_t slot =
+        count < MOST_CANDIDATES
+            ? count
+            : half + lf_random_below(&learner->engine->state.random, count - half);
     if (slot < MOST_CANDIDATES)
       learner->candidates[rank][slot] = (struct candidate){.offset = offset};
     learner->counts[rank] = lf_min(seen[rank], MOST_CANDIDATES);
@@ -168,7 +170,11 @@ static bool try_candidate(struct learner *learner, struct candidate *candidate) 
   if (lf_layout_has_field_at(learner->layout, candidate->offset))
     return false;
   if (!candidate->is_measured)
-    candidate->loss = loss_of(learner, little.width ? little : big.width ? big : narrow, RAISE, false);
+    candidate->loss = loss_of(learner,
+                              little.width ? little
+                              : big.width  ? big
+                                           : narrow,
+                              RAISE, false);
   candidate->is_measured = true;
   if (!candidate->loss || !may_go_on(learner))
     return false;
@@ -208,6 +214,7 @@ void lf_learn_lengths(struct lf_engine *engine, const struct lf_parent *parent,
        edge = lf_coverage_next_hit(coverage, edge + 1))
     if (!coverage->unstable[edge])
       LF_APPEND(learner.edges, learner.edge_count, edge);
+  learner.repairer = lf_repairer_for(engine, parent->input, parent->cost, LF_BLOCKING_CHECKSUMS);
   find_candidates(&learner);
   for (unsigned pass = 0; pass < PASSES && make_pass(&learner, WIDE); pass++) {
   }

@@ -1,7 +1,8 @@
 // Learns which fields of an input are lengths or offsets.
 //
 // Raising such a field loses edges, and adding as many bytes at the end of its span brings them
-// back. An inner length shows this only once those around it are known, so there are several passes.
+// back. An inner length shows this only once those around it are known, so there are several
+// passes.
 #ifndef LEOFUZZ_LENGTHS_H
 #define LEOFUZZ_LENGTHS_H
 

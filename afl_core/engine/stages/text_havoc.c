@@ -117,7 +117,9 @@ bool lf_text_suits(struct lf_engine *engine, struct lf_bytes input) {
          lf_looks_like_text(input);
 }
 
-bool lf_text_is_due(struct lf_engine *engine) { return lf_share_is_due(&text_havoc_of(engine)->share); }
+bool lf_text_is_due(struct lf_engine *engine) {
+  return lf_share_is_due(&text_havoc_of(engine)->share);
+}
 
 void lf_text_note_yield(struct lf_engine *engine, bool by_text, struct lf_yield yield) {
   lf_share_note(&text_havoc_of(engine)->share, RULE, by_text, yield);

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "repair.h"
 #include "layouts.h"
+#include "repair.h"
 
 static void replace_seed(struct lf_state *state, uint32_t id, struct lf_bytes input) {
   struct lf_seed *seed = lf_corpus_seed(&state->corpus, id);
@@ -43,7 +43,8 @@ static bool unpack(struct lf_engine *engine, const struct lf_parent *parent, str
   }
   lf_layout_replace(&layout, &twin, old, stored, resized);
   const struct lf_bytes input = {twin.data, twin.length};
-  lf_repair(engine, &layout, input, parent->cost);
+  const struct lf_repairer repairer = lf_repairer_for(engine, seed, parent->cost, LF_ALL_CHECKSUMS);
+  lf_repair(&repairer, &layout, input);
   lf_layout_remember(engine, input, &layout);
   const bool is_replaced = run_twin(engine, parent->seed, input);
   free(twin.data);

@@ -39,10 +39,10 @@ void lf_draft_literal(struct lf_edit *edit) {
     lf_draft_string(edit, others[lf_below(edit, LF_COUNT(others))]);
 }
 
-static const char *const swept_literals[] = {"\"\"",        "0",          "-1",
-                                             "2147483647",  "a",          "\"a\"",
-                                             "[]",          "4294967295", "9223372036854775807",
-                                             "-2147483648", "65536",      "{}", "nan"};
+static const char *const swept_literals[] = {
+    "\"\"",  "0",  "-1",         "2147483647",          "a",
+    "\"a\"", "[]", "4294967295", "9223372036854775807", "-2147483648",
+    "65536", "{}", "nan"};
 
 static uint32_t count_places(const struct lf_text *text) {
   uint32_t count = 0;

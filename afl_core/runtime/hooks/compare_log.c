@@ -5,6 +5,7 @@ enum {
   SITE_SLOTS = 1 << 14, // sites that share a slot share its allowance
   TURNS_PER_SWITCH = 12,
   MOST_CASES = 256,
+  FUEL_PER_COMPARISON = 40, // with the code that leads to it, which pays nothing itself; a guess
 };
 
 static uint8_t turns[SITE_SLOTS];
@@ -12,6 +13,7 @@ static uint8_t turns[SITE_SLOTS];
 void lf_compare_log_reset(void) { lf_raw_fill(turns, 0, sizeof turns); }
 
 bool lf_compare_log_take_turn(uint32_t site, unsigned allowance, uint32_t *turn) {
+  lf_run_charge(FUEL_PER_COMPARISON);
   uint8_t *taken = &turns[site % SITE_SLOTS];
   *turn = *taken;
   if (!lf_channel || *taken >= allowance)
