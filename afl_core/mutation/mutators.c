@@ -138,6 +138,41 @@ static bool change_number_text(struct lf_mutation *input) {
   return lf_replace(input, start, end - start, (const uint8_t *)text, length);
 }
 
+// Characters
+
+enum { LONGEST_CHARACTER = 6, CONTINUATION = 0x80, CONTINUATION_BITS = 6 };
+
+static bool is_continuation(uint8_t byte) { return (byte & 0xc0) == CONTINUATION; }
+
+// In UTF-8 as it was first defined, with up to 31 bits, which many decoders still take.
+static uint32_t encode_character(uint32_t code, uint32_t least_length, uint8_t *bytes) {
+  uint32_t length = lf_max(2, least_length);
+  while (code >> (5 * length + 1))
+    length++;
+  for (uint32_t index = length - 1; index > 0; index--, code >>= CONTINUATION_BITS)
+    bytes[index] = CONTINUATION | (code & 0x3f);
+  bytes[0] = (uint8_t)(0xff00 >> length) | code;
+  return length;
+}
+
+// Random bytes hardly ever make a well-formed character of several bytes. This puts one in place of
+// up to four others, and now and then in a longer form than it needs.
+static bool write_character(struct lf_mutation *input) {
+  static const uint32_t special[] = {0xd800, 0xdfff, 0xfeff, 0xfffd, 0x10ffff, 0x110000};
+  const uint32_t code = one_in(input, 4) ? special[below(input, LF_COUNT(special))]
+                                         : (2U << below(input, 31)) - 1 - below(input, 2);
+  uint8_t bytes[LONGEST_CHARACTER];
+  const uint32_t length =
+      encode_character(code, one_in(input, 8) ? below(input, sizeof bytes + 1) : 0, bytes);
+  const uint32_t start = place(input, 0);
+  uint32_t end = start;
+  for (uint32_t left = below(input, 5); left > 0 && end < input->length; left--)
+    do
+      end++;
+    while (end < input->length && is_continuation(input->data[end]));
+  return lf_replace(input, start, end - start, bytes, length);
+}
+
 // Blocks
 
 static uint8_t filler(struct lf_mutation *input) {
@@ -323,6 +358,7 @@ const struct lf_mutator lf_mutators[] = {
     {"splice_overwrite", splice_overwrite, 2, false},
     {"splice_difference", splice_difference, 4, false},
     {"change_number_text", change_number_text, 3, true},
+    {"write_character", write_character, 3, true},
     {"delete_block", delete_block, 7, true},
     {"cut_tail", cut_tail, 2, true},
     {"insert_block", insert_block, 4, true},
