@@ -55,7 +55,7 @@ PUZZLES = {
 @pytest.fixture(scope="module")
 def puzzles(module_work):
     code = (HERE.parent / "programs" / SOURCE).read_text()
-    markers = (f"// {name}" for name in PUZZLES)
+    markers = (f"// {name}" for name in (*PUZZLES, "characters"))
     module_work.build(SOURCE, code, *markers, arguments=("--", "-l:libz.so.1"))
     for name, (_, seed, _) in PUZZLES.items():
         module_work.write(f"{name}/seed", seed)
@@ -75,6 +75,13 @@ def test_a_puzzle_is_solved_only_with_its_mechanism(puzzles, name):
     bug = puzzles.line(SOURCE, f"// {name}")
     assert bug in findings(puzzles, name)
     assert bug not in findings(puzzles, name, "--set", f"{PUZZLES[name][0]}=0")
+
+
+def test_havoc_writes_a_character_that_random_bytes_hardly_form(puzzles):
+    puzzles.write("characters/seed", b"U\0\1name")
+    options = "-i", "characters", "--strategy", "afl", "--no-minimise", "--", "U"
+    [finding] = puzzles.fuzz(*options, execs=3000, out="characters-out")["findings"]
+    assert finding["location"].endswith(puzzles.line(SOURCE, "// characters"))
 
 
 def test_a_seed_that_is_unpacked_in_place_is_saved_as_a_valid_file(puzzles):

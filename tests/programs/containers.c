@@ -99,6 +99,19 @@ static void gzipped(void) {
     abort(); // gzip
 }
 
+// No branch tells how near a text is to a well-formed character of six bytes.
+static void characters(void) {
+  int found = 0;
+  for (const uint8_t *at = in; at < in + length; at++) {
+    int wrong = (at[0] ^ 0xfc) >> 1;
+    for (int index = 1; index < 6; index++)
+      wrong |= (at[index] ^ 0x80) >> 6;
+    found |= (wrong - 1) >> 8;
+  }
+  if (found)
+    abort(); // characters
+}
+
 int main(int argc, char **argv) {
   length = fread(in, 1, sizeof in, stdin);
   if (argc > 1 && in[0] != *argv[1])
@@ -111,5 +124,7 @@ int main(int argc, char **argv) {
     chunk();
   if (in[0] == 0x1f && in[1] == 0x8b)
     gzipped();
+  if (in[0] == 'U')
+    characters();
   return 0;
 }
