@@ -24,7 +24,7 @@ static uint32_t hash(const uint8_t *at, size_t size, uint32_t value) {
 }
 
 // A record is a type, a length and its content. Type 1 holds others, and one of those must be "++".
-static int names, copies, is_closed;
+static int names, long_names, copies, is_closed;
 
 static void walk(const uint8_t *at, const uint8_t *end, int depth) {
   while (end - at >= 4) {
@@ -40,7 +40,8 @@ static void walk(const uint8_t *at, const uint8_t *end, int depth) {
     }
     if (type == 0x2b2b)
       is_closed = 1;
-    names += (type == 3) * (depth == 3) * (size > 300);
+    names += (type == 3) * (depth == 3);
+    long_names += (type == 3) * (depth == 3) * (size > 300);
     copies += (type == 4) * (size == 301);
     at += size;
   }
@@ -50,7 +51,9 @@ static void nested(void) {
   walk(in + 1, in + length, 0);
   if (!is_closed)
     return;
-  if (names)
+  if (names) // a branch of its own, so that a whole seed stays favoured
+    sink++;
+  if (long_names)
     abort(); // lengths
   if (copies > 20)
     abort(); // records

@@ -118,18 +118,26 @@ static bool restores(struct learner *learner, const struct candidate *candidate,
   return loss_of(learner, span, raise, true) <= candidate->loss / KEPT_LOSS;
 }
 
-// Moves a span from 0 to `start`, if it is right there.
-static bool try_start(struct learner *learner, const struct candidate *candidate,
-                      struct lf_span *span, int64_t start) {
-  struct lf_span moved = *span;
+// The search for where a span starts. Of the places that lose least, the first wins.
+struct placing {
+  struct lf_span from_zero, best;
+  uint32_t loss_to_beat;
+};
+
+static struct placing placing_of(const struct candidate *candidate, struct lf_span span) {
+  return (struct placing){.from_zero = span, .loss_to_beat = candidate->loss / KEPT_LOSS + 1};
+}
+
+static void try_start(struct learner *learner, struct placing *placing, int64_t start) {
+  struct lf_span moved = placing->from_zero;
   moved.start = start;
   moved.end += start;
-  if (start < 0 || moved.end > learner->parent->input.length ||
-      (moved.end > moved.field && moved.end < moved.field + moved.width) ||
-      !restores(learner, candidate, moved, RAISE))
-    return false;
-  *span = moved;
-  return true;
+  if (!placing->loss_to_beat || start < 0 || moved.end > learner->parent->input.length ||
+      (moved.end > moved.field && moved.end < moved.field + moved.width))
+    return;
+  const uint32_t loss = loss_of(learner, moved, RAISE, true);
+  if (loss < placing->loss_to_beat)
+    placing->best = moved, placing->loss_to_beat = loss;
 }
 
 // The furthest place comes first, since bytes added anywhere inside a span may do as well.
@@ -137,18 +145,28 @@ static bool find_start(struct learner *learner, const struct candidate *candidat
                        struct lf_span *span) {
   static const int8_t steps[] = {32, 24, 16, 12, 8, 6, 5, 4, 3, 2, 1, 0, -1, -2, -3, -4, -8};
   const struct lf_layout *layout = learner->layout;
+  struct placing placing = placing_of(candidate, *span);
   for (uint32_t index = 0; index < layout->count; index++) {
     const struct lf_span *other = &layout->spans[index];
     const bool is_beside = other->field - span->field + FURTHEST / 8 <= FURTHEST / 4;
-    if (is_beside && (other->end - span->field <= FURTHEST || other->start == 0 || !span->end) &&
-        try_start(learner, candidate, span, other->end))
-      return true;
+    if (is_beside && (other->end - span->field <= FURTHEST || other->start == 0 || !span->end))
+      try_start(learner, &placing, other->end);
   }
   for (size_t index = 0; index < LF_COUNT(steps); index++)
-    if ((span->end || (steps[index] > 0 && steps[index] <= 4)) &&
-        try_start(learner, candidate, span, (int64_t)candidate->offset + steps[index]))
-      return true;
-  return span->end && try_start(learner, candidate, span, 0);
+    if (span->end || (steps[index] > 0 && steps[index] <= 4))
+      try_start(learner, &placing, (int64_t)candidate->offset + steps[index]);
+  if (span->end)
+    try_start(learner, &placing, 0);
+  *span = placing.best;
+  return span->width;
+}
+
+static bool starts_after_field(struct learner *learner, const struct candidate *candidate,
+                               struct lf_span *span) {
+  struct placing placing = placing_of(candidate, *span);
+  try_start(learner, &placing, candidate->offset + 1);
+  *span = placing.best;
+  return span->width;
 }
 
 // With zeros on both sides, only a raise that carries tells the order of its bytes.
@@ -183,7 +201,7 @@ static bool try_candidate(struct learner *learner, struct candidate *candidate) 
     lf_layout_add(learner->layout, in_right_order(learner, candidate, little, big));
   else if (big.width && !is_alike && find_start(learner, candidate, &big))
     lf_layout_add(learner->layout, big);
-  else if (narrow.width && try_start(learner, candidate, &narrow, candidate->offset + 1))
+  else if (narrow.width && starts_after_field(learner, candidate, &narrow))
     lf_layout_add(learner->layout, narrow);
   else
     return false;
