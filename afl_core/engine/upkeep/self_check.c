@@ -9,7 +9,7 @@ enum {
   FIRST_INTERVAL = 1000,
   LONGEST_INTERVAL = 32000,
   SAMPLED_SEEDS = 4,
-  FORKED_RUNS = 12,    // that must agree before a difference is blamed on the executor
+  FORKED_RUNS = 32,    // that must agree before a difference is blamed on the executor
   MOST_MISMATCHES = 2, // checks in a row
   MOST_FALSE_CRASHES = 3,
 };
