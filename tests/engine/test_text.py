@@ -55,6 +55,7 @@ int main(void) {
 }
 """
 EXECS = 8000
+EXECS_FOR_TARGET_WORDS = 1500  # in more, one of 3,000 words may well come by chance
 
 
 def hash_of(line):
@@ -88,7 +89,8 @@ def is_solved(puzzles, puzzle, *options):
     arguments = ["-i", puzzle, "--no-compare", "--no-minimise", "--crashes-only", *options]
     if "--strategy" not in options:
         arguments += ["--set", "pursuit_share=0"]  # it would follow the differences of hashes
-    status = puzzles.fuzz(*arguments, execs=EXECS, out="out" + "".join((puzzle, *options)))
+    execs = EXECS_FOR_TARGET_WORDS if puzzle == "target_words" else EXECS
+    status = puzzles.fuzz(*arguments, execs=execs, out="out" + "".join((puzzle, *options)))
     return status["targets"][list(PUZZLES).index(puzzle)]["state"] == "triggered"
 
 

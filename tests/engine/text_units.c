@@ -89,8 +89,11 @@ static struct lf_bytes mutant_of(const struct lf_text_mutator *mutator, struct l
   static struct lf_bytes token = {(uint8_t *)"TOKEN", 5};
   static const struct lf_dictionary dictionaries[LF_DICTIONARIES] = {{&token, 1}};
   static struct lf_edit edit;
-  struct lf_mutation mutation = {lf_zeroed(capacity), input.length, capacity,
-                                 &random_source,      dictionaries, {0}};
+  struct lf_mutation mutation = {.data = lf_zeroed(capacity),
+                                 .length = input.length,
+                                 .capacity = capacity,
+                                 .random = &random_source,
+                                 .dictionaries = dictionaries};
   memcpy(mutation.data, input.data, input.length);
   edit.mutation = &mutation, edit.own = &own, edit.partner = &partner, edit.draft_length = 0;
   edit.vocabulary = &vocabulary, edit.target_words = &target_words, edit.adapts_names = true;

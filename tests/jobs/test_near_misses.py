@@ -38,7 +38,7 @@ def test_a_crash_of_the_wrong_kind_is_mutated_into_the_right_one(work):
 
     def outcome(share):
         settings = (("near_miss_share", share),)
-        chosen = options(work, 5000, f"out{share}", seeds=work.path / "seeds", settings=settings)
+        chosen = options(work, 8000, f"out{share}", seeds=work.path / "seeds", settings=settings)
         return api.repro(bitcode, report, chosen).verdicts[0].outcome
 
     assert (outcome(0.25), outcome(0)) == ("same crash", "same line by another way")

@@ -62,8 +62,10 @@ void lf_find_streams(struct lf_layout *layout, struct lf_bytes input) {
     blocks++;
     struct lf_span span = {.field = at + 1, .start = at + BLOCK_HEADER_BYTES, .width = 2};
     span.end = span.start + lf_read_integer(header + 1, span.width, false);
-    for (span.stream = LF_ZLIB; span.stream <= LF_GZIP; span.stream++)
+    for (int stream = LF_ZLIB; stream <= LF_GZIP; stream++) {
+      span.stream = stream;
       add_if_sealed(layout, span, input);
+    }
   }
 }
 

@@ -46,9 +46,8 @@ static const struct field *field_of(const struct checksums *checksums,
                                     const struct lf_comparison *entry,
                                     enum lf_checksum_kinds kinds) {
   const uint64_t *index = lf_table_find(&checksums->fields, key_of(entry));
-  return index && (kinds == LF_ALL_CHECKSUMS || checksums->all[*index].blocks)
-             ? &checksums->all[*index]
-             : NULL;
+  const struct field *field = index ? &checksums->all[*index] : NULL;
+  return field && (kinds == LF_ALL_CHECKSUMS || field->blocks) ? field : NULL;
 }
 
 struct log {
