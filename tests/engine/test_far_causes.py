@@ -7,7 +7,7 @@ from engine_support import HERE
 
 SOURCE = "far_causes.c"
 CODE = (HERE.parent / "programs" / SOURCE).read_text()
-EXECS = {"score": 40_000, "repeats": 5000}  # by the seeds
+EXECS = {"score": 40_000, "long": 40_000, "repeats": 5000}  # by the seeds
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +15,7 @@ def built(module_work):
     module_work.write(SOURCE, CODE)
     module_work.bitcode(SOURCE)
     module_work.write("score", b"x" * 24)
+    module_work.write("long", b"x" * 60_000)
     module_work.write("repeats/brackets", b"[[.")
     module_work.write("repeats/records", b"rr.")
     return module_work
@@ -36,6 +37,7 @@ def kinds(status):
         ("move", "score", "heap-use-after-free", ["objects"], ["slices"]),
         ("caller", "score", "global-buffer-overflow", ["contexts"], ["slices"]),
         ("string", "score", "global-buffer-overflow", ["pursuit_share"], ["slices"]),
+        ("ballast", "long", "global-buffer-overflow", ["trimming"], []),
         ("depth", "repeats", "stack-overflow", ["contexts", "pumping"], []),
         ("count", "repeats", "SEGV", ["contexts", "pumping"], []),
     ],

@@ -100,17 +100,26 @@ static void patched(void) {
   row[page.height] = 3;
 }
 
+// Any cut changes the path, so a long seed stays long in the queue. Only its start matters.
+#define BRANCH(bit) if (hash >> (bit) & 1) row[bit] = 4
+#define BRANCHES(bit) BRANCH(bit); BRANCH(bit + 1); BRANCH(bit + 2); BRANCH(bit + 3)
+static void ballast(void) {
+  const unsigned hash = length * 2654435761u;
+  BRANCHES(16); BRANCHES(20); BRANCHES(24); BRANCHES(28);
+  row[score()] = 4; // ballast
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
   } bugs[] = {{"slice", slice}, {"guard", guard},   {"move", move},     {"depth", depth},
               {"count", count}, {"caller", caller}, {"frames", frames}, {"patched", patched},
-              {"string", string}};
+              {"string", string}, {"ballast", ballast}};
   length = fread(in, 1, sizeof in - 1, stdin);
   if (argc == 1) // `move` with a score of 5,355 at most, which is harmless
     memcpy(in, "\x0b\x30\x55", 3);
-  for (int index = 0; index < 9; index++)
+  for (int index = 0; index < 10; index++)
     if (!strcmp(argc > 1 ? argv[1] : "move", bugs[index].name))
       bugs[index].run();
   return 0;
