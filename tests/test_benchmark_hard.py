@@ -1,5 +1,6 @@
 """The hard suite: its bugs, the trials that it resumes, and its tables."""
 
+import argparse
 import os
 import re
 from dataclasses import asdict, replace
@@ -9,6 +10,7 @@ import pytest
 from benchmarks.checkouts import Checkout, checkout_at
 from benchmarks.cores import on_cores
 from benchmarks.errors import BenchmarkError
+from benchmarks.hard.command import add_options, measure_hard
 from benchmarks.hard.programs import ARJ, HARD_PROGRAMS
 from benchmarks.hard.tables import by_program, tables
 from benchmarks.hard.trials import CHOOSING_SEEDS, Plan, Versions, hard_trials
@@ -135,6 +137,19 @@ def test_the_start_of_a_longer_trial_stands_in_for_a_missing_one():
     [arj] = by_program([*long, result("leofuzz", 1, (7, None, None), seconds=20)], 20)
     times_s = [[trial.found_s(bug) for bug in BUGS] for trial in arj.trials["leofuzz"]]
     assert times_s == [[7, None, None], [5, None, None]]
+
+
+@pytest.mark.parametrize(
+    ("words", "cell"), [([], "20.0 (3/3)"), (["--seeds", "3"], "30.0 (1/1)")], ids=["all", "named"]
+)
+def test_the_tables_keep_to_the_random_seeds_that_are_named(tmp_path, words, cell):
+    results = ResultFile(tmp_path, "hard")
+    reported = [result("aflpp", seed, (10 * seed, None, None)) for seed in (1, 2, 3)]
+    for each in reported:
+        results.add(str(each.trial), asdict(each))
+    add_options(parser := argparse.ArgumentParser())
+    args = parser.parse_args(["--tables", *words], argparse.Namespace(seconds=100))
+    assert f"| decode.c:318 | {cell} |" in measure_hard(args, tmp_path, results)
 
 
 def test_half_of_the_trials_are_not_most():

@@ -51,6 +51,8 @@ def measure_hard(args: argparse.Namespace, work: Path, results: ResultFile) -> s
             return f"The trials can start, in {work}."
         run_trials(trials, args.jobs, results, None)
     stored = [each for each in load_results(results) if each.program in plan.programs]
+    if args.seeds:
+        stored = [each for each in stored if each.trial in (*args.seeds, *CHOOSING_SEEDS)]
     current = versions.current(stored)
     text = tables(current, plan.seconds, args.reference)
     (path := results.report_folder() / f"report-{plan.seconds}s.md").write_text(text + "\n")
