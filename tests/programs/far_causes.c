@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
   length = fread(in, 1, sizeof in - 1, stdin);
   if (argc == 1) // `move` with a score of 5,355 at most, which is harmless
     memcpy(in, "\x0b\x30\x55", 3);
-  for (int index = 0; index < 10; index++)
+  for (size_t index = 0; index < sizeof bugs / sizeof *bugs; index++)
     if (!strcmp(argc > 1 ? argv[1] : "move", bugs[index].name))
       bugs[index].run();
   return 0;
