@@ -95,7 +95,8 @@ static struct lf_set_up warm_up_program(uint64_t last_call) {
   lf_files_note_pause();
   keep_coverage();
   return (struct lf_set_up){.is_ready = pause.can_resume,
-                            .cost = cost_since(start) + SYSTEM_CALL_FUEL * pause.calls,
+                            .cost = cost_since(start) + SYSTEM_CALL_FUEL * pause.calls +
+                                    lf_snapshot_cost_of_new_pages(),
                             .last_safe_call = pause.last_safe_call};
 }
 

@@ -20,6 +20,8 @@ enum {
   MIN_ALIGNMENT = 16,
   COMMIT_STEP_BYTES = 1 << 20,
   ROOMY_BYTES = 4 << 20,        // until a run has used this much, red zones are wide
+  WIDE_BYTES = 256,             // at least
+  WIDE_SMALL_BLOCKS = 1024,     // with more, a list's nodes leave the cache: a fifth of jq's time
   QUARANTINE_BYTES = 256 << 20, // the sanitizer's default
   LARGE_BYTES = 2 << 20,        // from here on, fresh pages are cheaper than clearing
   LARGE_SLOTS = 512,
@@ -55,7 +57,7 @@ static struct {
   struct {
     struct header *oldest, *newest;
   } freed[SIZE_CLASSES];
-  size_t large_count;
+  size_t large_count, small_count; // the latter of blocks under WIDE_BYTES
   atomic_flag lock;
 } heap;
 
@@ -98,8 +100,9 @@ static struct header *bump(size_t size, size_t alignment) {
     arena = committed = heap.top = lf_raw_map(NULL, ARENA_BYTES, PROT_NONE, 0);
   const size_t used = used_bytes();
   size_t red_zone = lf_clamp(size / 8, sizeof(struct header), 2048);
-  if (is_sealed() && used < ROOMY_BYTES)
-    red_zone = lf_clamp(size, 256, 4096);
+  if (is_sealed() && used < ROOMY_BYTES &&
+      (size >= WIDE_BYTES || heap.small_count++ < WIDE_SMALL_BLOCKS))
+    red_zone = lf_clamp(size, WIDE_BYTES, 4096);
   size_t capacity = lf_round_up(lf_max(size, 1), MIN_ALIGNMENT);
   if (used >= QUARANTINE_BYTES) // so that the block is found again by a request of this size
     capacity = (size_t)2 << size_class(capacity - 1);
@@ -350,6 +353,7 @@ uint8_t *lf_heap_seal(size_t *used) {
   if (!is_sealed()) // blocks from after the first seal keep their red zones
     lf_shadow_set(arena, *used, 0);
   sealed_top = heap.top;
+  heap.small_count = 0;
   lf_shadow_set(sealed_top, committed - sealed_top, LF_SHADOW_RED_ZONE);
   return arena;
 }

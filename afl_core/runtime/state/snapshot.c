@@ -58,6 +58,11 @@ static bool find_written(const uint8_t *start, size_t pages, unsigned char *is_w
   return is_known;
 }
 
+static void find_used(const uint8_t *start, size_t pages, unsigned char *is_used) {
+  if (syscall(SYS_mincore, start, pages * LF_PAGE_BYTES, is_used) != 0)
+    lf_raw_fill(is_used, 1, pages);
+}
+
 // Copies the pages in use that differ, and counts those that did not.
 static size_t copy_sparse(struct region *region, bool saving) {
   const bool is_full = !saving && region->used_pages >= MANY_PAGES;
@@ -65,9 +70,8 @@ static size_t copy_sparse(struct region *region, bool saving) {
   unsigned char in_use[PAGES_PER_QUERY];
   for (size_t done = 0; done < region->size; done += (size_t)PAGES_PER_QUERY * LF_PAGE_BYTES) {
     const size_t pages = lf_min((region->size - done) / LF_PAGE_BYTES, PAGES_PER_QUERY);
-    if (!(is_full && find_written(region->start + done, pages, in_use)) &&
-        syscall(SYS_mincore, region->start + done, pages * LF_PAGE_BYTES, in_use) != 0)
-      lf_raw_fill(in_use, 1, pages);
+    if (!(is_full && find_written(region->start + done, pages, in_use)))
+      find_used(region->start + done, pages, in_use);
     for (size_t page = 0; page < pages; page++) {
       if (!(in_use[page] & 1))
         continue;
@@ -191,6 +195,27 @@ uint64_t lf_snapshot_cost(void) {
     else
       cost += region->size / LF_COPIED_BYTES_PER_FUEL;
   return cost;
+}
+
+static size_t count_used(const struct region *region) {
+  size_t used = 0;
+  unsigned char in_use[PAGES_PER_QUERY];
+  for (size_t done = 0; done < region->size; done += (size_t)PAGES_PER_QUERY * LF_PAGE_BYTES) {
+    const size_t pages = lf_min((region->size - done) / LF_PAGE_BYTES, PAGES_PER_QUERY);
+    find_used(region->start + done, pages, in_use);
+    for (size_t page = 0; page < pages; page++)
+      used += in_use[page] & 1; // NOLINT: the kernel filled it
+  }
+  return used;
+}
+
+// Each is written, and then compared. Fuel misses both, where one memset clears a large global.
+uint64_t lf_snapshot_cost_of_new_pages(void) {
+  uint64_t pages = 0;
+  for (const struct region *region = regions; region < regions + region_count; region++)
+    if (region->is_sparse)
+      pages += lf_max(count_used(region), region->used_pages) - region->used_pages;
+  return 2 * pages * LF_PAGE_BYTES / LF_COPIED_BYTES_PER_FUEL;
 }
 
 bool lf_snapshot_restore(void) {

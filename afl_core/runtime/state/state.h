@@ -10,8 +10,9 @@ typedef void lf_span_visitor(uint8_t *start, size_t size);
 
 // snapshot.c
 void lf_snapshot_take(void);
-bool lf_snapshot_restore(void);  // false if a new worker would be faster
-uint64_t lf_snapshot_cost(void); // of restoring it, in fuel
+bool lf_snapshot_restore(void);               // false if a new worker would be faster
+uint64_t lf_snapshot_cost(void);              // of restoring it, in fuel
+uint64_t lf_snapshot_cost_of_new_pages(void); // those first touched since it was taken
 
 // hidden_state.c
 void lf_hidden_state_init(void);
