@@ -39,6 +39,7 @@ class Options:
     arguments: tuple[str, ...] | None = None
     seeds: Path | None = None
     dictionaries: tuple[Path, ...] = ()
+    generator: Path | None = None
     time_s: float | None = 600  # of this command, not of the whole campaign
     execs: int | None = None  # likewise
     until: Until = Until.TRIGGERED
@@ -92,6 +93,7 @@ class Options:
             **{name: tuple(map(Path, getattr(self, name))) for name in _PATH_LISTS},
             "out": Path(self.out),
             "seeds": Path(self.seeds) if self.seeds else None,
+            "generator": Path(self.generator) if self.generator else None,
             "arguments": None if self.arguments is None else tuple(map(str, self.arguments)),
             "link_flags": tuple(self.link_flags),
         }

@@ -128,6 +128,7 @@ enum lf_origin {
   LF_FROM_TEXT,
   LF_FROM_LENGTHS,
   LF_FROM_UNPACK,
+  LF_FROM_GENERATOR,
   LF_FROM_CALLER // and up, for the caller's own stages; this stays last
 };
 
@@ -168,6 +169,13 @@ struct lf_pursued_input {
   uint32_t length;
   uint32_t seed;     // the id of the one in the queue that it is, or descends from
   bool holds_record; // for something that is watched; else it is kept for its edges or its crash
+};
+
+// What an output of a generator has shown that no earlier one had.
+struct lf_generated_news {
+  bool has_new_edge;
+  bool is_new_at_step; // an edge or a feature, among those that passed the probe
+  int32_t record;      // the most telling one that it has beaten there, or -1
 };
 
 enum lf_unpacking {
@@ -277,6 +285,10 @@ void lf_engine_pursue_edits(struct lf_engine *engine, uint32_t probe, uint32_t r
 void lf_engine_drop_pursuit(struct lf_engine *engine, uint32_t probe);
 struct lf_pursued_input lf_engine_pursued_input(struct lf_engine *engine, uint32_t probe,
                                                 uint32_t index);
+// Runs it while watching what a pursuit of `probe` would; -1 is none.
+struct lf_generated_news lf_engine_try_generated(struct lf_engine *engine, const uint8_t *data,
+                                                 uint32_t length, int32_t probe);
+void lf_engine_forget_generated(struct lf_engine *engine, uint32_t probe);
 #pragma GCC visibility pop
 
 #endif

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leofuzz._campaign.seed_files import ListedSeed, list_files, list_seeds
 from leofuzz._errors import InputError
+from leofuzz._generator.generator import first_outputs
 from leofuzz._listener import Listener
 from leofuzz._options import Options
 from leofuzz._program.invocation import TestCase
@@ -21,6 +22,10 @@ _BUILT_IN = {
     "built-in-empty": b"",
 }
 _EXTENSION = re.compile(r"(?ai)\.([a-z]{1,8}\.(?:gz|bz2|xz|zst)|(?=\d*[a-z])[\w+]{1,16})\Z")
+
+
+def _in_memory(inputs: dict[str, bytes]) -> list[ListedSeed]:
+    return [ListedSeed(n, n, len(data), partial(io.BytesIO, data)) for n, data in inputs.items()]
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,7 @@ class Seeds:
                 yield SeedFile(seed.name, data)
 
     def or_built_in(self) -> "Seeds":
-        own = [ListedSeed(n, n, len(d), partial(io.BytesIO, d)) for n, d in _BUILT_IN.items()]
-        return self or replace(self, listed=own)
+        return self or replace(self, listed=_in_memory(_BUILT_IN))
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,15 @@ def seeds_of(listed: Sequence[ListedSeed], options: Options, listener: Listener)
     return Seeds(sorted(listed, key=lambda seed: min(seed.size_bytes, longest)), longest, listener)
 
 
+def _generated_seeds(options: Options) -> list[ListedSeed]:
+    """Tries the generator in any case. The built-in ones are for when all its outputs crash."""
+    if not options.generator:
+        return []
+    outputs = first_outputs(options.generator, options.longest_input_bytes)
+    named = {f"generated-{number}": data for number, data in enumerate(outputs, start=1)}
+    return [] if options.seeds else _in_memory(named | _BUILT_IN)
+
+
 def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = ()) -> GivenSeeds:
     for path in crashes:
         if not path.exists():
@@ -95,7 +108,7 @@ def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = 
         list_seeds(options.seeds, listener, takes_zips=takes_zips) if options.seeds else ([], [])
     )
     whole = [each for each in archives if each.size_bytes <= options.longest_input_bytes]
-    seeds = seeds_of(listed + whole, options, listener)
+    seeds = seeds_of(listed + whole + _generated_seeds(options), options, listener)
     if options.seeds and not seeds:
         listener.warn(f"{options.seeds} holds no seeds.")
     elif seeds and next(iter(seeds), None) is None:

@@ -63,6 +63,9 @@ _OPTIONS = (
         "-x", "--dictionary", "dictionaries", type=_PATH, multiple=True, help="In AFL's syntax."
     ),
     click.option(
+        "--generator", type=_PATH, metavar="FILE.py", help="Defines generate(random) -> bytes."
+    ),
+    click.option(
         "-e",
         "--extension",
         type=parameters.extension,

@@ -15,6 +15,7 @@ from leofuzz._engine.events import (
     Event,
     EventKind,
     ExitKind,
+    GeneratedNews,
     ImportKind,
     PursuedInput,
     RunResult,
@@ -247,6 +248,15 @@ class Engine:
                 return
             data = bytes(self._ffi.buffer(each.data, each.length))
             yield PursuedInput(data, each.seed, each.holds_record)
+
+    def try_generated(self, data: bytes, probe: int | None) -> GeneratedNews:
+        at = -1 if probe is None else probe
+        news = self._call(self._c.lf_engine_try_generated, data, len(data), at)
+        record = news.record if news.record >= 0 else None
+        return GeneratedNews(news.has_new_edge, news.is_new_at_step, record)
+
+    def forget_generated(self, probe: int) -> None:
+        self._c.lf_engine_forget_generated(self._handle, probe)
 
     def choose_favoured(self) -> None:
         if self._call(self._c.lf_engine_choose_favoured):

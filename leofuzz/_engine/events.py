@@ -73,6 +73,13 @@ class PursuedInput:
 
 
 @dataclass(frozen=True)
+class GeneratedNews:
+    has_new_edge: bool
+    is_new_at_step: bool
+    record: int | None
+
+
+@dataclass(frozen=True)
 class SeedFacts:
     cost: int
     edge_count: int

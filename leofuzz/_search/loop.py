@@ -8,6 +8,7 @@ from leofuzz._search.search import Search
 from leofuzz._search.stages.accepted_text import AcceptedTextStage
 from leofuzz._search.stages.compare import CompareStage, UnqueuedCompareStage
 from leofuzz._search.stages.deterministic import DeterministicStage
+from leofuzz._search.stages.generator import GeneratorStage
 from leofuzz._search.stages.havoc import HavocStage
 from leofuzz._search.stages.near_miss import NearMissStage
 from leofuzz._search.stages.pursuit import PursuitStage
@@ -23,6 +24,7 @@ STAGES: tuple[type[Stage], ...] = (
     CompareStage,
     UnqueuedCompareStage,
     DeterministicStage,
+    GeneratorStage,  # in the background
     AcceptedTextStage,  # in the background
     NearMissStage,  # in the background
     PursuitStage,  # in the background

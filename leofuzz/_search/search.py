@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -83,6 +83,7 @@ class Search:
         self.finds = Counter[str]()  # new seeds and findings, by origin
         self.near_misses: list[bytes] = []  # the host adds them, and their stage takes them
         self.uncompared = Uncompared()
+        self.pursued_probes: Collection[int] = ()
         self.rewritten: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from leofuzz._engine.events import EventKind
 from leofuzz._errors import ToolError
+from leofuzz._program.child import Child
 from leofuzz._search.worker_config import WorkerConfig
-from leofuzz._workers.child import Child
 from leofuzz._workers.messages import FromWorker, Gone, Joined, Report, SharedSeed, ToWorker
 
 # Guesses.

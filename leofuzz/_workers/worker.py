@@ -8,6 +8,7 @@ from dataclasses import replace
 from leofuzz._engine.events import IMPORT, ImportKind
 from leofuzz._engine.interrupts import Interrupts, catching_interrupts
 from leofuzz._listener import Silence
+from leofuzz._program.child import serve_parent
 from leofuzz._program.scratch import scratch_space
 from leofuzz._schedule.cee import CeeStage
 from leofuzz._schedule.scheduler import Turn
@@ -16,7 +17,6 @@ from leofuzz._search import loop
 from leofuzz._search.search import Search
 from leofuzz._search.seed_ids import name_of
 from leofuzz._search.worker_config import WorkerConfig
-from leofuzz._workers.child import serve_parent
 from leofuzz._workers.core_choice import on_a_free_core
 from leofuzz._workers.messages import Find, Report, SharedSeed, ToWorker
 from qsym_bridge.channel import Channel

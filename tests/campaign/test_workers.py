@@ -25,13 +25,13 @@ from leofuzz._campaign.config import read_config
 from leofuzz._engine.events import EventKind
 from leofuzz._listener import Silence
 from leofuzz._options import Options
+from leofuzz._program.child import Child
 from leofuzz._schedule.cee import CeeStage
 from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search import loop
 from leofuzz._search.seed_ids import name_of
 from leofuzz._search.stages.stage import Stage
 from leofuzz._static.plan import Form, read_plan
-from leofuzz._workers.child import Child
 from leofuzz._workers.local_pool import LocalPool
 from leofuzz._workers.messages import Gone, Joined, Report, SharedSeed, ToWorker
 from leofuzz._workers.worker import serve

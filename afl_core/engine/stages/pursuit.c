@@ -3,6 +3,8 @@
 // An input becomes a seed of the pursuit if, among those, it takes a new edge, crashes in a new
 // place, shows a new feature, or drives one of the step's watched values further than any before.
 // Such seeds are the pursuit's own: they are not in the queue.
+#include "pursuit.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -213,7 +215,8 @@ static void pump(struct pursuit *pursuit) {
   forget_trend(&pursuit->trend);
 }
 
-static uint32_t signals_of(const struct lf_pursuit_settings *settings) {
+uint32_t lf_pursuit_signals(const struct lf_engine *engine) {
+  const struct lf_pursuit_settings *settings = &engine->state.settings.pursuit;
   return (settings->slices ? LF_WATCHES_SLICE : 0) | (settings->objects ? LF_WATCHES_OBJECTS : 0) |
          (settings->contexts ? LF_WATCHES_CONTEXT : 0);
 }
@@ -223,7 +226,7 @@ static void begin(struct pursuit *pursuit) {
   struct lf_runner *runner = &pursuit->engine->runner;
   struct lf_focus *focus = runner->fuzzed.focus;
   focus->probe = pursuit->probe;
-  focus->signals = signals_of(&pursuit->engine->state.settings.pursuit);
+  focus->signals = lf_pursuit_signals(pursuit->engine);
   focus->records = pursuit->records;
   memcpy(focus->seen, pursuit->seen, runner->fuzzed.edge_count);
   runner->observer = (struct lf_observer){observe, pursuit};

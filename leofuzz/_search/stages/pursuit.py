@@ -55,6 +55,7 @@ class PursuitStage(Stage):
         self._clock = 0.0
         self._own_fuel = 0.0
         search.observers.append(self._observe)
+        search.pursued_probes = self._pursuits.keys()
 
     def _observe(self, event: Event) -> bool:
         """True if it moves a pursuit on."""

@@ -96,6 +96,7 @@ def pack(config: WorkerConfig) -> Bundle:
     relative = tuple(_relative_paths(config.invocation))
     named = [*map(Path, texts), *relative]
     own = [config.strategy_name] if own_strategy.is_own(config.strategy_name) else []
+    own += [str(config.options.generator)] if config.options.generator else []
     shipped = (*executables, *map(Path, own), *_argument_files(named))
     sources = {_moved(path): path for path in shipped}
     sources |= {f"lib/{name}": path for each in executables for name, path in _libraries(each)}
@@ -132,6 +133,7 @@ def unpack(bundle: Bundle, folder: Path) -> tuple[WorkerConfig, dict[str, str]]:
         config,
         executables=replace(built, fuzz=fuzz, compare=compare, trace=moved.get(str(built.trace))),
         invocation=invocation,
+        options=replace(config.options, generator=moved.get(str(config.options.generator))),
         strategy_name=str(moved.get(config.strategy_name, config.strategy_name)),
     )
     search_path = filter(None, (str(folder / "lib"), os.environ.get("LD_LIBRARY_PATH")))

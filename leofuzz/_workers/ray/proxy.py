@@ -9,8 +9,8 @@ import time
 from contextlib import ExitStack, closing, suppress
 
 from leofuzz._errors import InputError, ToolError
+from leofuzz._program.child import Child, serve_parent
 from leofuzz._search.worker_config import WorkerConfig
-from leofuzz._workers.child import Child, serve_parent
 from leofuzz._workers.messages import FromWorker, Gone, Joined, ToWorker, Trouble
 from leofuzz._workers.ray.cluster import CLOSING_S, ClusterPool, connected
 from qsym_bridge.channel import Channel

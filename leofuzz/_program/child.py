@@ -43,12 +43,15 @@ class Child:
         ours.setblocking(False)
         self.channel = Channel(ours)
 
+    def errors(self) -> str:
+        self._errors.seek(0)
+        return self._errors.read().decode(errors="replace")
+
     def end(self) -> str:
         """Returns how it ended."""
         status = self.process.end()
         with self._files:
-            self._errors.seek(0)
-            last_words = self._errors.read().decode(errors="replace").strip().splitlines()[-1:]
+            last_words = self.errors().strip().splitlines()[-1:]
         return last_words[0] if last_words and status > 0 else f"it ended with status {status}"
 
 

@@ -1,0 +1,1 @@
+"""Runs a user's generator of inputs, and varies its random draws."""
