@@ -91,6 +91,30 @@ def test_a_program_that_notices_the_snapshot_starts_cold(program):
     assert set_ups > EXECS
 
 
+def test_clearing_a_large_global_is_a_set_up_and_a_late_small_block_has_its_red_zone(work):
+    code = r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        char state[2 << 20], *volatile block;
+        int main(void) {
+          memset(state, 1, sizeof state);
+          FILE *log = fopen(getenv("LOG"), "a");
+          fputc('\n', log);
+          fclose(log);
+          const int first = getchar();
+          for (int count = 0; count < 2000; count++)
+            block = malloc(8);
+          block[7 + (first == '!')] = state[first + 1]; // bug
+        }
+    """
+    work.build("p.c", code, "// bug")
+    work.write("seeds/a", "a")
+    status, set_ups = campaign(work, "", "--until", "never", "--no-minimise", "-i", "seeds")
+    assert (states(status), status["execs"]) == (["triggered"], EXECS)
+    assert set_ups < FEW
+
+
 @pytest.fixture(scope="module")
 def harness(module_work):
     markers = ("// early", "// in the set-up", "// never", "// on a first", "// past the table")
