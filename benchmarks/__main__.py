@@ -14,6 +14,7 @@ from benchmarks.headline.bare_loop import measure_bare_loop
 from benchmarks.headline.bug_list import bug_list
 from benchmarks.headline.tables import Measured, write_headline, write_ideas
 from benchmarks.headline.trials import headline_trials, idea_trials
+from benchmarks.held_out.deep_lines import measure_deep_lines
 from benchmarks.jobs.suite import PARTS, measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
 from benchmarks.lasting.soak import measure_soak
@@ -59,6 +60,8 @@ def _dispatch(args: argparse.Namespace) -> str:
     results = ResultFile(args.results or work / "results", suite_name)
     if args.command == "hard":
         return measure_hard(args, work, results)
+    if args.command == "held-out":
+        return measure_deep_lines(work, results, args.trials, args.seconds, args.jobs)
     if args.command == "static-cost":
         return measure_static_cost(work, results, args.commit)
     if args.command == "scale":
@@ -147,6 +150,7 @@ def _parser() -> argparse.ArgumentParser:
     hard = commands.add_parser("hard", help="time 23 bugs that are set up far from their lines")
     add_options(hard)
     hard.add_argument("--seconds", type=_positive, help="of a trial; default: 300")
+    held_out = commands.add_parser("held-out", help="reach deep lines of programs in no suite")
     cost = commands.add_parser("static-cost", help="compare `static` on objdump with a commit's")
     cost.add_argument("commit")
     lasting.add_argument("--part", choices=_LASTING, action="append", help="default: all")
@@ -159,7 +163,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    on_cores = (running, fedata, jobs, headline, bare, ideas, hard)
+    on_cores = (running, fedata, jobs, headline, bare, ideas, hard, held_out)
     for command in (*on_cores, reporting, scaling, lasting, cost):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="for SUITE.jsonl; default: WORK/results"
@@ -174,7 +178,7 @@ def _parser() -> argparse.ArgumentParser:
     running.add_argument("--fuzzers", type=_fuzzers, help=f"some of {','.join(FUZZERS)}")
     running.add_argument("--trials", type=_positive, help="default: the suite's")
     running.add_argument("--seconds", type=_positive, help="of a trial; default: the suite's")
-    for command, seconds in ((scaling, 60), (headline, 300), (ideas, 30)):
+    for command, seconds in ((scaling, 60), (headline, 300), (ideas, 30), (held_out, 60)):
         command.add_argument("--trials", type=_positive, default=10, help="default: 10")
         command.add_argument(
             "--seconds", type=_positive, default=seconds, help=f"of a trial; default: {seconds}"

@@ -18,14 +18,19 @@ _ROW = re.compile(r"(?m)^0x([0-9a-f]{16}) +(\d+) +\d+ +(\d+) .*is_stmt(?!.*end_s
 
 
 @cache
-def _offsets(executable: Path, lines: frozenset[str]) -> dict[int, str]:
-    """Where each `file:line` has code."""
+def statement_lines(executable: Path) -> dict[int, str]:
+    """Each `file:line` that has code, by its offsets."""
     tables = output_of([require("llvm-dwarfdump-19", "llvm-19"), "--debug-line", executable])
     found = {}
     for table in tables.split("debug_line[")[1:]:
         names = {number: PurePosixPath(name).name for number, name in _FILE.findall(table)}
         rows = ((int(at, 16), f"{names[file]}:{line}") for at, line, file in _ROW.findall(table))
-        found.update({offset: line for offset, line in rows if offset and line in lines})
+        found.update({offset: line for offset, line in rows if offset})
+    return found
+
+
+def _offsets(executable: Path, lines: frozenset[str]) -> dict[int, str]:
+    found = {at: line for at, line in statement_lines(executable).items() if line in lines}
     if missing := lines - set(found.values()):
         raise BenchmarkError(f"{executable} has no code for {min(missing)}. Mend the site's line.")
     return found
@@ -41,7 +46,7 @@ def build_tripwire(work: Path) -> Path:
 def first_reaches(space: Workspace, inputs: Iterable[SavedInput], wire: Path) -> dict[str, float]:
     """By the site's name. `wire` is what `build_tripwire` made."""
     sites = space.program.sites
-    waiting = dict(_offsets(space.judge, frozenset(site.target for site in sites)))
+    waiting = _offsets(space.judge, frozenset(site.target for site in sites))
     first: dict[str, float] = {}
     with memory_folder() as folder:
         log = folder / "hits"

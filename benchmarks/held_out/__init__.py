@@ -1,0 +1,1 @@
+"""Programs that LeoFuzz has not been tuned on, and must not be."""

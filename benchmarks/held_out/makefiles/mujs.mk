@@ -1,0 +1,2 @@
+mujs:
+	$(CC) $(CFLAGS) -w $(filter-out one.c pp.c,$(wildcard *.c)) -lm -o $@
