@@ -1,4 +1,4 @@
-"""The three jobs and the report, for scripts. The commands of the same names call these."""
+"""The three jobs, `explain` and the report, for scripts. They do what their commands do."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
+from leofuzz._explain import explaining
+from leofuzz._explain.records import Evidence, Explanation, Feed, FindingGroup, TargetExplanation
 from leofuzz._files import write_file
 from leofuzz._jobs.record import Job, JobRecord, has_job
 from leofuzz._jobs.results import Outcome, Result, Verdict
@@ -16,6 +18,10 @@ from leofuzz._output.status import Status
 from leofuzz._report import sarif, summary
 
 __all__ = [
+    "Evidence",
+    "Explanation",
+    "Feed",
+    "FindingGroup",
     "InputError",
     "Interrupted",
     "LeoFuzzError",
@@ -23,8 +29,10 @@ __all__ = [
     "Options",
     "Outcome",
     "Result",
+    "TargetExplanation",
     "ToolError",
     "Verdict",
+    "explain",
     "patch",
     "report",
     "repro",
@@ -103,6 +111,19 @@ def verify(
     return _finish(runner, runner.verify(Path(bitcode), _paths(warnings, "file of warnings")))
 
 
+def explain(
+    out: _Path = _DEFAULTS.out,
+    target: str | None = None,
+    *,
+    input: _Path | None = None,
+    build: _Path | None = None,
+    listener: Listener | None = None,
+) -> Explanation:
+    """Says why each target, or one, was missed. With `input`, by that file's run alone."""
+    given, folder = (None if path is None else Path(path) for path in (input, build))
+    return explaining.explain(Path(out), target, given, folder, _Relay(listener or Listener()))
+
+
 def report(out: _Path = _DEFAULTS.out) -> Path:
     """Writes the campaign's page, also while it runs, and returns its path."""
     from leofuzz._report import page  # its template engine would slow every job's start
@@ -139,6 +160,11 @@ def _finish(runner: JobRunner, record: JobRecord) -> Result:
     if record.job is Job.VERIFY:
         alarms = [subject.alarm for subject in record.subjects if subject.alarm]
         write_file(out / sarif.NAME, sarif.sarif_text(alarms, result))
+    # The verdicts are safe by now, whatever becomes of this.
+    misses = summary.misses(result)
+    explanation = explaining.in_passing(out, misses, runs=not runner.signal_number)
+    if explanation.targets or explanation.groups:
+        write_file(out / summary.NAME, summary.summary_text(result, explanation).encode())
     if runner.signal_number:
         raise Interrupted(result, runner.signal_number)
     return result

@@ -50,8 +50,8 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,leaks,loader}/*.c benchmarks/*.c)
-  sources+=(leofuzz/{_campaign,_jobs/repro}/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,leaks,loader,observer}/*.c)
+  sources+=(benchmarks/*.c leofuzz/{_campaign,_jobs/repro}/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
   check "other C, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
@@ -64,7 +64,7 @@ lint_plugin() { # FOLDER
   printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' "$1"/*.cpp >"$unit"
   for major in 14 19; do
     flags=(-std=c++17 -fno-exceptions -DNDEBUG -iquote . -iquote qsym_bridge/runtime "${WARNINGS[@]}")
-    flags+=(-isystem "$(llvm-config-$major --includedir)")
+    flags+=(-iquote afl_core/observer -isystem "$(llvm-config-$major --includedir)")
     flags+=(-U__DEPRECATED) # or clang 19 faults libstdc++ 12 for a call inside its own stable_sort
     check "$1, clang++-$major" clang++-$major "${flags[@]}" -fsyntax-only "$unit"
   done

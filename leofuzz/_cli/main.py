@@ -13,6 +13,7 @@ import click
 
 from leofuzz._cli import jobs, parameters, tables
 from leofuzz._cli.campaign_options import campaign_options, options_of
+from leofuzz._cli.explain import explain
 from leofuzz._cli.fedata import fedata
 from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
 from leofuzz._cli.terminal import say
@@ -35,7 +36,7 @@ def leofuzz() -> None:
     """A directed greybox fuzzer: one campaign, an input for each suspect line."""
 
 
-for _command in (fedata, jobs.repro, jobs.patch, jobs.verify, jobs.report):
+for _command in (explain, fedata, jobs.repro, jobs.patch, jobs.verify, jobs.report):
     leofuzz.add_command(_command)
 
 

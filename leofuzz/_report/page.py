@@ -8,6 +8,8 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from leofuzz._explain.explaining import in_passing
+from leofuzz._explain.records import Explanation
 from leofuzz._files import write_file
 from leofuzz._jobs.evidence import short_place
 from leofuzz._jobs.record import read_job
@@ -19,6 +21,7 @@ from leofuzz._output.progress_log import Sample, read_samples
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._records import read_record
 from leofuzz._report import charts
+from leofuzz._report.explanations import group_line, line_of
 from leofuzz._report.target_rows import target_rows
 from leofuzz._report.verdict_rows import exhibitors, verdict_rows
 from leofuzz._report.ways import Way, ways_of
@@ -31,6 +34,8 @@ NAME = "report.html"
 MOST_DETAILED_TARGETS = 2000
 _MOST_FRAMES = 40
 _LONGEST_REPORT = 20_000
+_EXPLAINING_S = 3.0  # it may take this long even after a short campaign; a guess
+_UNEXPLAINED = Explanation(targets=())
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,7 @@ def page_text(
     status: Status,
     result: Result | None,
     samples: Sequence[Sample] | None,
+    explanation: Explanation = _UNEXPLAINED,
 ) -> str:
     """`samples` is None if there was nothing to fuzz."""
     rows = verdict_rows(result) if result else []
@@ -124,7 +130,9 @@ def page_text(
         target_rows=[] if result else target_rows(status.targets),
         targets=targets,
         anchors={view.status.target: number for number, view in enumerate(targets)},
+        explained={each.target: (line_of(each), each.advice) for each in explanation.targets},
         findings=list(_findings(out, status)),
+        groups=[(group_line(group), group.findings) for group in explanation.groups],
         charts=charts.charts_of(samples or []),
         width=charts.WIDTH,
         height=charts.HEIGHT,
@@ -140,5 +148,6 @@ def write_page(out: Path) -> Path:
         program, status = campaign.invocation.name, current_status(out)
         samples = list(read_samples(out / folder.WORKER_FOLDER))
     result = result_of(job, out, status) if job else None
-    write_file(out / NAME, page_text(out, program, status, result, samples).encode())
+    explanation = in_passing(out, least_s=_EXPLAINING_S)
+    write_file(out / NAME, page_text(out, program, status, result, samples, explanation).encode())
     return out / NAME

@@ -15,6 +15,7 @@ from leofuzz._resources import TRACER, source_digest, source_folder
 from leofuzz._toolchain.llvm import Toolchain
 from leofuzz._toolchain.places import cache_folder
 
+OBSERVER = "observer"  # the folder of the runtime that `explain` links in
 _WRAP = "__wrap_"
 
 
@@ -53,19 +54,20 @@ def _cached(toolchain: Toolchain, name: str, make: Callable[[Path], None]) -> Pa
 
 
 def pass_plugin(toolchain: Toolchain, listener: Listener, folder: str = "llvm_pass") -> Path:
-    trace_format = source_folder(TRACER) / "trace_format.h"
+    formats = (source_folder(TRACER) / "trace_format.h", source_folder(OBSERVER) / "observation.h")
 
     def make(output: Path) -> None:
         # One unit, because reading LLVM's headers takes most of the time.
         sources = sorted(source_folder(folder).glob("*.cpp"))
         flags: list[str | Path] = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-exceptions"]
-        flags += ["-DNDEBUG", "-I", toolchain.include_folder, "-I", trace_format.parent]
+        flags += ["-DNDEBUG", "-I", toolchain.include_folder]
+        flags += [word for header in formats for word in ("-I", str(header.parent))]
         flags += [] if toolchain.has_rtti else ["-fno-rtti"]
         flags += [word for source in sources for word in ("-include", str(source))]
         with listener.busy(f"Compiling the pass for LLVM {toolchain.version}, which is done once"):
             toolchain.require("clang++", [*flags, "-x", "c++", os.devnull, "-o", output])
 
-    digest = digest_of(source_digest(folder), trace_format.read_text())
+    digest = digest_of(source_digest(folder), *(header.read_text() for header in formats))
     return _cached(toolchain, f"pass-{digest}.so", make)
 
 

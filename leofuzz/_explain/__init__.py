@@ -1,0 +1,1 @@
+"""`leofuzz explain`: why a target was missed, and what to try next."""

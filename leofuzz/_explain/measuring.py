@@ -1,0 +1,141 @@
+"""Builds the observing executable, runs inputs in it, and explains targets from those runs."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from leofuzz._build.executables import TRACING, Builder
+from leofuzz._errors import LeoFuzzError
+from leofuzz._explain import measured
+from leofuzz._explain.groups import groups_of
+from leofuzz._explain.kept_inputs import KeptInput, kept_inputs, open_pursuits
+from leofuzz._explain.observer import Observer
+from leofuzz._explain.offsets import Offsets
+from leofuzz._explain.quotes import Quotes
+from leofuzz._explain.records import Explanation, TargetExplanation
+from leofuzz._explain.sites import Sites
+from leofuzz._explain.stored import StoredCampaign
+from leofuzz._explain.survey import Survey
+from leofuzz._explain.workshop import OBSERVING, workshop
+from leofuzz._listener import Listener
+from leofuzz._output.status import TargetStatus
+from leofuzz._program.invocation import Invocation, TestCase
+from leofuzz._program.scratch import scratch_space
+from leofuzz._static.graph import build_graph
+from leofuzz._static.program import export
+from leofuzz._toolchain.cache import pass_plugin
+from leofuzz._triage.findings import Finding
+
+# Guesses. The shares are of the time that is allowed; the rest is for traces and wording.
+_MOST_RUNS = 1000
+_SURVEY_SHARE, _GROUPS_SHARE = 0.5, 0.2
+
+
+@dataclass(frozen=True)
+class Request:
+    campaign: StoredCampaign
+    targets: Sequence[TargetStatus]  # each has a line in the program
+    findings: Sequence[Finding]
+    given: KeptInput | None  # in place of the campaign's inputs
+    time_s: float  # without the builds
+
+
+def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput]) -> None:
+    deadline_s, done = time.monotonic() + _SURVEY_SHARE * request.time_s, set[TestCase]()
+    decoys = tuple(request.campaign.decoys().items())
+    for each in inputs:
+        if done and (len(done) == _MOST_RUNS or time.monotonic() > deadline_s):
+            return
+        try:
+            case = TestCase(each.read(), each.arguments, decoys)
+        except Exception:  # the file is gone, or the zip is damaged
+            continue
+        if case not in done:
+            done.add(case)
+            observer.run(each.name, case)
+
+
+def _tracing(builder: Builder, build: Path) -> Path | None:
+    if (built := replace(builder, folder=build).path(TRACING)).exists():
+        return built
+    with suppress(LeoFuzzError):
+        return builder.ensure(TRACING)
+    return None
+
+
+def _explained(survey: Survey, request: Request) -> list[TargetExplanation]:
+    explain, found = measured.of_input if request.given else measured.of_campaign, []
+    for target in request.targets:
+        if found and time.monotonic() > survey.offsets.deadline_s:
+            break
+        found.append(explain(survey, request.campaign, target))
+    return found
+
+
+def _survey(
+    request: Request, builder: Builder, observer: Observer, offsets: Offsets, quotes: Quotes
+) -> Survey:
+    plan, toolchain = builder.plan, builder.toolchain
+    plugin = pass_plugin(toolchain, builder.listener)
+    program = export(builder.folder / plan.bitcode_name, toolchain, plugin, plan.wanted_symbols)
+    arguments = offsets.invocation.arguments
+    return Survey(program, build_graph(program), observer, offsets, quotes, arguments)
+
+
+def _invocation(campaign: StoredCampaign, listener: Listener) -> Invocation:
+    """What --allow-write names gets copies like all else: explaining changes no file."""
+    assert campaign.record
+    return replace(campaign.record.invocation.as_found_now(listener), writable=())
+
+
+def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
+    """It leaves out the targets for which the time does not suffice."""
+    campaign, plan = request.campaign, request.campaign.plan
+    assert plan
+    with ExitStack() as stack:
+        builder = stack.enter_context(workshop(bitcode, plan, listener))
+        executable, space = builder.ensure(OBSERVING), stack.enter_context(scratch_space())
+        sites, invocation = Sites(executable), _invocation(campaign, listener)
+        quotes = Quotes(plan, bitcode.stat().st_mtime)
+        observer = Observer(executable, sites, invocation, space)
+        deadline_s = time.monotonic() + _GROUPS_SHARE * request.time_s
+        groups = tuple(groups_of(request.findings, observer, campaign, quotes, deadline_s))
+        if not request.targets:
+            return Explanation(targets=(), groups=groups)
+        if archive := open_pursuits(campaign.out):
+            stack.enter_context(archive)
+        inputs = (
+            [request.given] if request.given else kept_inputs(campaign, request.targets, archive)
+        )
+        planned = (campaign.planned[each.target] for each in request.targets)
+        watched = [site for target in planned for site in measured.watched_sites(sites, target)]
+        observer = Observer(executable, sites, invocation, space)
+        observer.watch(watched)
+        with listener.busy("Running the inputs again"):
+            _run_inputs(observer, request, inputs)
+        tracing = _tracing(builder, bitcode.parent)
+        lines = {(site.file, site.line) for site in watched}
+        offsets = Offsets(tracing, invocation, space / "trace", lines)
+        survey = _survey(request, builder, observer, offsets, quotes)
+        offsets.deadline_s = time.monotonic() + (1 - _SURVEY_SHARE - _GROUPS_SHARE) * request.time_s
+        targets = _explained(survey, request) if observer.runs else []
+        return Explanation(
+            targets=tuple(targets),
+            groups=groups,
+            runs=len(observer.runs),
+            kept_inputs=len(inputs),
+            notes=tuple(_notes(observer, request)),
+        )
+
+
+def _notes(observer: Observer, request: Request) -> list[str]:
+    if not request.given or not observer.runs:
+        return []
+    ending = observer.runs[0].ending
+    if ending.status is None:
+        return ["The run did not end in time, or took too much memory."]
+    if ending.report:
+        return ["The run crashed. `leofuzz replay` shows its report."]
+    return [f"The run ended with status {ending.status}."]

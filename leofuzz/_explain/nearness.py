@@ -1,0 +1,121 @@
+"""How near a reached line's accesses and divisions have come to failing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from leofuzz._explain.layout import Kind
+from leofuzz._explain.observer import UNKNOWN_ROOM, Observation
+from leofuzz._explain.obstacles import GENERATOR
+from leofuzz._explain.offsets import HAZARD
+from leofuzz._explain.records import Evidence
+from leofuzz._explain.sites import MEASURED, Site
+from leofuzz._explain.survey import Survey, sentences
+from leofuzz._explain.values import as_compared
+
+_MOST_VALUES = 4
+
+
+def _bytes(count: int) -> str:
+    return f"{count:,} byte{'s' * (count != 1)}"
+
+
+def _named(noun: str, name: str) -> str:
+    return f"The {noun} `{name}`" if name else f"The {noun}"
+
+
+def _steer(survey: Survey, site: Site, name: str, test: str, goal: str) -> str:
+    if name:
+        return (
+            f"Make the target `{survey.place(site)} if {name} {test}` to steer for that, or add a "
+            "seed (-i) that comes nearer. A check before the line may rule it out."
+        )
+    return (
+        f"Add a seed (-i) that makes {goal}, or {GENERATOR} for such inputs. "
+        "A check before the line may rule it out."
+    )
+
+
+def _division(survey: Survey, site: Site, seen: Observation) -> Evidence:
+    value = as_compared(site, seen.values[0])
+    text = f"{_named('divisor', site.names[0])} was {value:,} at its nearest to zero."
+    advice = _steer(survey, site, site.names[0], "== 0", "the divisor 0")
+    found = survey.evidence(site.file, site.line, text, seen.run)
+    return replace(found, wanted="divisor 0", seen=f"divisor {value}", advice=advice)
+
+
+def _extent(survey: Survey, site: Site, seen: Observation) -> Evidence:
+    """An index, a length or a string."""
+    value, bound = seen.values
+    noun, name = "index" if site.kind is Kind.INDEX else "length", site.names[1]
+    if seen.distance == UNKNOWN_ROOM:
+        nearest, wanted = f"{noun} {seen.highest}", None
+        text = f"The highest was {nearest}; the size of its object is not known."
+        advice = _steer(survey, site, name, f"> {seen.highest}", f"the {noun} larger")
+    else:
+        first_bad = bound + (site.kind is not Kind.INDEX)
+        nearest, wanted = f"{noun} {value}, of {bound}", f"{noun} {first_bad} or more"
+        where = f" in {site.callee}()" if site.callee else ""
+        text = f"The nearest{where} was {nearest}, with {_bytes(seen.distance)} left in the object."
+        advice = _steer(survey, site, name, f">= {first_bad}", f"the {wanted}")
+    if site.kind is Kind.INDEX and seen.lowest != value:
+        text += f" The lowest was {seen.lowest}."
+    found = survey.evidence(site.file, site.line, text, seen.run)
+    return replace(found, wanted=wanted, seen=nearest, advice=advice)
+
+
+def _pointer(survey: Survey, site: Site, seen: Observation) -> Evidence:
+    name = site.names[0]
+    subject = _named("pointer", name) if name else "A pointer"
+    subject += f" given to {site.callee}()" if site.callee else ""
+    nearest = "never null" if site.size else "valid"
+    if seen.distance != UNKNOWN_ROOM:
+        nearest += f", with at least {_bytes(seen.distance)} left in its object"
+    goal = "that pointer null, freed or past its end"
+    advice = _steer(survey, site, name if site.size else "", "== 0", goal)
+    found = survey.evidence(site.file, site.line, f"{subject} was {nearest}.", seen.run)
+    return replace(found, seen=nearest, advice=advice)
+
+
+def _with_lifetime(survey: Survey, found: Evidence, site: Site, seen: Observation) -> Evidence:
+    """A block that grows by realloc leaves older pointers into it stale."""
+    mover = survey.observer.sites.get(seen.moved_by)
+    if not mover or not mover.line:
+        return found
+    origin = survey.observer.sites.origin(seen.labels[0])
+    pointer = f"`{site.names[0]}`" if site.names[0] else "the pointer"
+    since = f"{pointer} is set" + (f" at {survey.place(origin)}" if origin and origin.line else "")
+    text = (
+        f"Its block is one that realloc moves, at {survey.place(mover)}, but it has not moved "
+        f"between where {since} and this line."
+    )
+    advice = (
+        f"For a use after free, the block must grow after {since} and before {found.at}: "
+        f"{GENERATOR} that sweeps the size or depth which fills it."
+    )
+    return replace(found, text=sentences(found.text, text), advice=sentences(advice, found.advice))
+
+
+def _evidence(survey: Survey, site: Site, seen: Observation) -> Evidence:
+    if seen.was_true:
+        what = "divided by zero" if site.kind is Kind.DIVISION else "made a bad access"
+        return survey.evidence(site.file, site.line, f"A run has {what} here.")
+    is_pointer = site.kind in (Kind.POINTER, Kind.STRING)
+    label = seen.labels[0 if is_pointer or site.kind is Kind.DIVISION else 1]
+    describe = {Kind.DIVISION: _division, Kind.POINTER: _pointer}.get(site.kind, _extent)
+    found = survey.with_origin(
+        describe(survey, site, seen), label, "The pointer" if is_pointer else "That value"
+    )
+    if not is_pointer:
+        offsets = survey.offsets.behind(seen.run.case, site.block, HAZARD, seen.values[0])
+        found = survey.with_feed(found, seen, (label,), offsets)
+    return _with_lifetime(survey, found, site, seen)
+
+
+def nearness(survey: Survey, sites: list[Site]) -> Iterator[Evidence]:
+    """Divisors, indices and lengths first, and of each kind the nearest."""
+    passes = [(site, seen) for site in sites if (seen := survey.observer.observation(site))]
+    passes.sort(key=lambda pair: (MEASURED.index(pair[0].kind), pair[1].distance))
+    distinct = {(s.kind, s.variables, s.callee): (s, seen) for s, seen in reversed(passes)}
+    chosen = [pair for pair in passes if pair in distinct.values()]
+    for site, seen in chosen[:_MOST_VALUES]:
+        yield _evidence(survey, site, seen)
