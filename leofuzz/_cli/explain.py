@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from leofuzz._cli.terminal import say
+from leofuzz._listener import Silence
 from leofuzz._options import Options
 from leofuzz._records import to_json
 from leofuzz._text import printable
@@ -69,7 +70,8 @@ def explain(
     default = Options().out
     if out and target is None and not os.path.isdir(out) and (default / RECORD_NAME).is_file():  # noqa: PTH112
         out, target = None, out
-    found = explanation_of(Path(out or default), target, input_path, build, build_listener())
+    listener = Silence() if as_json else build_listener()
+    found = explanation_of(Path(out or default), target, input_path, build, listener)
     if as_json:
         say(to_json(found, indent=1).rstrip())
     else:

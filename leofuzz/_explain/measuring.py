@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._build.executables import TRACING, Builder
-from leofuzz._errors import LeoFuzzError
 from leofuzz._explain import measured
 from leofuzz._explain.groups import groups_of
 from leofuzz._explain.kept_inputs import KeptInput, kept_inputs, open_pursuits
@@ -28,9 +27,9 @@ from leofuzz._static.program import export
 from leofuzz._toolchain.cache import pass_plugin
 from leofuzz._triage.findings import Finding
 
-# Guesses. The shares are of the time that is allowed; the rest is for traces and wording.
+# Guesses. The shares are of the time that is allowed.
 _MOST_RUNS = 1000
-_SURVEY_SHARE, _GROUPS_SHARE = 0.5, 0.2
+_GROUPS_SHARE, _SURVEY_SHARE, _OFFSETS_SHARE, _WORDING_SHARE = 0.2, 0.45, 0.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,13 @@ class Request:
     time_s: float  # without the builds
 
 
-def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput]) -> None:
+def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput]) -> int:
+    """Returns how many are left."""
     deadline_s, done = time.monotonic() + _SURVEY_SHARE * request.time_s, set[TestCase]()
     decoys = tuple(request.campaign.decoys().items())
-    for each in inputs:
+    for number, each in enumerate(inputs):
         if done and (len(done) == _MOST_RUNS or time.monotonic() > deadline_s):
-            return
+            return len(inputs) - number
         try:
             case = TestCase(each.read(), each.arguments, decoys)
         except Exception:  # the file is gone, or the zip is damaged
@@ -55,20 +55,20 @@ def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput
         if case not in done:
             done.add(case)
             observer.run(each.name, case)
+    return 0
 
 
 def _tracing(builder: Builder, build: Path) -> Path | None:
-    if (built := replace(builder, folder=build).path(TRACING)).exists():
-        return built
-    with suppress(LeoFuzzError):
-        return builder.ensure(TRACING)
-    return None
+    built = replace(builder, folder=build).path(TRACING)
+    return built if built.exists() else None
 
 
 def _explained(survey: Survey, request: Request) -> list[TargetExplanation]:
     explain, found = measured.of_input if request.given else measured.of_campaign, []
+    survey.offsets.deadline_s = time.monotonic() + _OFFSETS_SHARE * request.time_s
+    deadline_s = survey.offsets.deadline_s + _WORDING_SHARE * request.time_s
     for target in request.targets:
-        if found and time.monotonic() > survey.offsets.deadline_s:
+        if found and time.monotonic() > deadline_s:
             break
         found.append(explain(survey, request.campaign, target))
     return found
@@ -99,9 +99,9 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
         executable, space = builder.ensure(OBSERVING), stack.enter_context(scratch_space())
         sites, invocation = Sites(executable), _invocation(campaign, listener)
         quotes = Quotes(plan, bitcode.stat().st_mtime)
-        observer = Observer(executable, sites, invocation, space)
+        trials = Observer(executable, sites, invocation, space / "trials")
         deadline_s = time.monotonic() + _GROUPS_SHARE * request.time_s
-        groups = tuple(groups_of(request.findings, observer, campaign, quotes, deadline_s))
+        groups = tuple(groups_of(request.findings, trials, campaign, quotes, deadline_s))
         if not request.targets:
             return Explanation(targets=(), groups=groups)
         if archive := open_pursuits(campaign.out):
@@ -111,21 +111,18 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
         )
         planned = (campaign.planned[each.target] for each in request.targets)
         watched = [site for target in planned for site in measured.watched_sites(sites, target)]
-        observer = Observer(executable, sites, invocation, space)
+        observer = Observer(executable, sites, invocation, space / "observations")
         observer.watch(watched)
         with listener.busy("Running the inputs again"):
-            _run_inputs(observer, request, inputs)
-        tracing = _tracing(builder, bitcode.parent)
-        lines = {(site.file, site.line) for site in watched}
-        offsets = Offsets(tracing, invocation, space / "trace", lines)
+            left = _run_inputs(observer, request, inputs)
+        offsets = Offsets(_tracing(builder, bitcode.parent), trials, invocation, space)
         survey = _survey(request, builder, observer, offsets, quotes)
-        offsets.deadline_s = time.monotonic() + (1 - _SURVEY_SHARE - _GROUPS_SHARE) * request.time_s
         targets = _explained(survey, request) if observer.runs else []
         return Explanation(
             targets=tuple(targets),
             groups=groups,
             runs=len(observer.runs),
-            kept_inputs=len(inputs),
+            kept_inputs=len(observer.runs) + left,
             notes=tuple(_notes(observer, request)),
         )
 

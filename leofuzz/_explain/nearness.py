@@ -6,7 +6,6 @@ from dataclasses import replace
 from leofuzz._explain.layout import Kind
 from leofuzz._explain.observer import UNKNOWN_ROOM, Observation
 from leofuzz._explain.obstacles import GENERATOR
-from leofuzz._explain.offsets import HAZARD
 from leofuzz._explain.records import Evidence
 from leofuzz._explain.sites import MEASURED, Site
 from leofuzz._explain.survey import Survey, sentences
@@ -92,7 +91,8 @@ def _with_lifetime(survey: Survey, found: Evidence, site: Site, seen: Observatio
         f"For a use after free, the block must grow after {since} and before {found.at}: "
         f"{GENERATOR} that sweeps the size or depth which fills it."
     )
-    return replace(found, text=sentences(found.text, text), advice=sentences(advice, found.advice))
+    advice = sentences(found.advice if site.kind is not Kind.POINTER else None, advice)
+    return replace(found, text=sentences(found.text, text), advice=advice)
 
 
 def _evidence(survey: Survey, site: Site, seen: Observation) -> Evidence:
@@ -105,9 +105,8 @@ def _evidence(survey: Survey, site: Site, seen: Observation) -> Evidence:
     found = survey.with_origin(
         describe(survey, site, seen), label, "The pointer" if is_pointer else "That value"
     )
-    if not is_pointer:
-        offsets = survey.offsets.behind(seen.run.case, site.block, HAZARD, seen.values[0])
-        found = survey.with_feed(found, seen, (label,), offsets)
+    if site.kind is not Kind.POINTER:
+        found = survey.with_feed(found, seen, () if is_pointer else (label,), survey.offsets.by_trial(site, seen))
     return _with_lifetime(survey, found, site, seen)
 
 

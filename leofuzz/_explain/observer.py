@@ -32,6 +32,7 @@ class Observation:
     """Of a site, over all runs. afl_core/observer/observation.h has the fields."""
 
     run: Run  # that came nearest
+    passes: int
     distance: int
     values: tuple[int, ...]
     labels: tuple[int, ...]
@@ -64,11 +65,12 @@ def _pages(size: int) -> int:
 class Observer:
     """The file's parts are read and not mapped, since the program could cut it short."""
 
-    def __init__(self, executable: Path, sites: Sites, invocation: Invocation, space: Path) -> None:
+    def __init__(self, executable: Path, sites: Sites, invocation: Invocation, path: Path) -> None:
+        """`path` is the file's, in a scratch folder."""
         self.sites = sites
         self.runs: list[Run] = []
-        self._path = space / "observations"
-        (work := space / "run").mkdir(exist_ok=True)
+        self._path = path
+        (work := path.with_name("run")).mkdir(exist_ok=True)
         invocation = replace(invocation, writable=(str(self._path),))
         self._runner = FreshRunner(lambda _: executable, invocation, work)
         self._marks_at = _pages(HEADER.itemsize)
@@ -93,6 +95,13 @@ class Observer:
         self.runs.append(Run(name, case, replace(ending, output=""), np.packbits(passed).tobytes()))
         return self.runs[-1]
 
+    def alone(self, site: Site, case: TestCase) -> Observation | None:
+        """Of one run. It forgets the runs before, so no other site's observation holds then."""
+        self.runs.clear()
+        self._write(self._place_of(site), bytes(OBSERVATION.itemsize))
+        self.run("", case)
+        return self.observation(site)
+
     def blame(self) -> Blame | None:
         """For the last run's last bad access."""
         header = self._record(0, HEADER)
@@ -101,10 +110,10 @@ class Observer:
 
     def observation(self, site: Site) -> Observation | None:
         """None if no run has passed it."""
-        row = self._record(self._observations_at + site.number * OBSERVATION.itemsize, OBSERVATION)
+        row = self._record(self._place_of(site), OBSERVATION)
         if not row["passes"] or row["run"] >= len(self.runs):
             return None
-        plain = ("distance", "lowest", "highest", "outcomes", "moved_by")
+        plain = ("passes", "distance", "lowest", "highest", "outcomes", "moved_by")
         return Observation(
             run=self.runs[row["run"]],
             values=tuple(row["values"].tolist()),
@@ -126,6 +135,9 @@ class Observer:
     def entered(self) -> frozenset[int]:
         """Blocks. For after the last run."""
         return frozenset(self.sites.marks["block"][self.passed].tolist())
+
+    def _place_of(self, site: Site) -> int:
+        return self._observations_at + site.number * OBSERVATION.itemsize
 
     def _record(self, offset: int, layout: np.dtype[Any]) -> Any:
         return np.frombuffer(self._read(offset, layout.itemsize), layout)[0]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from leofuzz._explain.blockers import Blocker, blockers_of
 from leofuzz._explain.layout import Kind, Relation, Trait
 from leofuzz._explain.observer import Observation
-from leofuzz._explain.offsets import ADDRESS, BRANCH
 from leofuzz._explain.records import Evidence, Feed
 from leofuzz._explain.sites import Site
 from leofuzz._explain.survey import Survey, ranges, sentences
@@ -40,7 +39,7 @@ class _Test:
 
 def _bytes_test(survey: Survey, site: Site, seen: Observation) -> _Test:
     left, right = (text[:length] for text, length in zip(seen.texts, seen.values, strict=True))
-    path = bytes(survey.offsets.space.parent)
+    path = bytes(survey.offsets.space)
     is_path = len(left) > len(path) // 2 and path.startswith(left[: len(path)])
     wanted, nearest = bytes_text(right), "the input's path" if is_path else bytes_text(left)
     if seen.was_true:
@@ -156,22 +155,23 @@ def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site
     test = _innermost(survey, branch)
     site, seen = test.site, test.seen
     subject = f"`{site.names[0]}`" if site.names[0] else "its value"
-    subject = f"what {site.callee}() compares" if site.kind is Kind.BYTES else subject
+    subject = f"the bytes given to {site.callee}()" if site.kind is Kind.BYTES else subject
     text = f"It needs {subject} to be {test.wanted}, and the nearest seen is {test.nearest}."
     found = survey.evidence(site.file, site.line, text, seen.run)
     found = survey.with_origin(
         replace(found, wanted=test.wanted, seen=test.nearest), seen.labels[0], "That value"
     )
-    value = None if site.kind is Kind.BYTES or test is not branch else seen.values[0]
-    offsets = survey.offsets.behind(seen.run.case, branch.site.block, BRANCH, value)
-    found = survey.with_feed(found, seen, seen.labels, offsets)
-    setters: list[Site] = []
-    if not found.fed_by and _is_fixed(survey, test):
-        setters, could_change = _unrun_setters(survey, test)
-        is_alone = site.has(Trait.CONSTANT) and site.names[0] and seen.lowest == seen.highest
-        if is_alone and not could_change and not site.has(Trait.ESCAPES):
-            text = "Nothing feeds it: no line assigns it a value that would pass."
-            found = replace(found, fed_by=Feed.NOTHING, text=sentences(found.text, text))
+    setters, could_change = _unrun_setters(survey, test) if _is_fixed(survey, test) else ([], True)
+    is_enclosed = site.has(Trait.CONSTANT) and site.names[0] and not site.has(Trait.ESCAPES)
+    if is_enclosed and not could_change:
+        text = "Nothing feeds it: no line assigns it a value that would pass."
+        found = replace(found, fed_by=Feed.NOTHING, text=sentences(found.text, text))
+    else:
+        origin = survey.observer.sites.origin(seen.labels[0])
+        is_flag = setters and site.has(Trait.CONSTANT) and origin and origin.has(Trait.CONSTANT)
+        offsets = () if is_flag else survey.offsets.of_branch(branch.site.block, site, seen)
+        found = survey.with_feed(found, seen, seen.labels, offsets)
+        setters = [] if found.fed_by else setters
     found = replace(found, advice=_advice(survey, test, found))
     if found.at == survey.place(branch.site):
         return [found], setters
@@ -189,7 +189,7 @@ def _at_call(survey: Survey, blocker: Blocker, line: list[int]) -> Evidence:
     observer = survey.observer
     run = observer.runs[min(observer.runs_passing(observer.sites.marks_in(blocker.block)))]
     found = survey.evidence(file, number, f"{how}, and {name}() has never been called.", run)
-    if offsets := survey.offsets.behind(run.case, blocker.block, ADDRESS):
+    if offsets := survey.offsets.of_addresses(blocker.block, run.case):
         text = f"{found.text} An address there is fed by input {ranges(offsets)}."
         found = replace(found, text=text, fed_by=Feed.INPUT, offsets=offsets)
     advice = f"Find what selects {name}(), and add a seed (-i) or a dictionary token (-x) with it."

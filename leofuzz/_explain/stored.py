@@ -142,6 +142,8 @@ def from_records(campaign: StoredCampaign, target: TargetStatus) -> TargetExplan
             summary, advice = _triggered(campaign, target)
         case TargetState.REACHED:
             summary = "Runs reach it, and none has crashed on its line."
+            if target.findings:
+                summary += f" Finding {target.findings[0].finding} is in what the line calls."
             advice = "Say what would make it fail, as a condition: `FILE:LINE if EXPRESSION`."
         case TargetState.UNREACHABLE:
             summary = f"It is unreachable: {target.reason}."
