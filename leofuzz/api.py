@@ -1,5 +1,6 @@
 """The three jobs, `explain` and the report, for scripts. They do what their commands do."""
 
+import signal
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from os import PathLike
@@ -160,9 +161,11 @@ def _finish(runner: JobRunner, record: JobRecord) -> Result:
     if record.job is Job.VERIFY:
         alarms = [subject.alarm for subject in record.subjects if subject.alarm]
         write_file(out / sarif.NAME, sarif.sarif_text(alarms, result))
-    # The verdicts are safe by now, whatever becomes of this.
-    misses = summary.misses(result)
-    explanation = explaining.in_passing(out, misses, runs=not runner.signal_number)
+    try:  # the verdicts are stored by now
+        misses = summary.misses(result)
+        explanation = explaining.in_passing(out, misses, runs=not runner.signal_number)
+    except KeyboardInterrupt:
+        raise Interrupted(result, signal.SIGINT) from None
     if explanation.targets or explanation.groups:
         write_file(out / summary.NAME, summary.summary_text(result, explanation).encode())
     if runner.signal_number:

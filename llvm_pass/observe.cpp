@@ -128,7 +128,7 @@ public:
       return;
     AllocaInst *twin = twins.lookup(address);
     int64_t step = 0;
-    Value *source = unstepped(value, layout, step), *label = labelOf(source);
+    Value *source = unstepped(value, layout, step), *label = movedLabel(store, source);
     builder.SetInsertPoint(&store);
     if (!twin || !isa<Argument>(source)) {
       lf_observed_site &site = sites.add(store, LF_KIND_STORE);
@@ -136,6 +136,9 @@ public:
       sites.setOperand(site, 1, source);
       site.traits = traitsOf(value) | (twin ? LF_TRAIT_LOCAL : 0) | (step ? LF_TRAIT_STEP : 0);
       site.constant = step;
+      if (auto *load = dyn_cast<LoadInst>(source))
+        if (load->getType()->isPointerTy() || twins.count(load->getPointerOperand()))
+          site.traits |= LF_TRAIT_RELAYS;
       if (const auto *number = dyn_cast<ConstantInt>(value);
           number || isa<ConstantPointerNull>(value)) {
         site.traits |= LF_TRAIT_CONSTANT;
@@ -200,6 +203,27 @@ private:
     const auto *branch = dyn_cast<BranchInst>(&end);
     return test && isObservable(test->getOperand(0)) && branch && branch->isConditional() &&
            branch->getCondition() == test && test->getParent() == end.getParent();
+  }
+
+  // The label of what is stored, which may be a pointer or the variable itself with a sum added.
+  Value *movedLabel(StoreInst &store, Value *sum) {
+    auto *operation = dyn_cast<Instruction>(sum);
+    const bool isPointer = isa<GetElementPtrInst>(sum);
+    Value *label = labelOf(sum);
+    if (!isObservable(sum) || !operation ||
+        !(isPointer || operation->getOpcode() == Instruction::Add ||
+          operation->getOpcode() == Instruction::Sub))
+      return label;
+    int64_t step = 0;
+    Value *from = unstepped(operation->getOperand(0), layout, step);
+    const auto *load = dyn_cast<LoadInst>(from);
+    if (!load || !isObservable(from) ||
+        !(isPointer || sites.areOneVariable(load->getPointerOperand(), store.getPointerOperand())))
+      return label;
+    Value *fromLabel = labelOf(from);
+    builder.SetInsertPoint(&store);
+    return call("move",
+                {builder.getInt64(isPointer), signedWord(from), fromLabel, signedWord(sum), label});
   }
 
   bool moveAfter(Instruction &instruction) {
@@ -268,7 +292,9 @@ private:
           each < 2 && (copies || compares || (hasLength && !each && name == "strncpy"));
       if (!argument->getType()->isPointerTy())
         continue;
-      if (spans)
+      if (const auto *size = spans ? dyn_cast<ConstantInt>(caller.getArgOperand(2)) : nullptr)
+        access(caller, argument, size->getLimitedValue(UINT32_MAX));
+      else if (spans)
         access(caller, argument, 0, LF_KIND_LENGTH, caller.getArgOperand(2));
       else if (!each && isAmong(name, {"strcpy", "strcat", "strncat", "sprintf", "vsprintf"}))
         access(caller, argument, 0, LF_KIND_STRING);
@@ -308,9 +334,8 @@ private:
               lf_kind kind = LF_KIND_POINTER, Value *number = nullptr) {
     int64_t step = 0, indexStep = 0;
     Value *base = unstepped(address, layout, step);
-    const bool isFixed = isa<AllocaInst, Constant>(base);
-    const bool isSafe = kind == LF_KIND_POINTER || (number && isa<Constant>(number));
-    if (!isObservable(address) || !isObservable(base) || (isFixed && isSafe))
+    if (!isObservable(address) || !isObservable(base) ||
+        (isa<AllocaInst, Constant>(base) && kind == LF_KIND_POINTER))
       return;
     const Element element = kind == LF_KIND_POINTER && size ? elementOf(base) : Element{};
     if (element.size) {
@@ -330,7 +355,9 @@ private:
       sites.setOperand(site, 0, base);
     if (number)
       sites.setOperand(site, 1, number);
-    if (auto *caller = dyn_cast<CallBase>(&instruction))
+    // A copy of a fixed size is likely to be a structure's assignment.
+    if (auto *caller = dyn_cast<CallBase>(&instruction);
+        caller && !(size && isa<MemIntrinsic>(caller)))
       site.callee = sites.name(libraryName(*caller));
     Value *amount = !number ? zero : element.size ? signedWord(number) : number;
     if (element.size)
@@ -477,8 +504,7 @@ private:
 void insertObservers(const ProgramIndex &index) {
   ObservedSites sites(index);
   for (Function *function : index.functions)
-    if (canInstrument(*function) && !function->hasAvailableExternallyLinkage() &&
-        !function->hasFnAttribute(Attribute::AlwaysInline) && !isCoroutine(*function))
+    if (isObserved(*function))
       FunctionObserver(index, sites, *function).run();
   sites.finish();
 }

@@ -43,8 +43,9 @@ Value *unstepped(Value *value, const DataLayout &layout, int64_t &step) {
 
 static bool isOnlyAccessed(const Value &variable) {
   return all_of(variable.uses(), [](const Use &use) {
+    const auto *store = dyn_cast<StoreInst>(use.getUser());
     return isa<LoadInst>(use.getUser()) ||
-           (isa<StoreInst>(use.getUser()) &&
+           (store && isObserved(*store->getFunction()) &&
             use.getOperandNo() == StoreInst::getPointerOperandIndex());
   });
 }

@@ -8,6 +8,12 @@
 
 namespace leofuzz {
 
+// The others get marks alone. What is always inlined is observed where it has been.
+inline bool isObserved(const llvm::Function &function) {
+  return canInstrument(function) && !function.hasAvailableExternallyLinkage() &&
+         !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && !isCoroutine(function);
+}
+
 // What a value is once its casts are taken off.
 llvm::Value *uncast(llvm::Value *value);
 
@@ -25,6 +31,9 @@ public:
   lf_observed_site &add(const llvm::Instruction &instruction, lf_kind kind);
   uint64_t last() const { return sites.size() - 1; }
   uint32_t name(llvm::StringRef text);
+  bool areOneVariable(const llvm::Value *address, const llvm::Value *other) const {
+    return variables.at(address) == variables.at(other);
+  }
   // Gives the site's operand the variable at an address, or the one that a value was loaded from.
   void setVariable(lf_observed_site &site, unsigned operand, llvm::Value *address);
   void setOperand(lf_observed_site &site, unsigned operand, llvm::Value *value);

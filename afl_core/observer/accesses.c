@@ -38,6 +38,8 @@ static bool is_valid(uintptr_t address) {
   return is_mapped;
 }
 
+bool lf_is_within(uintptr_t address) { return is_valid(address) || is_valid(address - 1); }
+
 // From an allowed byte. What ends where a frame starts is no object that the sanitizer knows.
 static uint64_t room_at(uintptr_t address) {
   for (uintptr_t at = address - address % GRANULE; at < address + FARTHEST_BYTES; at += GRANULE) {
@@ -79,7 +81,7 @@ static void blame(const struct access *access) {
   struct lf_observer_header *header = lf_observer.header;
   const uintptr_t base = access->base - steps_of(access->base_label);
   lf_label label = 0;
-  header->is_index = is_valid(base) || is_valid(base - 1);
+  header->is_index = lf_is_within(base);
   header->array = 0;
   if (!header->is_index) {
     label = access->base_label;

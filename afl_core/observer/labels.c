@@ -6,29 +6,32 @@
 
 #include <stdlib.h>
 
-enum { CELLS = 1 << 19, MOST_COPIED_BYTES = 64, MOST_FORGOTTEN_BYTES = 1024 }; // guesses
+// A cell for each byte doubled the time of runs, through cache misses. The rest are guesses.
+enum { CELL_BYTES = 4, CELLS = 1 << 19, MOST_COPIED_BYTES = 64, MOST_FORGOTTEN_BYTES = 1024 };
+enum { MOVED_BLOCKS = 4093, LONGEST_STRIDE = 1 << 20 };
 
-static const uintptr_t MOVED = UINT64_C(1) << 63; // in a key: it stands for a block, not a value
 static const uint64_t BLAMELESS = LF_ORIGIN_MASK;
 
 static struct cell {
-  uintptr_t address;
-  uint64_t value;
+  uint32_t address, value; // folded
   lf_label label;
-} cells[CELLS];
+} cells[CELLS], moved_blocks[MOVED_BLOCKS];
 
 static _Thread_local struct {
   uintptr_t callee, returner;
   lf_label parameters[LF_LABELLED_PARAMETERS], result;
 } calls;
 
+static uint32_t folded(uint64_t word) { return word + (word >> 32) * 0x9e3779b4U; }
+
 static struct cell *cell_of(uintptr_t address) {
-  return &cells[(address + (address / CELLS) * 40503) % CELLS];
+  const uintptr_t place = address / CELL_BYTES;
+  return &cells[(place + place / CELLS * 40503) % CELLS];
 }
 
 lf_label leofuzz_observe_load(uintptr_t address, uint64_t value) {
   const struct cell *cell = cell_of(address);
-  if (cell->address == address && cell->value == value)
+  if (cell->address == folded(address) && cell->value == folded(value))
     return cell->label;
   const lf_label source = lf_source_at(address);
   return source && lf_source_at(value) ? lf_source_at(value) : source; // argv[1] is its string
@@ -38,7 +41,8 @@ lf_label leofuzz_observe_load(uintptr_t address, uint64_t value) {
 static bool is_default(const struct lf_observed_site *about, uintptr_t address, uint64_t value) {
   const bool is_null = about->traits & LF_TRAIT_POINTERS && !value;
   const struct cell *cell = cell_of(address);
-  const bool replaces = address && cell->address == address && cell->value && cell->value != value;
+  const bool replaces =
+      address && cell->address == folded(address) && cell->value && cell->value != folded(value);
   return (is_null || about->traits & LF_TRAIT_CONSTANT) && !replaces;
 }
 
@@ -47,26 +51,43 @@ static lf_label stored(uint64_t site, uintptr_t address, uint64_t value, lf_labe
   const bool is_step = about->traits & LF_TRAIT_STEP, blames = lf_observer.header->blames;
   if (lf_origin_of(label) && !(label & LF_SOURCE_ALTERED) && (blames || !is_step))
     return is_step ? label + ((uint64_t)about->constant << LF_STEPS_SHIFT) : label;
-  return lf_made_at(blames && (is_step || is_default(about, address, value)) ? BLAMELESS : site,
-                    label);
+  const bool is_blameless =
+      blames && (is_step || about->traits & LF_TRAIT_RELAYS || is_default(about, address, value));
+  return lf_made_at(is_blameless ? BLAMELESS : site, label);
+}
+
+// Before the store of `from + n`, which is not at fault if `from` was bad already. An index has no
+// bounds yet, so the larger of the two parts decides.
+lf_label leofuzz_observe_move(uint64_t is_pointer, int64_t from, lf_label from_label, int64_t to,
+                              lf_label label) {
+  if (!lf_observer.header->blames)
+    return label;
+  const int64_t step = (int64_t)((uint64_t)to - (uint64_t)from);
+  const uint64_t stride = step < 0 ? -(uint64_t)step : (uint64_t)step;
+  if (is_pointer ? lf_is_within(from) : stride >= (from < 0 ? -(uint64_t)from : (uint64_t)from))
+    return label;
+  if (!lf_origin_of(from_label) || from_label & LF_SOURCE_ALTERED || stride > LONGEST_STRIDE)
+    return lf_made_at(BLAMELESS, label);
+  return from_label + ((uint64_t)step << LF_STEPS_SHIFT);
 }
 
 // `address` is 0 for a local, whose label the caller keeps.
 lf_label leofuzz_observe_store(uint64_t site, uintptr_t address, uint64_t value, lf_label label) {
   label = stored(site, address, value, label);
   if (address)
-    *cell_of(address) = (struct cell){address, value, label};
+    *cell_of(address) = (struct cell){folded(address), folded(value), label};
   return label;
 }
 
 // With `from` 0, the bytes are new or filled.
 void leofuzz_observe_copy(uintptr_t to, uintptr_t from, uint64_t size) {
-  for (uint64_t each = 0; each < size && each < MOST_FORGOTTEN_BYTES; ++each) {
-    const struct cell *source = cell_of(from + each);
+  const bool copies = from && size <= MOST_COPIED_BYTES;
+  for (uint64_t each = 0; each < size && each < MOST_FORGOTTEN_BYTES; each += CELL_BYTES) {
+    const struct cell *source = copies ? cell_of(from + each) : NULL;
     struct cell *cell = cell_of(to + each);
-    if (from && size <= MOST_COPIED_BYTES && source->address == from + each)
-      *cell = (struct cell){to + each, source->value, source->label};
-    else if (cell->address == to + each)
+    if (source && source->address == folded(from + each))
+      *cell = (struct cell){folded(to + each), source->value, source->label};
+    else if (cell->address / CELL_BYTES == folded(to + each) / CELL_BYTES)
       cell->address = 0;
   }
 }
@@ -108,13 +129,13 @@ lf_label leofuzz_observe_result(uint64_t site, uintptr_t callee, uint64_t result
   if (about->traits & LF_TRAIT_PURE)
     label |= lf_source_at(first) ? lf_source_at(first) : first_label & LF_SOURCE_ALL;
   if (callee == (uintptr_t)realloc && first && result)
-    *cell_of(result | MOVED) = (struct cell){result | MOVED, 0, site};
+    moved_blocks[result % MOVED_BLOCKS] = (struct cell){folded(result), 0, site};
   if (lf_observer.header->blames)
     return blamed_result(label, result);
   return lf_origin_of(label) ? label : lf_made_at(site, label);
 }
 
 uint32_t lf_mover_of(uintptr_t block) {
-  const struct cell *cell = cell_of(block | MOVED);
-  return cell->address == (block | MOVED) ? cell->label : 0;
+  const struct cell *cell = &moved_blocks[block % MOVED_BLOCKS];
+  return cell->address == folded(block) ? cell->label : 0;
 }

@@ -64,6 +64,7 @@ enum lf_trait {
   LF_TRAIT_TEXT = 256,     // the bytes end at a zero
   LF_TRAIT_ALTERED = 512,  // the first operand is a variable combined with a constant
   LF_TRAIT_ESCAPES = 1024, // it is a variable that more than its own stores may write
+  LF_TRAIT_RELAYS = 2048,  // the store passes on a pointer, or a local's value
 };
 
 enum lf_outcome { LF_SEEN_FALSE = 1, LF_SEEN_TRUE = 2 }; // of an access, true is a bad one

@@ -37,4 +37,7 @@ uint32_t lf_mover_of(uintptr_t block);
 // Whether the sanitizer allows the byte. It may still be unmapped.
 bool lf_is_allowed(uintptr_t address);
 
+// Whether it points into an object, or just past one.
+bool lf_is_within(uintptr_t address);
+
 #endif

@@ -47,7 +47,7 @@ def _detour(survey: Survey, block: int) -> int:
     origin = survey.observer.sites.origin(seen.labels[0])
     if origin and origin.kind is Kind.CALL and origin.callee:
         return _UNSTEERED
-    is_fixed = not origin or origin.has(Trait.CONSTANT) and origin.kind is Kind.STORE
+    is_fixed = not origin or (origin.has(Trait.CONSTANT) and origin.kind is Kind.STORE)
     return _UNSTEERED * (is_fixed and seen.lowest == seen.highest)
 
 

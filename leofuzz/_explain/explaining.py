@@ -19,7 +19,7 @@ _TIME_S = 20.0  # of the command, without its builds; a guess at a user's patien
 _LARGEST_INPUT_MIB = 64
 # Of a summary or a page. The builds' times are fitted to the hard suite's programs.
 _SHARE_OF_CAMPAIGN = 0.1
-_BUILDS_S, _BUILDS_S_PER_MB = 0.5, 5.0
+_BUILDS_S, _BUILDS_S_PER_MB = 0.5, 3.0
 
 
 def _read_input(path: Path) -> bytes:
@@ -63,7 +63,7 @@ def _measured(
     found = measure(Request(campaign, wanted, findings, one, time_s), bitcode, listener)
     better, notes = {each.target: each for each in found.targets}, found.notes
     if found.runs and (left := len(wanted) - len(better)):
-        notes += (f"The time ran out with {left:,} targets not measured. Name one to explain it.",)
+        notes += (f"The time ran out before {left:,} of the targets. Name one to measure it.",)
     merged = tuple(better.get(each.target, each) for each in recorded.targets)
     return replace(found, targets=merged, notes=notes)
 
@@ -74,6 +74,8 @@ def explain(
     campaign = read_stored(out)
     targets = campaign.choose(target)
     given = (str(input_path), _read_input(input_path)) if input_path else None
+    if not targets:
+        return Explanation(targets=(), notes=("The campaign has not got as far as its targets.",))
     try:
         return _measured(campaign, targets, given, build, _TIME_S, listener)
     except LeoFuzzError as error:

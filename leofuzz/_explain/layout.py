@@ -20,7 +20,7 @@ def _dtype(layout: Any) -> np.dtype[Any]:
         return np.dtype((_dtype(layout.item), layout.length))
     if layout.kind == "struct":
         return np.dtype([(name, _dtype(field.type)) for name, field in layout.fields], align=True)
-    return np.dtype(layout.cname.removesuffix("_t"))
+    return np.dtype(str(layout.cname).removesuffix("_t"))
 
 
 MARK = _dtype(_ffi.typeof("struct lf_mark"))
@@ -71,5 +71,6 @@ class Trait(IntEnum):
     CHARACTER = _LF.LF_TRAIT_CHARACTER
     CONSTANT = _LF.LF_TRAIT_CONSTANT
     DECIDES = _LF.LF_TRAIT_DECIDES
+    LOCAL = _LF.LF_TRAIT_LOCAL
     ESCAPES = _LF.LF_TRAIT_ESCAPES
     ALTERED = _LF.LF_TRAIT_ALTERED

@@ -15,6 +15,14 @@ from leofuzz._static.plan import Plan, Target
 from leofuzz._text import listed
 
 _MOST_FRAMES = 8  # of a report's stack
+_UNMET = (
+    "Runs get to its line, but its condition has never held there.",
+    f"Add a seed (-i) for which the condition holds, or {GENERATOR}, or weaken the condition.",
+)
+_UNSTEADY = (
+    "A kept input runs its line now, though the campaign has not recorded that.",
+    "Resume the campaign, which runs its inputs again.",
+)
 
 
 def _line_of(plan: Plan, target: Target) -> Spot:
@@ -81,14 +89,16 @@ def _against_report(
 ) -> TargetExplanation:
     """Names the first of a report's frames that runs miss, or do not pass along with the rest."""
     together = survey.observer.runs_passing(_marks(survey, line))
+    count = len(survey.observer.runs)
+    tried = f"none of the {count:,} inputs tried" if count > 1 else "no input tried"
     for verb, stack in _stacks(crash):
         for spot in reversed([each for each in stack if len(_marks(survey, each))]):
             place = survey.quotes.quoted(spot.file, spot.lines[0])
             passing = survey.observer.runs_passing(_marks(survey, spot))
             if together := together & passing:
                 continue
-            lack = "along with the line and its other frames" if passing else "at all"
-            remark = f"The report {verb} by way of {place}, which no input tried runs {lack}."
+            lack = " along with the line and the report's other frames" * bool(passing)
+            remark = f"The report {verb} by way of {place}, and {tried} runs that{lack}."
             advice = f"Add a seed (-i) that runs both {place} and the target, or {GENERATOR}."
             chain = [] if passing else _way_to(survey, spot)[0]
             evidence = (*base.evidence, *chain)
@@ -111,7 +121,7 @@ def _reached(
         remark = (
             "Its line has no access through a pointer or an index, and no division, to measure."
         )
-        base = replace(base, is_measured=True, remarks=(remark,))
+        base = replace(base, is_measured=True, remarks=(*base.remarks, remark))
     return _against_report(survey, base, target.expected, line) if target.expected else base
 
 
@@ -124,15 +134,19 @@ def of_campaign(
     line = _line_of(campaign.plan, target)
     is_passed = survey.observer.passed[_marks(survey, line)].any()
     if status.state is not TargetState.PENDING:
+        if place := status.route_stuck_at:
+            place = quoted(place, campaign.branch_source(place))
+            base = replace(base, remarks=(f"On its own route, runs get as far as {place}.",))
         if is_passed:
             return _reached(survey, base, target, line)
     elif is_passed:
-        cause = "its condition has never held" if " if " in status.target else "none did so then"
-        summary = f"Kept inputs run its line now, but it is not reached: {cause}."
-        return _reached(survey, replace(base, summary=summary, stuck_at=None), target, line)
+        summary, advice = _UNMET if " if " in status.target else _UNSTEADY
+        return replace(
+            base, summary=summary, advice=advice, stuck_at=None, source="", is_measured=True
+        )
     elif {step.block for step in campaign.passed_steps(status)} <= {None, *survey.observer.entered}:
         return _unreached(survey, base, line, "Runs are blocked at")
-    return replace(base, remarks=("No input that was run again has got as far as the campaign.",))
+    return replace(base, remarks=(*base.remarks, "No input tried gets as far as the campaign has."))
 
 
 def of_input(survey: Survey, campaign: StoredCampaign, status: TargetStatus) -> TargetExplanation:

@@ -29,6 +29,7 @@ from leofuzz._triage.findings import Finding
 
 # Guesses. The shares are of the time that is allowed.
 _MOST_RUNS = 1000
+_FEW = 8  # runs or targets, which may overdraw their share
 _GROUPS_SHARE, _SURVEY_SHARE, _OFFSETS_SHARE, _WORDING_SHARE = 0.2, 0.45, 0.25, 0.1
 
 
@@ -43,10 +44,11 @@ class Request:
 
 def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput]) -> int:
     """Returns how many are left."""
-    deadline_s, done = time.monotonic() + _SURVEY_SHARE * request.time_s, set[TestCase]()
+    started_s, done = time.monotonic(), set[TestCase]()
     decoys = tuple(request.campaign.decoys().items())
     for number, each in enumerate(inputs):
-        if done and (len(done) == _MOST_RUNS or time.monotonic() > deadline_s):
+        time_s = request.time_s * (_SURVEY_SHARE if len(done) >= _FEW else 1)
+        if done and (len(done) == _MOST_RUNS or time.monotonic() > started_s + time_s):
             return len(inputs) - number
         try:
             case = TestCase(each.read(), each.arguments, decoys)
@@ -64,11 +66,12 @@ def _tracing(builder: Builder, build: Path) -> Path | None:
 
 
 def _explained(survey: Survey, request: Request) -> list[TargetExplanation]:
-    explain, found = measured.of_input if request.given else measured.of_campaign, []
+    explain = measured.of_input if request.given else measured.of_campaign
+    found: list[TargetExplanation] = []
     survey.offsets.deadline_s = time.monotonic() + _OFFSETS_SHARE * request.time_s
     deadline_s = survey.offsets.deadline_s + _WORDING_SHARE * request.time_s
     for target in request.targets:
-        if found and time.monotonic() > deadline_s:
+        if len(found) >= _FEW and time.monotonic() > deadline_s:
             break
         found.append(explain(survey, request.campaign, target))
     return found

@@ -1,5 +1,6 @@
 """How near a reached line's accesses and divisions have come to failing."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -106,8 +107,22 @@ def _evidence(survey: Survey, site: Site, seen: Observation) -> Evidence:
         describe(survey, site, seen), label, "The pointer" if is_pointer else "That value"
     )
     if site.kind is not Kind.POINTER:
-        found = survey.with_feed(found, seen, () if is_pointer else (label,), survey.offsets.by_trial(site, seen))
+        found = survey.with_feed(
+            found, seen, () if is_pointer else (label,), survey.offsets.by_trial(site, seen)
+        )
     return _with_lifetime(survey, found, site, seen)
+
+
+def _unmeasured(survey: Survey, call: Site) -> Evidence:
+    text = (
+        f"{call.callee}() also uses the strings and pointers in its va_list, which are not "
+        "measured. Its callers decide what those are."
+    )
+    advice = (
+        "Target the caller that passes the suspect string, and the line that makes it. "
+        "`leofuzz repro` takes both from a report of the crash."
+    )
+    return replace(survey.evidence(call.file, call.line, text), advice=advice)
 
 
 def nearness(survey: Survey, sites: list[Site]) -> Iterator[Evidence]:
@@ -116,5 +131,7 @@ def nearness(survey: Survey, sites: list[Site]) -> Iterator[Evidence]:
     passes.sort(key=lambda pair: (MEASURED.index(pair[0].kind), pair[1].distance))
     distinct = {(s.kind, s.variables, s.callee): (s, seen) for s, seen in reversed(passes)}
     chosen = [pair for pair in passes if pair in distinct.values()]
+    if call := next((s for s, _ in passes if re.fullmatch(r"v\w*(printf|scanf)", s.callee)), None):
+        yield _unmeasured(survey, call)
     for site, seen in chosen[:_MOST_VALUES]:
         yield _evidence(survey, site, seen)

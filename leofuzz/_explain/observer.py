@@ -16,6 +16,8 @@ from leofuzz._program.invocation import Invocation, TestCase
 from leofuzz._program.run_mode import RunMode
 
 _VARIABLE = "LEOFUZZ_OBSERVATIONS"
+# Frames that move to the sanitizer's own stack double a run's time.
+_QUICK = {"detect_stack_use_after_return": "0", "malloc_context_size": "0"}
 UNKNOWN_ROOM = (1 << 64) - 1
 
 
@@ -89,7 +91,8 @@ class Observer:
         header = np.zeros(1, HEADER)
         header["run"], header["blames"] = len(self.runs), blames
         self._write(0, header.tobytes().ljust(self._watches_at, b"\0"))
-        ending = self._runner.run(case, RunMode(variables={_VARIABLE: str(self._path)}))
+        mode = RunMode(variables={_VARIABLE: str(self._path)})
+        ending = self._runner.run(case, mode if blames else mode.with_asan_options(**_QUICK))
         passed = np.frombuffer(self._read(self._marks_at, len(self.passed)), np.uint8) != 0
         self.passed |= passed
         self.runs.append(Run(name, case, replace(ending, output=""), np.packbits(passed).tobytes()))
@@ -106,7 +109,7 @@ class Observer:
         """For the last run's last bad access."""
         header = self._record(0, HEADER)
         store = self.sites.get(int(header["culprit"]))
-        return store and Blame(store, bool(header["is_index"]), int(header["array"]))
+        return Blame(store, bool(header["is_index"]), int(header["array"])) if store else None
 
     def observation(self, site: Site) -> Observation | None:
         """None if no run has passed it."""

@@ -124,7 +124,7 @@ def _advice(survey: Survey, test: _Test, found: Evidence) -> str:
 
 
 def _unrun_setters(survey: Survey, test: _Test) -> tuple[list[Site], bool]:
-    """The stores that could give a fixed operand a value that passes, and whether any could."""
+    """The stores that could give a fixed operand a value that passes, and whether it can pass."""
     site, seen, sites = test.site, test.seen, survey.observer.sites
     origin = sites.origin(seen.labels[0])
     variables = {site.variables[0]}
@@ -139,8 +139,12 @@ def _unrun_setters(survey: Survey, test: _Test) -> tuple[list[Site], bool]:
             return store.constant == site.constant
         return would_pass(site, seen, store.constant)
 
-    stores = [store for store in sites.stores_to(variables) if could_pass(store)]
-    return [s for s in stores if s.line and s.block not in survey.observer.entered], bool(stores)
+    stores = sites.stores_to(variables)
+    passing = list(filter(could_pass, stores))
+    # A global's initial value might pass, if a store has replaced it.
+    is_replaced = any(survey.observer.has_run(s) and not s.has(Trait.LOCAL) for s in stores)
+    unrun = [each for each in passing if each.line and each.block not in survey.observer.entered]
+    return unrun, bool(passing) or is_replaced
 
 
 def _is_fixed(survey: Survey, test: _Test) -> bool:
