@@ -162,10 +162,10 @@ public:
   void visitCallBase(CallBase &caller) {
     if (caller.isInlineAsm() || (isa<IntrinsicInst>(caller) && !isa<MemIntrinsic>(caller)))
       return;
-    if (const StringRef name = libraryName(caller); !name.empty())
-      observeLibrary(caller, name);
-    else
+    if (const StringRef name = libraryName(caller); name.empty())
       passLabels(caller);
+    else if (name.find("_Z") != 0)
+      observeLibrary(caller, name);
     if (!caller.use_empty())
       labelOf(&caller);
   }
@@ -240,11 +240,10 @@ private:
 
   void noteFunctions(Instruction &instruction) {
     const auto *caller = dyn_cast<CallBase>(&instruction);
-    for (const Use &operand : instruction.operands()) {
-      const auto *taken = dyn_cast<Function>(operand->stripPointerCasts());
-      if (taken && !taken->isDeclaration() && !(caller && caller->isCallee(&operand)))
-        sites.add(instruction, LF_KIND_FUNCTION).constant = index.idOf(&taken->getEntryBlock());
-    }
+    for (const Use &operand : instruction.operands())
+      if (isa<Constant>(operand) && !(caller && caller->isCallee(&operand)))
+        for (const Function *taken : sites.functionsAt(*operand))
+          sites.add(instruction, LF_KIND_FUNCTION).constant = index.idOf(&taken->getEntryBlock());
   }
 
   void enter() {
@@ -476,7 +475,7 @@ private:
     if (!moveAfter(caller))
       return zero;
     lf_observed_site &site = sites.add(caller, LF_KIND_CALL);
-    site.callee = sites.name(name);
+    site.callee = name.find("_Z") == 0 ? 0 : sites.name(name);
     if (isAmong(name, {"atoi", "atol", "atoll", "strtol", "strtoul", "strtoll", "strtoull",
                        "strlen", "strchr", "strrchr", "strdup", "tolower", "toupper"}))
       site.traits = LF_TRAIT_PURE;

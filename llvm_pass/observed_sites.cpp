@@ -150,6 +150,28 @@ void ObservedSites::setOperand(lf_observed_site &site, unsigned operand, Value *
   }
 }
 
+static void addFunctions(const Value &constant, std::vector<const Function *> &found) {
+  const Value *plain = constant.stripPointerCastsAndAliases();
+  if (const auto *function = dyn_cast<Function>(plain); function && !function->isDeclaration())
+    found.push_back(function);
+  else if (const auto *table = dyn_cast<ConstantAggregate>(plain))
+    for (const Value *part : table->operand_values())
+      addFunctions(*part, found);
+}
+
+ArrayRef<const Function *> ObservedSites::functionsAt(const Value &constant) {
+  constexpr size_t mostFunctions = 64; // a guess
+  if (!constant.getType()->isPointerTy())
+    return {};
+  const Value *object = constant.stripInBoundsConstantOffsets();
+  const auto [entry, isNew] = functions.try_emplace(object);
+  const auto *table = dyn_cast<GlobalVariable>(object);
+  if (isNew)
+    addFunctions(table && table->hasInitializer() ? *table->getInitializer() : *object,
+                 entry->second);
+  return entry->second.size() <= mostFunctions ? entry->second : ArrayRef<const Function *>();
+}
+
 void ObservedSites::define(StringRef symbol, StringRef section, StringRef bytes) {
   Constant *content = ConstantDataArray::getString(index.module.getContext(), bytes, false);
   auto *table = cast<GlobalVariable>(index.module.getOrInsertGlobal(symbol, content->getType()));

@@ -38,6 +38,9 @@ public:
   void setVariable(lf_observed_site &site, unsigned operand, llvm::Value *address);
   void setOperand(lf_observed_site &site, unsigned operand, llvm::Value *value);
 
+  // The function that a constant is, or those of the small table that it points into.
+  llvm::ArrayRef<const llvm::Function *> functionsAt(const llvm::Value &constant);
+
   // Makes the program set its marks, and gives it the tables.
   void finish();
 
@@ -54,6 +57,7 @@ private:
   std::string names{'\0'};
   llvm::StringMap<uint32_t> nameOffsets;
   llvm::DenseMap<Variable, uint32_t> variableIds;
+  llvm::DenseMap<const llvm::Value *, std::vector<const llvm::Function *>> functions;
   llvm::DenseSet<const llvm::Value *> enclosed; // variables whose address is never taken
 };
 

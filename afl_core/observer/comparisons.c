@@ -75,7 +75,8 @@ lf_label leofuzz_observe_bytes(uint64_t site, uint64_t is_match, const uint8_t *
   for (size_t each = 0; each < lengths[0] && each < lengths[1]; ++each)
     same += texts[0][each] == texts[1][each];
   label = exact ? exact : label & LF_SOURCE_ALL;
-  struct lf_observation *seen = lf_note_pass(site, is_match, 0, MOST - same);
+  const size_t excess = lengths[0] > lengths[1] ? lengths[0] - lengths[1] : lengths[1] - lengths[0];
+  struct lf_observation *seen = lf_note_pass(site, is_match, 0, (MOST - same) * MOST + excess);
   for (unsigned side = 0; seen && side < 2; ++side) {
     seen->values[side] = (int64_t)lengths[side], seen->labels[side] = label;
     for (size_t each = 0; each < lengths[side]; ++each)

@@ -38,7 +38,7 @@ enum lf_kind {
   LF_KIND_NONE,
   LF_KIND_STORE,      // of variables[0]; a copy reads variables[1]
   LF_KIND_CALL,       // `callee` is a library's; names[0] is what getenv is asked for
-  LF_KIND_FUNCTION,   // takes the address of the function whose entry block is `constant`
+  LF_KIND_FUNCTION,   // names the function with the entry block `constant`, or a table with it
   LF_KIND_COMPARISON, // of two integers or pointers
   LF_KIND_BYTES,      // strcmp and its kin
   LF_KIND_SWITCH,     // its `size` cases follow it

@@ -7,15 +7,17 @@ blocks that no run has entered, so a loop that merely comes before the goal is n
 import heapq
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from leofuzz._explain.layout import Kind, Trait
 from leofuzz._explain.survey import Survey
+from leofuzz._static.program import Program
 
 # In branches, and all guesses.
 _POINTER_CALL = 40  # the graph has many that cannot happen
 _UNSTEERED = 6  # a branch whose value no input has changed, or a library's failure
 _SLACK = 8  # how much longer than the shortest way another may be
-_MOST_NODES = 20_000
+_MOST_NODES, _MOST_CALLEES = 20_000, 50
 
 
 @dataclass(frozen=True, order=True)
@@ -27,10 +29,32 @@ class Blocker:
     is_pointer_call: bool
 
 
+def is_unwinding(survey: Survey, block: int, successor: int) -> bool:
+    """Whether that is where an exception from the block's call goes."""
+    successors = survey.program.blocks[block].successors
+    return successors[1:] == [successor] and not survey.observer.sites.decider(block)
+
+
+def _throws_under(program: Program, block: int) -> Iterator[int]:
+    """In the nearest of the functions that it calls, directly or not."""
+    called = list(dict.fromkeys(program.blocks[block].callees))
+    for function in islice(called, _MOST_CALLEES):
+        for each in program.blocks_by_function.get(function, ()):
+            callees = program.blocks[each].callees
+            called += [callee for callee in dict.fromkeys(callees) if callee not in called]
+            if any(program.functions[callee].symbol == "__cxa_throw" for callee in callees):
+                yield each
+
+
 def _ways_into(survey: Survey, node: int) -> Iterator[tuple[int, int, bool]]:
     """Each block before, the way's length, and whether it is a call through a pointer."""
     blocks, graph, observer = survey.program.blocks, survey.graph, survey.observer
     for before in graph.predecessors(node):
+        if before in observer.entered and is_unwinding(survey, before, node):
+            throws = _throws_under(survey.program, before)
+            yield from ((each, 1, False) for each in throws if each not in observer.entered)
+            yield before, _POINTER_CALL, False
+            continue
         if before >= 0:
             yield before, int(node in graph.calls or len(blocks[before].successors) > 1), False
             continue

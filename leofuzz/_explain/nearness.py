@@ -70,8 +70,10 @@ def _pointer(survey: Survey, site: Site, seen: Observation) -> Evidence:
     nearest = "never null" if site.size else "valid"
     if seen.distance != UNKNOWN_ROOM:
         nearest += f", with at least {_bytes(seen.distance)} left in its object"
-    goal = "that pointer null, freed or past its end"
-    advice = _steer(survey, site, name if site.size else "", "== 0", goal)
+    advice = (
+        "Add a seed (-i) that makes the pointer null, freed or past its end. If you suspect a "
+        f"certain state, steer for it: `{survey.place(site)} if EXPRESSION`."
+    )
     found = survey.evidence(site.file, site.line, f"{subject} was {nearest}.", seen.run)
     return replace(found, seen=nearest, advice=advice)
 

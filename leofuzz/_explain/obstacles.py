@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from leofuzz._explain.blockers import Blocker, blockers_of
+from leofuzz._explain.blockers import Blocker, blockers_of, is_unwinding
 from leofuzz._explain.layout import Kind, Relation, Trait
 from leofuzz._explain.observer import Observation
 from leofuzz._explain.records import Evidence, Feed
@@ -143,7 +143,11 @@ def _unrun_setters(survey: Survey, test: _Test) -> tuple[list[Site], bool]:
     passing = list(filter(could_pass, stores))
     # A global's initial value might pass, if a store has replaced it.
     is_replaced = any(survey.observer.has_run(s) and not s.has(Trait.LOCAL) for s in stores)
-    unrun = [each for each in passing if each.line and each.block not in survey.observer.entered]
+    unrun = [
+        each
+        for each in passing
+        if survey.is_own(each) and each.block not in survey.observer.entered
+    ]
     return unrun, bool(passing) or is_replaced
 
 
@@ -156,7 +160,8 @@ def _is_fixed(survey: Survey, test: _Test) -> bool:
 
 
 def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site]]:
-    test = _innermost(survey, branch)
+    inner = _innermost(survey, branch)
+    test = inner if survey.is_own(inner.site) else branch
     site, seen = test.site, test.seen
     subject = f"`{site.names[0]}`" if site.names[0] else "its value"
     subject = f"the bytes given to {site.callee}()" if site.kind is Kind.BYTES else subject
@@ -173,7 +178,9 @@ def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site
     else:
         origin = survey.observer.sites.origin(seen.labels[0])
         is_flag = setters and site.has(Trait.CONSTANT) and origin and origin.has(Trait.CONSTANT)
-        offsets = () if is_flag else survey.offsets.of_branch(branch.site.block, site, seen)
+        offsets = (
+            () if is_flag else survey.offsets.of_branch(branch.site.block, inner.site, inner.seen)
+        )
         found = survey.with_feed(found, seen, seen.labels, offsets)
         setters = [] if found.fed_by else setters
     found = replace(found, advice=_advice(survey, test, found))
@@ -214,6 +221,11 @@ def _at(survey: Survey, blocker: Blocker) -> tuple[list[Evidence], list[Site]]:
         return [], []
     if blocker.is_pointer_call:
         return [_at_call(survey, blocker, block.lines[-1])], []
+    if is_unwinding(survey, blocker.block, blocker.missed):
+        file, line, _ = block.lines[-1]
+        found = survey.evidence(file, line, "It needs an exception from this call.")
+        advice = f"Add a seed (-i) for which the call at {found.at} throws."
+        return [replace(found, wanted="an exception", advice=advice)], []
     return list(last_line_run(survey, blocker.block)), []
 
 

@@ -12,6 +12,7 @@ from leofuzz._explain.records import Evidence, Feed
 from leofuzz._explain.sites import Site
 from leofuzz._static.graph import Graph
 from leofuzz._static.program import Program
+from leofuzz._static.sources import is_system_header
 
 _LONGEST_SHOWN_INPUT = 4096
 _MOST_OFFSETS = 4096
@@ -43,6 +44,10 @@ class Survey:
     def place(self, site: Site) -> str:
         return self.quotes.place(site.file, site.line)
 
+    def is_own(self, site: Site) -> bool:
+        """Whether it has a line in the user's code."""
+        return bool(site.line) and not is_system_header(self.program.files[site.file])
+
     def quoted(self, site: Site) -> str:
         return self.quotes.quoted(site.file, site.line)
 
@@ -61,7 +66,7 @@ class Survey:
 
     def with_origin(self, evidence: Evidence, label: int, subject: str = "It") -> Evidence:
         origin = self.observer.sites.origin(label)
-        if not origin or not origin.line:
+        if not origin or not self.is_own(origin):
             return evidence
         text = None
         if origin.kind is Kind.CALL and origin.callee:
