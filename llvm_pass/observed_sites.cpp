@@ -169,7 +169,9 @@ ArrayRef<const Function *> ObservedSites::functionsAt(const Value &constant) {
   if (isNew)
     addFunctions(table && table->hasInitializer() ? *table->getInitializer() : *object,
                  entry->second);
-  return entry->second.size() <= mostFunctions ? entry->second : ArrayRef<const Function *>();
+  if (entry->second.size() > mostFunctions)
+    entry->second.clear();
+  return entry->second;
 }
 
 void ObservedSites::define(StringRef symbol, StringRef section, StringRef bytes) {

@@ -15,6 +15,10 @@ from leofuzz._static.plan import Plan, Target
 from leofuzz._text import listed
 
 _MOST_FRAMES = 8  # of a report's stack
+_FELL_SHORT = (
+    "No input tried gets as far as the campaign has. Run this in the campaign's environment, "
+    "with its locale and its files."
+)
 _UNMET = (
     "Runs get to its line, but its condition has never held there.",
     f"Add a seed (-i) for which the condition holds, or {GENERATOR}, or weaken the condition.",
@@ -146,7 +150,7 @@ def of_campaign(
         )
     elif {step.block for step in campaign.passed_steps(status)} <= {None, *survey.observer.entered}:
         return _unreached(survey, base, line, "Runs are blocked at")
-    return replace(base, remarks=(*base.remarks, "No input tried gets as far as the campaign has."))
+    return replace(base, remarks=(*base.remarks, _FELL_SHORT))
 
 
 def of_input(survey: Survey, campaign: StoredCampaign, status: TargetStatus) -> TargetExplanation:

@@ -13,6 +13,7 @@ from leofuzz._explain.survey import Survey, sentences
 from leofuzz._explain.values import as_compared
 
 _MOST_VALUES = 4
+_LITTLE_ROOM_BYTES = 8  # a guess
 
 
 def _bytes(count: int) -> str:
@@ -54,7 +55,7 @@ def _extent(survey: Survey, site: Site, seen: Observation) -> Evidence:
     else:
         first_bad = bound + (site.kind is not Kind.INDEX)
         nearest, wanted = f"{noun} {value}, of {bound}", f"{noun} {first_bad} or more"
-        where = f" in {site.callee}()" if site.callee else ""
+        where = f" `{name}`" * bool(name) + f" in {site.callee}()" * bool(site.callee)
         text = f"The nearest{where} was {nearest}, with {_bytes(seen.distance)} left in the object."
         advice = _steer(survey, site, name, f">= {first_bad}", f"the {wanted}")
     if site.kind is Kind.INDEX and seen.lowest != value:
@@ -74,6 +75,8 @@ def _pointer(survey: Survey, site: Site, seen: Observation) -> Evidence:
         "Add a seed (-i) that makes the pointer null, freed or past its end. If you suspect a "
         f"certain state, steer for it: `{survey.place(site)} if EXPRESSION`."
     )
+    if seen.distance <= _LITTLE_ROOM_BYTES:
+        advice = f"It comes near its object's end, so try more of what moves it on. {advice}"
     found = survey.evidence(site.file, site.line, f"{subject} was {nearest}.", seen.run)
     return replace(found, seen=nearest, advice=advice)
 
@@ -94,7 +97,8 @@ def _with_lifetime(survey: Survey, found: Evidence, site: Site, seen: Observatio
         f"For a use after free, the block must grow after {since} and before {found.at}: "
         f"{GENERATOR} that sweeps the size or depth which fills it."
     )
-    advice = sentences(found.advice if site.kind is not Kind.POINTER else None, advice)
+    if site.kind is not Kind.POINTER or seen.distance <= _LITTLE_ROOM_BYTES:
+        advice = sentences(found.advice, advice)
     return replace(found, text=sentences(found.text, text), advice=advice)
 
 

@@ -163,7 +163,9 @@ def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site
     inner = _innermost(survey, branch)
     test = inner if survey.is_own(inner.site) else branch
     site, seen = test.site, test.seen
-    subject = f"`{site.names[0]}`" if site.names[0] else "its value"
+    is_pair = site.has(Trait.POINTERS) and not site.has(Trait.CONSTANT)
+    subject = "the first pointer" if is_pair else "its value"
+    subject = f"`{site.names[0]}`" if site.names[0] else subject
     subject = f"the bytes given to {site.callee}()" if site.kind is Kind.BYTES else subject
     text = f"It needs {subject} to be {test.wanted}, and the nearest seen is {test.nearest}."
     found = survey.evidence(site.file, site.line, text, seen.run)
