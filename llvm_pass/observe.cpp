@@ -15,6 +15,7 @@
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstVisitor.h>
+#include <llvm/Support/Regex.h>
 
 using namespace llvm;
 
@@ -53,6 +54,16 @@ StringRef libraryName(const CallBase &call) {
 
 bool isAmong(StringRef name, std::initializer_list<StringRef> names) {
   return is_contained(names, name);
+}
+
+// Whether its last fixed argument is a format, and every pointer after it a string to be read.
+bool printsWholeStrings(const CallBase &call) {
+  const unsigned fixed = call.getFunctionType()->getNumParams();
+  const Function *callee = directCallee(call);
+  StringRef format;
+  return callee && callee->isVarArg() && fixed > 0 && !callee->getName().contains("scan") &&
+         getConstantStringInfo(call.getArgOperand(fixed - 1), format) &&
+         Regex("^([^%]|%[-0-9lhz]*[%cdiusxX])*$").match(format) && format.contains("%s");
 }
 
 class FunctionObserver : public InstVisitor<FunctionObserver> {
@@ -162,6 +173,10 @@ public:
   void visitCallBase(CallBase &caller) {
     if (caller.isInlineAsm() || (isa<IntrinsicInst>(caller) && !isa<MemIntrinsic>(caller)))
       return;
+    if (printsWholeStrings(caller))
+      for (Value *argument : drop_begin(caller.args(), caller.getFunctionType()->getNumParams()))
+        if (argument->getType()->isPointerTy() && !isa<Constant>(argument))
+          access(caller, argument, 0, LF_KIND_PRINTED);
     if (const StringRef name = libraryName(caller); name.empty())
       passLabels(caller);
     else if (name.find("_Z") != 0)

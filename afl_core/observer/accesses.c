@@ -113,7 +113,9 @@ static void measure(uint64_t site, const struct access *access) {
   struct lf_observation *all = &lf_observer.observations[site];
   if (is_sound && !all->moved_by)
     all->moved_by = mover_at(access->address);
-  struct lf_observation *seen = lf_note_pass(site, !is_sound, access->number, room);
+  const bool is_bad = !is_sound || (kind != LF_KIND_INDEX && bound >= 0 && size > (uint64_t)bound);
+  const int64_t value = kind == LF_KIND_POINTER ? bound : access->number;
+  struct lf_observation *seen = lf_note_pass(site, is_bad, value, room);
   if (!seen)
     return;
   seen->values[0] = access->number, seen->values[1] = bound;
@@ -125,7 +127,9 @@ void leofuzz_observe_access(uint64_t site, uintptr_t address, uintptr_t base, lf
   if (!lf_observer.is_watched[site])
     return;
   const struct lf_observed_site *about = &leofuzz_observed_sites[site];
-  if (about->kind == LF_KIND_STRING) {
+  if (about->kind == LF_KIND_PRINTED && !address)
+    return; // the C library prints "(null)"
+  if (about->kind == LF_KIND_STRING || about->kind == LF_KIND_PRINTED) {
     while (lf_is_allowed(address + number) && *(const char *)(address + number))
       ++number;
     ++number;

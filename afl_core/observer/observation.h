@@ -48,6 +48,7 @@ enum lf_kind {
   LF_KIND_INDEX,   // into elements of `size` bytes; `count` is the array's declared length, or 0
   LF_KIND_LENGTH,  // memcpy and its kin
   LF_KIND_STRING,  // that strcpy or its kin has just written
+  LF_KIND_PRINTED, // a string that is given for a format's %s
 };
 
 enum lf_relation { LF_IS_EQ, LF_IS_NE, LF_IS_LT, LF_IS_LE, LF_IS_GT, LF_IS_GE };
@@ -93,7 +94,7 @@ struct lf_observation {
   uint64_t distance; // of an access, the bytes left after it; all ones if that is not known
   int64_t values[2]; // of an index or a length, that and its bound; of bytes, their lengths
   uint64_t labels[2];
-  int64_t lowest, highest; // of values[0], or the index or length, over all passes
+  int64_t lowest, highest; // of values[0], or the index, length or room, over all passes
   uint32_t run;
   uint32_t outcomes;
   uint32_t moved_by;    // the site of a realloc that an accessed block has come from

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from leofuzz._explain.layout import Kind
 from leofuzz._explain.nearness import nearness
 from leofuzz._explain.obstacles import GENERATOR, last_line_run, obstacles_to
 from leofuzz._explain.records import Evidence, TargetExplanation
@@ -14,7 +15,7 @@ from leofuzz._static.expected_crash import ExpectedCrash, Spot
 from leofuzz._static.plan import Plan, Target
 from leofuzz._text import listed
 
-_MOST_FRAMES = 8  # of a report's stack
+_MOST_FRAMES, _FORMAT_FRAMES = 8, 3  # of a report's stack; guesses
 _FELL_SHORT = (
     "No input tried gets as far as the campaign has. Run this in the campaign's environment, "
     "with its locale and its files."
@@ -38,7 +39,12 @@ def _line_of(plan: Plan, target: Target) -> Spot:
 
 
 def watched_sites(sites: Sites, target: Target) -> list[Site]:
-    return [] if target.file is None else sites.measured_on(target.file, target.crash_lines)
+    """With the strings that a report's nearest callers pass down for a format."""
+    found = [] if target.file is None else sites.measured_on(target.file, target.crash_lines)
+    if any(site.callee.endswith("printf") for site in found) and target.expected:
+        for spot in target.expected.stack[1:][:_FORMAT_FRAMES]:
+            found += [s for s in sites.measured_on(spot.file, spot.lines) if s.kind is Kind.PRINTED]
+    return found
 
 
 def _marks(survey: Survey, spot: Spot) -> Numbers:
@@ -109,9 +115,10 @@ def _against_report(
             summary = sentences(base.summary, remark)
             return replace(base, summary=summary, advice=advice, evidence=evidence)
     if not crash.freed:
-        return base
+        remark = f"{len(together):,} of the inputs tried run all the lines of the report's stack."
+        return replace(base, remarks=(*base.remarks, remark)) if crash.stack[1:] else base
     frames = " from ".join(survey.quotes.place(s.file, s.lines[0]) for s in crash.freed if s.lines)
-    remark = f"The report frees the object at {frames}. No input tried does so before the use."
+    remark = f"The report frees the object at {frames}."
     return replace(base, remarks=(*base.remarks, remark))
 
 

@@ -31,6 +31,7 @@ from leofuzz._triage.findings import Finding
 _MOST_RUNS = 1000
 _FEW = 8  # runs or targets, which may overdraw their share
 _GROUPS_SHARE, _SURVEY_SHARE, _OFFSETS_SHARE, _WORDING_SHARE = 0.2, 0.45, 0.25, 0.1
+_OFFSETS_CUT = "The time ran out before all offsets were found. Name one target to give it all."
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
             groups=groups,
             runs=len(observer.runs),
             kept_inputs=len(observer.runs) + left,
-            notes=tuple(_notes(observer, request)),
+            notes=(*_notes(observer, request), *[_OFFSETS_CUT] * offsets.is_cut),
         )
 
 

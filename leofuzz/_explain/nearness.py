@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leofuzz._explain.layout import Kind
+from leofuzz._explain.layout import Kind, Trait
 from leofuzz._explain.observer import UNKNOWN_ROOM, Observation
 from leofuzz._explain.obstacles import GENERATOR
 from leofuzz._explain.records import Evidence
@@ -64,6 +64,26 @@ def _extent(survey: Survey, site: Site, seen: Observation) -> Evidence:
     return replace(found, wanted=wanted, seen=nearest, advice=advice)
 
 
+def _nears_end(survey: Survey, seen: Observation) -> bool:
+    """Unlike an object's last field, which is always there."""
+    origin = survey.observer.sites.origin(seen.labels[0])
+    moves = seen.lowest != seen.highest or bool(origin and origin.has(Trait.STEP))
+    return moves and seen.distance <= _LITTLE_ROOM_BYTES
+
+
+def _printed(survey: Survey, site: Site, seen: Observation) -> Evidence:
+    nearest = "always ended inside its object"
+    if seen.distance != UNKNOWN_ROOM:
+        nearest += f", at the nearest with {_bytes(seen.distance)} after its zero"
+    subject = _named("string", site.names[0]) if site.names[0] else "A string"
+    found = survey.evidence(site.file, site.line, f"{subject} for %s has {nearest}.", seen.run)
+    advice = (
+        f"Find what can make a string without its final zero, or a freed one, and add a seed (-i) "
+        f"that passes such a string at {found.at}."
+    )
+    return replace(found, wanted="a string with no end", seen=nearest, advice=advice)
+
+
 def _pointer(survey: Survey, site: Site, seen: Observation) -> Evidence:
     name = site.names[0]
     subject = _named("pointer", name) if name else "A pointer"
@@ -75,7 +95,7 @@ def _pointer(survey: Survey, site: Site, seen: Observation) -> Evidence:
         "Add a seed (-i) that makes the pointer null, freed or past its end. If you suspect a "
         f"certain state, steer for it: `{survey.place(site)} if EXPRESSION`."
     )
-    if seen.distance <= _LITTLE_ROOM_BYTES:
+    if _nears_end(survey, seen):
         advice = f"It comes near its object's end, so try more of what moves it on. {advice}"
     found = survey.evidence(site.file, site.line, f"{subject} was {nearest}.", seen.run)
     return replace(found, seen=nearest, advice=advice)
@@ -97,7 +117,7 @@ def _with_lifetime(survey: Survey, found: Evidence, site: Site, seen: Observatio
         f"For a use after free, the block must grow after {since} and before {found.at}: "
         f"{GENERATOR} that sweeps the size or depth which fills it."
     )
-    if site.kind is not Kind.POINTER or seen.distance <= _LITTLE_ROOM_BYTES:
+    if site.kind is not Kind.POINTER or _nears_end(survey, seen):
         advice = sentences(found.advice, advice)
     return replace(found, text=sentences(found.text, text), advice=advice)
 
@@ -105,14 +125,16 @@ def _with_lifetime(survey: Survey, found: Evidence, site: Site, seen: Observatio
 def _evidence(survey: Survey, site: Site, seen: Observation) -> Evidence:
     if seen.was_true:
         what = "divided by zero" if site.kind is Kind.DIVISION else "made a bad access"
-        return survey.evidence(site.file, site.line, f"A run has {what} here.")
-    is_pointer = site.kind in (Kind.POINTER, Kind.STRING)
+        found = survey.evidence(site.file, site.line, f"A run has {what} here.", seen.run)
+        return replace(found, advice="Give that input to `leofuzz replay` for the report.")
+    is_pointer = site.kind in (Kind.POINTER, Kind.STRING, Kind.PRINTED)
     label = seen.labels[0 if is_pointer or site.kind is Kind.DIVISION else 1]
-    describe = {Kind.DIVISION: _division, Kind.POINTER: _pointer}.get(site.kind, _extent)
+    describers = {Kind.DIVISION: _division, Kind.POINTER: _pointer, Kind.PRINTED: _printed}
+    describe = describers.get(site.kind, _extent)
     found = survey.with_origin(
         describe(survey, site, seen), label, "The pointer" if is_pointer else "That value"
     )
-    if site.kind is not Kind.POINTER:
+    if site.kind not in (Kind.POINTER, Kind.PRINTED):
         found = survey.with_feed(
             found, seen, () if is_pointer else (label,), survey.offsets.by_trial(site, seen)
         )
@@ -131,13 +153,19 @@ def _unmeasured(survey: Survey, call: Site) -> Evidence:
     return replace(survey.evidence(call.file, call.line, text), advice=advice)
 
 
+def _rank(pair: tuple[Site, Observation]) -> tuple[bool, int, bool, int]:
+    """Faults, then divisors, indices and lengths; of each kind, what moves and has come nearest."""
+    site, seen = pair
+    return not seen.was_true, MEASURED.index(site.kind), seen.lowest == seen.highest, seen.distance
+
+
 def nearness(survey: Survey, sites: list[Site]) -> Iterator[Evidence]:
-    """Divisors, indices and lengths first, and of each kind the nearest."""
     passes = [(site, seen) for site in sites if (seen := survey.observer.observation(site))]
-    passes.sort(key=lambda pair: (MEASURED.index(pair[0].kind), pair[1].distance))
-    distinct = {(s.kind, s.variables, s.callee): (s, seen) for s, seen in reversed(passes)}
-    chosen = [pair for pair in passes if pair in distinct.values()]
-    if call := next((s for s, _ in passes if re.fullmatch(r"v\w*(printf|scanf)", s.callee)), None):
+    distinct: dict[object, tuple[Site, Observation]] = {}
+    for site, seen in sorted(passes, key=_rank):
+        distinct.setdefault((site.kind, site.variables, site.callee), (site, seen))
+    call = next((s for s, _ in passes if re.fullmatch(r"v\w*(printf|scanf)", s.callee)), None)
+    if call and not any(site.kind is Kind.PRINTED for site, _ in passes):
         yield _unmeasured(survey, call)
-    for site, seen in chosen[:_MOST_VALUES]:
+    for site, seen in list(distinct.values())[:_MOST_VALUES]:
         yield _evidence(survey, site, seen)

@@ -68,6 +68,7 @@ class Offsets:
     invocation: Invocation
     space: Path
     deadline_s: float = math.inf  # after it, nothing is run
+    is_cut: bool = False  # by that, so some offsets are missing
     _latest: tuple[TestCase, Trace] | None = None
     _found: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by site
 
@@ -97,6 +98,7 @@ class Offsets:
     def _outcome(self, site: Site, case: TestCase) -> tuple[int, object] | None:
         """None when the time is up."""
         if time.monotonic() > self.deadline_s:
+            self.is_cut = True
             return None
         seen = self.trials.alone(site, case)
         return (seen.passes, (seen.values, seen.texts)) if seen else (0, None)

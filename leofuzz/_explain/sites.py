@@ -12,7 +12,7 @@ from leofuzz._explain.layout import MARK, ORIGIN_MASK, ORIGIN_SHIFT, SITE, Kind,
 from leofuzz._wrapper.elf import Elf
 
 Numbers = NDArray[np.intp]
-MEASURED = (Kind.DIVISION, Kind.INDEX, Kind.LENGTH, Kind.STRING, Kind.POINTER)
+MEASURED = (Kind.DIVISION, Kind.INDEX, Kind.LENGTH, Kind.STRING, Kind.PRINTED, Kind.POINTER)
 
 
 @dataclass(frozen=True)

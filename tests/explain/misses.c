@@ -66,6 +66,8 @@ static void near_misses(const unsigned char *data) {
   copy = realloc(copy, 400);
   char *inner = copy + data[3];
   *inner = 1; /* MOVED */
+  char name[6] = "abc";
+  printf("%s %d\n", name, slot); /* PRINTED */
   free(copy);
 }
 

@@ -17,7 +17,7 @@ from leofuzz._explain.values import bytes_text
 
 SOURCE = "misses.c"
 BLOCKED = ("SIZE", "DEBUG", "VERBOSE", "ENVIRONMENT", "DISABLED", "SIGNED", "WORD", "CASE")
-REACHED = ("INDEX", "DIVISION", "LENGTH", "POINTER", "MOVED")
+REACHED = ("INDEX", "DIVISION", "LENGTH", "POINTER", "MOVED", "PRINTED")
 MARKERS = (*BLOCKED, "HANDLER", *REACHED, "UNREACHABLE", "CURSOR_1")
 ARGUMENTS = ("-q", "@@")
 
@@ -125,6 +125,12 @@ def test_the_environment_or_nothing_may_feed_a_guard(of):
         ("INDEX", "index 14, of 16", "SLOT_SET", [1]),
         ("DIVISION", "divisor 3", "DIVISOR_SET", [2]),
         ("LENGTH", "length 15, of 32", None, [3]),
+        (
+            "PRINTED",
+            "always ended inside its object, at the nearest with 2 bytes after its zero",
+            None,
+            [],
+        ),
         ("POINTER", "never null, with at least 39 bytes left in its object", "COPY_SET", []),
     ],
 )
@@ -199,7 +205,7 @@ def test_without_the_build_and_the_source_the_records_are_told(work, tmp_path, m
 def test_when_the_time_is_up_the_other_targets_keep_to_the_records(work, monkeypatch):
     monkeypatch.setattr(explaining, "_TIME_S", -1)
     found = api.explain(work.path / "leofuzz-out")
-    assert found.runs == 1 and "The time ran out" in found.notes[0]
+    assert found.runs == 1 and "Name one to measure it" in found.notes[-1]
     assert 0 < sum(each.is_measured for each in found.targets) <= 8
     assert len(found.targets) == len(MARKERS) + 1
 
