@@ -163,7 +163,8 @@ def nearness(survey: Survey, sites: list[Site]) -> Iterator[Evidence]:
     passes = [(site, seen) for site in sites if (seen := survey.observer.observation(site))]
     distinct: dict[object, tuple[Site, Observation]] = {}
     for site, seen in sorted(passes, key=_rank):
-        distinct.setdefault((site.kind, site.variables, site.callee), (site, seen))
+        variables = site.variables if any(site.variables) else site.number
+        distinct.setdefault((site.kind, variables, site.callee), (site, seen))
     call = next((s for s, _ in passes if re.fullmatch(r"v\w*(printf|scanf)", s.callee)), None)
     if call and not any(site.kind is Kind.PRINTED for site, _ in passes):
         yield _unmeasured(survey, call)

@@ -9,9 +9,11 @@ _MOST_NUMBERS = 30
 
 
 def line_of(target: TargetExplanation) -> str:
-    first, *others = target.evidence or (None,)
-    behind = [f"At {each.at}: {each.text}" for each in others if each and target.stuck_at]
-    return " ".join([target.summary, *([first.text] if first else []), *behind])
+    """All of a chain of branches, or the first of a reached line's values."""
+    parts = [target.summary]
+    for each in target.evidence if target.stuck_at else target.evidence[:1]:
+        parts.append(each.text if each.at == target.stuck_at else f"At {each.at}: {each.text}")
+    return " ".join(parts)
 
 
 def alike(explanation: Explanation) -> list[tuple[TargetExplanation, ...]]:
