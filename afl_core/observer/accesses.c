@@ -73,7 +73,8 @@ static int64_t bound_of(const struct access *access) {
     return access->about->count;
   const uintptr_t start = is_index ? access->base : access->address;
   const uint64_t room = is_valid(start) ? room_at(start) : UNKNOWN;
-  return room == UNKNOWN ? -1 : (int64_t)(is_index ? room / access->about->size : room);
+  const uint64_t unit = is_index && access->about->size ? access->about->size : 1;
+  return room == UNKNOWN ? -1 : (int64_t)(room / unit);
 }
 
 // A cursor at the very end is sound, and what reads on from there has a fault of its own.
