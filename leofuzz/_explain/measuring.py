@@ -30,7 +30,8 @@ from leofuzz._triage.findings import Finding
 # Guesses. The shares are of the time that is allowed.
 _MOST_RUNS = 1000
 _FEW = 8  # runs or targets, which may overdraw their share
-_GROUPS_SHARE, _SURVEY_SHARE, _OFFSETS_SHARE, _WORDING_SHARE = 0.2, 0.45, 0.25, 0.1
+_GROUPS_SHARE, _SURVEY_SHARE, _OFFSETS_SHARE, _WORDING_SHARE = 0.3, 0.4, 0.2, 0.1
+_GROUPS_CUT = "The time for grouping findings ran out, so groups may lack some."
 _OFFSETS_CUT = "The time ran out before all offsets were found. Name one target to give it all."
 
 
@@ -66,10 +67,14 @@ def _tracing(builder: Builder, build: Path) -> Path | None:
     return built if built.exists() else None
 
 
-def _explained(survey: Survey, request: Request) -> list[TargetExplanation]:
+def _explained(survey: Survey, request: Request, started_s: float) -> list[TargetExplanation]:
+    """Offsets also get what the steps before have left of their shares."""
     explain = measured.of_input if request.given else measured.of_campaign
     found: list[TargetExplanation] = []
-    survey.offsets.deadline_s = time.monotonic() + _OFFSETS_SHARE * request.time_s
+    survey.offsets.deadline_s = max(
+        time.monotonic() + _OFFSETS_SHARE * request.time_s,
+        started_s + (1 - _WORDING_SHARE) * request.time_s,
+    )
     deadline_s = survey.offsets.deadline_s + _WORDING_SHARE * request.time_s
     for target in request.targets:
         if len(found) >= _FEW and time.monotonic() > deadline_s:
@@ -104,10 +109,12 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
         sites, invocation = Sites(executable), _invocation(campaign, listener)
         quotes = Quotes(plan, bitcode.stat().st_mtime)
         trials = Observer(executable, sites, invocation, space / "trials")
-        deadline_s = time.monotonic() + _GROUPS_SHARE * request.time_s
+        started_s = time.monotonic()
+        deadline_s = started_s + request.time_s * (_GROUPS_SHARE if request.targets else 1)
         groups = tuple(groups_of(request.findings, trials, campaign, quotes, deadline_s))
+        notes = (_GROUPS_CUT,) if request.findings and time.monotonic() > deadline_s else ()
         if not request.targets:
-            return Explanation(targets=(), groups=groups)
+            return Explanation(targets=(), groups=groups, notes=notes)
         if archive := open_pursuits(campaign.out):
             stack.enter_context(archive)
         inputs = (
@@ -121,13 +128,13 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
             left = _run_inputs(observer, request, inputs)
         offsets = Offsets(_tracing(builder, bitcode.parent), trials, invocation, space)
         survey = _survey(request, builder, observer, offsets, quotes)
-        targets = _explained(survey, request) if observer.runs else []
+        targets = _explained(survey, request, started_s) if observer.runs else []
         return Explanation(
             targets=tuple(targets),
             groups=groups,
             runs=len(observer.runs),
             kept_inputs=len(observer.runs) + left,
-            notes=(*_notes(observer, request), *[_OFFSETS_CUT] * offsets.is_cut),
+            notes=(*notes, *_notes(observer, request), *[_OFFSETS_CUT] * offsets.is_cut),
         )
 
 

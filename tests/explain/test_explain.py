@@ -14,6 +14,7 @@ from leofuzz import api
 from leofuzz._explain import explaining, measuring
 from leofuzz._explain.survey import ranges
 from leofuzz._explain.values import bytes_text
+from leofuzz._records import to_json
 
 SOURCE = "misses.c"
 BLOCKED = ("SIZE", "DEBUG", "VERBOSE", "ENVIRONMENT", "DISABLED", "SIGNED", "WORD", "CASE")
@@ -56,10 +57,17 @@ def work(module_work):
     return work
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_hurry():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(explaining, "_TIME_S", 1e6)
+        yield
+
+
 @pytest.fixture(scope="module")
 def explained(work):
     before = contents(work.path)
-    found = json.loads(work.leofuzz("explain", "--json").stdout)
+    found = json.loads(to_json(api.explain(work.path / "leofuzz-out")))
     assert contents(work.path) == before  # though the program writes a file
     return found
 
@@ -163,6 +171,11 @@ def test_one_input_is_explained_by_its_own_run(work):
     assert (short.wanted, short.seen) == ("at least 18", "3")
     [whole] = api.explain(out, at(work, "INDEX"), input=work.path / "seeds/01").targets
     assert (whole.input_reaches, whole.seen) == (True, "index 1, of 16")
+
+
+def test_the_command_prints_that_record(work, of):
+    [target] = json.loads(work.leofuzz("explain", at(work, "CASE"), "--json").stdout)["targets"]
+    assert target == of("CASE")
 
 
 def test_a_terminal_gets_no_control_from_a_source_line(work, tmp_path):

@@ -85,7 +85,9 @@ def test_so_it_does_in_markdown_and_on_the_terminal(built):
     shown = Page(MarkdownIt().enable("table").render(summary))
     assert not shown.tags & {"a", "img", "b"}
     assert [tag for tag, _ in shown.elements].count("td") == 8
-    assert shown.text.count(MARKUP) == 6
+    explained = Page(MarkdownIt().render(summary.partition("\n- ")[2]))
+    assert shown.text.count(MARKUP) - explained.text.count(MARKUP) == 6
+    assert MARKUP in explained.text and "if (first == 999) // </table>" in explained.text
     assert "\x07" not in built.printed.stdout
 
 
