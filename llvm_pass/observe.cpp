@@ -232,11 +232,13 @@ private:
     int64_t step = 0;
     Value *from = unstepped(operation->getOperand(0), layout, step);
     const auto *load = dyn_cast<LoadInst>(from);
-    if (!load || !isObservable(from) ||
-        !(isPointer || sites.areOneVariable(load->getPointerOperand(), store.getPointerOperand())))
+    const bool isSelf =
+        load && sites.areOneVariable(load->getPointerOperand(), store.getPointerOperand());
+    if (!load || !isObservable(from) || !(isPointer || isSelf))
       return label;
     Value *fromLabel = labelOf(from);
     builder.SetInsertPoint(&store);
+    label = isSelf && isPointer ? builder.CreateAnd(label, LF_SOURCE_ALL) : label;
     return call("move",
                 {builder.getInt64(isPointer), signedWord(from), fromLabel, signedWord(sum), label});
   }
@@ -345,39 +347,54 @@ private:
   }
 
   void access(Instruction &instruction, Value *address, uint64_t size,
-              lf_kind kind = LF_KIND_POINTER, Value *number = nullptr) {
-    int64_t step = 0, indexStep = 0;
+              lf_kind kind = LF_KIND_POINTER, Value *length = nullptr) {
+    int64_t step = 0;
     Value *base = unstepped(address, layout, step);
     if (!isObservable(address) || !isObservable(base) ||
         (isa<AllocaInst, Constant>(base) && kind == LF_KIND_POINTER))
       return;
-    const Element element = kind == LF_KIND_POINTER && size ? elementOf(base) : Element{};
-    if (element.size) {
-      kind = LF_KIND_INDEX, number = element.index, size = element.size;
-      base = unstepped(element.address->getPointerOperand(), layout, step);
+    if (const Element element = elementOf(base); kind == LF_KIND_POINTER && size && element.size) {
+      observeElement(instruction, LF_KIND_INDEX, address, element);
+      return;
     }
-    Value *baseLabel = labelOf(base);
-    Value *label = number ? labelOf(unstepped(number, layout, indexStep)) : zero;
+    Value *baseLabel = labelOf(base), *lengthLabel = length ? labelOf(length) : zero;
     builder.SetInsertPoint(&instruction);
     if (kind == LF_KIND_STRING && !moveAfter(instruction))
       return;
+    lf_observed_site &site = addAccess(instruction, kind, base, length);
+    site.size = size;
+    // A copy of a fixed size is likely to be a structure's assignment.
+    auto *caller = dyn_cast<CallBase>(&instruction);
+    if (caller && !(size && isa<MemIntrinsic>(caller)))
+      site.callee = sites.name(libraryName(*caller));
+    call("access", {lastSite(), address, base, baseLabel, length ? length : zero, lengthLabel});
+  }
+
+  lf_observed_site &addAccess(Instruction &instruction, lf_kind kind, Value *base, Value *number) {
     lf_observed_site &site = sites.add(instruction, kind);
-    site.size = size, site.count = element.count, site.constant = indexStep;
     if (isa<AllocaInst, Constant>(base))
       sites.setVariable(site, 0, base);
     else
       sites.setOperand(site, 0, base);
     if (number)
       sites.setOperand(site, 1, number);
-    // A copy of a fixed size is likely to be a structure's assignment.
-    if (auto *caller = dyn_cast<CallBase>(&instruction);
-        caller && !(size && isa<MemIntrinsic>(caller)))
-      site.callee = sites.name(libraryName(*caller));
-    Value *amount = !number ? zero : element.size ? signedWord(number) : number;
-    if (element.size)
-      base = builder.CreateSub(word(element.address),
-                               builder.CreateMul(amount, builder.getInt64(size)));
-    call("access", {lastSite(), address, base, baseLabel, amount, label});
+    return site;
+  }
+
+  // Before an access of it, or after the instruction that makes its address.
+  Value *observeElement(Instruction &instruction, lf_kind kind, Value *address,
+                        const Element &element) {
+    int64_t baseStep = 0, indexStep = 0;
+    Value *base = unstepped(element.address->getPointerOperand(), layout, baseStep);
+    Value *baseLabel = labelOf(base), *label = labelOf(unstepped(element.index, layout, indexStep));
+    builder.SetInsertPoint(kind == LF_KIND_INDEX ? &instruction : instruction.getNextNode());
+    lf_observed_site &site = addAccess(instruction, kind, base, element.index);
+    site.size = element.size, site.count = element.count, site.constant = indexStep;
+    Value *position = signedWord(element.index);
+    Value *first = builder.CreateSub(word(element.address),
+                                     builder.CreateMul(position, builder.getInt64(element.size)));
+    return call(kind == LF_KIND_INDEX ? "access" : "element",
+                {lastSite(), address, first, baseLabel, position, label});
   }
 
   Value *labelOf(Value *value) {
@@ -410,7 +427,9 @@ private:
       moveAfter(instruction);
       return label == zero ? zero : builder.CreateOr(label, LF_SOURCE_ALTERED);
     }
-    if (!isa<BinaryOperator, GetElementPtrInst, SelectInst>(instruction))
+    if (const Element element = elementOf(&instruction); element.size)
+      return observeElement(instruction, LF_KIND_ELEMENT, &instruction, element);
+    if (!isa<BinaryOperator, SelectInst>(instruction))
       return zero;
     SmallVector<Value *, 3> parts;
     for (Value *operand : instruction.operands())

@@ -26,16 +26,16 @@ bool lf_is_allowed(uintptr_t address) {
   return !shadow || (shadow < GRANULE && address % GRANULE < shadow);
 }
 
-// Only a run that is known to crash pays for asking the kernel.
+// Only a run that is known to crash pays for asking the kernel, which reads the mask before it
+// refuses the request. The heap's unused parts are mapped, and cannot be read.
 static bool is_valid(uintptr_t address) {
   if (!lf_is_allowed(address) || !lf_observer.header->blames)
     return lf_is_allowed(address);
   const int error = errno;
-  unsigned char resident = 0;
-  const long page = (long)(address - address % LF_OBSERVER_PAGE_BYTES);
-  const bool is_mapped = syscall(SYS_mincore, page, 1L, &resident) == 0 || errno != ENOMEM;
+  (void)syscall(SYS_rt_sigprocmask, -1L, address - address % GRANULE, NULL, (long)GRANULE);
+  const bool is_readable = errno != EFAULT;
   errno = error;
-  return is_mapped;
+  return is_readable;
 }
 
 bool lf_is_within(uintptr_t address) { return is_valid(address) || is_valid(address - 1); }
@@ -68,7 +68,8 @@ static int64_t steps_of(lf_label label) { return (int64_t)label >> LF_STEPS_SHIF
 
 // How many elements or bytes fit, or -1.
 static int64_t bound_of(const struct access *access) {
-  const bool is_index = access->about->kind == LF_KIND_INDEX;
+  const uint32_t kind = access->about->kind;
+  const bool is_index = kind == LF_KIND_INDEX || kind == LF_KIND_ELEMENT;
   if (is_index && access->about->count)
     return access->about->count;
   const uintptr_t start = is_index ? access->base : access->address;
@@ -77,23 +78,49 @@ static int64_t bound_of(const struct access *access) {
   return room == UNKNOWN ? -1 : (int64_t)(room / unit);
 }
 
+static uint32_t maker_of(lf_label label) {
+  const uint32_t origin = lf_origin_of(label);
+  return label & LF_SOURCE_ALTERED || origin == LF_ORIGIN_MASK ? 0 : origin;
+}
+
 // A cursor at the very end is sound, and what reads on from there has a fault of its own.
-static void blame(const struct access *access) {
-  struct lf_observer_header *header = lf_observer.header;
-  const uintptr_t base = access->base - steps_of(access->base_label);
-  lf_label label = 0;
-  header->is_index = lf_is_within(base);
-  header->array = 0;
-  if (!header->is_index) {
-    label = access->base_label;
-  } else if (access->about->kind == LF_KIND_INDEX) {
-    const int64_t bound = bound_of(access);
-    const int64_t index = access->number - access->about->constant - steps_of(access->number_label);
-    const uint64_t origin = lf_origin_of(access->base_label);
-    label = index < 0 || (bound >= 0 && index > bound) ? access->number_label : 0;
-    header->array = origin && origin != LF_ORIGIN_MASK ? origin << 32 : access->about->variables[0];
-  }
-  header->culprit = label & LF_SOURCE_ALTERED ? 0 : lf_origin_of(label);
+static struct lf_blame blame_index(const struct access *access) {
+  const int64_t bound = bound_of(access);
+  const int64_t index = access->number - access->about->constant - steps_of(access->number_label);
+  const uint64_t array = maker_of(access->base_label);
+  return (struct lf_blame){
+      .store = index < 0 || (bound >= 0 && index > bound) ? maker_of(access->number_label) : 0,
+      .is_index = 1,
+      .array = array ? array << 32 : access->about->variables[0],
+  };
+}
+
+// An element's site keeps the blame for its latest bad address.
+static struct lf_blame *blame_kept_at(uint64_t site) {
+  return &lf_observer.observations[site].blame;
+}
+
+static struct lf_blame blame(const struct access *access) {
+  if (lf_is_within(access->base - steps_of(access->base_label)))
+    return access->about->kind == LF_KIND_INDEX ? blame_index(access) : (struct lf_blame){0};
+  const uint32_t maker = maker_of(access->base_label);
+  if (leofuzz_observed_sites[maker].kind == LF_KIND_ELEMENT)
+    return *blame_kept_at(maker);
+  return (struct lf_blame){.store = maker};
+}
+
+// `data + position` passes the blame on, if a field or a global has held the bad position.
+lf_label leofuzz_observe_element(uint64_t site, uintptr_t address, uintptr_t base,
+                                 lf_label base_label, int64_t index, lf_label index_label) {
+  const lf_label sources = lf_made_at(0, base_label | index_label);
+  if (!lf_observer.header->blames || lf_is_within(address) || !lf_is_within(base))
+    return sources;
+  const struct lf_blame found = blame_index(&(struct access){&leofuzz_observed_sites[site], address,
+                                                             base, index, base_label, index_label});
+  if (!found.store || leofuzz_observed_sites[found.store].traits & LF_TRAIT_LOCAL)
+    return sources;
+  *blame_kept_at(site) = found;
+  return lf_made_at(site, sources);
 }
 
 static void measure(uint64_t site, const struct access *access) {
@@ -110,7 +137,7 @@ static void measure(uint64_t site, const struct access *access) {
   else if (bound >= 0)
     room = (uint64_t)bound > size ? bound - size : 0;
   if (!is_sound && lf_observer.header->blames)
-    blame(access);
+    lf_observer.header->blame = blame(access);
   struct lf_observation *all = &lf_observer.observations[site];
   if (is_sound && !all->moved_by)
     all->moved_by = mover_at(access->address);

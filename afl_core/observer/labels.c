@@ -49,6 +49,11 @@ static bool is_default(const struct lf_observed_site *about, uintptr_t address, 
 static lf_label stored(uint64_t site, uintptr_t address, uint64_t value, lf_label label) {
   const struct lf_observed_site *about = &leofuzz_observed_sites[site];
   const bool is_step = about->traits & LF_TRAIT_STEP, blames = lf_observer.header->blames;
+  // A field that gets an element's address is a cursor in its own right.
+  if (blames && !(about->traits & (LF_TRAIT_LOCAL | LF_TRAIT_RELAYS)) &&
+      lf_origin_of(label) != BLAMELESS &&
+      leofuzz_observed_sites[lf_origin_of(label)].kind == LF_KIND_ELEMENT)
+    label &= LF_SOURCE_ALL;
   if (lf_origin_of(label) && !(label & LF_SOURCE_ALTERED) && (blames || !is_step))
     return is_step ? label + ((uint64_t)about->constant << LF_STEPS_SHIFT) : label;
   const bool is_blameless =

@@ -49,6 +49,7 @@ enum lf_kind {
   LF_KIND_LENGTH,  // memcpy and its kin
   LF_KIND_STRING,  // that strcpy or its kin has just written
   LF_KIND_PRINTED, // a string that is given for a format's %s
+  LF_KIND_ELEMENT, // an address that is made from an index, for later use
 };
 
 enum lf_relation { LF_IS_EQ, LF_IS_NE, LF_IS_LT, LF_IS_LE, LF_IS_GT, LF_IS_GE };
@@ -89,6 +90,12 @@ struct lf_observed_site {
   uint32_t sources; // of a call's result
 };
 
+struct lf_blame {
+  uint32_t store; // whose pointer or index was bad already, or 0
+  uint32_t is_index;
+  uint64_t array; // tells the arrays of bad indices apart
+};
+
 struct lf_observation {
   uint64_t passes;
   uint64_t distance; // of an access, the bytes left after it; all ones if that is not known
@@ -99,16 +106,15 @@ struct lf_observation {
   uint32_t outcomes;
   uint32_t moved_by;    // the site of a realloc that an accessed block has come from
   uint8_t texts[2][32]; // of a switch, a bit for each small value that it has had
+  struct lf_blame blame;
 };
 
 struct lf_observer_header {
   // From Python.
   uint32_t run;
-  uint32_t blames; // 1: a value's origin stays through constant steps, for the next three
-  // From the program, on its latest bad access.
-  uint32_t culprit; // the store whose pointer or index was bad already, or 0
-  uint32_t is_index;
-  uint64_t array; // tells the arrays of bad indices apart
+  uint32_t blames; // 1: a value's origin stays through constant steps, to find the next
+  // From the program.
+  struct lf_blame blame; // for its latest bad access
 };
 
 #endif

@@ -107,9 +107,9 @@ class Observer:
 
     def blame(self) -> Blame | None:
         """For the last run's last bad access."""
-        header = self._record(0, HEADER)
-        store = self.sites.get(int(header["culprit"]))
-        return Blame(store, bool(header["is_index"]), int(header["array"])) if store else None
+        found = self._record(0, HEADER)["blame"]
+        store = self.sites.get(int(found["store"]))
+        return Blame(store, bool(found["is_index"]), int(found["array"])) if store else None
 
     def observation(self, site: Site) -> Observation | None:
         """None if no run has passed it."""

@@ -83,7 +83,7 @@ static void faults(struct parser *p) {
   if (data[14] == 'c')
     p->cursor += (signed char)data[15]; /* CURSOR_STORE */
   if (data[14] == 'i')
-    p->position = (signed char)data[15] - data[17]; /* INDEX_STORE */
+    p->position = (signed char)data[15] - 1000 * data[17]; /* INDEX_STORE */
   if (data[14] == 'o')
     p->cursor = p->data - data[15]; /* OTHER_STORE */
   p->cursor += data[17] & 1;
@@ -104,6 +104,11 @@ static void faults(struct parser *p) {
   case 'e':
     sink = p->data[p->position + 1]; /* POSITION_2 */
     break;
+  case 'm': {
+    const unsigned char *here = p->data + p->position;
+    sink = *here; /* POSITION_3 */
+    break;
+  }
   case 'f':
     sink = left[byte_at(data, 15)]; /* APART_LEFT */
     break;

@@ -31,7 +31,8 @@ SEEDS = [
     sample(),
     b"\0\1\5\1\0\0\1" + bytes(7) + b"...\0",  # it is kept for its case, and is nowhere nearer
     *(sample(b"c\xf8%c\0" % kind) for kind in b"abc"),
-    *(sample(b"i\xf8%c\0" % kind) for kind in b"de"),
+    *(sample(b"i\xf8%c\0" % kind) for kind in b"dm"),
+    sample(b"i\xf8e\xfe"),  # far from any block
     *(sample(b".\x09%c\0" % kind) for kind in b"fghijk"),
     sample(b"o\x08l\0"),
 ]
@@ -160,7 +161,9 @@ def test_findings_are_grouped_by_their_store_and_no_others_are(work, explained):
     groups = {g["store"]: {places[each] for each in g["findings"]} for g in explained["groups"]}
     assert groups == {
         at(work, "CURSOR_STORE"): {at(work, each) for each in ("CURSOR_1", "CURSOR_2", "NEXT")},
-        at(work, "INDEX_STORE"): {at(work, each) for each in ("POSITION_1", "POSITION_2")},
+        at(work, "INDEX_STORE"): {
+            at(work, each) for each in ("POSITION_1", "POSITION_2", "POSITION_3")
+        },
     }
 
 
@@ -229,7 +232,7 @@ def test_the_page_has_the_lines_and_the_groups(work, tmp_path, monkeypatch):
     page = api.report(tmp_path / "out").read_text()
     assert "<b>&amp; |" not in page and "input offsets 4-5" in page
     groups = re.findall(r'(?s)<div class="group">(.*?)</details>\n</div>', page)
-    assert [group.count('id="finding-') for group in groups] == [3, 2]
+    assert [group.count('id="finding-') for group in groups] == [3, 3]
     assert page.count('id="finding-') == len(work.status()["findings"])
     assert "CURSOR_STORE" in groups[0]
 
