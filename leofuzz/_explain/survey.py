@@ -72,7 +72,8 @@ class Survey:
         if origin.kind is Kind.CALL and origin.callee:
             text = f"{subject} comes from {origin.callee}() at {self.place(origin)}."
         elif self.place(origin) != evidence.at:
-            text = f"{subject} is set at {self.quoted(origin)}."
+            verb = "derives from what is" if label & Source.ALTERED else "is"
+            text = f"{subject} {verb} set at {self.quoted(origin)}."
         return replace(evidence, set_at=self.place(origin), text=sentences(evidence.text, text))
 
     def with_feed(
