@@ -10,6 +10,7 @@
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
 //   LEOFUZZ_PASS_UNSIGNED    1 if unsigned overflow is a crash even where the check is recoverable
 #include "loadable.h"
+#include "observe.h"
 #include "passes.h"
 #include "units.h"
 
@@ -48,6 +49,9 @@ void instrument(Module &module, StringRef job, Layout layout) {
     insertCompareLog(ProgramIndex(module));
   } else if (job == "trace") {
     insertTracing(ProgramIndex(module));
+  } else if (job == "observe") {
+    insertObservers(ProgramIndex(module));
+    allowSanitizer(module);
   } else if (job == "confirm") {
     touchIndirectCallees(module);
     reportFatalNegations(module);
