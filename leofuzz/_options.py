@@ -64,6 +64,7 @@ class Options:
     corpora: tuple[Path, ...] = ()  # libFuzzer's
     allow_write: tuple[Path, ...] = ()
     allow_tcp: bool = False
+    fixed_args: bool = False  # try no arguments but these
     link_flags: tuple[str, ...] = ()  # of a job, which builds the program itself
 
     def __post_init__(self) -> None:

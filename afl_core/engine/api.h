@@ -219,6 +219,12 @@ void lf_engine_start_like(struct lf_engine *engine, const struct lf_engine *mode
 struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t *data,
                                         uint32_t length, uint64_t fuel);
 
+// Gives all later runs these arguments after argv[0], each with its 0. False if they are too long.
+// It is for an engine that does nothing but lf_engine_run_once.
+bool lf_engine_set_arguments(struct lf_engine *engine, const char *words, uint32_t length);
+// The last run's `struct lf_comparison`s, if the fuzzed program is one that logs them.
+const void *lf_engine_comparisons(const struct lf_engine *engine, uint32_t *count);
+
 // False if the last choice stands.
 bool lf_engine_choose_favoured(struct lf_engine *engine);
 // Crashes with this signature are understood, and are reported far less often from now on.

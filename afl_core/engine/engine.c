@@ -123,6 +123,17 @@ struct lf_run_result lf_engine_run_once(struct lf_engine *engine, const uint8_t 
                                 .ends_process = result.ends_process != 0};
 }
 
+bool lf_engine_set_arguments(struct lf_engine *engine, const char *words, uint32_t length) {
+  return lf_server_set_arguments(&engine->runner.fuzzed, words, length);
+}
+
+_Static_assert(sizeof(struct lf_comparison) == 80 && offsetof(struct lf_comparison, right) == 46,
+               "leofuzz/_search/arguments/comparisons.py has this layout");
+
+const void *lf_engine_comparisons(const struct lf_engine *engine, uint32_t *count) {
+  return lf_server_comparisons(&engine->runner.fuzzed, count);
+}
+
 bool lf_engine_choose_favoured(struct lf_engine *engine) {
   struct lf_state *state = &engine->state;
   const bool is_new = lf_corpus_choose_favoured(&state->corpus, state->coverage.edge_count);

@@ -26,6 +26,8 @@
 // A batch with `orders.mutation.count` set is one run, in which a harness's own mutator makes that
 // many inputs. Past its `count` of 1, `orders.inputs` then holds a partner and some tokens.
 //
+// While `orders.arguments` is set, runs that start cold have those in place of the process's.
+//
 // The program can write only to `replies`, and the engine trusts nothing in it.
 #ifndef LEOFUZZ_PROTOCOL_H
 #define LEOFUZZ_PROTOCOL_H
@@ -46,6 +48,7 @@ enum {
   LF_LOG_ENTRIES = 1 << 14,
   LF_NAME_BYTES = 256,
   LF_WARM_UP_BYTES = 1 << 20,
+  LF_ARGUMENT_BYTES = 1 << 21,
 };
 
 enum { LF_PARENT_INPUT, LF_PARTNER_INPUT, LF_FIRST_TOKEN_INPUT };
@@ -68,6 +71,12 @@ struct lf_warm_up_order {
   uint8_t input[LF_WARM_UP_BYTES]; // for a harness's first call
 };
 
+struct lf_arguments_order {
+  bool is_set;
+  uint32_t length;
+  char words[LF_ARGUMENT_BYTES]; // those after argv[0], each with its 0
+};
+
 struct lf_orders {
   uint64_t memory_limit_bytes;
   bool input_is_stdin;
@@ -83,6 +92,7 @@ struct lf_orders {
   } inputs[LF_BATCH_INPUTS];
   struct lf_mutation_order mutation;
   struct lf_warm_up_order warm_up;
+  struct lf_arguments_order arguments;
 
   struct lf_focus focus;
   struct lf_maps seen[LF_ENDINGS]; // a bit for each hit-count bucket

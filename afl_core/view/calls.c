@@ -211,6 +211,8 @@ static long list(struct call *call) {
 
 static long execute(struct call *call) {
   struct lf_place place;
+  if (!lf_may_execute(has_path(call) ? path_of(call) : ""))
+    return -EPERM;
   if (!sees_no_change(call)) {
     LF_TRY(find_existing(call, &place));
     if (place.layer == LF_PRIVATE) // or else a script is to see its path as it was given
@@ -218,6 +220,10 @@ static long execute(struct call *call) {
   }
   lf_table->untouched_input = 0; // a static program has no view
   return lf_execute(call->number, call->arguments, call->rule->path + 2);
+}
+
+static long send_signal(struct call *call) {
+  return lf_may_signal((pid_t)call->arguments[0]) ? pass_on(call) : -EPERM;
 }
 
 // Binding a Unix socket makes a file.
@@ -282,6 +288,7 @@ static const struct rule rules[] = {
     [SYS_getdents64] = OTHER(list),
     [SYS_execve] = PATH(execute, true),
     [SYS_execveat] = AT(execute, 4, true),
+    [SYS_kill] = OTHER(send_signal),
 
     [SYS_mkdir] = PATH(make, false),
     [SYS_mkdirat] = AT(make, NOWHERE, false),

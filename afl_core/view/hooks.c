@@ -41,7 +41,7 @@ static long hook_syscall(long number, long a, long b, long c, long d, long e, lo
   SAME(X, lchown) SAME(X, fchown) SAME(X, fchownat) SAME(X, utime) SAME(X, utimes)                 \
   SAME(X, futimesat) SAME(X, utimensat) SAME(X, getxattr) SAME(X, lgetxattr) SAME(X, listxattr)    \
   SAME(X, llistxattr) SAME(X, setxattr) SAME(X, lsetxattr) SAME(X, fsetxattr)                      \
-  SAME(X, removexattr) SAME(X, lremovexattr) SAME(X, fremovexattr)                                 \
+  SAME(X, removexattr) SAME(X, lremovexattr) SAME(X, fremovexattr) SAME(X, kill)                   \
   X(__open_nocancel, SYS_open, a, b, c)                                                            \
   X(fstatat, SYS_newfstatat, a, b, c, d)                                                           \
   X(fchmodat, LF_SYS_FCHMODAT2, a, b, c, d)                                                        \

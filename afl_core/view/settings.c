@@ -1,6 +1,6 @@
 // LEOFUZZ_VIEW has these lines, and the paths in it have no links:
 //
-//   1 to install the filter, or 0
+//   1 to install the filter, or 0; then perhaps a digit of `enum lf_confinement`
 //   the scratch folder
 //   the executable
 //   the path that the executable stands for
@@ -51,6 +51,7 @@ bool lf_settings_read(char **environment) {
     *at = (char)(*at == '\n' ? '\0' : *at);
   room++;
   settings->filters = lines[0] == '1';
+  settings->confinement = lines[0] && lines[1] ? lines[1] - '0' : LF_UNCONFINED;
   settings->scratch = next_line(lines);
   settings->executable = next_line(settings->scratch);
   settings->name = next_line(settings->executable);

@@ -22,6 +22,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
   require(lf_hooks_install(), "redirect the C library's calls on files. Allow text relocations");
   if (lf_settings.filters)
     lf_filter_install(); // a kernel without seccomp leaves the view alone on guard
+  require(lf_confinement_start(), "confine the program. Give --fixed-args");
   if (argc > 0 && lf_is_same(argv[0], lf_settings.executable)) // a shell cannot set it
     argv[0] = (char *)lf_settings.name;
 }

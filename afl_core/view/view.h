@@ -1,16 +1,17 @@
 // The program's view of the file system: it reads the real files, and its changes go to a store in
 // the scratch folder. This library is preloaded into the program and into all that it starts.
 //
-//   text.c      strings
-//   settings.c  what LEOFUZZ_VIEW says
-//   table.c     the table of changes (changes.h)
-//   places.c    follows a path through the real files and the changes
-//   listing.c   lists a folder
-//   changing.c  makes, copies, renames and removes
-//   calls.c     what each system call does in the view
-//   hooks.c     sends the C library's system calls there
-//   filter.c    refuses the writes that come another way
-//   start.c     sets all that up
+//   text.c         strings
+//   settings.c     what LEOFUZZ_VIEW says
+//   confinement.c  the limits of a run with searched options
+//   table.c        the table of changes (changes.h)
+//   places.c       follows a path through the real files and the changes
+//   listing.c      lists a folder
+//   changing.c     makes, copies, renames and removes
+//   calls.c        what each system call does in the view
+//   hooks.c        sends the C library's system calls there
+//   filter.c       refuses the writes that come another way
+//   start.c        sets all that up
 //
 // Each file uses only those above it. None uses the C library, whose functions the program or a
 // sanitizer may have replaced, and none takes a lock. Failures return minus the error's number.
@@ -61,9 +62,15 @@ const char *lf_after(const char *text, const char *prefix); // NULL if it has an
 const char *lf_below(const char *path, const char *folder); // "" or "/...", or NULL if outside
 
 // settings.c
+enum lf_confinement {
+  LF_UNCONFINED,
+  LF_CONFINED,
+  LF_CONFINED_WITH_SYMBOLIZER, // which the sanitizer starts by a system call of its own
+};
 struct lf_view_settings {
   const char *variable, *preload; // as the environment has them
   bool filters;
+  enum lf_confinement confinement;
   const char *scratch, *store;
   const char *executable, *name; // the second is where the program takes itself to be
   const char *writable;          // paths one after the other, and then an empty one
@@ -72,6 +79,11 @@ extern struct lf_view_settings lf_settings;
 bool lf_settings_read(char **environment); // false if there are none
 bool lf_is_written_through(const char *path);
 long lf_execute(long number, long *arguments, unsigned environment); // which keeps the settings
+
+// confinement.c
+long lf_confinement_start(void);
+bool lf_may_execute(const char *path);
+bool lf_may_signal(pid_t process);
 
 // table.c
 enum { LF_NO_CHANGE = -1 };

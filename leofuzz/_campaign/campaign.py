@@ -16,7 +16,14 @@ from leofuzz._engine.events import ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
 from leofuzz._output.folder import MAIN_WORKER
-from leofuzz._output.status import BLAMED, DISK_FULL, INTERRUPTED, NEEDS_SECRET, Status
+from leofuzz._output.status import (
+    BLAMED,
+    DISK_FULL,
+    INTERRUPTED,
+    NEEDS_SECRET,
+    OTHER_ARGUMENTS,
+    Status,
+)
 from leofuzz._output.worker_folder import parent_of
 from leofuzz._program.checks import MOST_SEEDS_CHECKED
 from leofuzz._schedule.scheduler import Turn
@@ -55,6 +62,7 @@ class Campaign:
     pending: PendingBuilds
     start_workers: Callable[[], None]  # the others on this machine, unless they run already
     decoy_check: DecoyCheck
+    is_sequel: bool  # this command has had a turn with other arguments
 
     def __post_init__(self) -> None:
         self._search, self._engine = self.handler.search, self.handler.search.engine
@@ -66,6 +74,8 @@ class Campaign:
         self._stages = loop.open_stages(self._search)
         self._budget, self._publish_due_s = Budget(), 0.0
         self._is_loaded = self._has_no_seed = self._has_builds = self._needs_secret = False
+        self._arguments, self._is_turn_over = self.checkpoint.arguments, False
+        self._is_searched = self._search.config.invocation.is_confined
         self.pending.builds.after_wait = self._put_off_deadline
 
     def load(self, budget: Budget) -> None:
@@ -78,7 +88,8 @@ class Campaign:
         self._read_back()
         seeds_run = self._import_seeds()
         self._is_loaded = not self._engine.stopped
-        self._warn_of_slow_loading(seeds_run, self.handler.clock.elapsed_s() - started_s)
+        if not self.is_sequel:
+            self._warn_of_slow_loading(seeds_run, self.handler.clock.elapsed_s() - started_s)
 
     def run(self, budget: Budget) -> str:
         """Returns the reason for stopping. With a larger budget, it goes on from there."""
@@ -133,6 +144,8 @@ class Campaign:
             return "time limit"
         if self._needs_secret:
             return NEEDS_SECRET
+        if self._is_turn_over:
+            return OTHER_ARGUMENTS
         return "cycle explosion" if self._search.scheduler.has_exploded else None
 
     # What the loop asks of its host.
@@ -158,6 +171,8 @@ class Campaign:
             self._import_other_fuzzers_finds()
             self._hand_out_near_misses()
             self._coordinator.inform()
+            time_s = self.handler.clock.elapsed_s()
+            self._is_turn_over = self._arguments.work(self._search, self._tracker, time_s)
         self._publish(at_once=self._triage_queue.do_due_work())
 
     # Inputs from outside the search.
@@ -169,9 +184,9 @@ class Campaign:
             self.handler.import_input(
                 path.read_bytes(), ImportKind.READ_BACK, source, parent_of(path)
             )
-        self._triage_queue.read_back()
+        self._triage_queue.read_back(is_sequel=self.is_sequel)
         crashes = self.handler.folders.of(MAIN_WORKER).crashes.paths
-        lost = self._triage_queue.inputs_of_damaged_findings(crashes)
+        lost = () if self.is_sequel else self._triage_queue.inputs_of_damaged_findings(crashes)
         for data in chain(lost, self._tracker.inputs_of_lost_reaches()):
             self.handler.import_input(data, ImportKind.SEED)
         for data in self.checkpoint.pursuit_store.restore():
@@ -192,12 +207,17 @@ class Campaign:
             count += exit_kind is not ExitKind.NOT_RUN
             if exit_kind in _SEED_TROUBLE:
                 troubles.append(f"{seed.name} {_SEED_TROUBLE[exit_kind]}")
-                self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
+                if not self._is_searched:
+                    self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
             elif exit_kind is ExitKind.RAN_WELL and len(sound) < MOST_SEEDS_CHECKED:
                 sound.append(seed)
             self._publish()
         self._triage_queue.add_seeds(sound, self.handler.clock.elapsed_s())
-        self._has_no_seed = not self.handler.queue.paths
+        for data in takewhile(lambda _: not self._engine.stopped, self._arguments.first_inputs()):
+            self.handler.import_input(data, ImportKind.SHARED, Source("arguments"))
+        if not self.handler.queue.paths and self._is_searched and not self.must_stop():
+            self._is_turn_over = self._arguments.give_up_current()
+        self._has_no_seed = not self.handler.queue.paths and not self._is_turn_over
         if self._has_no_seed and not self.must_stop():
             raise self.health.dies_on_every_seed(troubles, self.seeds)
         self._engine.check_executor()

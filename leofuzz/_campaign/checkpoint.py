@@ -5,13 +5,21 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from leofuzz._campaign.argument_search import ArgumentSearch
 from leofuzz._campaign.pursuit_store import PursuitStore
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._campaign.triage_queue import TriageQueue
 from leofuzz._options import ExecutorKind
+from leofuzz._output.argument_sets import OWN
 from leofuzz._output.clock import CampaignClock
 from leofuzz._output.folder import MAIN_WORKER, CampaignRecord, worker_name, write_campaign
-from leofuzz._output.status import FindingStatus, Status, TargetStatus, WorkerStatus
+from leofuzz._output.status import (
+    OTHER_ARGUMENTS,
+    FindingStatus,
+    Status,
+    TargetStatus,
+    WorkerStatus,
+)
 from leofuzz._schedule.saved_state import pack_ids, unpack_ids
 from leofuzz._search.counts import RunCounts, SolverStatus
 from leofuzz._search.search import Search
@@ -37,20 +45,28 @@ class Checkpoint:
     tracker: TargetTracker
     triage_queue: TriageQueue
     pursuit_store: PursuitStore
+    arguments: ArgumentSearch
     is_restored: bool = False  # until then, `opening` says more than this command knows
+    record: CampaignRecord | None = None  # as it was last saved
 
     def restore(self) -> None:
         """Once the queue and the findings have been read back."""
-        opening = self.opening
-        self.search.scheduler.restore(opening.stage, unpack_ids(opening.visited), opening.rounds)
+        current = self.arguments.current
+        saved = self.opening if current.number == OWN else current
+        self.search.scheduler.restore(saved.stage, unpack_ids(saved.visited), saved.rounds)
+        self.tracker.note_others_steps(self.arguments.others_probes())
         self.tracker.keep_earlier_reaches()
         self.is_restored = True
 
     def save(self, stop_reason: str | None) -> Status:
-        record = self._current(stop_reason) if self.is_restored else self._kept(stop_reason)
+        is_last = stop_reason is not None
+        stop_reason = None if stop_reason == OTHER_ARGUMENTS else stop_reason
+        self.record = record = (
+            self._current(stop_reason) if self.is_restored else self._kept(stop_reason)
+        )
         write_campaign(self.search.options.out, record)
         if self.is_restored:
-            self.pursuit_store.save(is_last=stop_reason is not None)
+            self.pursuit_store.save(is_last=is_last)
         return record.status
 
     def note_checked_secrets(self, names: tuple[str, ...]) -> None:
@@ -82,13 +98,18 @@ class Checkpoint:
 
     def _current(self, stop_reason: str | None) -> CampaignRecord:
         scheduler = self.search.scheduler
+        stage, visited = scheduler.cee_state, pack_ids(scheduler.visited)
+        record, rounds = self.opening, scheduler.positions()
+        if (current := self.arguments.current).number == OWN:
+            record = replace(record, stage=stage, visited=visited, rounds=rounds)
+        else:
+            self.arguments.update(replace(current, stage=stage, visited=visited, rounds=rounds))
         return replace(
-            self.opening,
+            record,
             status=self._status(stop_reason),
             reaches=self.tracker.reaches,
-            stage=scheduler.cee_state,
-            visited=pack_ids(scheduler.visited),
-            rounds=scheduler.positions(),
+            argument_sets=self.arguments.stored(),
+            argument_set=current.number,
         )
 
     def _status(self, stop_reason: str | None) -> Status:
@@ -113,7 +134,7 @@ class Checkpoint:
             edges=counters.edge_count,
             runs=_plus(before.runs, counts),
             solver=solver and _plus(solver, counts),
-            targets=self.tracker.statuses(),
+            targets=self.arguments.annotated(self.tracker.statuses()),
             findings=self._findings(),
             workers=self._workers(),
             leaks_unchecked=self.triage_queue.triage.leaks_unchecked,
@@ -144,6 +165,7 @@ class Checkpoint:
                 stale=finding in triage.stale,
                 callers=attribution.callers,
                 targets_passed=counted.get(finding, earlier.get(finding.number)),
+                args=self.arguments.own if finding.arguments is None else finding.arguments,
             )
             for finding, attribution in triage.findings.items()
         )

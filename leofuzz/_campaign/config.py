@@ -16,10 +16,12 @@ from leofuzz._errors import InputError
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, Options
 from leofuzz._output import folder
+from leofuzz._output.argument_sets import OWN
 from leofuzz._output.corpus_sync import check_corpus
 from leofuzz._output.folder import CampaignRecord
 from leofuzz._output.status import Status
 from leofuzz._output.worker_folder import last_find
+from leofuzz._program.arguments import Arguments
 from leofuzz._program.containment import landlock_version
 from leofuzz._program.invocation import INPUT_MARK, Invocation, names_program
 from leofuzz._program.sanitizers import users_sanitizer_options
@@ -45,6 +47,7 @@ class CampaignConfig:
     seeds: Seeds
     known_crashes: Seeds  # they run before the seeds
     needs_check: bool  # no earlier campaign has shown that the program runs this way
+    hints: tuple[Sequence[Arguments], ...] = ()  # the readings of each command line in a report
 
     @property
     def is_job(self) -> bool:
@@ -139,6 +142,12 @@ def _opening(
     plan_digest = file_digest(build / PLAN_NAME)
     same_program = earlier and earlier.bitcode_digest == plan.bitcode_digest
     same_plan = earlier and same_program and earlier.plan_digest == plan_digest
+    searched = earlier if earlier and earlier.invocation.arguments == invocation.arguments else None
+    sets = searched.argument_sets if searched else ()
+    if not same_plan:
+        sets = tuple(
+            replace(s, is_unusable=False, passed="", visited="", rounds=None) for s in sets
+        )
     return CampaignRecord(
         format=folder.FORMAT,
         invocation=invocation,
@@ -151,6 +160,7 @@ def _opening(
             stop_reason=None,
             strategy=_strategy_name(options, earlier),
             random_seed=random_seed,
+            args=invocation.arguments,
         ),
         reaches=earlier.reaches if earlier else {},
         stage=earlier.stage if earlier else None,
@@ -158,6 +168,8 @@ def _opening(
         rounds=earlier.rounds if earlier and same_plan else None,
         plan_digest=plan_digest,
         checked_secrets=earlier.checked_secrets if earlier else (),
+        argument_sets=sets,
+        argument_set=searched.argument_set if searched and sets else OWN,
     )
 
 
@@ -193,6 +205,28 @@ def _warn_of_changes(
         )
 
 
+def random_seed_after(status: Status) -> int:
+    """A resumed campaign must not repeat the mutations that it has made."""
+    return status.random_seed + (status.execs << 32)
+
+
+def has_no_arguments(options: Options, plan: Plan) -> bool:
+    """Neither from the user nor from an earlier command, so LeoFuzz may give the program a file."""
+    is_open = options.arguments is None and not options.fixed_args and not plan.is_harness
+    return is_open and not (options.out / folder.RECORD_NAME).exists()
+
+
+def with_arguments(config: CampaignConfig, arguments: Arguments) -> CampaignConfig:
+    """As if they were the user's."""
+    invocation = config.worker.invocation.with_arguments(arguments)
+    status = replace(config.opening.status, args=arguments)
+    return replace(
+        config,
+        worker=replace(config.worker, invocation=invocation),
+        opening=replace(config.opening, invocation=invocation, status=status),
+    )
+
+
 def read_config(
     build: Path, options: Options, listener: Listener, given: GivenSeeds | None = None
 ) -> CampaignConfig:
@@ -215,8 +249,6 @@ def read_config(
     builds = BackgroundBuilds(*place, distance_map)
     opening = _opening(build, options, plan, earlier, invocation, toolchain.tool("llvm-symbolizer"))
     is_proven = has_queue and earlier and earlier.invocation.arguments == invocation.arguments
-    # A resumed campaign must not repeat the mutations that it has made.
-    random_seed = opening.status.random_seed + (opening.status.execs << 32)
     worker = WorkerConfig(
         options,
         plan,
@@ -225,7 +257,7 @@ def read_config(
         builds.executables,
         invocation,
         tuple(tokens),
-        random_seed,
+        random_seed_after(opening.status),
     )
     return CampaignConfig(
         build,

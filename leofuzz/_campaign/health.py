@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from leofuzz._engine.events import ExitKind
 from leofuzz._engine.settings import EngineSettings
 from leofuzz._errors import InputError, ToolError
 from leofuzz._program.fresh import FreshRun
-from leofuzz._program.invocation import TestCase
+from leofuzz._program.invocation import INPUT_MARK, TestCase
 from leofuzz._program.secret_values import starred
 from leofuzz._search.worker_config import WorkerConfig
 from leofuzz._toolchain.llvm import Toolchain
@@ -32,6 +32,10 @@ _OTHER_SIZES = (1, 64, 4096, 1 << 16)
 
 
 class NoSurvivor(InputError):
+    pass
+
+
+class NeverReads(InputError):
     pass
 
 
@@ -105,6 +109,19 @@ class HealthCheck:
         if not any(runner.run(case, watch_input=True).read_input for case in others):
             raise self._never_reads(survivors[0])
 
+    def reads(self, seeds: Seeds) -> bool:
+        """Whether it turns to its input at all, whatever becomes of it then."""
+        cases = (seed.case for seed in islice(seeds, _MOST_SEEDS_GLANCED_AT))
+        runner, others = self.reproducer.runner, (TestCase(b"A" * n) for n in _OTHER_SIZES)
+        return any(runner.run(case, watch_input=True).read_input for case in (*cases, *others))
+
+    def wants_file(self, seeds: Seeds) -> bool:
+        """Of a program that was given no arguments: it reads a file, but not standard input."""
+        runner = self.reproducer.runner
+        named = replace(runner, invocation=runner.invocation.with_arguments((INPUT_MARK,)))
+        with_file = replace(self, reproducer=replace(self.reproducer, runner=named))
+        return not self.reads(seeds) and with_file.reads(seeds)
+
     def dies_on_every_seed(self, deaths: Sequence[str], seeds: Seeds) -> InputError:
         seen = self._seen(next(iter(seeds.or_built_in())).case)
         return NoSurvivor(
@@ -124,7 +141,7 @@ class HealthCheck:
                 f"-e if the name {invocation.input_name} does not suit it."
             )
             source = "the file that @@ stands for"
-        return InputError(
+        return NeverReads(
             f"the program never reads its input, {source}.{self._seen(case)}\n{advice}"
         )
 

@@ -37,12 +37,12 @@ class PendingBuilds:
             self.has_lost_solver = self.builds.wait_for_trace() is None
         return True
 
-    def worker_config(self) -> WorkerConfig:
+    def worker_config(self, worker: WorkerConfig) -> WorkerConfig:
         """For other workers, with all that they need."""
         self.wait_for_search()
         planned = self._worker.executables
         trace = planned.trace if self.builds.has_built(TRACING) else None
-        return replace(self._worker, executables=replace(planned, trace=trace))
+        return replace(worker, executables=replace(planned, trace=trace))
 
     def executable(self, variant: Variant) -> Path:
         """For a fresh run."""

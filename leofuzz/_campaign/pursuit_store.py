@@ -8,6 +8,7 @@ import io
 import time
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from zipfile import ZipFile
 
 from leofuzz._campaign.input_filter import InputFilter
@@ -22,9 +23,9 @@ _TIME_SHARE = 0.01  # the most that storing takes
 
 
 class PursuitStore:
-    def __init__(self, search: Search, input_filter: InputFilter) -> None:
+    def __init__(self, search: Search, input_filter: InputFilter, folder: Path) -> None:
         self._search, self._input_filter = search, input_filter
-        self._path = search.options.out / PURSUIT_NAME
+        self._path = folder / PURSUIT_NAME
         self._is_wanted = bool(search.strategy.guided.pursuit_sync)
         self._due_s = time.monotonic() + _INTERVAL_S
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from leofuzz._build.executables import CONFIRMING, Builder
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
+from leofuzz._output.argument_sets import OWN
 from leofuzz._output.folder import (
     JOB_BUILD_FOLDER,
     PROGRAM_NAME,
@@ -17,6 +18,7 @@ from leofuzz._output.folder import (
     read_campaign,
 )
 from leofuzz._output.status import Status
+from leofuzz._program.arguments import shown
 from leofuzz._program.fresh import FreshRun, FreshRunner
 from leofuzz._program.invocation import TestCase, is_file
 from leofuzz._program.scratch import scratch_space
@@ -92,10 +94,25 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
                 listener.warn(f"leaving out {path.parent}: {damage}.")
                 continue
             finding = findings.get(path.resolve())
-            case = finding.test_case(out) if finding else TestCase(path.read_bytes())
+            case = finding.test_case(out) if finding else _case_of(path, out, record)
+            if case.is_searched:
+                listener.note(f"{path} runs with the arguments {shown(case.arguments or ())}")
             spec = ORACLES[finding.oracle if finding else Oracle.CRASH]
             run = runner.run(case, spec.mode(record.invocation))
             yield Replay(path, run, _crash_in(run, spec, symbolizer.frames), damage)
+
+
+def _case_of(path: Path, out: Path, record: CampaignRecord) -> TestCase:
+    """A file in OUT has the arguments that it was found with."""
+    data, place, out = path.read_bytes(), path.resolve(), out.resolve()
+    for finding in read_findings(out):
+        if place.parent == out / finding.folder:
+            return finding.case_with(data)
+    found = [r.arguments for r in record.reaches.values() if place == out / r.input]
+    sets = (each for each in record.argument_sets if each.number != OWN)
+    found += [each.arguments for each in sets if place.is_relative_to(each.folder(out))]
+    arguments = next(iter(found), None)
+    return TestCase(data, arguments, is_searched=arguments is not None)
 
 
 def _crash_in(run: FreshRun, spec: OracleSpec, look_up: LookUp) -> Crash | None:

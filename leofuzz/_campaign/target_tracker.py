@@ -10,11 +10,12 @@ open        it still gets energy and pursuit: it is unsettled, or has only hung 
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leofuzz._digests import digest_of
 from leofuzz._files import make_folder, write_file
@@ -22,6 +23,7 @@ from leofuzz._listener import Listener
 from leofuzz._options import Until
 from leofuzz._output.folder import REACHED_FOLDER, Reach
 from leofuzz._output.status import LinkedFinding, TargetState, TargetStatus, unfuzzed_status
+from leofuzz._program.arguments import Arguments, shown
 from leofuzz._schedule.frontier import Frontier
 from leofuzz._schedule.sequence_coverage import SequenceCoverage
 from leofuzz._search.search import Search
@@ -38,14 +40,23 @@ class TargetTracker:
         search: Search,
         earlier_reaches: dict[str, Reach],
         listener: Listener,
+        own_arguments: Arguments,
+        fewest_for: Callable[[bytes, int], Arguments],
         *,
         crashes_settle: bool,
     ) -> None:
-        """A crash does not settle a patch's target, whose line may have an old one as well."""
+        """A crash does not settle a patch's target, whose line may have an old one as well.
+
+        `fewest_for` has those of the search's arguments that an input needs to pass a probe.
+        """
         self.sequences, self.open_targets = search.sequences, search.open_targets
         self._plan = plan = search.config.plan
         # It tells this build and its arguments from any other.
-        self._program = digest_of(plan.bitcode_digest, search.config.invocation.arguments)
+        self._program = digest_of(plan.bitcode_digest, own_arguments)
+        self._own, self._fewest_for = own_arguments, fewest_for
+        self._is_searched = search.config.invocation.is_confined
+        self.passed = np.zeros(len(plan.steps), bool)  # by this search's own runs
+        self.passed_count = 0
         self._out = search.options.out
         self._listener = listener
         self._earlier_reaches = earlier_reaches  # their times hold if they are reached again
@@ -69,12 +80,37 @@ class TargetTracker:
         """True if the run reached a target for the first time."""
         depths = self._coverage.depths(probes)
         self._frontier.add(probes)
+        self.passed |= np.frombuffer(probes, np.uint8)[: len(self.passed)] != 0
+        self.passed_count = int(np.count_nonzero(self.passed))
         has_arrived = self._coverage.record(depths) & (depths == self._coverage.lengths)
         arrivals = np.flatnonzero(has_arrived[: len(self.sequences.last_probes)])
-        for target in (target for index in arrivals for target in self.sequences.owners[index]):
-            if target.text not in self.reaches:
+        for index, target in self._unreached(arrivals):
+            if not self._is_searched:
                 self._reach(target, time_s, self._saved(target, data))
+            elif not self._keep_earlier_reach(target.text):
+                needed = self._fewest_for(data, int(self.sequences.last_probes[index]))
+                self._reach(target, time_s, self._saved(target, data), needed)
         return len(arrivals) > 0
+
+    def _unreached(self, indexes: NDArray[np.intp]) -> Iterator[tuple[int, Target]]:
+        for index in indexes.tolist():
+            owners = self.sequences.owners[index]
+            yield from ((index, target) for target in owners if target.text not in self.reaches)
+
+    def note_trial(self, probes: bytes, data: bytes, arguments: Arguments, time_s: float) -> bool:
+        """Of arguments with which the program reads no input. True if they reach a new target."""
+        arrivals = np.flatnonzero(np.frombuffer(probes, np.uint8)[self.sequences.last_probes])
+        targets = [target for _, target in self._unreached(arrivals)]
+        for target in targets:
+            self._reach(target, time_s, self._saved(target, data), arguments)
+        return bool(targets)
+
+    def note_others_steps(self, probes: bytes) -> None:
+        """Those that runs with other arguments have passed. Their reaches are stored as such."""
+        passed = np.frombuffer(probes, np.uint8).copy()
+        passed[self.sequences.last_probes] = 0
+        self._frontier.add(passed.tobytes())
+        self._coverage.record(self._coverage.depths(passed.tobytes()))
 
     def inputs_of_lost_reaches(self) -> Iterator[bytes]:
         """The inputs that once reached a target which nothing has reached again so far."""
@@ -84,10 +120,16 @@ class TargetTracker:
 
     def keep_earlier_reaches(self) -> None:
         """What this very program once did holds, even if it depended on time or chance."""
-        for text, reach in self._earlier_reaches.items():
-            is_lost = text in self.sequences.index and text not in self.reaches
-            if is_lost and reach.program == self._program and (self._out / reach.input).is_file():
-                self._reach(self._targets[text], reach.time_s, reach.input)
+        for text in self._earlier_reaches:
+            if text in self.sequences.index and text not in self.reaches:
+                self._keep_earlier_reach(text)
+
+    def _keep_earlier_reach(self, text: str) -> bool:
+        reach = self._earlier_reaches.get(text)
+        if not (reach and reach.program == self._program and (self._out / reach.input).is_file()):
+            return False
+        self._reach(self._targets[text], reach.time_s, reach.input, reach.arguments)
+        return True
 
     def _saved(self, target: Target, data: bytes) -> str:
         """A target keeps its file across resumes, which holds an input for the present build."""
@@ -102,16 +144,20 @@ class TargetTracker:
         write_file(folder / name, data)
         return f"{REACHED_FOLDER}/{name}"
 
-    def _reach(self, target: Target, time_s: float, input_path: str) -> None:
+    def _reach(
+        self, target: Target, time_s: float, input_path: str, arguments: Arguments | None = None
+    ) -> None:
+        searched = None if arguments == self._own else arguments
         earlier = self._earlier_reaches.get(target.text)
         time_s = earlier.time_s if earlier else time_s
-        self.reaches[target.text] = Reach(time_s, input_path, self._program)
+        self.reaches[target.text] = Reach(time_s, input_path, self._program, searched)
         if not target.is_usable:
             self._unsettled.add(target.text)
             self._listener.warn(f"{target.text} looked unreachable, but a run has reached it.")
         self._settle(target)
         if not earlier:
-            self._listener.note(f"[{time_s:.1f} s] reached {target.text}")
+            needs = "" if searched is None else f" with the arguments {shown(searched)}"
+            self._listener.note(f"[{time_s:.1f} s] reached {target.text}{needs}")
 
     def note_finding(self, finding: Finding, attribution: Attribution) -> None:
         for text in attribution.matches:
@@ -130,7 +176,9 @@ class TargetTracker:
     def _note_link(self, link: Link, finding: Finding) -> None:
         self._links[link.target].append((link.depth, finding))
         if link.target not in self.reaches:  # it is on the stack, so it ran
-            self._reach(self._targets[link.target], finding.found_s, finding.input)
+            self._reach(
+                self._targets[link.target], finding.found_s, finding.input, finding.arguments
+            )
         reach = self.reaches[link.target]
         if finding.found_s < reach.time_s:  # another worker found it earlier than it told us
             self.reaches[link.target] = replace(reach, time_s=finding.found_s)
@@ -178,9 +226,12 @@ class TargetTracker:
     def statuses(self) -> tuple[TargetStatus, ...]:
         return tuple(self._with_route(each, self._status(each)) for each in self._plan.targets)
 
+    def _args(self, evidence: Finding | Reach) -> Arguments:
+        return self._own if evidence.arguments is None else evidence.arguments
+
     def _with_route(self, target: Target, status: TargetStatus) -> TargetStatus:
         if match := self._matches.get(target.text):
-            status = replace(status, match=match.number, input=match.input)
+            status = replace(status, match=match.number, input=match.input, args=self._args(match))
         if target.route is None:
             return status
         probes = target.route.probes
@@ -214,6 +265,7 @@ class TargetTracker:
             reached_s=reach.time_s,
             triggered_s=trigger.found_s if trigger else None,
             input=trigger.input if trigger else reach.input,
+            args=self._args(trigger or reach),
             steps_passed=len(probes),
             steps=len(probes),
             findings=tuple(LinkedFinding(number, depth) for depth, number in links),

@@ -20,6 +20,7 @@ from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import Listener
 from leofuzz._options import Until
 from leofuzz._output.status import NO_LEAK_CHECK
+from leofuzz._program.arguments import shown
 from leofuzz._program.invocation import TestCase
 from leofuzz._search.search import Search
 from leofuzz._triage.attribution import Attribution
@@ -67,14 +68,24 @@ class TriageQueue:
         # A patch is blamed for a fault of any kind, wherever it is.
         self._takes_every_fault = self.triage.gate is not None and not self.options.crashes_only
 
-    def read_back(self) -> None:
+    def read_back(self, *, is_sequel: bool) -> None:
+        """In a command's later turns, all that there is to do for them has been done."""
         for finding, attribution in self.triage.findings.items():
             self.tracker.note_finding(finding, attribution)
             if finding in self.triage.stale:
-                self.listener.note(f"The rebuilt program survives finding {finding.number}.")
-            else:
-                self._minimise_later(finding)
+                if not is_sequel:
+                    self.listener.note(f"The rebuilt program survives finding {finding.number}.")
+            elif self._is_of_this_turn(finding):
+                if not is_sequel:
+                    self._minimise_later(finding)
                 self._note_if_near_miss(finding.test_case(self.triage.out), attribution)
+
+    def _is_of_this_turn(self, finding: Finding) -> bool:
+        """Whether the engine's arguments hold all that it needs."""
+        invocation = self.search.config.invocation
+        if not finding.is_searched:
+            return not invocation.is_confined
+        return set(finding.arguments or ()).issubset(invocation.arguments)
 
     def inputs_of_damaged_findings(self, crashes: Sequence[Path]) -> Iterator[bytes]:
         """Those that may bring them back, under new numbers. `crashes` are as they were found."""
@@ -89,7 +100,8 @@ class TriageQueue:
 
     def submit(self, event: Event, time_s: float) -> bool:
         """Examines a crash or a hang now, and queues the rest. True if that has made a finding."""
-        candidate = Candidate(TestCase(event.data), event.signature, time_s, event.origin)
+        case = self.search.config.invocation.case(event.data)
+        candidate = Candidate(case, event.signature, time_s, event.origin)
         match event.kind:
             case EventKind.CRASH:
                 return self._examine(replace(candidate, is_stack_overflow=event.is_stack_overflow))
@@ -147,17 +159,17 @@ class TriageQueue:
     def add_seeds(self, seeds: Sequence[SeedFile], time_s: float) -> None:
         """For what the fuzzing executable does not see: leaks, and the checks that it tolerates."""
         queued = {candidate.case for candidate in self._waiting if candidate.oracle is Oracle.LEAK}
-        for seed in seeds:
+        for case in (self.search.config.invocation.case(seed.data) for seed in seeds):
             if self.triage.reproducer.runner.invocation.tolerated_checks:
-                self._examine(Candidate(seed.case, 0, time_s, IMPORT, Oracle.CHECK))
-            if self._takes_every_fault and seed.case not in queued:
-                self._waiting.append(Candidate(seed.case, 0, time_s, IMPORT, Oracle.LEAK))
+                self._examine(Candidate(case, 0, time_s, IMPORT, Oracle.CHECK))
+            if self._takes_every_fault and case not in queued:
+                self._waiting.append(Candidate(case, 0, time_s, IMPORT, Oracle.LEAK))
 
     def has_failed_gate(self, *, is_stuck: bool = False) -> bool:
         """Whether that ends the campaign. One that is stuck has no run to wait for."""
         if self.triage.gate is None or not (is_stuck or self.options.until is Until.TRIGGERED):
             return False
-        gate, execs = self.triage.gate, math.inf if is_stuck else self.engine.execs
+        gate, execs = self.triage.gate, math.inf if is_stuck else self.search.execs
         while is_stuck and not gate.has_failed(execs) and (candidate := self._next_candidate()):
             self._examine(candidate)
         return gate.has_failed(execs)
@@ -192,7 +204,7 @@ class TriageQueue:
             if has_time() and not self.has_failed_gate() and (candidate := self._next_candidate()):
                 self._examine(candidate)
         for finding in self.triage.findings:
-            if finding not in self.targets_passed:
+            if finding not in self.targets_passed and self._is_of_this_turn(finding):
                 self._count_targets(finding)
         publish()
         with self.listener.busy("Minimising the findings"):
@@ -219,6 +231,13 @@ class TriageQueue:
         outcome = self.triage.examine(candidate)
         if self.triage.leaks_unchecked:
             self.search.warn_once(f"{NO_LEAK_CHECK}. In Docker, give --cap-add SYS_PTRACE.")
+        if outcome.dismissed and candidate.oracle is Oracle.CRASH:
+            self.engine.mute_crash(candidate.signature)
+            self.search.warn_once(
+                f"the arguments {shown(candidate.case.arguments or ())} crash the program at "
+                f"{outcome.dismissed.location or 'an unknown line'}, whatever its input. That is "
+                "no finding; give them as ARGS if they are valid."
+            )
         for finding in outcome.new_findings:
             attribution = self.triage.findings[finding]
             self.tracker.note_finding(finding, attribution)

@@ -101,6 +101,7 @@ _OPTIONS = (
     ),
     click.option("--allow-write", type=_PATH, multiple=True, help="Let the program write here."),
     click.option("--allow-tcp", is_flag=True, help="Let the program use TCP."),
+    click.option("--fixed-args", is_flag=True, help="Try no other arguments than ARGS."),
     click.option(
         "--strategy", metavar="NAME", help="leofuzz (the default), a baseline, or FILE.py."
     ),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from leofuzz._cli.terminal import columns
 from leofuzz._output.status import KILLED, FindingStatus, Status, TargetState
+from leofuzz._program import arguments as command_line
 from leofuzz._report.rows import grouped, shared, shortened
 from leofuzz._report.target_rows import MOST_APART, TargetRow, target_rows
 from leofuzz._report.words import counted, listed
@@ -94,10 +95,16 @@ def solver_lines(status: Status) -> list[str]:
     ]
 
 
-def _finding_row(finding: FindingStatus, out: Path) -> list[str]:
+def _searched(arguments: tuple[str, ...] | None, status: Status) -> str:
+    is_own = arguments is None or status.args in (None, arguments)
+    return "" if is_own else f" with the arguments {command_line.shown(arguments or ())}"
+
+
+def _finding_row(finding: FindingStatus, status: Status, out: Path) -> list[str]:
     place = f"{finding.location} in {finding.function}" if finding.location else ""
     place += " (gone since the rebuild)" if finding.stale else ""
     place += f" (damaged: {finding.damage})" if finding.damage else ""
+    place += _searched(finding.args, status)
     script = (out / finding.input).with_name("reproduce.sh")
     return [str(script), finding.kind, duration(finding.found_s), finding.origin, place]
 
@@ -113,7 +120,11 @@ def status_text(status: Status, out: Path) -> str:
     if len(shown) < len(status.targets):
         command = f"leofuzz report {shlex.quote(str(out))}"
         parts.append(f"{rest and rest + '. '}For each target: {command}, or status --json")
+    reached = [each for each in status.targets if each.input and _searched(each.args, status)]
+    for group in grouped(reached, lambda target: target.args)[:_MOST_ROWS]:
+        names = listed([target.target for target in group])
+        parts.append(f"{names}: reached{_searched(group[0].args, status)}")
     if status.findings:
-        rows = [_finding_row(finding, out) for finding in status.findings]
+        rows = [_finding_row(finding, status, out) for finding in status.findings]
         parts += ["", columns([["finding", "kind", "time", "made by", "place"], *rows])]
     return "\n".join(parts)

@@ -25,6 +25,7 @@ from leofuzz._engine.settings import EngineSettings, NativeSettings
 from leofuzz._errors import ToolError
 from leofuzz._resources import native_folder
 
+COMPARISON_BYTES = 80  # of a `struct lf_comparison`
 _PATH_BYTES = 256
 _UNLIMITED = 2**64 - 1
 _PUBLIC_ORIGINS = {"deterministic": "sweep"}  # as JSON and file names have it
@@ -122,6 +123,10 @@ class Engine:
         return int(self._stats.seed_count)
 
     @property
+    def is_in_process(self) -> bool:
+        return bool(self._stats.in_process)
+
+    @property
     def stopped(self) -> bool:
         return bool(self._stats.stopped)
 
@@ -175,6 +180,16 @@ class Engine:
         exit_kind = ExitKind(self._name("lf_exit_kind", run.exit_kind))
         fault = run.signature, run.excess
         return RunResult(exit_kind, *fault, run.cost, probes, run.detail, run.ends_process)
+
+    def set_arguments(self, arguments: Sequence[str]) -> None:
+        words = b"".join(os.fsencode(each) + b"\0" for each in arguments)
+        if not self._c.lf_engine_set_arguments(self._handle, words, len(words)):
+            raise ToolError("the arguments are too long.")
+
+    def comparisons(self) -> bytes:
+        count = self._ffi.new("uint32_t *")
+        entries = self._c.lf_engine_comparisons(self._handle, count)
+        return bytes(self._ffi.buffer(entries, count[0] * COMPARISON_BYTES))
 
     def try_input(self, seed: int, data: bytes, origin: str) -> None:
         """Runs a mutant of `seed` that a stage in Python has made. `origin` names that stage."""

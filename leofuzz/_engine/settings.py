@@ -12,6 +12,8 @@ from leofuzz._program.invocation import Invocation
 from leofuzz._program.launcher import Launcher
 from leofuzz._program.run_mode import RunMode
 
+FUZZED_FOLDER = "run"  # in an engine's space
+
 # The runtime has its own handlers, and needs neither stacks nor symbols.
 _FUZZING_SANITIZER_OPTIONS = {
     **{
@@ -86,7 +88,7 @@ class NativeSettings:
         )
         fields = {
             "fuzzed": self._c_program(
-                settings.executables.fuzz, invocation, space / "run", settings.variables
+                settings.executables.fuzz, invocation, space / FUZZED_FOLDER, settings.variables
             ),
             "comparing": self._c_program(
                 settings.executables.compare, invocation, space / "log", settings.variables

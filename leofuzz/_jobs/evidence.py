@@ -8,6 +8,7 @@ from pathlib import Path
 from leofuzz._jobs.record import Subject
 from leofuzz._jobs.results import Outcome, Verdict
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._program.arguments import shown
 from leofuzz._text import listed
 
 
@@ -44,6 +45,18 @@ class Evidence:
 
     def shown_by(self, subject: str, outcome: Outcome, number: int, detail: str) -> Verdict:
         return Verdict(subject, outcome, detail, self.out / self.findings[number].input, number)
+
+    def with_arguments(self, verdict: Verdict) -> Verdict:
+        """Those of its input, or those that have come nearest. Its detail names searched ones."""
+        own, target = self.status.args, self.targets.get(verdict.subject)
+        shown_by = self.findings[verdict.finding] if verdict.finding is not None else target
+        arguments = own if shown_by is None or shown_by.args is None else shown_by.args
+        remarks = []
+        if arguments is not None and own is not None and arguments != own:
+            remarks.append(f"with the arguments {shown(arguments)}")
+        if target and target.untried_options:
+            remarks.append(f"options that were not tried: {listed(list(target.untried_options))}")
+        return with_remarks(replace(verdict, args=arguments), *remarks)
 
     def other_findings(self, verdicts: Iterable[Verdict]) -> list[str]:
         """A note on the confirmed ones that no verdict cites, if there are any."""

@@ -39,6 +39,7 @@ class Verdict:
     finding: int | None = None
     cause: str = ""  # verdicts with one outcome and one cause are shown as one row
     exhibit: str = ""  # lines that are shown as they are, such as two stacks side by side
+    args: tuple[str, ...] | None = None  # of the program, with @@, that go with `input`
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from leofuzz._errors import InputError
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.patch import verdicts as patch_verdicts
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
+from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.repro import targets as report_targets
 from leofuzz._jobs.repro import verdicts as repro_verdicts
 from leofuzz._jobs.repro.memory import with_memory_for
@@ -34,11 +35,14 @@ from leofuzz._locks import is_locked
 from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._output.status import INTERRUPTED, Status, unfuzzed_status
+from leofuzz._program.arguments import SCRATCH_PATH, Arguments
+from leofuzz._program.invocation import INPUT_MARK
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
 from leofuzz._static.plan import PLAN_NAME
 from leofuzz._static.resolved_targets import ResolvedTarget
-from leofuzz._targets.crash_reports import read_reports
+from leofuzz._targets.crash_reports import read_command_lines, read_reports
 from leofuzz._targets.diffs import read_diff
+from leofuzz._targets.reports.command_lines import readings
 from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
 
@@ -54,7 +58,9 @@ _RESULTS = {
 
 def result_of(record: JobRecord, out: Path, status: Status | None = None) -> Result:
     status = record.unfuzzed or status or folder.read_campaign(out).status
-    result = _RESULTS[record.job](record, Evidence(status, out))
+    evidence = Evidence(status, out)
+    result = _RESULTS[record.job](record, evidence)
+    result = replace(result, verdicts=tuple(map(evidence.with_arguments, result.verdicts)))
     if status.stop_reason != INTERRUPTED:
         return result
     headline = f"Interrupted after {status.execs:,} executions, so far: {result.headline}"
@@ -76,6 +82,7 @@ class JobRunner:
     show: Callable[[Status], None]
     signal_number: int | None = None  # that stopped the campaign
     _given: GivenSeeds = field(init=False)
+    _hints: Sequence[Sequence[Arguments]] = ()
 
     @property
     def _build(self) -> Path:
@@ -85,6 +92,8 @@ class JobRunner:
         reports = list(dict.fromkeys(report for path in paths for report in read_reports(path)))
         opened = self._begin(bitcode)
         subjects, resolved = report_targets.targets_of(reports, opened.resolver)
+        commands = (each for path in paths for each in read_command_lines(path, opened.plan.name))
+        self._hints = [readings(each, INPUT_MARK, SCRATCH_PATH) for each in dict.fromkeys(commands)]
         self.options = with_memory_for(reports, self.options, self.listener)
         for subject in subjects:
             remarks = "; ".join(filter(None, (subject.fault, subject.excuse, *subject.remarks)))
@@ -110,6 +119,7 @@ class JobRunner:
 
         files = read_diff(patch.diff)
         opened = self._begin(bitcode, patch.crashes)
+        self._settle_arguments(opened)
         with ExitStack() as stack:
             job = PatchJob(patch, self._given, self.options, self._open, self.listener, stack)
             ready = job.prepare(opened, files)
@@ -128,6 +138,20 @@ class JobRunner:
         self._given = given_seeds(options, self.listener, crashes)
         self.options = config.with_defaults(options, self._given)
         return self._open(bitcode, self._build)
+
+    def _settle_arguments(self, opened: LoadedProgram) -> None:
+        """For fresh runs before the campaign, which would work this out itself."""
+        if not config.has_no_arguments(self.options, opened.plan):
+            return
+        from leofuzz._campaign.health import HealthCheck
+        from leofuzz._campaign.opening import TAKES_A_FILE
+
+        with reproducing(opened, self.options, self.listener) as reproducer:
+            if HealthCheck(reproducer, opened.toolchain).wants_file(
+                self._given.seeds.or_built_in()
+            ):
+                self.listener.note(TAKES_A_FILE)
+                self.options = replace(self.options, arguments=(INPUT_MARK,))
 
     def _open(self, bitcode: Path, build: Path, plugins: Plugins | None = None) -> LoadedProgram:
         static = StaticOptions(
@@ -149,6 +173,8 @@ class JobRunner:
     ) -> JobRecord:
         if len(resolved) > MOST_TARGETS:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
+        if not patch and opened.resolver.program.checks_undefined_behaviour:
+            self._settle_arguments(opened)
         options = self.options
         plan = opened.planned(resolved, self.listener)
         if not any(target.is_usable for target in plan.targets):
@@ -173,6 +199,8 @@ class JobRunner:
         from leofuzz._campaign import start
 
         gate = patch.gate if patch else None
-        ending = start.fuzz(self._build, options, self.listener, self.show, gate, self._given)
+        ending = start.fuzz(
+            self._build, options, self.listener, self.show, gate, self._given, self._hints
+        )
         self.signal_number = ending.signal_number
         return record

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import remove_drafts, replacing, write_file
+from leofuzz._output.argument_sets import OWN, ArgumentSet
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import Invocation
 from leofuzz._records import read_record, to_json
@@ -30,7 +31,8 @@ MAIN_WORKER = 1  # its number
 class Reach:
     time_s: float
     input: str
-    program: str  # a digest of the bitcode and the arguments
+    program: str  # a digest of the bitcode and the user's arguments
+    arguments: tuple[str, ...] | None = None  # if they are searched ones
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class CampaignRecord:
     rounds: QueuePositions | None
     plan_digest: str  # `visited` and `rounds` hold for this plan
     checked_secrets: tuple[str, ...] = ()  # the names of those for which a decoy will not do
+    argument_sets: tuple[ArgumentSet, ...] = ()  # the user's own first, if there are others
+    argument_set: int = OWN  # the number of the one whose turn it is
 
     def __post_init__(self) -> None:
         bytes.fromhex(self.visited)  # so that damage shows when the record is read

@@ -11,6 +11,7 @@ FORMAT = 1
 INTERRUPTED = "interrupted"
 DISK_FULL = "disk full"
 NEEDS_SECRET = "restart with a secret"
+OTHER_ARGUMENTS = "the turn of other arguments"  # never stored
 KILLED = "killed, or it failed"  # never stored
 BLAMED = "fault laid to the patch"
 NO_LEAK_CHECK = "LeakSanitizer cannot run here: it needs ptrace for a program with threads"
@@ -47,6 +48,8 @@ class TargetStatus:
     route_steps: int = 0
     route_stuck_at: str | None = None
     match: int | None = None  # the finding that is the very crash which that describes
+    args: tuple[str, ...] | None = None  # that go with `input`, or else have come nearest
+    untried_options: tuple[str, ...] = ()  # that may lead there, and could not be confined
 
 
 def unfuzzed_status(target: Target) -> TargetStatus:
@@ -71,6 +74,7 @@ class FindingStatus:
     callers: tuple[str, ...] = ()  # the nearest, and more while those are in helpers
     targets_passed: int | None = None  # by its run
     damage: str | None = None  # to its folder, as `current_status` finds it
+    args: tuple[str, ...] | None = None  # with @@
 
 
 @dataclass(frozen=True)
@@ -104,3 +108,4 @@ class Status:
     findings: tuple[FindingStatus, ...] = ()
     workers: tuple[WorkerStatus, ...] = ()
     leaks_unchecked: bool = False  # in this command, because of NO_LEAK_CHECK
+    args: tuple[str, ...] | None = None  # the user's own

@@ -94,13 +94,15 @@ class InputDir:
 
 
 class WorkerFolder:
-    def __init__(self, folder: Path, invocation: Invocation) -> None:
+    def __init__(self, folder: Path, invocation: Invocation, inputs: Path) -> None:
+        """`inputs` is that folder too, but for a turn with searched arguments."""
+        make_folder(folder)
         self._folder = folder
         self._invocation = invocation
         self._next_plot_s = self._next_sample_s = 0.0
-        self.queue = InputDir(folder / "queue")
-        self.crashes = InputDir(folder / "crashes")
-        self.hangs = InputDir(folder / "hangs")
+        self.queue = InputDir(inputs / "queue")
+        self.crashes = InputDir(inputs / "crashes")
+        self.hangs = InputDir(inputs / "hangs")
         remove_drafts(folder)
         command = shlex.join(map(starred, sys.argv))
         write_file(folder / "fuzzer_setup", f"# command line:\n{command}\n")
@@ -168,11 +170,12 @@ class WorkerFolder:
 class WorkerFolders:
     """Each is made when it is first asked for."""
 
-    def __init__(self, out: Path, invocation: Invocation) -> None:
-        self._out, self._invocation = out, invocation
+    def __init__(self, out: Path, invocation: Invocation, inputs: Path) -> None:
+        self._out, self._invocation, self._inputs = out, invocation, inputs
         self._folders: dict[int, WorkerFolder] = {}
 
     def of(self, worker: int) -> WorkerFolder:
         if worker not in self._folders:
-            self._folders[worker] = WorkerFolder(self._out / worker_name(worker), self._invocation)
+            folder, inputs = (each / worker_name(worker) for each in (self._out, self._inputs))
+            self._folders[worker] = WorkerFolder(folder, self._invocation, inputs)
         return self._folders[worker]

@@ -1,6 +1,7 @@
 """What the program under test may change. This guards against accidents, and is no sandbox."""
 
 import ctypes
+import errno
 import os
 import re
 from pathlib import Path
@@ -11,6 +12,7 @@ from leofuzz._program.supervisor import Restrictions
 
 VARIABLE = "LEOFUZZ_LANDLOCK"
 _CREATE_RULESET, _ASK_VERSION = 444, 1
+_SECCOMP, _SET_FILTER, _ALLOW_SPECULATION = 317, 1, 4
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _FIRST_WITH_TRUNCATE = 3
 _RULES = {
@@ -46,6 +48,13 @@ def describe() -> str:
 def restrictions_of(invocation: Invocation, scratch: Path, file_bytes: int = 0) -> Restrictions:
     writable = (str(scratch.absolute()), *_DEVICES, *invocation.writable)
     return Restrictions(file_bytes, landlock_version(), invocation.allows_tcp, writable)
+
+
+def can_confine() -> bool:
+    """Whether the kernel takes seccomp filters. One that does finds fault with a null pointer."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.syscall(_SECCOMP, _SET_FILTER, _ALLOW_SPECULATION, None)
+    return ctypes.get_errno() == errno.EFAULT
 
 
 def needs_filter() -> bool:

@@ -86,7 +86,7 @@ class FreshRunner:
         mode = replace(mode, variables={**decoys, **mode.variables})
         launcher = Launcher(
             self.executable(mode.build),
-            self.invocation.with_arguments(case.arguments),
+            self.invocation.for_case(case),
             self.space / "work",
             mode.with_asan_options(symbolize="0", log_path=str(self.space / "report")),
             writable=self.space,

@@ -22,6 +22,7 @@ class TestCase:
     data: bytes
     arguments: tuple[str, ...] | None = None  # None: the campaign's own
     decoys: tuple[tuple[str, str], ...] = ()  # variables and values, in place of the secrets
+    is_searched: bool = False  # the user has not chosen its arguments
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Invocation:
     # A digest leaves these out, so that it holds for a project that has moved.
     folder: str = field(default="", repr=False)  # the working folder; if none, the scratch folder
     path: str = field(default="", repr=False)  # argv[0]; if none, the name
+    is_confined: bool = field(default=False, repr=False)  # see afl_core/view/confinement.c
 
     @property
     def reads_stdin(self) -> bool:
@@ -60,6 +62,18 @@ class Invocation:
 
     def with_arguments(self, arguments: tuple[str, ...] | None) -> Self:
         return self if arguments is None else replace(self, arguments=arguments)
+
+    def searched(self, arguments: tuple[str, ...]) -> Self:
+        """What the user has allowed was meant for the user's own arguments."""
+        return replace(self, arguments=arguments, writable=(), allows_tcp=False, is_confined=True)
+
+    def for_case(self, case: TestCase) -> Self:
+        chosen = self.with_arguments(case.arguments)
+        return chosen.searched(chosen.arguments) if case.is_searched else chosen
+
+    def case(self, data: bytes) -> TestCase:
+        """For a runner that has the user's own arguments."""
+        return TestCase(data, self.arguments if self.is_confined else None, (), self.is_confined)
 
 
 def is_file(text: str | Path) -> bool:

@@ -40,5 +40,5 @@ def view_variables(
     paths = map(os.path.realpath, (scratch, executable, seen_as, *invocation.writable))
     return {
         "LD_PRELOAD": ":".join(filter(None, (given.get("LD_PRELOAD"), _preloadable()))),
-        VARIABLE: "\n".join((str(int(needs_filter())), *paths)),
+        VARIABLE: "\n".join((f"{needs_filter():d}{invocation.is_confined:d}", *paths)),
     }

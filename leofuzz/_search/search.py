@@ -86,7 +86,7 @@ class Search:
         self.rewritten: set[int] = set()  # seeds whose files are out of date
         self.solver_status: Callable[[], SolverStatus] | None = None
         self.earlier_execs = 0  # by this worker, before a resume
-        self._warnings: set[str] = set()
+        self.warnings: set[str] = set()  # that have been given
         self._started_s = time.monotonic()
 
     def close(self) -> None:
@@ -145,8 +145,8 @@ class Search:
         return counts
 
     def warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
+        if warning not in self.warnings:
+            self.warnings.add(warning)
             self.listener.warn(warning)
 
     def warn_of_engine_trouble(self) -> None:
@@ -160,7 +160,7 @@ class Search:
                 "the harness's own mutator crashes or hangs; where it makes nothing, LeoFuzz's "
                 "mutators stand in. To see why, run the harness under libFuzzer."
             )
-        if path := self.engine.refused_path:
+        if (path := self.engine.refused_path) and not self.config.invocation.is_confined:
             self.warn_once(
                 f"the program was not allowed to write {path}. If it needs to, give "
                 "--allow-write with that file's folder."

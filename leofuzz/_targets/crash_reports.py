@@ -5,6 +5,7 @@ from pathlib import Path
 from leofuzz._errors import InputError
 from leofuzz._targets.pasted import plain_lines, read_tool_output
 from leofuzz._targets.reports.advisories import advisories
+from leofuzz._targets.reports.command_lines import command_lines
 from leofuzz._targets.reports.crash_states import crash_states
 from leofuzz._targets.reports.documents import unquoted
 from leofuzz._targets.reports.other_formats import other_format
@@ -24,6 +25,10 @@ def parse_reports(text: str) -> list[CrashReport]:
     states = dict.fromkeys(crash_states(lines))
     reports += [s for s in states if not functions or s.stack[0].function not in functions]
     return reports or ([] if other_format(text) else advisories(lines))
+
+
+def read_command_lines(path: Path, program: str) -> list[tuple[str, ...]]:
+    return command_lines(read_tool_output(path, "the report", MOST_MIB), program)
 
 
 def read_reports(path: Path) -> list[CrashReport]:

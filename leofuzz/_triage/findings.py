@@ -11,6 +11,7 @@ from leofuzz._digests import digest_of
 from leofuzz._errors import InputError
 from leofuzz._files import with_reserve, write_file
 from leofuzz._program import view
+from leofuzz._program.arguments import shown
 from leofuzz._program.invocation import TestCase
 from leofuzz._program.scratch import emptied
 from leofuzz._records import read_record, to_json
@@ -47,6 +48,7 @@ class Finding(msgspec.Struct, frozen=True):
     arguments: tuple[str, ...] | None = None  # that it was confirmed with; None: the campaign's
     input_digests: tuple[str, ...] = ()  # as found, and as minimised; none from an old release
     decoys: tuple[tuple[str, str], ...] = ()  # that it needs, as its test case has them
+    is_searched: bool = False  # likewise
 
     @property
     def folder(self) -> str:
@@ -58,9 +60,16 @@ class Finding(msgspec.Struct, frozen=True):
         return input_of(self.number)
 
     def test_case(self, out: Path) -> TestCase:
-        return TestCase((out / self.input).read_bytes(), self.arguments, self.decoys)
+        return self.case_with((out / self.input).read_bytes())
+
+    def case_with(self, data: bytes) -> TestCase:
+        return TestCase(data, self.arguments, self.decoys, self.is_searched)
 
     def describe(self, attribution: Attribution) -> str:
+        needs = f"; with the arguments {shown(self.arguments or ())}" * self.is_searched
+        return self._outline(attribution) + needs
+
+    def _outline(self, attribution: Attribution) -> str:
         if not self.confirmed:
             return f"finding {self.number}: a crash that a fresh process does not repeat"
         if triggered := [link.target for link in attribution.links if link.depth == 0]:

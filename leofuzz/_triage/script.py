@@ -58,10 +58,10 @@ cp -- "$here/input" "$input" && chmod u+w -- "$input" || exit 2
 # This library shows the program your files, and lets it change only copies.
 ln -s -- "$here/{library}" "$work/view.so" || exit 2
 preload=${{LD_PRELOAD:+$LD_PRELOAD:}}$work/view.so
-view=$(printf '%s\\n' 1 "$work/run" "$program" "$name" {writable})
+view=$(printf '%s\\n' {view_mode} "$work/run" "$program" "$name" {writable})
 LD_PRELOAD=$preload {view_variable}=$view /bin/sh -c : 2>/dev/null
 if [ ! -f "$work/run/{table}" ]; then
-  for path in {named_paths}; do
+{refusal}  for path in {named_paths}; do
     [ -e "$path" ] || continue
     printf '{library} does not load, so the program could change %s.\\n' "$path" >&2
     exit 2
@@ -102,6 +102,11 @@ echo "The crash did not happen. The program's exit status was $status." >&2
 exit 3
 """
 _CRASH_STATUSES = "70 | 71 | 77 | 124 | 13[2-69]"
+_SEARCHED_REFUSAL = """\
+  # LeoFuzz has chosen the arguments, so the library also refuses other programs and the network.
+  echo 'The library beside this script does not load, so it cannot confine the program.' >&2
+  exit 2
+"""
 _DECOYS_COMMENT = "# These are decoys for secrets, and the input fits them.\n"
 
 
@@ -158,6 +163,8 @@ def reproduce_script(
         input_name=shlex.quote(invocation.input_name),
         library=view.LIBRARY_NAME,
         view_variable=view.VARIABLE,
+        view_mode="12" if invocation.is_confined else "1",
+        refusal=_SEARCHED_REFUSAL * invocation.is_confined,
         table=view.TABLE,
         writable=shlex.join(map(os.path.realpath, invocation.writable)),
         named_paths=shlex.join(_named_paths(invocation)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._digests import digest_of
-from leofuzz._program.invocation import Invocation, TestCase
+from leofuzz._program.invocation import Invocation
 from leofuzz._triage import findings
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.candidate import Candidate
@@ -15,6 +15,7 @@ from leofuzz._triage.findings import Finding
 from leofuzz._triage.gate import Gate
 from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
+from leofuzz._triage.searched import SearchedFault
 from leofuzz._triage.variables import Reruns
 
 MOST_UNCONFIRMED = 20
@@ -31,6 +32,7 @@ _UNCONFIRMED = Crash(
 class Outcome:
     attribution: Attribution | None  # if the crash is confirmed
     new_findings: tuple[Finding, ...] = ()
+    dismissed: Attribution | None = None  # a fault that searched arguments cause by themselves
 
 
 def _counts(attribution: Attribution, oracle: Oracle) -> bool:
@@ -111,6 +113,9 @@ class Triage:
 
     def examine(self, candidate: Candidate) -> Outcome:
         """Runs the candidate, and stores a finding for each new bug that it shows."""
+        return self._examine(candidate, doubts_arguments=candidate.case.is_searched)
+
+    def _examine(self, candidate: Candidate, *, doubts_arguments: bool) -> Outcome:
         case, oracle = candidate.case, candidate.oracle
         run = self.reproducer.run(case, oracle)
         self.leaks_unchecked |= has_failed_leak_check(run)
@@ -118,6 +123,13 @@ class Triage:
         if not seen and oracle is Oracle.CRASH and case.decoys != self._decoys:
             # The input may have been made to fit one, as a password is.
             return self.examine(replace(candidate, case=replace(case, decoys=self._decoys)))
+        if doubts_arguments and (doubtful := next(filter(self._may_be_stored(oracle), seen), None)):
+            if not (
+                simplest := SearchedFault(self.reproducer, candidate, doubtful).simplest_case()
+            ):
+                return Outcome(None, dismissed=doubtful.attribution)
+            if simplest != case:
+                return self._examine(replace(candidate, case=simplest), doubts_arguments=False)
         blamed = self.gate.blamed(candidate, seen) if self.gate else []  # only in `patch`
         faults = [each for each in seen if each in blamed or _counts(each.attribution, oracle)]
 
@@ -138,6 +150,12 @@ class Triage:
         )
         return Outcome(confirmed[0].attribution, new)
 
+    def _may_be_stored(self, oracle: Oracle) -> Callable[[ReproducedCrash], bool]:
+        return lambda seen: (
+            self.gate is not None
+            or (_counts(seen.attribution, oracle) and self._is_new(seen.attribution))
+        )
+
     def _store_unconfirmed(self, candidate: Candidate) -> tuple[Finding, ...]:
         signatures = [finding.signature for finding in self.findings if not finding.confirmed]
         has_room = candidate.signature not in signatures and len(signatures) < MOST_UNCONFIRMED
@@ -147,7 +165,7 @@ class Triage:
 
     def repeats(self, finding: Finding, data: bytes) -> Crash | None:
         """The crash of another input, if it is the finding's own in kind and in every frame."""
-        own, case = self.findings[finding], TestCase(data, finding.arguments, finding.decoys)
+        own, case = self.findings[finding], finding.case_with(data)
         is_chance = finding.oracle is Oracle.HANG or finding.kind == "stack-overflow"
         for seen in self.reproducer.reproduce(case, finding.oracle, finding.context.passed):
             if (
@@ -168,7 +186,7 @@ class Triage:
         return finding
 
     def _store(self, candidate: Candidate, crash: Crash, variables: Sequence[str] = ()) -> Finding:
-        invocation = self.reproducer.runner.invocation.with_arguments(candidate.case.arguments)
+        invocation = self.reproducer.runner.invocation.for_case(candidate.case)
         known = (finding.number for finding in self.findings)
         finding = Finding(
             format=findings.FORMAT,
@@ -185,6 +203,7 @@ class Triage:
             arguments=invocation.arguments,
             input_digests=(digest_of(candidate.case.data),),
             decoys=tuple(pair for pair in candidate.case.decoys if pair[0] in variables),
+            is_searched=candidate.case.is_searched,
         )
         script = self._script(invocation, finding, variables)
         findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)

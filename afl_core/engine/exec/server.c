@@ -233,6 +233,16 @@ uint64_t lf_server_set_up_cost(const struct lf_server *server) {
   return lf_min(server->channel->replies.set_up_cost, MOST_SET_UP_COST);
 }
 
+bool lf_server_set_arguments(struct lf_server *server, const char *words, uint32_t length) {
+  struct lf_arguments_order *order = &server->channel->orders.arguments;
+  if (length > sizeof order->words)
+    return false;
+  order->is_set = true;
+  order->length = length;
+  memcpy(order->words, words, length);
+  return true;
+}
+
 const struct lf_comparison *lf_server_comparisons(const struct lf_server *server, uint32_t *count) {
   *count = lf_min(server->channel->replies.comparison_count, LF_LOG_ENTRIES);
   return server->channel->replies.comparisons;

@@ -51,6 +51,9 @@ uint64_t lf_server_warm_up_limit_ns(const struct lf_server *server);
 // What a warm start saves, in fuel, or 0. Known after the first batch that asks for one.
 uint64_t lf_server_set_up_cost(const struct lf_server *server);
 
+// For all later runs: see `struct lf_arguments_order`. False if they are too long.
+bool lf_server_set_arguments(struct lf_server *server, const char *words, uint32_t length);
+
 // The last run's, if the program logs them.
 const struct lf_comparison *lf_server_comparisons(const struct lf_server *server, uint32_t *count);
 // Copies the first path that the program was not allowed to write, or an empty text.

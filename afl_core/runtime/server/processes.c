@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "changes.h"
 #include "server.h"
 
 // Forks without the handlers, from glibc 2.34 on. The sanitizer's lock and unlock a million hash
@@ -52,7 +53,7 @@ static void reap_orphans(void) {
     if (ended > 0)
       continue;
     const pid_t orphan = first_orphan();
-    if (orphan <= 0 || kill(orphan, SIGKILL) != 0)
+    if (orphan <= 0 || LF_CALL(SYS_kill, orphan, SIGKILL) != 0)
       return;
     waitpid(orphan, NULL, 0);
   }
@@ -60,8 +61,8 @@ static void reap_orphans(void) {
 
 int lf_process_reap(pid_t worker) {
   int status = 0;
-  kill(-worker, SIGKILL);
-  kill(worker, SIGKILL);
+  LF_CALL(SYS_kill, -worker, SIGKILL); // past the view, which may confine the program
+  LF_CALL(SYS_kill, worker, SIGKILL);
   waitpid(worker, &status, 0);
   reap_orphans();
   return status;

@@ -75,6 +75,7 @@ static bool undo(void) {
 __attribute__((noinline)) _Noreturn static void start(const uint8_t *input, size_t length) {
   leofuzz_fuel = (int64_t)lf_channel->orders.fuel;
   lf_warm_up_replay();
+  lf_arguments_take_ordered();
   lf_stack_clear();
   errno = 0;
   if (leofuzz_harness_test)

@@ -8,6 +8,7 @@
 extern int lf_run_argc;
 extern char **lf_run_argv;
 void lf_arguments_init(int argc, char **argv);
+void lf_arguments_take_ordered(void); // as a run starts
 
 // harness_run.c
 bool lf_harness_try_initialising(void); // whether a snapshot can hold what that leaves

@@ -25,7 +25,7 @@ from leofuzz._program.run_mode import RunMode
 from leofuzz._static.plan import read_plan
 from leofuzz._triage.attribution import family_of
 from leofuzz._triage.crash import Crash, CrashContext
-from leofuzz._triage.findings import ORIGINAL_NAME
+from leofuzz._triage.findings import ORIGINAL_NAME, read_finding
 from leofuzz._triage.reproducer import Reproducer
 
 _HANDLER = ("-D_GNU_SOURCE", "-x", "c", Path(__file__).with_suffix(".c"), "-x", "none")
@@ -48,10 +48,8 @@ def _suspects(status: Status, out: Path) -> Iterator[Cause]:
             yield from (Cause(finding.id, str(path)) for path in paths if (out / path).is_file())
 
 
-def _crash(reproducer: Reproducer, data: bytes) -> Crash | None:
-    if not (
-        match := _CRASH.search(reproducer.runner.run(TestCase(data), RunMode(build=_PLAIN)).output)
-    ):
+def _crash(reproducer: Reproducer, case: TestCase) -> Crash | None:
+    if not (match := _CRASH.search(reproducer.runner.run(case, RunMode(build=_PLAIN)).output)):
         return None
     kind = signal.Signals(int(match[1], 16)).name.removeprefix("SIG")
     fault_address, *addresses = (int(each, 16) for each in match[2].split())
@@ -65,7 +63,8 @@ def _causes(reproducer: Reproducer, suspects: Sequence[Cause], out: Path) -> dic
     """By target."""
     causes: dict[str, Cause] = {}
     for cause in suspects:
-        if crash := _crash(reproducer, (out / cause.input).read_bytes()):
+        finding, data = read_finding(out, cause.finding), (out / cause.input).read_bytes()
+        if finding and (crash := _crash(reproducer, finding.case_with(data))):
             matches = reproducer.attributor.attribute(
                 crash.kind, crash.stack, crash.context
             ).matches

@@ -1,0 +1,1 @@
+"""Finds the options that let runs past a guard which no input can turn."""

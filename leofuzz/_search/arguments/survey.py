@@ -1,0 +1,145 @@
+"""Tries command lines in the order of their promise, and proposes those that get further."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from leofuzz._engine.events import ExitKind
+from leofuzz._program.arguments import Arguments, change_count, simplest
+from leofuzz._schedule.target_sequences import Mask
+from leofuzz._search.arguments.experiments import FIRST, Experiments
+from leofuzz._search.arguments.progress import Progress, Scores
+from leofuzz._search.arguments.trials import Trial, Trials
+from leofuzz._search.arguments.vocabulary import Vocabulary
+
+_MOST_CHANGES = 16  # words added or removed
+_CHAIN_BONUS = -3  # in rank, for each option that has already helped; a guess
+
+
+@dataclass(frozen=True)
+class Proposal:
+    trial: Trial
+    is_hint: bool = False
+
+
+class Survey:
+    def __init__(
+        self, own: Arguments, trials: Trials, vocabulary: Vocabulary, progress: Progress
+    ) -> None:
+        self._own, self.trials, self.vocabulary, self.progress = own, trials, vocabulary, progress
+        self.is_open: Mask = np.ones(len(progress.complete), bool)  # the caller keeps it up to date
+        self.proposals: list[Proposal] = []  # whoever takes them empties it
+        # The best so far of runs that read their input, and of any.
+        self._record: Scores = np.zeros_like(progress.complete)
+        self._any_record = self._record
+        self._dull: set[bytes] = set()  # probes that beat neither
+        self._tried: set[int] = set()
+        self._queue: list[tuple[float, int, float, Arguments, Callable[[], object]]] = []
+        self._order, self._is_stopped = itertools.count(), False
+        # Of the work at hand, which hands them down to the work that it queues.
+        self._bonus, self._base, self._inputs = 0.0, own, list[bytes]()
+
+    @property
+    def wanted(self) -> Mask:
+        return np.asarray(self.is_open & (self._record < self.progress.complete))
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._queue) and not self._is_stopped and bool(self.wanted.any())
+
+    def note_progress(self, scores: Scores) -> None:
+        """Of the campaign."""
+        self._record = np.maximum(self._record, scores)
+        self._any_record = np.maximum(self._any_record, scores)
+
+    def begin(self, base: Arguments, inputs: Sequence[bytes]) -> None:
+        """What is left of an earlier start from there was for other obstacles or inputs."""
+        self._queue = [each for each in self._queue if each[3] != base]
+        heapq.heapify(self._queue)
+        self._inputs = list(inputs)
+        self._start_from(base, self._inputs, _CHAIN_BONUS * (base != self._own))
+
+    def _start_from(self, base: Arguments, inputs: list[bytes], bonus: float) -> None:
+        work = Experiments(self, base, inputs).start
+        heapq.heappush(self._queue, (FIRST, next(self._order), bonus, base, work))
+
+    def later(self, rank: float, work: Callable[[], object]) -> None:
+        entry = rank + self._bonus, next(self._order), self._bonus, self._base, work
+        heapq.heappush(self._queue, entry)
+
+    def stop(self) -> None:
+        self._is_stopped = True
+
+    def step(self) -> None:
+        _, _, self._bonus, self._base, work = heapq.heappop(self._queue)
+        work()
+
+    def _gains(self, trial: Trial) -> Mask:
+        record = self._record if trial.read_input else self._any_record
+        return np.asarray(self.is_open & (self.progress.of(trial.probes) > record))
+
+    def _merit(self, trial: Trial) -> tuple[bool, int, bool, int]:
+        """An argument that has pushed the input out of its place is of no use to a search."""
+        worth = int(self.progress.of(trial.probes)[self.is_open].sum())
+        changes = change_count(self._own, trial.arguments)
+        return trial.read_input, worth, trial.exit_kind is ExitKind.RAN_WELL, -changes
+
+    def attempt(self, spellings: Sequence[Arguments], data: bytes) -> None:
+        key = hash((spellings[0], data))
+        if key in self._tried or change_count(self._own, spellings[0]) > _MOST_CHANGES:
+            return
+        self._tried.add(key)
+        trial = self.trials.run(spellings[0], data)
+        if (outcome := trial.probes + bytes([trial.read_input])) in self._dull:
+            return
+        if not self._gains(trial).any():
+            self._dull.add(outcome)
+            return
+        rivals = [trial, *(self.trials.run(each, data) for each in spellings[1:])]
+        self._adopt(max((each for each in rivals if self._gains(each).any()), key=self._merit))
+
+    def _adopt(self, trial: Trial) -> None:
+        gains = self._gains(trial)
+        scores = self.progress.of(trial.probes)
+
+        def does_as_well(arguments: Arguments) -> bool:
+            other = self.trials.run(arguments, trial.data)
+            is_as_far = (self.progress.of(other.probes) >= scores)[gains].all()
+            return bool(is_as_far) and other.read_input >= trial.read_input
+
+        arguments = simplest(self._own, trial.arguments, does_as_well)
+        self._propose(Proposal(self.trials.run(arguments, trial.data)))
+        self._any_record = np.maximum(self._any_record, scores * gains)  # also if that was chance
+        self._record = np.maximum(self._record, scores * gains * trial.read_input)
+
+    def _propose(self, proposal: Proposal) -> None:
+        """The next obstacle may be an option too."""
+        if (trial := proposal.trial).arguments != self._own:
+            self.proposals.append(proposal)
+            inputs = list(dict.fromkeys([trial.data, *self._inputs]))
+            self._start_from(trial.arguments, inputs, self._bonus + _CHAIN_BONUS)
+
+    def try_hint(self, readings: Sequence[Arguments], inputs: Sequence[bytes]) -> None:
+        """It need only do as well as the user's own: an option may matter to the crash alone."""
+        self._inputs = list(inputs)
+        best = [
+            max(map(partial(self.trials.run, arguments), inputs), key=self._merit)
+            for arguments in (self._own, *readings)
+        ]
+        hint = max(best[1:], key=self._merit)
+        if hint.read_input and self._merit(hint)[:2] >= self._merit(best[0])[:2]:
+            self._propose(Proposal(hint, is_hint=True))
+            self.note_progress(self.progress.of(hint.probes))
+
+    def fewest_for(self, arguments: Arguments, data: bytes, probe: int) -> Arguments:
+        """With which this input still passes a probe."""
+
+        def passes(other: Arguments) -> bool:
+            trial = self.trials.run(other, data)
+            return bool(trial.probes[probe]) and trial.read_input
+
+        return simplest(self._own, arguments, passes)
