@@ -35,11 +35,11 @@ from leofuzz._text import listed
 
 # Guesses. Runs are stuck after so many executions or so much fuel without a new step.
 _STUCK_EXECS, _STUCK_FUEL = 1000, FUEL_PER_S // 4
-# Trials get this much, or this share of the campaign if that is more. Once an option has helped,
-# the share is the larger, and each that helps earns some more at once.
+# Trials get this much, or this share of the campaign if that is more. Once a guard has been seen
+# to depend on an option, the share is the larger, and each option that helps earns more at once.
 _FREE_FUEL, _SHARE, _PROVEN_SHARE, _EARNED_FUEL = FUEL_PER_S // 8, 0.02, 0.1, FUEL_PER_S // 4
 _OPENING_FUEL = 3 * FUEL_PER_S  # for a program that does not read its input at all
-_BURST_FUEL = FUEL_PER_S // 8
+_INTERVAL_FUEL, _BURST_FUEL = FUEL_PER_S // 100, FUEL_PER_S // 8  # between bursts, and in one
 _SURVEY_GROWTH = 4  # of a command line's fuel, before it is surveyed again with newer inputs
 _SHORTEST_TURN_FUEL, _WITH_WORKERS, _WITH_CLUSTER = FUEL_PER_S // 4, 8, 120  # the others: factors
 _FUEL_PER_LOADED = 20  # a turn is so many times as long as running its queue
@@ -82,7 +82,8 @@ class ArgumentSearch:
         self._trials.close()
 
     def _start_turn(self) -> None:
-        self._turn_fuel = self._passed_count = 0
+        self._turn_fuel = self._passed_count = self._due_at = 0
+        self._is_busy = False
         self._advanced_at = (0, 0)  # executions and fuel
 
     @property
@@ -125,11 +126,13 @@ class ArgumentSearch:
                     self._progress.of(self._trials.run(self.own, self._seeds[0]).probes)
                 )
                 self._try_hints()
-                self._survey.begin(self.own, self._seeds)
-            while not self._take_proposals(None) and self._survey.has_work:
+                self._survey.begin(self.own, self._seeds, self._survey.is_open)
+            self._take_proposals(None)
+            while self._survey.has_work and not self._rotation.usable:
                 if self._trials.spent_fuel > _OPENING_FUEL:
                     break
                 self._survey.step()
+                self._take_proposals(None)
         self._trials.close()
         self._earned_fuel += self._trials.spent_fuel
         self._number = self._rotation.most_owed(self._survey.is_open).number
@@ -137,7 +140,7 @@ class ArgumentSearch:
 
     def work(self, search: Search, tracker: TargetTracker, time_s: float) -> bool:
         """Between a campaign's steps. True if it is time for another command line."""
-        if not self._is_enabled:
+        if not self._is_enabled or not (self._is_busy or search.engine.execs >= self._due_at):
             return False
         self._note_turn(search, tracker)
         try:
@@ -145,13 +148,13 @@ class ArgumentSearch:
                 self._try_hints()
             if self._is_stuck(search):
                 self._begin_survey(search)
-            is_busy = self._do_trials(search)
+            self._is_busy = self._do_trials()
         except ToolError as error:
             self._listener.warn(f"going on without trying other arguments: {error}")
             self._survey.stop()
-            is_busy = False
+            self._is_busy = False
         self._take_proposals(tracker, time_s)
-        return not is_busy and len(self._rotation.sets) > 1 and self._is_turn_over(search)
+        return not self._is_busy and len(self._rotation.sets) > 1 and self._is_turn_over(search)
 
     def _note_turn(self, search: Search, tracker: TargetTracker) -> None:
         engine = search.engine
@@ -159,6 +162,7 @@ class ArgumentSearch:
         fuel = engine.fuel + FORK_FUEL * engine.execs * self._trials.forks
         gained, self._turn_fuel = fuel - self._turn_fuel, fuel
         self._all_fuel += gained
+        self._due_at = engine.execs + engine.execs * _INTERVAL_FUEL // max(fuel, _INTERVAL_FUEL)
         self.update(replace(self.current, fuel=self.current.fuel + gained))
         self._survey.is_open = search.open_targets.is_open
         if tracker.passed_count != self._passed_count:
@@ -173,7 +177,9 @@ class ArgumentSearch:
         """Unless it has been done for these obstacles, not long ago."""
         for each in self._rotation.usable:
             self._survey.note_progress(self._rotation.scores(each))
-        wanted, current = self._survey.wanted, self.current
+        current, wanted = self.current, self._survey.wanted
+        if current.number != OWN and not current.is_hint:
+            wanted = wanted & [each.number == current.number for each in self._rotation.leaders()]
         if not wanted.any():
             return
         obstacles = self._rotation.scores(current).tobytes()
@@ -183,7 +189,7 @@ class ArgumentSearch:
             return
         self._surveyed[self._number] = obstacles, current.fuel
         if self._may_try:
-            self._survey.begin(current.arguments, [*self._seeds, *self._leaders(search)])
+            self._survey.begin(current.arguments, [*self._seeds, *self._leaders(search)], wanted)
         elif self._untried is None:
             self._name_options(search)
 
@@ -203,19 +209,19 @@ class ArgumentSearch:
         while self._hints:
             self._survey.try_hint(self._hints.pop(), self._seeds)
 
-    def _do_trials(self, search: Search) -> bool:
+    def _do_trials(self) -> bool:
         """True if more are due at once."""
-        share = _PROVEN_SHARE if len(self._rotation.sets) > 1 else _SHARE
-        allowed = max(_FREE_FUEL, share * self._all_fuel) + self._earned_fuel
+        is_proven = len(self._rotation.sets) > 1 or self._survey.has_evidence
+        allowed = max(_FREE_FUEL, (_PROVEN_SHARE if is_proven else _SHARE) * self._all_fuel)
+        allowed += self._earned_fuel + _EARNED_FUEL * is_proven
         pause_at = self._trials.spent_fuel + _BURST_FUEL
         while self._trials.spent_fuel < allowed and self._survey.has_work:
             if self._trials.spent_fuel > pause_at or self._survey.proposals:
-                return bool(self._earned_fuel or self._survey.proposals)
+                return is_proven or bool(self._survey.proposals)
             self._survey.step()
         return bool(self._survey.proposals)
 
-    def _take_proposals(self, tracker: TargetTracker | None, time_s: float = 0) -> bool:
-        """True if some command line is fit for a turn."""
+    def _take_proposals(self, tracker: TargetTracker | None, time_s: float = 0) -> None:
         while self._survey.proposals:
             proposal = self._survey.proposals.pop(0)
             trial = proposal.trial
@@ -223,13 +229,13 @@ class ArgumentSearch:
             if trial.read_input:
                 new = self._rotation.add(trial.arguments, trial.probes, is_hint=proposal.is_hint)
                 self._first_inputs.setdefault(new.number, []).append(trial.data)
-            elif tracker and tracker.note_trial(trial.probes, trial.data, trial.arguments, time_s):
-                if trial.exit_kind is ExitKind.CRASHED:
+            elif tracker:
+                is_new = tracker.note_trial(trial.probes, trial.data, trial.arguments, time_s)
+                if is_new and trial.exit_kind is ExitKind.CRASHED:
                     self._listener.warn(
                         f"the program crashes with the arguments {shown(trial.arguments)} before "
                         "it reads its input. That is no finding."
                     )
-        return tracker is None and bool(self._rotation.usable)
 
     def _is_turn_over(self, search: Search) -> bool:
         is_open = search.open_targets.is_open

@@ -123,6 +123,10 @@ class Engine:
         return int(self._stats.seed_count)
 
     @property
+    def probe_count(self) -> int:
+        return int(self._stats.probe_count)
+
+    @property
     def is_in_process(self) -> bool:
         return bool(self._stats.in_process)
 

@@ -42,6 +42,9 @@ def _simpler(own: Arguments, arguments: Arguments) -> Iterator[Arguments]:
     for tag, start, stop, at, end in SequenceMatcher(None, own, arguments, False).get_opcodes():
         if tag != "equal":
             yield (*arguments[:at], *own[start:stop], *arguments[end:])
+            if start < stop:  # one of the new words may have replaced them, and the rest be added
+                for word in range(at, end):
+                    yield (*arguments[:word], *own[start:stop], *arguments[word + 1 :])
             for size in (2, 1):  # an option with its value, or without
                 for first in range(at, end - size + 1):
                     yield (*arguments[:first], *arguments[first + size :])

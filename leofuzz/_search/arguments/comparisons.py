@@ -96,7 +96,7 @@ class Comparisons:
     def _having(self, number: int) -> NDArray[np.void]:
         is_variable = self._all["flags"] & _CONSTANT == 0
         has_it = (self._all["a"] == number) | (is_variable & (self._all["b"] == number))
-        return self._all[has_it & ~self._is_bytes]
+        return np.compress(has_it & ~self._is_bytes, self._all)
 
     def sites_of_mark(self, usual: "Comparisons") -> set[int]:
         return {*self.words_for_mark(), *self.numbers_for(ord(MARK[0]), usual)}

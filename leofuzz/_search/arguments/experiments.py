@@ -5,7 +5,7 @@ Work is queued with a rank, and the lowest is done first. The ranks are guesses.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Protocol
 
@@ -18,9 +18,9 @@ from leofuzz._search.arguments.progress import Progress
 from leofuzz._search.arguments.trials import Trial, Trials
 from leofuzz._search.arguments.vocabulary import Option, Slot, Vocabulary, slots_of
 
-FIRST = -100.0
+FIRST, LAST = -100, 10
 _SUGGESTED, _GUESS, _STUDY, _OTHER_INPUT, _OTHER_SLOT, _LONG_SHOT = -6, 2, 1, 3, 4, 5
-_MOST_VALUES, _MOST_REPEATS = 64, 5
+_MOST_VALUES, _MOST_REPEATS, _MOST_CONTRASTS = 64, 5, 6
 _MOST_COMBINED, _MOST_BLIND_PAIRED, _MOST_BLIND_TRIPLED = 8, 24, 10
 _USUAL_NUMBERS = (*range(10), 16, 64, 100, 1000)
 _LARGEST_NUMBER = 1 << 31
@@ -32,6 +32,7 @@ class Agenda(Protocol):
     trials: Trials
     vocabulary: Vocabulary
     progress: Progress
+    has_evidence: bool
 
     @property
     def wanted(self) -> Mask: ...
@@ -52,6 +53,7 @@ class Experiments:
     agenda: Agenda
     base: Arguments
     inputs: list[bytes]
+    goals: Mask
     _options: dict[str, Option] = field(default_factory=dict)
     _marked: dict[tuple[Slot, int], Comparisons] = field(default_factory=dict)  # by their dashes
     _guards: set[int] = field(default_factory=set)  # blocks
@@ -77,8 +79,10 @@ class Experiments:
         for option in options:
             if self.agenda.vocabulary.allows(option.word):
                 known = self._options.setdefault(option.word, option)
-                known.is_guess &= option.is_guess
-                known.slots += [slot] * (slot not in known.slots)
+                if known.is_guess and not option.is_guess:
+                    known = self._options[option.word] = option
+                if known.is_guess == option.is_guess and slot not in known.slots:
+                    known.slots.append(slot)
 
     def _plan(self) -> None:
         """A program that has no options has cost a few runs of the comparing executable by now."""
@@ -105,17 +109,17 @@ class Experiments:
 
     def _survey_base(self) -> None:
         """Puts the input that gets furthest first, and sees what is in its way."""
-        agenda = self.agenda
+        agenda, wanted = self.agenda, self.agenda.wanted & self.goals
 
         def worth(trial: Trial) -> int:
-            return int(agenda.progress.of(trial.probes)[agenda.wanted].sum())
+            return int(agenda.progress.of(trial.probes)[wanted].sum())
 
         runs = [agenda.trials.run(self.base, data) for data in self.inputs]
         runs.sort(key=worth, reverse=True)
         if runs[0].data != self.inputs[0]:
             self._usual = agenda.trials.calibrate(self.base, runs[0].data)
         self.inputs = [run.data for run in runs]
-        self._guards, steps = agenda.progress.obstacles(runs[0].probes, agenda.wanted)
+        self._guards, steps = agenda.progress.obstacles(runs[0].probes, wanted)
         self._names = Names(agenda.vocabulary.plan, steps)
         self._at_guards = self._usual.last_at(self._guards)
 
@@ -162,8 +166,13 @@ class Experiments:
                 return
             if option.is_guess:
                 self._try(rank, option, (word,))
-        if option.arity is Arity.FLAG or not word.startswith("-"):
-            return
+        if not word.startswith("-"):  # a subcommand may have its own
+            self._find_values(rank, option, lambda value: (word, value), is_sure=False)
+        elif option.arity is not Arity.FLAG:
+            self._find_forms(rank, option)
+
+    def _find_forms(self, rank: float, option: Option) -> None:
+        word = option.word
         glue = "" if word.endswith("=") or len(word) == 2 else "="
         joined = partial(self._find_values, rank, option, lambda value: (word + glue + value,))
         if option.arity is Arity.JOINED_VALUE or word.endswith("="):
@@ -185,7 +194,7 @@ class Experiments:
     ) -> None:
         slot, vocabulary = option.slots[0], self.agenda.vocabulary
         log, alone = self._log(slot.filled(*form(MARK))), self._marked[slot, 0]
-        known = {each.word for each in vocabulary.accepted(alone, self._usual, 0)}
+        known = {e.word for e in vocabulary.accepted(alone, self._usual, 0) if not e.is_guess}
         found = [
             each
             for each in vocabulary.accepted(log, self._usual, 0)
@@ -202,7 +211,7 @@ class Experiments:
             ranks |= dict.fromkeys(map(str, _USUAL_NUMBERS), _OTHER_INPUT)
             ranks |= dict.fromkeys(_near(wanted)[:_MOST_VALUES], _STUDY)
         unlikely = _LONG_SHOT * (bool(ranks) or not is_sure)
-        ranks = dict.fromkeys((INPUT_MARK, SCRATCH_PATH, ANY_NUMBER), unlikely) | ranks
+        ranks = dict.fromkeys((SCRATCH_PATH, INPUT_MARK, ANY_NUMBER), unlikely) | ranks
         for value in sorted(ranks, key=ranks.__getitem__)[:_MOST_VALUES]:
             is_thorough = is_sure or ranks[value] < _LONG_SHOT
             self._try(rank + _STUDY + ranks[value], option, form(value), is_thorough=is_thorough)
@@ -220,6 +229,7 @@ class Experiments:
         now = log.last_at(self._guards)
         if now == self._at_guards or now.keys() != self._at_guards.keys():
             return False
+        self.agenda.has_evidence |= any(now[site] != self._at_guards[site] for site in self._steady)
         if combines and len(self._influential) < _MOST_COMBINED:
             groups = [words * count for count in range(2, _MOST_REPEATS + 1)]
             groups += [(*other, *words) for other in self._influential]
@@ -228,6 +238,23 @@ class Experiments:
             for group in groups:
                 self._try_together(_STUDY, slot, group)
         return True
+
+    @cached_property
+    def _steady(self) -> set[int]:
+        """The guards' sites at which no other input has made a difference."""
+        data, half = self.inputs[0], len(self.inputs[0]) // 2
+        inverted = bytes(byte ^ 0xFF for byte in data)
+        others = [
+            *self.inputs[1:_MOST_CONTRASTS],
+            inverted,
+            data[:half] + inverted[half:],
+            data * 2,
+        ]
+        steady = set(self._at_guards)
+        for other in others:
+            seen = self.agenda.trials.log(self.base, other).last_at(self._guards)
+            steady -= {site for site in seen if seen[site] != self._at_guards.get(site)}
+        return steady
 
     def _try_together(self, rank: float, slot: Slot, words: Arguments) -> None:
         self.agenda.later(rank, partial(self.agenda.attempt, [slot.filled(*words)], self.inputs[0]))

@@ -11,7 +11,7 @@ import numpy as np
 from leofuzz._engine.events import ExitKind
 from leofuzz._program.arguments import Arguments, change_count, simplest
 from leofuzz._schedule.target_sequences import Mask
-from leofuzz._search.arguments.experiments import FIRST, Experiments
+from leofuzz._search.arguments.experiments import FIRST, LAST, Experiments
 from leofuzz._search.arguments.progress import Progress, Scores
 from leofuzz._search.arguments.trials import Trial, Trials
 from leofuzz._search.arguments.vocabulary import Vocabulary
@@ -26,6 +26,16 @@ class Proposal:
     is_hint: bool = False
 
 
+@dataclass(frozen=True)
+class _Start:
+    """A command line that others are made from."""
+
+    arguments: Arguments
+    inputs: Sequence[bytes]
+    goals: Mask  # the sequences that it is for
+    bonus: float
+
+
 class Survey:
     def __init__(
         self, own: Arguments, trials: Trials, vocabulary: Vocabulary, progress: Progress
@@ -38,10 +48,10 @@ class Survey:
         self._any_record = self._record
         self._dull: set[bytes] = set()  # probes that beat neither
         self._tried: set[int] = set()
-        self._queue: list[tuple[float, int, float, Arguments, Callable[[], object]]] = []
+        self._queue: list[tuple[float, int, _Start, Callable[[], object]]] = []
         self._order, self._is_stopped = itertools.count(), False
-        # Of the work at hand, which hands them down to the work that it queues.
-        self._bonus, self._base, self._inputs = 0.0, own, list[bytes]()
+        self._start = _Start(own, (), self.is_open, 0)  # of the work at hand
+        self.has_evidence = False  # that some guard depends on the arguments, and not on the input
 
     @property
     def wanted(self) -> Mask:
@@ -56,27 +66,28 @@ class Survey:
         self._record = np.maximum(self._record, scores)
         self._any_record = np.maximum(self._any_record, scores)
 
-    def begin(self, base: Arguments, inputs: Sequence[bytes]) -> None:
+    def begin(self, base: Arguments, inputs: Sequence[bytes], goals: Mask) -> None:
         """What is left of an earlier start from there was for other obstacles or inputs."""
-        self._queue = [each for each in self._queue if each[3] != base]
+        self._queue = [each for each in self._queue if each[2].arguments != base]
         heapq.heapify(self._queue)
-        self._inputs = list(inputs)
-        self._start_from(base, self._inputs, _CHAIN_BONUS * (base != self._own))
+        self._tried.clear()
+        self._queue_start(_Start(base, inputs, goals, _CHAIN_BONUS * (base != self._own)))
 
-    def _start_from(self, base: Arguments, inputs: list[bytes], bonus: float) -> None:
-        work = Experiments(self, base, inputs).start
-        heapq.heappush(self._queue, (FIRST, next(self._order), bonus, base, work))
+    def _queue_start(self, start: _Start) -> None:
+        work = Experiments(self, start.arguments, list(start.inputs), start.goals).start
+        heapq.heappush(self._queue, (FIRST, next(self._order), start, work))
 
     def later(self, rank: float, work: Callable[[], object]) -> None:
-        entry = rank + self._bonus, next(self._order), self._bonus, self._base, work
+        entry = rank + self._start.bonus, next(self._order), self._start, work
         heapq.heappush(self._queue, entry)
 
     def stop(self) -> None:
         self._is_stopped = True
 
     def step(self) -> None:
-        _, _, self._bonus, self._base, work = heapq.heappop(self._queue)
-        work()
+        _, _, self._start, work = heapq.heappop(self._queue)
+        if (self._start.goals & self.wanted).any():
+            work()
 
     def _gains(self, trial: Trial) -> Mask:
         record = self._record if trial.read_input else self._any_record
@@ -94,6 +105,9 @@ class Survey:
             return
         self._tried.add(key)
         trial = self.trials.run(spellings[0], data)
+        if trial.exit_kind is ExitKind.TOO_LONG and self.trials.may_retry(trial.arguments):
+            self._tried.remove(key)
+            self.later(LAST, partial(self.attempt, spellings, data))
         if (outcome := trial.probes + bytes([trial.read_input])) in self._dull:
             return
         if not self._gains(trial).any():
@@ -112,27 +126,31 @@ class Survey:
             return bool(is_as_far) and other.read_input >= trial.read_input
 
         arguments = simplest(self._own, trial.arguments, does_as_well)
-        self._propose(Proposal(self.trials.run(arguments, trial.data)))
+        self._propose(Proposal(self.trials.run(arguments, trial.data)), gains)
         self._any_record = np.maximum(self._any_record, scores * gains)  # also if that was chance
         self._record = np.maximum(self._record, scores * gains * trial.read_input)
 
-    def _propose(self, proposal: Proposal) -> None:
+    def _propose(self, proposal: Proposal, gains: Mask) -> None:
         """The next obstacle may be an option too."""
         if (trial := proposal.trial).arguments != self._own:
             self.proposals.append(proposal)
-            inputs = list(dict.fromkeys([trial.data, *self._inputs]))
-            self._start_from(trial.arguments, inputs, self._bonus + _CHAIN_BONUS)
+            inputs = list(dict.fromkeys([trial.data, *self._start.inputs]))
+            bonus = self._start.bonus + _CHAIN_BONUS
+            self._queue_start(_Start(trial.arguments, inputs, gains, bonus))
 
     def try_hint(self, readings: Sequence[Arguments], inputs: Sequence[bytes]) -> None:
         """It need only do as well as the user's own: an option may matter to the crash alone."""
-        self._inputs = list(inputs)
         best = [
             max(map(partial(self.trials.run, arguments), inputs), key=self._merit)
             for arguments in (self._own, *readings)
         ]
         hint = max(best[1:], key=self._merit)
-        if hint.read_input and self._merit(hint)[:2] >= self._merit(best[0])[:2]:
-            self._propose(Proposal(hint, is_hint=True))
+        if (
+            hint.arguments != self._own
+            and hint.read_input
+            and self._merit(hint)[:2] >= self._merit(best[0])[:2]
+        ):
+            self.proposals.append(Proposal(hint, is_hint=True))
             self.note_progress(self.progress.of(hint.probes))
 
     def fewest_for(self, arguments: Arguments, data: bytes, probe: int) -> Arguments:

@@ -1,6 +1,7 @@
 """Runs the program with other arguments, on engines of its own. A campaign sees none of it."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -43,6 +44,7 @@ class Trials:
         self._fuel = _LEAST_FUEL
         self.forks = False  # as the campaign finds
         self.spent_fuel = 0
+        self._waits = Counter[frozenset[str]]()  # by the words that were added
 
     def close(self) -> None:
         """The next trial opens them again."""
@@ -54,6 +56,7 @@ class Trials:
         result, _ = self._run(arguments, data, logs=True)
         if result.exit_kind is ExitKind.TOO_LONG:
             self.close()
+            self._waits.clear()
             self._limit_ms = self._settings.invocation.time_limit_ms
             self._fuel = FUEL_PER_S * self._limit_ms // 1000
             return self.log(arguments, data)
@@ -61,12 +64,28 @@ class Trials:
         return self._log_of(arguments)
 
     def run(self, arguments: Arguments, data: bytes) -> Trial:
+        if self._is_known_to_wait(arguments):
+            nowhere = bytes(self._engine(arguments, logs=False)[0].probe_count)
+            return Trial(arguments, data, nowhere, ExitKind.NOT_RUN, read_input=False)
         result, read_input = self._run(arguments, data, logs=False)
         return Trial(arguments, data, result.probes, result.exit_kind, read_input)
 
     def log(self, arguments: Arguments, data: bytes) -> Comparisons:
+        if self._is_known_to_wait(arguments):
+            return Comparisons(b"")
         self._run(arguments, data, logs=True)
         return self._log_of(arguments)
+
+    def _added(self, arguments: Arguments) -> frozenset[str]:
+        return frozenset(arguments).difference(self._settings.invocation.arguments)
+
+    def _is_known_to_wait(self, arguments: Arguments) -> bool:
+        words = self._added(arguments)
+        return any(count > 1 and each and each <= words for each, count in self._waits.items())
+
+    def may_retry(self, arguments: Arguments) -> bool:
+        """One time-out may be the machine's doing."""
+        return self._waits[self._added(arguments)] == 1
 
     def _log_of(self, arguments: Arguments) -> Comparisons:
         log = Comparisons(self._engine(arguments, logs=True)[0].comparisons())
@@ -81,6 +100,7 @@ class Trials:
             os.utime(launcher.input_path, (0, 1))
         result = engine.run_once(data, self._fuel)
         has_waited = result.exit_kind is ExitKind.TOO_LONG and result.cost < self._fuel
+        self._waits.update([self._added(arguments)] * has_waited)
         self.spent_fuel += _TRIAL_FUEL + FORK_FUEL * self.forks
         self.spent_fuel += FUEL_PER_S * self._limit_ms // 1000 if has_waited else result.cost
         return result, _was_read(launcher.input_path)

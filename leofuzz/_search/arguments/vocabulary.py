@@ -79,7 +79,7 @@ class Vocabulary:
         return sorted({*filter(OPTION.fullmatch, self._words), *usage})
 
     def allows(self, word: str) -> bool:
-        """Only its own constants: a mark may also be compared with a secret, or a file's content."""
+        """Only its own constants: a mark may also meet a secret, or a file's content."""
         if word not in self._is_constant:
             name = word.strip("-=").encode("latin-1")
             self._is_constant[word] = bool(_WORD.fullmatch(word)) and (
