@@ -57,10 +57,13 @@ class Opening:
                 return with_file
             if self._is_for_the_gate(refusal, config):
                 return call
-            is_unread = isinstance(refusal, NeverReads) or not call.health.reads(seeds)
-            for each in filter(None, (with_file, call)):
-                if is_unread and each.arguments.find_opening():
-                    return each
+            # Arguments that the user has chosen, and that fail, are for the user to mend.
+            is_bare = worker.invocation.arguments in ((), (INPUT_MARK,))
+            if is_bare and (isinstance(refusal, NeverReads) or not call.health.reads(seeds)):
+                for each in filter(None, (with_file, call)):
+                    if each.arguments.find_opening():
+                        self.listener.note("The program needs arguments before it reads its input.")
+                        return each
             raise
         return call
 

@@ -92,7 +92,7 @@ class Turns:
         config = replace(config, worker=worker_for(config, chosen))
         if chosen.number != OWN and chosen.number not in self._begun:
             source = "the report's arguments" if chosen.is_hint else "the arguments"
-            self.listener.note(f"Also fuzzing with {source} {shown(chosen.arguments)}")
+            self.listener.note(f"Trying {source} {shown(chosen.arguments)}")
         with ExitStack() as stack:
             campaign = self._open(config, stack, is_sequel=is_sequel)
             yield campaign

@@ -18,7 +18,7 @@ from leofuzz._engine.engine import COMPARISON_BYTES
 MARK = "^" * 24
 NUMBER_MARK = 4243
 _MARKED = re.compile(rb"(-*)\^+")
-_BYTES, _CONSTANT, _DECLARES_OPTION = 1, 2, 32  # of `enum lf_comparison_flags`
+_BYTES, _CONSTANT, _ORDER, _DECLARES_OPTION = 1, 2, 4, 32  # of `enum lf_comparison_flags`
 _OPERAND_BYTES = 32
 # A `struct lf_comparison`, with each operand also as a number.
 ENTRY = np.dtype(
@@ -92,6 +92,15 @@ class Comparisons:
             if site not in known and a != b:
                 others[site].append(a if b == number else b)
         return dict(others)
+
+    def letters_for_mark(self, usual: "Comparisons") -> dict[int, list[str]]:
+        """By site. The ends of a range, such as a to z, are none."""
+        ranges = set(self._all["site"][self._all["flags"] & _ORDER != 0].tolist())
+        return {
+            site: [chr(n) for n in numbers if n < 128 and chr(n).isalnum()]
+            for site, numbers in self.numbers_for(ord(MARK[0]), usual).items()
+            if site not in ranges
+        }
 
     def _having(self, number: int) -> NDArray[np.void]:
         is_variable = self._all["flags"] & _CONSTANT == 0

@@ -19,7 +19,7 @@ from leofuzz._search.arguments.trials import Trial, Trials
 from leofuzz._search.arguments.vocabulary import Option, Slot, Vocabulary, slots_of
 
 FIRST, LAST = -100, 10
-_SUGGESTED, _GUESS, _STUDY, _OTHER_INPUT, _OTHER_SLOT, _LONG_SHOT = -6, 2, 1, 3, 4, 5
+_SUGGESTED, _GUESS, _STUDY, _OTHER_INPUT, _OTHER_SLOT, _LONG_SHOT = -10, 2, 1, 3, 4, 5
 _MOST_VALUES, _MOST_REPEATS, _MOST_CONTRASTS = 64, 5, 6
 _MOST_COMBINED, _MOST_BLIND_PAIRED, _MOST_BLIND_TRIPLED = 8, 24, 10
 _USUAL_NUMBERS = (*range(10), 16, 64, 100, 1000)
@@ -124,7 +124,7 @@ class Experiments:
         self._at_guards = self._usual.last_at(self._guards)
 
     def _rank(self, option: Option) -> float:
-        return _SUGGESTED * self._names.suggest(option.word) + _GUESS * option.is_guess
+        return _SUGGESTED * self._names.likeness(option.word) + _GUESS * option.is_guess
 
     def _plan_option(self, option: Option) -> None:
         rank = self._rank(option)
@@ -210,12 +210,13 @@ class Experiments:
             wanted = [n for each in (*compared.values(), *self._at_guards.values()) for n in each]
             ranks |= dict.fromkeys(map(str, _USUAL_NUMBERS), _OTHER_INPUT)
             ranks |= dict.fromkeys(_near(wanted)[:_MOST_VALUES], _STUDY)
-        unlikely = _LONG_SHOT * (bool(ranks) or not is_sure)
+        certain = [each for each in found if not each.is_guess]
+        unlikely = _GUESS * bool(certain or compared) if is_sure else _LONG_SHOT
         ranks = dict.fromkeys((SCRATCH_PATH, INPUT_MARK, ANY_NUMBER), unlikely) | ranks
         for value in sorted(ranks, key=ranks.__getitem__)[:_MOST_VALUES]:
             is_thorough = is_sure or ranks[value] < _LONG_SHOT
             self._try(rank + _STUDY + ranks[value], option, form(value), is_thorough=is_thorough)
-        for each in found[:_MOST_COMBINED]:
+        for each in certain[:_MOST_COMBINED]:
             words = form(each.word)
             self.agenda.later(rank + _OTHER_INPUT, partial(self._feel, words, slot))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leofuzz._program.arguments import Arguments
 from leofuzz._program.invocation import INPUT_MARK
-from leofuzz._search.arguments.comparisons import MARK, Arity, Comparisons
+from leofuzz._search.arguments.comparisons import Arity, Comparisons
 from leofuzz._search.arguments.names import OPTION
 from leofuzz._static.plan import Plan
 
@@ -105,8 +105,7 @@ class Vocabulary:
             yield from (Option(skipped + word, False) for skipped, word in pairs)
             table = self.tables_with([word for _, word in pairs if word in self._words])
             yield from (Option(pairs[0][0] + word, True) for word in table)
-        for numbers in log.numbers_for(ord(MARK[0]), usual).values():
-            letters = [chr(n) for n in numbers if n < 128 and chr(n).isalnum()]
+        for letters in log.letters_for_mark(usual).values():
             if dashes < 2:
                 yield from (Option("-" * dashes + letter, not dashes) for letter in letters)
             table = self.tables_with(letters, key=lambda word: word[0])
