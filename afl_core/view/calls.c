@@ -82,6 +82,11 @@ static long make(struct call *call) {
   return lf_mark(&place, LF_STORED, pass_on_with(call, place.actual));
 }
 
+static bool is_forbidden_device(const struct lf_place *place) {
+  return S_ISBLK(place->mode) ||
+         ((S_ISCHR(place->mode) || S_ISFIFO(place->mode)) && !lf_may_write_device(place->seen));
+}
+
 static long open_place(struct call *call, struct lf_place *place, int flags) {
   if ((flags & O_TMPFILE) == O_TMPFILE && S_ISDIR(place->mode))
     return pass_on_with(call, place->layer == LF_REAL ? lf_settings.store : place->actual);
@@ -90,7 +95,7 @@ static long open_place(struct call *call, struct lf_place *place, int flags) {
     result = flags & O_CREAT ? lf_ready_to_make(place) : -ENOENT;
   else if (flags & O_CREAT && flags & O_EXCL)
     result = -EEXIST;
-  else if (S_ISBLK(place->mode) && place->layer == LF_REAL)
+  else if (place->layer == LF_REAL && is_forbidden_device(place))
     result = -EACCES;
   else if (S_ISREG(place->mode) && flags & (O_ACCMODE | O_TRUNC))
     result = lf_ready_to_change(place, !(flags & O_TRUNC));

@@ -61,6 +61,15 @@ bool lf_may_execute(const char *path) {
   return lf_settings.confinement == LF_UNCONFINED || (!is_program && is_executable(path, false));
 }
 
+bool lf_may_write_device(const char *path) {
+  static const char *const harmless[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                         "/dev/urandom"};
+  for (size_t index = 0; index < LF_COUNT(harmless); index++)
+    if (lf_is_same(path, harmless[index]))
+      return true;
+  return lf_settings.confinement != LF_CONFINED; // a script's output may be a terminal or a pipe
+}
+
 bool lf_may_signal(pid_t process) {
   siginfo_t info;
   return !is_program || process == LF_CALL(SYS_getpid, 0) ||

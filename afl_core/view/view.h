@@ -83,6 +83,7 @@ long lf_execute(long number, long *arguments, unsigned environment); // which ke
 // confinement.c
 long lf_confinement_start(void);
 bool lf_may_execute(const char *path);
+bool lf_may_write_device(const char *path); // or a named pipe
 bool lf_may_signal(pid_t process);
 
 // table.c

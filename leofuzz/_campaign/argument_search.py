@@ -43,7 +43,7 @@ _INTERVAL_FUEL, _BURST_FUEL = FUEL_PER_S // 100, FUEL_PER_S // 8  # between burs
 _SURVEY_GROWTH = 4  # of a command line's fuel, before it is surveyed again with newer inputs
 _SHORTEST_TURN_FUEL, _WITH_WORKERS, _WITH_CLUSTER = FUEL_PER_S // 4, 8, 120  # the others: factors
 _FUEL_PER_LOADED = 20  # a turn is so many times as long as running its queue
-_MOST_SEEDS, _MOST_LEADERS, _MOST_HANDED_OVER, _MOST_NAMED = 12, 4, 256, 12
+_MOST_SEEDS, _MOST_LEADERS, _MOST_HANDED_OVER, _MOST_NAMED, _MOST_HINTS = 12, 4, 256, 12, 8
 
 
 def _spread(count: int, most: int) -> list[int]:
@@ -70,8 +70,8 @@ class ArgumentSearch:
         self._kept = () if self._may_try else stored  # for a later command
         sets = stored if self._may_try else [ArgumentSet(OWN, self.own)]
         self._rotation = Rotation(sets, self._progress, self._options.out)
-        self._number = config.opening.argument_set if self._may_try else OWN
-        self._hints = list(config.hints)
+        self._number = OWN  # of the one whose turn it is
+        self._hints = list(config.hints[:_MOST_HINTS])
         self._first_inputs: dict[int, list[bytes]] = {}
         self._surveyed: dict[int, tuple[bytes, int]] = {}  # at which scores, and with what fuel
         self._untried: dict[str, tuple[str, ...]] | None = None
@@ -88,7 +88,7 @@ class ArgumentSearch:
 
     @property
     def current(self) -> ArgumentSet:
-        return self._rotation.sets.get(self._number) or self._rotation.sets[OWN]
+        return self._rotation.sets[self._number]
 
     def update(self, changed: ArgumentSet) -> None:
         self._rotation.sets[changed.number] = changed
@@ -207,7 +207,7 @@ class ArgumentSearch:
 
     def _try_hints(self) -> None:
         while self._hints:
-            self._survey.try_hint(self._hints.pop(), self._seeds)
+            self._survey.try_hint(self._hints.pop(0), self._seeds)
 
     def _do_trials(self) -> bool:
         """True if more are due at once."""
@@ -245,7 +245,8 @@ class ArgumentSearch:
             return True
         factor = _WITH_CLUSTER if self._options.ray else _WITH_WORKERS ** (self._options.jobs > 1)
         loading = _FUEL_PER_LOADED * search.engine.seed_count * search.stats.usual_cost()
-        is_done = self._turn_fuel >= max(factor * _SHORTEST_TURN_FUEL, loading, owed.fuel / 2)
+        grown = min(owed.fuel, self.current.fuel) / 2
+        is_done = self._turn_fuel >= max(factor * _SHORTEST_TURN_FUEL, loading, grown)
         return is_done or (not owed.fuel and self._number == OWN)
 
     def give_up_current(self) -> bool:

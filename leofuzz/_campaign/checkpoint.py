@@ -109,7 +109,6 @@ class Checkpoint:
             status=self._status(stop_reason),
             reaches=self.tracker.reaches,
             argument_sets=self.arguments.stored(),
-            argument_set=current.number,
         )
 
     def _status(self, stop_reason: str | None) -> Status:

@@ -16,7 +16,6 @@ from leofuzz._errors import InputError
 from leofuzz._listener import Listener, Silence
 from leofuzz._options import DEFAULT_MEMORY_LIMIT_MB, DEFAULT_TIME_LIMIT_MS, Options
 from leofuzz._output import folder
-from leofuzz._output.argument_sets import OWN
 from leofuzz._output.corpus_sync import check_corpus
 from leofuzz._output.folder import CampaignRecord
 from leofuzz._output.status import Status
@@ -169,7 +168,6 @@ def _opening(
         plan_digest=plan_digest,
         checked_secrets=earlier.checked_secrets if earlier else (),
         argument_sets=sets,
-        argument_set=searched.argument_set if searched and sets else OWN,
     )
 
 

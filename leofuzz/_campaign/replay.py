@@ -109,8 +109,9 @@ def _case_of(path: Path, out: Path, record: CampaignRecord) -> TestCase:
         if place.parent == out / finding.folder:
             return finding.case_with(data)
     found = [r.arguments for r in record.reaches.values() if place == out / r.input]
-    sets = (each for each in record.argument_sets if each.number != OWN)
-    found += [each.arguments for each in sets if place.is_relative_to(each.folder(out))]
+    for each in (each for each in record.argument_sets if each.number != OWN):
+        if place.is_relative_to(each.folder(out)) or each.tag in place.name.split(","):
+            found.append(each.arguments)
     arguments = next(iter(found), None)
     return TestCase(data, arguments, is_searched=arguments is not None)
 

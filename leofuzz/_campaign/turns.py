@@ -125,8 +125,7 @@ class Turns:
             crashes_settle=triage.gate is None,
         )
         triage_queue = TriageQueue(search, triage, tracker, self.interrupts, notes)
-        inputs = arguments.current.folder(worker.options.out)
-        handler = self._event_handler(config, triage_queue, Coordinator(pools, search), inputs)
+        handler = self._event_handler(config, triage_queue, Coordinator(pools, search))
         checkpoint = Checkpoint(
             config.opening,
             handler.clock,
@@ -134,13 +133,15 @@ class Turns:
             handler.coordinator,
             tracker,
             triage_queue,
-            PursuitStore(search, handler.input_filter, inputs),
+            PursuitStore(
+                search, handler.input_filter, arguments.current.folder(worker.options.out)
+            ),
             arguments,
         )
         none = replace(config.seeds, listed=())
         is_first = arguments.current.number not in self._begun
         is_own = arguments.current.number == OWN
-        seeds = config.seeds if any(handler.queue.paths) else config.seeds.or_built_in()
+        seeds = config.seeds if handler.queue.paths else config.seeds.or_built_in()
         return Campaign(
             config.known_crashes if is_first and is_own else none,
             seeds if is_first else none,
@@ -165,18 +166,16 @@ class Turns:
             pools.append(stack.enter_context(closing(LocalPool(config, others, self.cores))))
 
     def _event_handler(
-        self,
-        config: CampaignConfig,
-        triage_queue: TriageQueue,
-        coordinator: Coordinator,
-        inputs: Path,
+        self, config: CampaignConfig, triage_queue: TriageQueue, coordinator: Coordinator
     ) -> EventHandler:
         search, before = triage_queue.search, config.opening.status
         search.earlier_execs = before.execs - sum(each.execs for each in before.workers[1:])
         clock = CampaignClock(
             before, self.started_s, search.engine, coordinator.execs, config.builds.waits
         )
-        folders = WorkerFolders(search.options.out, config.worker.invocation, inputs)
+        folders = WorkerFolders(
+            search.options.out, config.worker.invocation, self.arguments.current
+        )
         harmless = [*config.worker.tokens, *map(os.fsencode, decoys().values())]
         return EventHandler(
             search=search,

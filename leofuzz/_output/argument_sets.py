@@ -26,6 +26,11 @@ class ArgumentSet:
     def __post_init__(self) -> None:
         bytes.fromhex(self.passed + self.visited)  # so that damage shows when the record is read
 
+    @property
+    def tag(self) -> str:
+        """In the names of the crashes and hangs that its turns save."""
+        return "" if self.number == OWN else f"args:{self.number:04}"
+
     def folder(self, out: Path) -> Path:
         """It has a queue of its own, since trimming keeps only what matters to one command line."""
         return out if self.number == OWN else out / FOLDER / f"{self.number:04}"

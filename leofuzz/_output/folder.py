@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError
 from leofuzz._files import remove_drafts, replacing, write_file
-from leofuzz._output.argument_sets import OWN, ArgumentSet
+from leofuzz._output.argument_sets import ArgumentSet
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import Invocation
 from leofuzz._records import read_record, to_json
@@ -49,7 +49,6 @@ class CampaignRecord:
     plan_digest: str  # `visited` and `rounds` hold for this plan
     checked_secrets: tuple[str, ...] = ()  # the names of those for which a decoy will not do
     argument_sets: tuple[ArgumentSet, ...] = ()  # the user's own first, if there are others
-    argument_set: int = OWN  # the number of the one whose turn it is
 
     def __post_init__(self) -> None:
         bytes.fromhex(self.visited)  # so that damage shows when the record is read

@@ -11,6 +11,7 @@ from pathlib import Path
 from leofuzz._engine.events import Event
 from leofuzz._files import append_row, make_folder, remove_drafts, write_file
 from leofuzz._output import progress_log
+from leofuzz._output.argument_sets import ArgumentSet
 from leofuzz._output.folder import worker_name
 from leofuzz._output.progress_log import Sample
 from leofuzz._output.status import Status
@@ -63,10 +64,10 @@ def parent_of(path: Path) -> int | None:
 class InputDir:
     """A folder of inputs whose ids run from 0 without gaps."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, tag: str = "") -> None:
         make_folder(folder)
         remove_drafts(folder)
-        self._folder = folder
+        self._folder, self._tag = folder, tag
         numbered = {
             path: int(match[1])
             for path in folder.iterdir()
@@ -88,21 +89,21 @@ class InputDir:
         parts += [] if event.parent is None else [f"src:{event.parent:06}"]
         parts += [f"time:{int(time_s * 1000)}", f"execs:{execs}"]
         parts += [f"orig:{_plain(seed_name)}" if seed_name else f"op:{event.origin}"]
+        parts += [self._tag] if self._tag else []
         write_file(path := self._folder / ",".join(parts), event.data)
         self.paths.append(path)
         self.last_added_at = int(time.time())
 
 
 class WorkerFolder:
-    def __init__(self, folder: Path, invocation: Invocation, inputs: Path) -> None:
-        """`inputs` is that folder too, but for a turn with searched arguments."""
-        make_folder(folder)
-        self._folder = folder
+    def __init__(self, folder: Path, invocation: Invocation, of_queue: Path, tag: str) -> None:
+        """`of_queue` is that folder too, but for a turn with searched arguments."""
+        self._folder, self._of_queue = folder, of_queue
         self._invocation = invocation
         self._next_plot_s = self._next_sample_s = 0.0
-        self.queue = InputDir(inputs / "queue")
-        self.crashes = InputDir(inputs / "crashes")
-        self.hangs = InputDir(inputs / "hangs")
+        self.queue = InputDir(of_queue / "queue")
+        self.crashes = InputDir(folder / "crashes", tag)
+        self.hangs = InputDir(folder / "hangs", tag)
         remove_drafts(folder)
         command = shlex.join(map(starred, sys.argv))
         write_file(folder / "fuzzer_setup", f"# command line:\n{command}\n")
@@ -114,10 +115,11 @@ class WorkerFolder:
         self, time_s: float, state: CeeState, reason: str, directed: int, coverage: int
     ) -> None:
         row = f"{time_s:.3f},{state.began_at},{state.stage},{reason},{state.epoch},{state.rate:.4f}"
-        self._append("stages.csv", _STAGES_HEADER, f"{row},{directed},{coverage}")
+        append_row(self._of_queue / "stages.csv", _STAGES_HEADER, f"{row},{directed},{coverage}")
 
     def log_cycles(self, time_s: float, execs: int, cycles: int) -> None:
-        self._append("cycles.csv", "time_s,execs,cycles\n", f"{time_s:.3f},{execs},{cycles}")
+        row = f"{time_s:.3f},{execs},{cycles}"
+        append_row(self._of_queue / "cycles.csv", "time_s,execs,cycles\n", row)
 
     def log_progress(self, sample: Sample) -> None:
         if sample.time_s >= self._next_sample_s:
@@ -170,12 +172,14 @@ class WorkerFolder:
 class WorkerFolders:
     """Each is made when it is first asked for."""
 
-    def __init__(self, out: Path, invocation: Invocation, inputs: Path) -> None:
-        self._out, self._invocation, self._inputs = out, invocation, inputs
+    def __init__(self, out: Path, invocation: Invocation, turn: ArgumentSet) -> None:
+        self._out, self._invocation, self._turn = out, invocation, turn
         self._folders: dict[int, WorkerFolder] = {}
 
     def of(self, worker: int) -> WorkerFolder:
         if worker not in self._folders:
-            folder, inputs = (each / worker_name(worker) for each in (self._out, self._inputs))
-            self._folders[worker] = WorkerFolder(folder, self._invocation, inputs)
+            name, turn = worker_name(worker), self._turn
+            self._folders[worker] = WorkerFolder(
+                self._out / name, self._invocation, turn.folder(self._out) / name, turn.tag
+            )
         return self._folders[worker]

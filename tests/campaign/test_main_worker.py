@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from campaign_support import build_many_bugs, loaded, record, shelf, states
 
-from leofuzz._campaign import start
+from leofuzz._campaign import turns
 from leofuzz._campaign.campaign import Budget
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._engine.engine import Engine
@@ -73,7 +73,7 @@ def main_worker(built, tmp_path, monkeypatch):
     monkeypatch.setattr(Engine, "pursue", lambda *_: None)
 
     def run(pool, execs=1000):
-        monkeypatch.setattr(start, "LocalPool", lambda *_: pool)
+        monkeypatch.setattr(turns, "LocalPool", lambda *_: pool)
         build, out = built.path / "leofuzz-build", tmp_path / "out"
         with loaded(build, out=out, jobs=2, minimise=False) as campaign:
             campaign.finish(campaign.run(Budget(execs)))

@@ -120,14 +120,15 @@ class Survey:
         gains = self._gains(trial)
         scores = self.progress.of(trial.probes)
 
+        trials = {trial.arguments: trial}
+
         def does_as_well(arguments: Arguments) -> bool:
-            other = self.trials.run(arguments, trial.data)
+            other = trials[arguments] = self.trials.run(arguments, trial.data)
             is_as_far = (self.progress.of(other.probes) >= scores)[gains].all()
             return bool(is_as_far) and other.read_input >= trial.read_input
 
-        arguments = simplest(self._own, trial.arguments, does_as_well)
-        self._propose(Proposal(self.trials.run(arguments, trial.data)), gains)
-        self._any_record = np.maximum(self._any_record, scores * gains)  # also if that was chance
+        self._propose(Proposal(trials[simplest(self._own, trial.arguments, does_as_well)]), gains)
+        self._any_record = np.maximum(self._any_record, scores * gains)
         self._record = np.maximum(self._record, scores * gains * trial.read_input)
 
     def _propose(self, proposal: Proposal, gains: Mask) -> None:
@@ -140,6 +141,7 @@ class Survey:
 
     def try_hint(self, readings: Sequence[Arguments], inputs: Sequence[bytes]) -> None:
         """It need only do as well as the user's own: an option may matter to the crash alone."""
+        self.trials.calibrate(self._own, inputs[-1])
         best = [
             max(map(partial(self.trials.run, arguments), inputs), key=self._merit)
             for arguments in (self._own, *readings)

@@ -54,11 +54,12 @@ class Trials:
     def calibrate(self, arguments: Arguments, data: bytes) -> Comparisons:
         """Sets the limits so that this run is well within them."""
         result, _ = self._run(arguments, data, logs=True)
-        if result.exit_kind is ExitKind.TOO_LONG:
+        users_ms = self._settings.invocation.time_limit_ms
+        is_slow = result.exit_kind is ExitKind.TOO_LONG or result.cost > _LEAST_FUEL // 2
+        if is_slow and self._limit_ms < users_ms:
             self.close()
             self._waits.clear()
-            self._limit_ms = self._settings.invocation.time_limit_ms
-            self._fuel = FUEL_PER_S * self._limit_ms // 1000
+            self._limit_ms, self._fuel = users_ms, FUEL_PER_S * users_ms // 1000
             return self.log(arguments, data)
         self._fuel = max(self._fuel, _SLOWDOWN * result.cost)
         return self._log_of(arguments)

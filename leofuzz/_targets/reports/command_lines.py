@@ -65,4 +65,5 @@ def readings(words: tuple[str, ...], input_path: str, other_path: str) -> list[t
 
 
 def _is_file(word: str) -> bool:
-    return word not in _KEPT and bool(_FILE.fullmatch(word)) and (word[0] != "-" or "/" in word)
+    is_option = word.startswith("-") and not re.search("[/$]", word)
+    return word not in _KEPT and not is_option and bool(_FILE.fullmatch(word))
