@@ -77,6 +77,8 @@ PROGRAM = r"""
       return 0;
     }
 """
+# The last target needs a second argument, for which these tests of one queue do not look.
+FIRST = ("-i", "seeds", "--set", "th0=500", "--fixed-args", "--", "@@")
 MARKERS = ("// easy", "// bug", "// token", "// configured")
 OUT_NUMBERS = itertools.count()
 
@@ -96,7 +98,7 @@ def out(built):
 @pytest.fixture(scope="module")
 def first(built):
     """A campaign that tests read and copy, but do not change."""
-    built.fuzz("-i", "seeds", "--set", "th0=500", "--", "@@", execs=10_000, out="first")
+    built.fuzz(*FIRST, execs=10_000, out="first")
     return built.path / "first"
 
 
@@ -106,12 +108,11 @@ def copy(first, out):
 
 
 def test_a_seed_and_a_budget_repeat_a_campaign(built, first, out):
-    arguments = ("-i", "seeds", "--set", "th0=500", "--", "@@")
-    _, status = fuzz(built, out, *arguments, execs=10_000)
+    _, status = fuzz(built, out, *FIRST, execs=10_000)
     assert (status["execs"], status["stop_reason"]) == (10_000, "execution limit")
     assert timeless_queue(out) == timeless_queue(first)
     other = out.with_suffix(".other")
-    fuzz(built, other, *arguments, execs=10_000, seed=2)
+    fuzz(built, other, *FIRST, execs=10_000, seed=2)
     assert timeless_queue(other) != timeless_queue(first)
 
 
