@@ -112,7 +112,7 @@ enum lf_comparison_flags {
   LF_COMPARES_CONSTANT = 2, // `right` cannot have come from the input
   LF_COMPARES_ORDER = 4,    // less or greater
   LF_COMPARES_STRINGS = 8,
-  LF_COMPARES_KEY = 16, // `right` is one of the keys among which `left` is looked up
+  LF_COMPARES_KEY = 16,    // `right` is one of the keys among which `left` is looked up
   LF_DECLARES_OPTION = 32, // no comparison: `left` is an option, and `right` getopt's has_arg
 };
 

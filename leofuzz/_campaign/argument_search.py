@@ -37,7 +37,7 @@ from leofuzz._text import listed
 _STUCK_EXECS, _STUCK_FUEL = 1000, FUEL_PER_S // 4
 # Trials get this much, or this share of the campaign if that is more. Once a guard has been seen
 # to depend on an option, the share is the larger, and each option that helps earns more at once.
-_FREE_FUEL, _SHARE, _PROVEN_SHARE, _EARNED_FUEL = FUEL_PER_S // 8, 0.02, 0.1, FUEL_PER_S // 4
+_FREE_FUEL, _SHARE, _PROVEN_SHARE, _EARNED_FUEL = FUEL_PER_S // 8, 0.02, 0.05, FUEL_PER_S // 4
 _OPENING_FUEL = 3 * FUEL_PER_S  # for a program that does not read its input at all
 _INTERVAL_FUEL, _BURST_FUEL = FUEL_PER_S // 100, FUEL_PER_S // 8  # between bursts, and in one
 _SURVEY_GROWTH = 4  # of a command line's fuel, before it is surveyed again with newer inputs
@@ -211,9 +211,9 @@ class ArgumentSearch:
 
     def _do_trials(self) -> bool:
         """True if more are due at once."""
-        is_proven = len(self._rotation.sets) > 1 or self._survey.has_evidence
+        is_proven = self._survey.has_evidence or self._rotation.has_passed_more()
         allowed = max(_FREE_FUEL, (_PROVEN_SHARE if is_proven else _SHARE) * self._all_fuel)
-        allowed += self._earned_fuel + _EARNED_FUEL * is_proven
+        allowed += (self._earned_fuel + _EARNED_FUEL) * is_proven
         pause_at = self._trials.spent_fuel + _BURST_FUEL
         while self._trials.spent_fuel < allowed and self._survey.has_work:
             if self._trials.spent_fuel > pause_at or self._survey.proposals:

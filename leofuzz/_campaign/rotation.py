@@ -63,6 +63,11 @@ class Rotation:
         usable = self.usable or [self.sets[OWN]]
         return [usable[at] for at in np.argmax([self.scores(each) for each in usable], axis=0)]
 
+    def has_passed_more(self) -> bool:
+        """Whether some other has passed a step of a sequence that the user's own has not."""
+        own, *others = self.sets.values()
+        return any((self.scores(each) // STEP > self.scores(own) // STEP).any() for each in others)
+
     def weights(self, is_open: Mask) -> dict[int, float]:
         basis = (
             is_open.tobytes(),

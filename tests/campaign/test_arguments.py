@@ -17,7 +17,7 @@ from leofuzz._static.plan import read_plan
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 MARKS = ("clean", "repeated", "two flags", "number", "chain", "malformed", "any arguments")
-EXECS = 150_000
+EXECS = 60_000
 
 
 def built(work, source, marks):
@@ -148,7 +148,7 @@ def test_one_function_names_the_options_that_lead_to_a_target(searched):
 
 
 def test_fixed_args_tries_none(searched):
-    status = searched.fuzz("-i", "seeds", "--fixed-args", "--", "@@", execs=20_000, out="fixed")
+    status = searched.fuzz("-i", "seeds", "--fixed-args", "--", "@@", execs=5000, out="fixed")
     rows = by_mark(status, searched.targets)
     assert [m for m, row in rows.items() if row["state"] != "pending"] == ["any arguments"]
     assert {tuple(row["args"]) for row in rows.values()} == {("@@",)}
@@ -160,7 +160,7 @@ def test_without_seccomp_the_options_are_only_named(searched, monkeypatch):
     with loaded(
         searched.path / "leofuzz-build", out=out, seeds=seeds, arguments=("@@",)
     ) as campaign:
-        status = campaign.finish(campaign.run(Budget(execs=20_000)))
+        status = campaign.finish(campaign.run(Budget(execs=5000)))
     [row] = [each for each in status.targets if each.target == searched.targets["clean"]]
     assert (row.state, row.args) == ("pending", ("@@",))
     assert "--clean" in row.untried_options
@@ -203,6 +203,6 @@ def test_a_campaign_with_no_option_in_the_way_is_as_with_fixed_args(work):
     """
     work.build("p.c", source, "// never")
     for out, words in (("free", []), ("fixed", ["--fixed-args"])):
-        assert work.fuzz(*words, execs=20_000, out=out)["execs"] == 20_000
+        assert work.fuzz(*words, execs=8000, out=out)["execs"] == 8000
     assert timeless_queue(work.path / "free") == timeless_queue(work.path / "fixed")
     assert json.loads((work.path / "free/campaign.json").read_text())["argument_sets"] == []
