@@ -71,6 +71,7 @@ class ArgumentSearch:
         sets = stored if self._may_try else [ArgumentSet(OWN, self.own)]
         self._rotation = Rotation(sets, self._progress, self._options.out)
         self._number = OWN  # of the one whose turn it is
+        self.update(replace(self.current, is_unusable=False))  # each command checks it anew
         self._hints = list(config.hints[:_MOST_HINTS])
         self._first_inputs: dict[int, list[bytes]] = {}
         self._surveyed: dict[int, tuple[bytes, int]] = {}  # at which scores, and with what fuel

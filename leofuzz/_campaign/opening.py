@@ -45,8 +45,7 @@ class Opening:
             return call
         if config.is_job and is_plainly_healthy(worker, self.space / "check", seeds):
             return call
-        # A gate's two programs have their arguments by now.
-        is_open = has_no_arguments(worker.options, worker.plan) and not self.gate
+        is_open = has_no_arguments(worker.options, worker.plan)
         try:
             call.health.check(seeds)
         except (NeverReads, NoSurvivor) as refusal:

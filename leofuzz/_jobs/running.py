@@ -119,9 +119,10 @@ class JobRunner:
 
         files = read_diff(patch.diff)
         opened = self._begin(bitcode, patch.crashes)
-        self._settle_arguments(opened)
         with ExitStack() as stack:
-            job = PatchJob(patch, self._given, self.options, self._open, self.listener, stack)
+            job = PatchJob(
+                patch, self._given, self.options, self._open, self._settled, self.listener, stack
+            )
             ready = job.prepare(opened, files)
             return self._fuzz(ready.opened, ready.record, ready.resolved, ready)
 
@@ -139,19 +140,18 @@ class JobRunner:
         self.options = config.with_defaults(options, self._given)
         return self._open(bitcode, self._build)
 
-    def _settle_arguments(self, opened: LoadedProgram) -> None:
-        """For fresh runs before the campaign, which would work this out itself."""
-        if not config.has_no_arguments(self.options, opened.plan):
-            return
+    def _settled(self, opened: LoadedProgram) -> Options:
+        """For fresh runs before the campaign, which would itself give the program a file."""
         from leofuzz._campaign.health import HealthCheck
         from leofuzz._campaign.opening import TAKES_A_FILE
 
-        with reproducing(opened, self.options, self.listener) as reproducer:
-            if HealthCheck(reproducer, opened.toolchain).wants_file(
-                self._given.seeds.or_built_in()
-            ):
-                self.listener.note(TAKES_A_FILE)
-                self.options = replace(self.options, arguments=(INPUT_MARK,))
+        if config.has_no_arguments(self.options, opened.plan):
+            seeds = self._given.seeds.or_built_in()
+            with reproducing(opened, self.options, self.listener) as reproducer:
+                if HealthCheck(reproducer, opened.toolchain).wants_file(seeds):
+                    self.listener.note(TAKES_A_FILE)
+                    self.options = replace(self.options, arguments=(INPUT_MARK,))
+        return self.options
 
     def _open(self, bitcode: Path, build: Path, plugins: Plugins | None = None) -> LoadedProgram:
         static = StaticOptions(
@@ -173,8 +173,6 @@ class JobRunner:
     ) -> JobRecord:
         if len(resolved) > MOST_TARGETS:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
-        if not patch and opened.resolver.program.checks_undefined_behaviour:
-            self._settle_arguments(opened)
         options = self.options
         plan = opened.planned(resolved, self.listener)
         if not any(target.is_usable for target in plan.targets):
@@ -184,6 +182,8 @@ class JobRunner:
             options.out.mkdir(parents=True, exist_ok=True)
             write_job(options.out, record)
             return record
+        if opened.resolver.program.checks_undefined_behaviour:
+            options = self._settled(opened)
         tolerated = plan.tolerated_checks or tolerated_checks(
             replace(opened, plan=plan), self._given.seeds, options, self.listener
         )

@@ -56,6 +56,7 @@ class PatchJob:
     given: GivenSeeds
     options: Options
     open: Open
+    settled: Callable[[LoadedProgram], Options]  # the options, with ARGS if the user gave none
     listener: Listener
     stack: ExitStack  # keeps the two programs ready to run
 
@@ -81,6 +82,7 @@ class PatchJob:
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
         resolved, gate, old_runner = list(changes.resolved), None, None
         if old and differences and (resolved or claimed):
+            self.options = self.settled(new)
             new, comparison = self._comparison(old, new, differences)
             old_runner = comparison.old.runner
             known = self._known_crashes(comparison, new)
