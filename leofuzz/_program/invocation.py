@@ -72,8 +72,8 @@ class Invocation:
         return chosen.searched(chosen.arguments) if case.is_searched else chosen
 
     def case(self, data: bytes) -> TestCase:
-        """For a runner that has the user's own arguments."""
-        return TestCase(data, self.arguments if self.is_confined else None, (), self.is_confined)
+        """It names its arguments, since a runner may have been set up with others."""
+        return TestCase(data, self.arguments, (), self.is_confined)
 
 
 def is_file(text: str | Path) -> bool:

@@ -23,8 +23,7 @@ class SearchedFault:
 
     def _case(self, arguments: Arguments) -> TestCase:
         is_searched = arguments != self._own
-        chosen = arguments if is_searched else None
-        return replace(self.candidate.case, arguments=chosen, is_searched=is_searched)
+        return replace(self.candidate.case, arguments=arguments, is_searched=is_searched)
 
     def _shows(self, case: TestCase) -> bool:
         """After the program has turned to its input."""

@@ -82,7 +82,8 @@ class PatchJob:
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
         resolved, gate, old_runner = list(changes.resolved), None, None
         if old and differences and (resolved or claimed):
-            self.options = self.settled(new)
+            if claimed or self.given.seeds:  # they run before the campaign
+                self.options = self.settled(new)
             new, comparison = self._comparison(old, new, differences)
             old_runner = comparison.old.runner
             known = self._known_crashes(comparison, new)
