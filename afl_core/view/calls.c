@@ -82,6 +82,11 @@ static long make(struct call *call) {
   return lf_mark(&place, LF_STORED, pass_on_with(call, place.actual));
 }
 
+static bool is_forbidden_device(const struct lf_place *place) {
+  return S_ISBLK(place->mode) ||
+         ((S_ISCHR(place->mode) || S_ISFIFO(place->mode)) && !lf_may_write_device(place->seen));
+}
+
 static long open_place(struct call *call, struct lf_place *place, int flags) {
   if ((flags & O_TMPFILE) == O_TMPFILE && S_ISDIR(place->mode))
     return pass_on_with(call, place->layer == LF_REAL ? lf_settings.store : place->actual);
@@ -90,7 +95,7 @@ static long open_place(struct call *call, struct lf_place *place, int flags) {
     result = flags & O_CREAT ? lf_ready_to_make(place) : -ENOENT;
   else if (flags & O_CREAT && flags & O_EXCL)
     result = -EEXIST;
-  else if (S_ISBLK(place->mode) && place->layer == LF_REAL)
+  else if (place->layer == LF_REAL && is_forbidden_device(place))
     result = -EACCES;
   else if (S_ISREG(place->mode) && flags & (O_ACCMODE | O_TRUNC))
     result = lf_ready_to_change(place, !(flags & O_TRUNC));
@@ -211,6 +216,8 @@ static long list(struct call *call) {
 
 static long execute(struct call *call) {
   struct lf_place place;
+  if (!lf_may_execute(has_path(call) ? path_of(call) : ""))
+    return -EPERM;
   if (!sees_no_change(call)) {
     LF_TRY(find_existing(call, &place));
     if (place.layer == LF_PRIVATE) // or else a script is to see its path as it was given
@@ -218,6 +225,10 @@ static long execute(struct call *call) {
   }
   lf_table->untouched_input = 0; // a static program has no view
   return lf_execute(call->number, call->arguments, call->rule->path + 2);
+}
+
+static long send_signal(struct call *call) {
+  return lf_may_signal((pid_t)call->arguments[0]) ? pass_on(call) : -EPERM;
 }
 
 // Binding a Unix socket makes a file.
@@ -282,6 +293,7 @@ static const struct rule rules[] = {
     [SYS_getdents64] = OTHER(list),
     [SYS_execve] = PATH(execute, true),
     [SYS_execveat] = AT(execute, 4, true),
+    [SYS_kill] = OTHER(send_signal),
 
     [SYS_mkdir] = PATH(make, false),
     [SYS_mkdirat] = AT(make, NOWHERE, false),
