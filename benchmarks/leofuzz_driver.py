@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -45,19 +45,11 @@ def has_crashed_at_all(sites: Sequence[Site], printed: str) -> bool:
     return crashed == {site.target for site in sites}
 
 
-@cache
-def _fixed_arguments(leofuzz: str) -> tuple[str, ...]:
-    """The peers try no other arguments, and neither do versions without this switch."""
-    switch = "--fixed-args"
-    return (switch,) if switch in output_of((leofuzz, "fuzz", "--help")) else ()
-
-
 def _one_campaign(
     trial: Trial, build: Path, sites: Sequence[Site], out: Path, seconds: float
 ) -> Campaign:
     space, until = trial.space, "triggered" if trial.stops_when_done else "never"
-    limits: tuple[str, ...] = ("-V", f"{seconds:.3f}", "--until", until, "-s", str(trial.number))
-    limits += _fixed_arguments(space.command())
+    limits = ("-V", f"{seconds:.3f}", "--until", until, "-s", str(trial.number))
     is_job = variant_of(trial.fuzzer).from_reports  # It exits with 1 if it has missed a bug.
     with memory_folder() as folder:
         command = fuzz_command(space, trial.fuzzer, build, out, limits)

@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 
-from benchmarks.commands import Command
+from benchmarks.commands import Command, output_of
 from benchmarks.errors import BenchmarkError
 from benchmarks.trial import MAX_ALLOCATION_MB
 from benchmarks.workspace import Workspace
@@ -72,12 +72,19 @@ def _changed(variant: Variant, change: str) -> Variant:
     raise BenchmarkError(f"+{change} is none of +{REPORTS}, +j2 and +SETTING=NUMBER.")
 
 
+@cache
+def _fixed_arguments(leofuzz: str) -> tuple[str, ...]:
+    """The peers try no other arguments, and neither do versions without this switch."""
+    switch = "--fixed-args"
+    return (switch,) if switch in output_of((leofuzz, "fuzz", "--help")) else ()
+
+
 def fuzz_command(space: Workspace, fuzzer: str, build: Path, out: Path, limits: Command) -> Command:
     variant = variant_of(fuzzer)
     reports = (f"--report={path}" for path in space.program.reports)
     job: Command = ("repro", space.bitcode, *reports) if variant.from_reports else ("fuzz", build)
     folders: Command = ("-i", space.seeds, "-o", out)
     # The peers do neither, and a hang at a bug's line must not end a trial early.
-    folders = (*folders, "--no-minimise", "--crashes-only")
+    folders = (*folders, "--no-minimise", "--crashes-only", *_fixed_arguments(space.command()))
     options: Command = (*folders, *limits, "-m", str(MAX_ALLOCATION_MB), *variant.options)
     return (space.command(), *job, *options, "--", *space.program.args)

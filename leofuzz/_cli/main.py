@@ -103,6 +103,8 @@ def fuzz(build: Path, **given: Any) -> None:
     with campaign_display() as display:
         ending = start.fuzz(build, options, display, display.show)
     say("\n" + tables.status_text(ending.status, options.out))
+    if any(target.state == "pending" for target in ending.status.targets):
+        say(f"For why a target was missed: leofuzz explain {shlex.quote(str(options.out))}")
     if ending.signal_number:
         sys.exit(SIGNAL_STATUS_BASE + ending.signal_number)
 

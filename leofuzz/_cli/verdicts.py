@@ -63,4 +63,6 @@ def result_text(result: api.Result) -> str:
     names = (summary.NAME, sarif.NAME) if result.job == "verify" else (summary.NAME,)
     written = " and ".join(str(result.out / name) for name in names)
     more = f"Wrote {written}. For the evidence: leofuzz report {shlex.quote(str(result.out))}"
+    if summary.misses(result):
+        more += f"\nFor why a line was missed: leofuzz explain {shlex.quote(str(result.out))}"
     return "\n".join([*table, *result.notes, more, result.headline])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leofuzz._errors import InputError, LeoFuzzError
 from leofuzz._explain.records import Explanation
-from leofuzz._explain.stored import StoredCampaign, arguments_of, from_records, read_stored
+from leofuzz._explain.stored import StoredCampaign, from_records, read_stored, with_arguments
 from leofuzz._explain.workshop import find_bitcode, has_origin
 from leofuzz._listener import Listener, Silence
 from leofuzz._output.status import TargetStatus
@@ -36,7 +36,8 @@ def _read_input(path: Path) -> bytes:
 
 
 def _recorded(campaign: StoredCampaign, targets: Sequence[TargetStatus]) -> Explanation:
-    return Explanation(targets=tuple(from_records(campaign, each) for each in targets))
+    found = (with_arguments(campaign, each, from_records(campaign, each)) for each in targets)
+    return Explanation(targets=tuple(found))
 
 
 def _measured(
@@ -58,10 +59,11 @@ def _measured(
         return recorded
     bitcode = find_bitcode(campaign, build)
     wanted = [each for each in wanted if each.target in campaign.planned]
-    arguments = arguments_of(targets[0]) if len(targets) == 1 else None
-    one = KeptInput(given[0], lambda: given[1], arguments) if given else None
+    searched = campaign.searched_for(targets[0]) if len(targets) == 1 else None
+    one = KeptInput(given[0], lambda: given[1], searched) if given else None
     found = measure(Request(campaign, wanted, findings, one, time_s), bitcode, listener)
-    better, notes = {each.target: each for each in found.targets}, found.notes
+    pairs, notes = zip(wanted, found.targets, strict=False), found.notes
+    better = {status.target: with_arguments(campaign, status, each) for status, each in pairs}
     if found.runs and (left := len(wanted) - len(better)):
         notes += (f"The time ran out before {left:,} of the targets. Name one to measure it.",)
     merged = tuple(better.get(each.target, each) for each in recorded.targets)

@@ -9,7 +9,7 @@ from pathlib import Path
 from leofuzz._build.executables import TRACING, Builder
 from leofuzz._explain import measured
 from leofuzz._explain.groups import groups_of
-from leofuzz._explain.kept_inputs import KeptInput, kept_inputs, open_pursuits
+from leofuzz._explain.kept_inputs import KeptInput, kept_inputs
 from leofuzz._explain.observer import Observer
 from leofuzz._explain.offsets import Offsets
 from leofuzz._explain.quotes import Quotes
@@ -53,7 +53,7 @@ def _run_inputs(observer: Observer, request: Request, inputs: Sequence[KeptInput
         if done and (len(done) == _MOST_RUNS or time.monotonic() > started_s + time_s):
             return len(inputs) - number
         try:
-            case = TestCase(each.read(), each.arguments, decoys)
+            case = TestCase(each.read(), each.searched, decoys, each.searched is not None)
         except Exception:  # the file is gone, or the zip is damaged
             continue
         if case not in done:
@@ -115,11 +115,7 @@ def measure(request: Request, bitcode: Path, listener: Listener) -> Explanation:
         notes = (_GROUPS_CUT,) if request.findings and time.monotonic() > deadline_s else ()
         if not request.targets:
             return Explanation(targets=(), groups=groups, notes=notes)
-        if archive := open_pursuits(campaign.out):
-            stack.enter_context(archive)
-        inputs = (
-            [request.given] if request.given else kept_inputs(campaign, request.targets, archive)
-        )
+        inputs = [request.given] if request.given else kept_inputs(campaign, request.targets, stack)
         planned = (campaign.planned[each.target] for each in request.targets)
         watched = [site for target in planned for site in measured.watched_sites(sites, target)]
         observer = Observer(executable, sites, invocation, space / "observations")

@@ -73,7 +73,6 @@ class Observer:
         self.runs: list[Run] = []
         self._path = path
         (work := path.with_name("run")).mkdir(exist_ok=True)
-        invocation = replace(invocation, writable=(str(self._path),))
         self._runner = FreshRunner(lambda _: executable, invocation, work)
         self._marks_at = _pages(HEADER.itemsize)
         self._watches_at = self._marks_at + _pages(len(sites.marks))
@@ -92,7 +91,11 @@ class Observer:
         header["run"], header["blames"] = len(self.runs), blames
         self._write(0, header.tobytes().ljust(self._watches_at, b"\0"))
         mode = RunMode(variables={_VARIABLE: str(self._path)})
-        ending = self._runner.run(case, mode if blames else mode.with_asan_options(**_QUICK))
+        # It stays confined if its arguments are searched ones, but may write this file.
+        invocation = replace(self._runner.invocation.for_case(case), writable=(str(self._path),))
+        ending = replace(self._runner, invocation=invocation).run(
+            replace(case, is_searched=False), mode if blames else mode.with_asan_options(**_QUICK)
+        )
         passed = np.frombuffer(self._read(self._marks_at, len(self.passed)), np.uint8) != 0
         self.passed |= passed
         self.runs.append(Run(name, case, replace(ending, output=""), np.packbits(passed).tobytes()))

@@ -133,7 +133,7 @@ class Offsets:
 
     def _program(self, executable: Path, case: TestCase) -> Program:
         """The supervisor, which restricts the traced program and ends all that it starts."""
-        invocation = self.invocation.with_arguments(case.arguments)
+        invocation = self.invocation.for_case(case)
         launcher = Launcher(
             executable,
             invocation,

@@ -51,6 +51,7 @@ class TargetExplanation:
     offsets: tuple[int, ...] = ()
     argument: int | None = None
     input: str | None = None
+    args: tuple[str, ...] | None = None  # that go with `input`
     evidence: tuple[Evidence, ...] = ()
     remarks: tuple[str, ...] = ()
     is_measured: bool = False  # or else it is told from the campaign's records alone

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,18 +12,14 @@ from leofuzz._jobs.evidence import described
 from leofuzz._jobs.record import read_job
 from leofuzz._output.folder import PLAN_COPY_NAME, CampaignRecord, read_campaign
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._program.arguments import shown
 from leofuzz._program.secret_values import decoys
 from leofuzz._records import read_record
 from leofuzz._static.plan import FORMAT, Plan, Step, Target
+from leofuzz._text import listed
 from leofuzz._triage.findings import SCRIPT_NAME
 
 _MOST_LISTED = 50
-
-
-def arguments_of(target: TargetStatus) -> tuple[str, ...] | None:
-    """That its input is run with. None: the campaign's."""
-    del target
-    return None
 
 
 def quoted(place: str, source: str) -> str:
@@ -65,6 +61,11 @@ class StoredCampaign:
         places = (target.stuck_at, target.route_stuck_at)
         at_frontier = [step for place in places for step in self._steps_by_branch.get(place, ())]
         return [*at_frontier, *self.passed_steps(target)[-1:]]
+
+    def searched_for(self, target: TargetStatus) -> tuple[str, ...] | None:
+        """The arguments that have come nearest to it, unless they are the user's."""
+        is_own = not self.record or target.args == self.record.invocation.arguments
+        return None if is_own else target.args
 
     def trigger(self, target: TargetStatus) -> FindingStatus | None:
         return next((f for f in self.status.findings if f.input == target.input), None)
@@ -160,3 +161,19 @@ def from_records(campaign: StoredCampaign, target: TargetStatus) -> TargetExplan
         source=campaign.branch_source(target.stuck_at),
         input=target.input,
     )
+
+
+def with_arguments(
+    campaign: StoredCampaign, target: TargetStatus, found: TargetExplanation
+) -> TargetExplanation:
+    """Adds what the search for arguments has come to."""
+    remarks, advice = found.remarks, found.advice
+    if searched := campaign.searched_for(target):
+        remarks = (f"Runs get furthest with the searched arguments {shown(searched)}.", *remarks)
+    if target.untried_options:
+        advice += (
+            " Other options could not be confined, so none was tried. If it is safe to, add one of "
+            f"these to the arguments: {listed(target.untried_options)}."
+        )
+    own = campaign.record.invocation.arguments if campaign.record else None
+    return replace(found, args=searched or own, remarks=remarks, advice=advice)

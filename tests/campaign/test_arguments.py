@@ -9,11 +9,9 @@ from pathlib import Path
 import pytest
 from campaign_support import checksum, loaded, record, timeless_queue
 
+from leofuzz import api
 from leofuzz._campaign import argument_search
 from leofuzz._campaign.campaign import Budget
-from leofuzz._output.folder import read_campaign
-from leofuzz._output.leading_options import options_leading_to
-from leofuzz._static.plan import read_plan
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 MARKS = ("clean", "repeated", "two flags", "number", "chain", "malformed", "any arguments")
@@ -140,11 +138,13 @@ def test_a_resume_keeps_the_arguments_also_if_it_tries_no_more(searched):
         assert [e["arguments"] for e in record(searched.path / "resumed")["argument_sets"]] == sets
 
 
-def test_one_function_names_the_options_that_lead_to_a_target(searched):
-    status = read_campaign(searched.path / "leofuzz-out").status
-    plan = read_plan(searched.path / "leofuzz-build")
-    named = {m: options_leading_to(target, status, plan) for m, target in searched.targets.items()}
-    assert (named["number"], named["any arguments"]) == (("--level", "17"), ())
+def test_explain_runs_an_input_with_its_searched_arguments_and_confines_them(searched, monkeypatch):
+    for name, value in searched.victims.env.items():
+        monkeypatch.setenv(name, value)
+    out, given = searched.path / "leofuzz-out", searched.write("harmful", "C")
+    [found] = api.explain(out, searched.targets["clean"], input=given).targets
+    assert (found.args, found.input_reaches) == (("--clean", "@@"), True)
+    assert not any(searched.victims.harms())
 
 
 def test_fixed_args_tries_none(searched):
@@ -164,6 +164,8 @@ def test_without_seccomp_the_options_are_only_named(searched, monkeypatch):
     [row] = [each for each in status.targets if each.target == searched.targets["clean"]]
     assert (row.state, row.args) == ("pending", ("@@",))
     assert "--clean" in row.untried_options
+    [found] = api.explain(out, row.target).targets
+    assert "--clean" in found.advice.partition("none was tried")[2]
 
 
 def test_with_no_arguments_it_finds_that_the_program_takes_a_file(searched):
