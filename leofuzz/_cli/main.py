@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import shlex
 import signal
 import sys
 import traceback
