@@ -48,8 +48,8 @@ inline std::string validText(llvm::StringRef text) {
 }
 
 // The debug information's records of a local variable.
-inline auto declarationsOf(const llvm::AllocaInst &variable) {
-  auto *address = const_cast<llvm::AllocaInst *>(&variable);
+inline auto declarationsOf(const llvm::Value &variable) {
+  auto *address = const_cast<llvm::Value *>(&variable);
 #if LLVM_VERSION_MAJOR >= 19
   return llvm::findDVRDeclares(address);
 #elif LLVM_VERSION_MAJOR == 18

@@ -67,7 +67,8 @@ Outside outsideOf(const GlobalValue &symbol) {
   const StringRef name = GlobalValue::dropLLVMManglingEscape(symbol.getName());
   if (const auto known = special.find(name); known != special.end())
     return known->second;
-  if (startsWithAny(name, {"__ubsan_", "__asan_", "__lsan_", "__msan_", "__tsan_", "__sanitizer_"}))
+  if (startsWithAny(name, {"__ubsan_", "__asan_", "__lsan_", "__msan_", "__tsan_", "__sanitizer_",
+                           "leofuzz_condition_"}))
     return {Conduct::Inert};
   if (startsWithAny(name, {"_Znw", "_Zna", "_Zdl", "_Zda", "_ZNSaI", "_ZNSt8ios_base4Init",
                            "_ZNSt7__cxx1112basic_string", "_ZNKSt7__cxx1112basic_string",

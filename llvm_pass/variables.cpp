@@ -79,6 +79,8 @@ Variable Variables::at(const Value *address) const {
         member = {record, flow::memberIndex(record, step.getOperand()), 0};
     return isKnown(member) ? member : at(element->getPointerOperand());
   }
+  if (const auto *frozen = dyn_cast<FreezeInst>(address)) // in a target's condition
+    return at(frozen->getOperand(0));
   if (const auto *load = dyn_cast<LoadInst>(address))
     return pointee(at(load->getPointerOperand()));
   return isa<AllocaInst>(address) ? Variable{address, 0, 0} : Variable{};

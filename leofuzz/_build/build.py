@@ -1,7 +1,7 @@
 """`leofuzz static`, step by step."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from leofuzz._locks import locked
 from leofuzz._records import to_json
 from leofuzz._static import bitcode
 from leofuzz._static.analysis import analyse
+from leofuzz._static.conditions.insertion import insert_conditions
 from leofuzz._static.dormant import dormant_entries
 from leofuzz._static.drawing import draw
 from leofuzz._static.graph import Graph, build_graph
@@ -28,7 +29,7 @@ from leofuzz._static.program import export
 from leofuzz._static.resolve import Resolver
 from leofuzz._static.resolved_targets import ResolvedTarget, as_counted, resolve_target
 from leofuzz._static.words import word_groups
-from leofuzz._targets.spec import read_targets
+from leofuzz._targets.spec import TargetSpec, read_targets
 from leofuzz._toolchain import cache, llvm
 from leofuzz._toolchain.store import open_store
 
@@ -228,6 +229,34 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
     return LoadedProgram(options, plan, graph, Resolver(program), link_inputs, toolchain, whole)
 
 
+def _with_conditions(
+    opened: LoadedProgram, specs: Sequence[TargetSpec], listener: Listener
+) -> tuple[LoadedProgram, Mapping[str, ResolvedTarget]]:
+    """The program with their conditions in it, and the targets that have one, by their text."""
+    if not (conditional := [spec for spec in specs if spec.condition is not None]):
+        return opened, {}
+    whole, toolchain, plan = opened.whole, opened.toolchain, opened.plan
+    plugin = cache.pass_plugin(toolchain, listener)
+    with listener.busy("Inserting the conditions"):
+        made = insert_conditions(
+            conditional, opened.resolver, whole.path, toolchain, plugin, listener
+        )
+        if made.bitcode is None:
+            return opened, made.targets
+        whole.change_to(made.bitcode)
+        program = export(whole.path, toolchain, plugin, plan.wanted_symbols)
+    graph = build_graph(program)
+    plan = replace(
+        plan,
+        bitcode_digest=file_digest(whole.path),
+        joined_from=plan.joined_from or {plan.origin: plan.bitcode_digest},
+        tokens=tuple(program.tokens),
+        words=word_groups(program),
+        dormant=dormant_entries(program, graph),
+    )
+    return replace(opened, plan=plan, graph=graph, resolver=Resolver(program)), made.targets
+
+
 def build(
     options: StaticOptions,
     targets: Path,
@@ -241,10 +270,17 @@ def build(
     paths = tuple(dict.fromkeys(spec.path for spec in specs if spec.path))
     opened = open_program(replace(options, named=paths), listener)
     specs = [as_counted(opened.resolver, spec, listener) for spec in specs]
-    plan = opened.planned([resolve_target(opened.resolver, spec) for spec in specs], listener)
+    opened, conditional = _with_conditions(opened, specs, listener)
+    resolved = [conditional.get(s.text) or resolve_target(opened.resolver, s) for s in specs]
+    plan = opened.planned(resolved, listener)
     show(plan)
     if not any(target.is_usable for target in plan.targets):
         raise InputError(f"no usable target in {targets}. Mend those above and run again.")
+    if plan.has_conditions:
+        listener.note(
+            "A target with a condition is reached when that holds, and a campaign then goes on for "
+            "a crash there. If the condition is itself the bug, fuzz with `--until reached`."
+        )
     to_draw = [_drawable(plan, text) for text in drawn]
     opened.write(plan, listener)
     for target in to_draw:

@@ -132,6 +132,12 @@ def fuzzing_variant(plan: Plan, distance_map: DistanceMap | None = None) -> Vari
     )
 
 
+def _condition_flags(toolchain: Toolchain, variant: Variant) -> list[str | Path]:
+    sanitizer, reports = _SANITISE in variant.compile_flags, variant is CONFIRMING
+    settings = f"-DLF_SANITIZER={int(sanitizer)}", f"-DLF_REPORTS={int(reports)}"
+    return cache.compiled(toolchain, "conditions", *settings).link_flags
+
+
 @dataclass(frozen=True)
 class Builder:
     folder: Path
@@ -144,6 +150,7 @@ class Builder:
         digest = digest_of(
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
             source_digest("llvm_pass", "include", "harness", "loader", *variant.sources),
+            source_digest("conditions") if plan.has_conditions else "",
             (variant.compile_flags, variant.orders, variant.in_units, self._checks(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
@@ -199,8 +206,10 @@ class Builder:
         flags = [*objects, *variant.link_flags(self.toolchain)]
         if self.plan.is_harness:
             flags += cache.compiled(self.toolchain, "harness").link_flags
-        if self.plan.joined_from:
+        if self.plan.has_plugins:
             flags += cache.compiled(self.toolchain, "loader").link_flags
+        if self.plan.has_conditions:
+            flags += _condition_flags(self.toolchain, variant)
         flags += [
             self.folder.absolute() / flag if flag.startswith(f"{OBJECT_FOLDER}/") else flag
             for flag in self.plan.link_flags

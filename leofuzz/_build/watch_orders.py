@@ -22,10 +22,10 @@ def _ways(target: Target) -> list[tuple[int, ...]]:
 
 
 def _line_orders(targets: list[Target]) -> Iterator[str]:
-    """Of the targets that share a line, the narrowest gets it."""
+    """Of the targets that share a line, the narrowest gets it, and each with a condition."""
     widest_first = sorted(targets, key=lambda each: -len(each.crash_lines))
-    owners = {(each.file, line): each for each in widest_first for line in each.crash_lines}
-    for (file, line), target in owners.items():
+    owners = {(t.file, line, t.condition): t for t in widest_first for line in t.crash_lines}
+    for (file, line, _), target in owners.items():
         yield from (f"watch {way[-1]} {file} {line}" for way in _ways(target))
 
 
@@ -37,8 +37,10 @@ def _guard_orders(plan: Plan, ways: list[tuple[int, ...]]) -> Iterator[str]:
     return (f"guard {probe} {block}" for probe, block in sorted(guards))
 
 
-def _slice_orders(ways: list[tuple[int, ...]], *, is_patch: bool) -> Iterator[str]:
-    ends = {way[-1] for way in ways}
+def _slice_orders(plan: Plan, ways: list[tuple[int, ...]]) -> Iterator[str]:
+    """A condition's tests are sliced as fully as a target's line: the user has pointed at them."""
+    ends, is_patch = {way[-1] for way in ways}, bool(plan.kept)
+    ends.update(probe for way in ways for probe in way if plan.steps[probe].is_test)
     stores = min(_STORES, _ALL_STORES // max(len(ends), 1))
     uses = min(_USES, _ALL_USES // max(len(ends), 1)) if is_patch else 0
     limits = {probe: (stores // 4, 0) for way in ways for probe in way[-1 - _SLICED_STEPS : -1]}
@@ -57,7 +59,7 @@ def watch_orders(plan: Plan) -> Iterator[str]:
     ways = [way for target in targets for way in _ways(target)]
     yield from _line_orders(targets)
     yield from _guard_orders(plan, ways)
-    yield from _slice_orders(ways, is_patch=bool(plan.kept))
+    yield from _slice_orders(plan, ways)
     reports = {way[-1]: each.expected for each in targets if each.expected for way in _ways(each)}
     for probe, crash in list(reports.items())[:_ALL_REPORTS]:
         yield from _frame_orders(probe, crash)

@@ -25,7 +25,7 @@ from leofuzz._wrapper.tools import Tools
 
 
 class WholeProgram:
-    """A joined file is temporary, and lasts as long as this does."""
+    """A joined or changed file is temporary, and lasts as long as this does."""
 
     def __init__(
         self, path: Path, link_inputs: LinkInputs, flags: Sequence[str], toolchain: Toolchain
@@ -72,6 +72,9 @@ class WholeProgram:
             others = (*self.plugins.others, *(each.path for each in joined))
             self.plugins = Plugins((), others, self.plugins.load_more)
             return
+        self.change_to(content)
+
+    def change_to(self, content: bytes) -> None:
         folder = mkdtemp(prefix="leofuzz-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.path = Path(folder, self.path.name)

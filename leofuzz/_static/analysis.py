@@ -33,7 +33,9 @@ def analyse(
     chains = sequences.dominators(program, graph, goals)
     reachable = [at for at in range(len(distinct)) if chains[Form.ICFG][at] is not None]
 
-    steps = Steps(program, graph, sources)
+    conditions = [target.condition for target in resolved if target.condition]
+    tests = {block: text for each in conditions for block, text in each.tests.items()}
+    steps = Steps(program, graph, sources, tests)
     by_form: dict[Resolution, dict[str, TargetSequence]] = {found: {} for found in distinct}
     for form in (Form.ICFG, Form.CG, Form.CFG):
         usable = {index: chains[form][index] or [] for index in reachable}
@@ -59,6 +61,7 @@ def analyse(
             TargetSequence(steps.route(target.waypoints, leading), 0) if target.waypoints else None,
             target.expected,
             words=in_turns([words[each] for each in (target.place, *target.waypoints[::-1])]),
+            condition=target.condition.number if target.condition else 0,
         )
         for target in resolved
     )

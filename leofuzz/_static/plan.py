@@ -37,6 +37,7 @@ class Step:
     branch_source: str = ""
     deciders: tuple[int, ...] = ()  # the probes of the branches and calls that lead straight here
     is_optional_branch: bool = False  # it is on no sequence, and ends in a branch
+    is_test: bool = False  # of a target's condition; `branch_source` is then that part of it
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Target(msgspec.Struct, frozen=True):
     route: TargetSequence | None = None  # hinted, so a run may get to the target by another
     expected: ExpectedCrash | None = msgspec.field(default=None, name="wanted")
     words: tuple[str, ...] = ()  # that lead to it, the nearest first
+    condition: int = 0  # its number in the program, if it has one
 
     @property
     def is_usable(self) -> bool:
@@ -84,7 +86,7 @@ class Plan:
     kept: tuple[Spot, ...] = ()  # like targets' lines, their faults are not optimised away
     tolerated_checks: tuple[str, ...] = ()  # UBSan's that end no run, as name.c:LINE:COLUMN
     in_units: bool = False  # how the fuzzing executable is compiled: a job's is, for a quick start
-    # With plugins: the digests of P.bc and of their files, by path.
+    # If the bitcode is not P.bc itself: the digests of that and of any plugins' files, by path.
     joined_from: dict[str, str] = field(default_factory=dict)
     words: tuple[tuple[str, ...], ...] = ()  # of its input language, by table and function
     samples: tuple[str, ...] = ()  # its strings that look like code
@@ -92,6 +94,14 @@ class Plan:
     @property
     def bitcode_name(self) -> str:
         return f"program-{self.bitcode_digest}.bc"
+
+    @property
+    def has_plugins(self) -> bool:
+        return len(self.joined_from) > 1
+
+    @property
+    def has_conditions(self) -> bool:
+        return any(target.condition for target in self.targets)
 
     @property
     def wants_unsigned_overflow(self) -> bool:

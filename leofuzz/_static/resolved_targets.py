@@ -1,5 +1,6 @@
 """Targets whose code has been looked for, with what a report or a warning adds to them."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,11 +11,20 @@ from leofuzz._targets.spec import TargetSpec
 
 
 @dataclass(frozen=True)
+class Condition:
+    """One that is in the program."""
+
+    number: int  # from 1
+    tests: Mapping[int, str]  # by block, what its branch asks
+
+
+@dataclass(frozen=True)
 class ResolvedTarget:
     text: str
     place: Resolution | str  # or why it has none
     waypoints: tuple[Resolution, ...] = ()  # in the order that a run should pass them
     expected: ExpectedCrash | None = None
+    condition: Condition | None = None  # with one, `place` is the code that runs when it holds
 
 
 def resolve_target(resolver: Resolver, spec: TargetSpec) -> ResolvedTarget:

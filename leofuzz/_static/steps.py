@@ -46,7 +46,11 @@ def _blocks_of(key: _Key) -> set[int]:
 
 
 class Steps:
-    def __init__(self, program: Program, graph: Graph, sources: Sources) -> None:
+    def __init__(
+        self, program: Program, graph: Graph, sources: Sources, tests: Mapping[int, str]
+    ) -> None:
+        """`tests` has the blocks of targets' conditions, with what each one's branch asks."""
+        self._tests = tests
         self._program = program
         self._graph = graph
         self._sources = sources
@@ -126,7 +130,9 @@ class Steps:
             lines = program.blocks[key].lines
             texts = [self._sources.quote(*line[:2]) for line in lines[:1] + lines[-1:]] or ["", ""]
             places = block_places(program, key)
-            return Step(key, (), function, *places, guards, after, texts[0], texts[1])
+            step = Step(key, (), function, *places, guards, after, texts[0], texts[1])
+            test = self._tests.get(key)
+            return replace(step, branch_source=test, is_test=True) if test else step
         place = place_name(program, key.file, key.line)
         text = self._sources.quote(key.file, key.line)
         copies = tuple(sorted(key.copies))

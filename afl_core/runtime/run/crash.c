@@ -12,6 +12,7 @@
 #include <ucontext.h>
 #include <unwind.h>
 
+#include "conditions.h"
 #include "fault_handlers.h"
 #include "run.h"
 
@@ -82,9 +83,11 @@ uint64_t lf_crash_signature_here(void) {
 _Noreturn static void end_in_crash(void *stack_low, bool is_out_of_stack) {
   if (!walk.active)
     walk_stack(stack_low, is_out_of_stack ? RECURSION_FRAMES : DETAIL_FRAMES);
-  lf_run_end(LF_CRASHED,
-             walk.used == RECURSION_FRAMES ? LF_STACK_OVERFLOW | walk.cycle : walk.signature,
-             walk.stack_low);
+  const uint64_t signature =
+      walk.used == RECURSION_FRAMES ? LF_STACK_OVERFLOW | walk.cycle : walk.signature;
+  // Or the same crash without a target's condition would mute the one with it.
+  const uint32_t conditions = lf_conditions_hash ? lf_conditions_hash() : 0;
+  lf_run_end(LF_CRASHED, signature ^ conditions, walk.stack_low);
 }
 
 void lf_crash(void) { end_in_crash(__builtin_frame_address(0), false); }
