@@ -22,7 +22,7 @@ using namespace llvm;
 namespace leofuzz {
 namespace {
 
-constexpr int64_t holdsLabel = 0, failsLabel = 1;
+constexpr int64_t whenTrue = 0, whenFalse = 1; // labels; the second is the line itself
 
 Value *conditionFlag(IRBuilder<> &builder, int64_t number) {
   Module &module = *builder.GetInsertBlock()->getModule();
@@ -92,7 +92,7 @@ public:
   Assembler(const Originals &program, Instruction &point)
       : originals(program), module(*point.getModule()), builder(&point) {
     BasicBlock *head = point.getParent();
-    blocks[failsLabel] = head->splitBasicBlock(&point);
+    blocks[whenFalse] = head->splitBasicBlock(&point);
     head->getTerminator()->eraseFromParent();
     builder.SetInsertPoint(head);
   }
@@ -104,9 +104,9 @@ public:
       current = &listIn(instruction);
       values.push_back(emit(text(0)));
     }
-    begin(block(holdsLabel));
+    begin(block(whenTrue));
     setFlag(builder, number, builder.getInt8(1));
-    builder.CreateBr(block(failsLabel));
+    builder.CreateBr(block(whenFalse));
     return blocks;
   }
 
@@ -129,12 +129,12 @@ private:
   BasicBlock *block(int64_t label) {
     BasicBlock *&known = blocks[label];
     if (!known)
-      known = BasicBlock::Create(module.getContext(), "", blocks[failsLabel]->getParent());
+      known = BasicBlock::Create(module.getContext(), "", blocks[whenFalse]->getParent());
     return known;
   }
 
   Value *begin(BasicBlock *next) {
-    next->moveBefore(blocks[failsLabel]);
+    next->moveBefore(blocks[whenFalse]);
     builder.SetInsertPoint(next);
     return next;
   }

@@ -13,11 +13,11 @@ _COMMENT = re.compile(r"(^|\s)(#|//(\s|$)).*|^//.*")
 _LINE = re.compile(r"(?P<path>.*?\S)\s*:\s*(?P<line>[0-9]{1,9})(:[0-9]+)?([:,;]|:\s.*)?")
 _FUNCTION_IN_FILE = re.compile(r"(?P<path>[^(<]+\.\w+):(?!:)\s*(?P<function>.+)")
 _LINE_WITH_TEXT = re.compile(r"[0-9]:(\s|$)")
-_IF = re.compile(r"(?<=\s)if(?![\w/\\.:])")
+_IF = re.compile(r"(?<=\s)if(?![\w/\\.])")
 # A literal may hold what looks like a comment.
 _CONDITION = re.compile(
     r"""(?:"(?:\\.|[^\\"])*+"|'(?:\\\w+|\\?.)'|\u201c[^\u201c\u201d]*+\u201d|\u2018.\u2019"""
-    r"|(?!#|//).)*+"
+    r"|\\.|(?!#|//).)*+"
 )
 
 

@@ -25,8 +25,9 @@ def choices(wanted: str, names: Sequence[str], heading: str) -> str:
     """The near matches, and then all."""
     by_spelling = {name.rpartition("::")[2].lower(): name for name in reversed(names)}
     near = difflib.get_close_matches(wanted.rpartition("::")[2].lower(), by_spelling, 3, 0.65)
-    guess = f"did you mean {' or '.join(by_spelling[each] for each in near)}? " if near else ""
-    return f"{guess}{heading if near else heading.lower()}: {listed(list(names), _MOST_NAMES) or 'none'}"
+    guess = f"did you mean {' or '.join(by_spelling[each] for each in near)}? "
+    start = guess + heading if near else heading.lower()
+    return f"{start}: {listed(list(names), _MOST_NAMES) or 'none'}"
 
 
 def _sources(path: Path, folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
