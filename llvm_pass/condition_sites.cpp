@@ -28,7 +28,7 @@ public:
     const size_t before = sites.size();
     for (const bool takesJumps : {false, true}) {
       for (const LineCopy &copy : copies)
-        if (Instruction *point = firstOf(copy, takesJumps))
+        for (Instruction *point : starts(copy, takesJumps))
           if (takesJumps || isEntered(*point, copy))
             sites.push_back({afterPrologue(*point), locationOn(*point, copy.line), copy});
       if (sites.size() > before)
@@ -60,19 +60,24 @@ private:
     });
   }
 
-  Instruction *firstOf(const LineCopy &copy, bool takesJumps) const {
-    for (Instruction &instruction : *copy.block)
-      if (isOn(instruction, copy.file, copy.line, copy.line) &&
-          (takesJumps || !isJump(instruction)))
-        return &instruction;
-    return nullptr;
+  // The line's first code in the block: once for each call of its function that was inlined there.
+  SmallVector<Instruction *, 1> starts(const LineCopy &copy, bool takesJumps) const {
+    SmallVector<Instruction *, 1> found;
+    SmallPtrSet<const DILocation *, 2> calls;
+    for (Instruction &each : *copy.block)
+      if (isOn(each, copy.file, copy.line, copy.line) && (takesJumps || !isJump(each)) &&
+          calls.insert(locationOn(each, copy.line)->getInlinedAt()).second)
+        found.push_back(&each);
+    return found;
   }
 
   // Whether some path comes from another statement, or round a loop, with no code of the line.
   bool isEntered(const Instruction &point, const LineCopy &copy) const {
+    const DILocation *call = locationOn(point, copy.line)->getInlinedAt();
     auto isOwn = [&](const Instruction &each) {
       return any_of(copies, [&](const LineCopy &other) {
-        return other.block == each.getParent() && isOn(each, other.file, other.line, other.line);
+        return other.block == each.getParent() && isOn(each, other.file, other.line, other.line) &&
+               locationOn(each, other.line)->getInlinedAt() == call;
       });
     };
     auto decides = [&](const Instruction &each) {

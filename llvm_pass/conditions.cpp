@@ -186,12 +186,12 @@ private:
   }
 
   Value *compute(StringRef kind) {
-    for (unsigned code = Instruction::BinaryOpsBegin; code < Instruction::CastOpsEnd; ++code) {
-      if (kind == Instruction::getOpcodeName(code) && Instruction::isBinaryOp(code))
+    for (unsigned code = Instruction::BinaryOpsBegin; code < Instruction::BinaryOpsEnd; ++code)
+      if (kind == Instruction::getOpcodeName(code))
         return builder.CreateBinOp(static_cast<Instruction::BinaryOps>(code), value(1), value(2));
-      if (kind == Instruction::getOpcodeName(code) && Instruction::isCast(code))
+    for (unsigned code = Instruction::CastOpsBegin; code < Instruction::CastOpsEnd; ++code)
+      if (kind == Instruction::getOpcodeName(code))
         return builder.CreateCast(static_cast<Instruction::CastOps>(code), value(2), type(1));
-    }
     report_fatal_error(Twine("unknown instruction in a condition: ") + kind, false);
   }
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from llvm_versions import any_llvm  # noqa: F401
 from static_support import program_of
 
 from leofuzz._listener import Silence
@@ -17,6 +16,8 @@ from leofuzz._static.conditions.tokens import ConditionError
 from leofuzz._static.resolve import Resolver
 from leofuzz._targets.spec import parse_target, parse_targets
 from leofuzz._toolchain import cache
+
+pytest_plugins = ["llvm_versions"]
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 OBSERVER = r"""
@@ -192,14 +193,14 @@ IN_CXX = {
 }
 
 
-def test_c(any_llvm):  # noqa: F811
+def test_c(any_llvm):
     any_llvm.write("scopes.c", (PROGRAMS / "scopes.c").read_bytes())
     any_llvm.write("other.c", OTHER_FILE)
     any_llvm.bitcode("scopes.c", "other.c")
     check(any_llvm, "scopes.c", IN_C)
 
 
-def test_cxx(any_llvm):  # noqa: F811
+def test_cxx(any_llvm):
     any_llvm.write("scopes.cpp", (PROGRAMS / "scopes.cpp").read_bytes())
     any_llvm.bitcode("scopes.cpp", flags=("-g", "-fstandalone-debug"))
     check(any_llvm, "scopes.cpp", IN_CXX, warnings := Warnings())
