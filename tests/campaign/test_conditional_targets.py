@@ -63,8 +63,8 @@ def test_a_campaign_ends_with_inputs_that_satisfy_the_conditions(shop):
     assert price == 0xC0FFEE and name.startswith(b"<b> #1\0")
     prices = [each[0] for each in orders(shop, "leofuzz-out", found[solved])]
     assert 123456789 in [(price * 7919 + 13) % 2**32 for price in prices]
-    shop.leofuzz("report", "leofuzz-out", "-o", "page.html")
-    page = (shop.path / "page.html").read_text()
+    shop.leofuzz("report", "leofuzz-out")
+    page = (shop.path / "leofuzz-out/report.html").read_text()
     assert "&lt;b&gt; #1" in page and "<b> #1" not in page
 
 
