@@ -70,8 +70,9 @@ public:
 
   void addUnit(const DICompileUnit &unit, bool hasSite) {
     for (const DIGlobalVariableExpression *entry : unit.getGlobalVariables())
-      if (hasSite || wanted.contains(entry->getVariable()->getName()))
-        addGlobal(*entry->getVariable(), *entry->getExpression(), unit);
+      if (const DIGlobalVariable &each = *entry->getVariable();
+          hasSite || !each.isLocalToUnit() || wanted.contains(each.getName()))
+        addGlobal(each, *entry->getExpression(), unit);
     for (const DICompositeType *type : unit.getEnumTypes())
       for (const DINode *element : type->getElements())
         if (const auto *each = dyn_cast<DIEnumerator>(element))

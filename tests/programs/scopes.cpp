@@ -1,4 +1,11 @@
 // As scopes.c, for C++.
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
 extern "C" int look();
 
 namespace outer {
@@ -67,7 +74,18 @@ Guard returned(Guard passed) {
 
 int fail(int &stage, const Guard &) { throw stage = 2; }
 
+void containers(const std::string &text, std::string_view view) {
+  std::vector<Sized> numbers{{3}, {4}, {9}};
+  numbers.pop_back();
+  std::array<short, 3> fixed{5, 6, 7};
+  std::unique_ptr<Sized> owned(new Sized{5}), absent;
+  std::unique_ptr<char, void (*)(void *)> with_deleter((char *)calloc(1, 1), free);
+  auto shared = std::make_shared<std::string>(40, 'x');
+  look(); // containers
+}
+
 int main() {
+  containers(std::string("a\0b", 3), "view");
   outer::Reader reader;
   reader.next(4, reader);
   each('a'), each(300u), each(Sized{7});

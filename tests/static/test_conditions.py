@@ -1,6 +1,7 @@
 """What conditions mean: each is put into a program, which is run to see whether it holds."""
 
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -51,7 +52,9 @@ class Warnings(Silence):
 def inserted(work, texts, listener=None):
     resolver, plugin = Resolver(program_of(work)), cache.pass_plugin(work.toolchain, Silence())
     specs, bitcode = list(map(parse_target, texts)), work.path / "prog.bc"
-    return insert_conditions(specs, resolver, bitcode, work.toolchain, plugin, listener or Silence())
+    return insert_conditions(
+        specs, resolver, bitcode, work.toolchain, plugin, listener or Silence()
+    )
 
 
 def outcomes(work, texts, listener=None):
@@ -134,11 +137,14 @@ IN_C = {
         ("unset || 1", True),
         *undefined("none->kind", "*wild", "freed->kind", "large[9]", "four[4]", "four[minus]"),
         *undefined("pages[4096]", "*(int *)(pages + 4094)", "*(char *)-1", "*(char *)0x7fff8000"),
-        *undefined("p->name[4]", "p->bytes[minus]", "grid[0][3]", "p->rest[99]", "none->next->kind"),
+        *undefined(
+            "p->name[4]", "p->bytes[minus]", "grid[0][3]", "p->rest[99]", "none->next->kind"
+        ),
         *undefined("strlen(four)", "strlen(pages)", "strlen(NULL)", "memcmp(four, p, minus)"),
         *undefined("1 / zero", "1 % 0", "least / minus", "least % -1", "1 << 32", "1 >> minus"),
         *undefined("(int)1e10", "(unsigned)-1.0"),
         ("fred->kind", "did you mean freed? In scope: p, none, freed, large,"),
+        ("exportd", "did you mean exported?"),
         ("zero < LIMIT", "is a macro, and bitcode has none; write what it stands for: scopes.c:7"),
         ("zero < PATH_MAX", "for a macro, write its value"),
         ("p->knid", "no field `knid`; did you mean kind? Its fields: kind, flag,"),
@@ -184,10 +190,23 @@ IN_CXX = {
     "inlined": [("argument == 1", True), ("argument == 2", True), ("argument == 30", False)],
     "call": true("argument == 30 && reader.position == 3"),
     "returned": true("result.value == 4 && passed.value == 1"),
+    "containers": [
+        *true(
+            "numbers.size() == 2 && numbers[1].size == 4 && !numbers.empty()",
+            "numbers.data()->size == 3 && fixed.size() == 3 && fixed[2] == 7",
+            """text == "a\\0b" && "a" != text && text.length() == 3 && text[2] == 'b'""",
+            '$_streq(text.c_str(), "a") && view == "view" && (view == "wiew") + 1 == 1',
+            "owned->size == 5 && (*owned).size == 5 && owned.get() != nullptr && !absent",
+            "*with_deleter == 0",
+            "shared->size() == 40 && (*shared)[39] == 'x' && *shared != \"x\"",
+        ),
+        *undefined("numbers[2].size", "text[3]", "fixed[-1]", "absent->size"),
+        ("owned.size()", "cannot be called"),
+    ],
     "throwing": [
         ("stage == 1", True),
         ("stage == 2", False),
-        ("reader[0]", "no `operator[]` can be called"),
+        ("reader[0]", "`operator[]` cannot be called"),
         ("reader.next()", "`reader.next` cannot be called"),
     ],
 }
@@ -202,7 +221,7 @@ def test_c(any_llvm):
 
 def test_cxx(any_llvm):
     any_llvm.write("scopes.cpp", (PROGRAMS / "scopes.cpp").read_bytes())
-    any_llvm.bitcode("scopes.cpp", flags=("-g", "-fstandalone-debug"))
+    any_llvm.bitcode("scopes.cpp", flags=("-g", "-std=c++17"))
     check(any_llvm, "scopes.cpp", IN_CXX, warnings := Warnings())
     assert len(warnings.texts) == 3
     assert "item == 300 leaves out its line's code in each<Sized>" in warnings.texts[1]
@@ -221,7 +240,21 @@ def test_a_variable_that_is_optimised_away_is_not_taken_for_a_global(work):
 
 INTEGER_TYPES = ["_Bool", "char", "unsigned char", "short", "unsigned short", "int", "unsigned"]
 INTEGER_TYPES += ["long", "unsigned long", "long long", "unsigned long long"]
-NUMBERS = ["0", "1", "2", "7", "31", "33", "010", "'a'", "'\\377'", "3u", "5l", "9ull", "0x7fffffff"]
+NUMBERS = [
+    "0",
+    "1",
+    "2",
+    "7",
+    "31",
+    "33",
+    "010",
+    "'a'",
+    "'\\377'",
+    "3u",
+    "5l",
+    "9ull",
+    "0x7fffffff",
+]
 NUMBERS += ["0x80000000", "2147483648", "4294967295u", "0xffffffffffffffff", "0b101"]
 REALS = ["f", "d", "ld", "0.1", "0.1f", "1e3", ".5L", "0x1.8p1", "3."]
 FIELDS = ["bits.a", "bits.b", "bits.c", "bits.d", "bits.e"]
@@ -260,7 +293,8 @@ def test_random_expressions_have_the_compilers_values(work):
     lines = [
         "#include <setjmp.h>\n#include <signal.h>\n#include <stdio.h>\nint look(void);",
         *(f"{kind} v{n} = {draws.choice(values)};" for n, kind in kinds),
-        "struct { int a : 3; unsigned b : 31, c : 32; long d : 20, e : 50; } bits = {-2, 5, 6, -7, 8};",
+        "struct { int a : 3; unsigned b : 31, c : 32; long d : 20, e : 50; }",
+        "bits = {-2, 5, 6, -7, 8};",
         "float f = 0.1f; double d = -2.5; long double ld = 1e10L, value[400]; int size[400];",
         "sigjmp_buf back; void trapped(int signal) { siglongjmp(back, 1); }",
         "int main(void) { signal(SIGILL, trapped); signal(SIGFPE, trapped);",
@@ -286,6 +320,30 @@ def test_random_expressions_have_the_compilers_values(work):
     assert [e for n, e in enumerate(expressions) if found[n] is not (n not in trapped)] == []
 
 
+OPERANDS = ["p", "none", "freed", "large", "four", "pages", "wild", "untyped", "hidden", "grid"]
+OPERANDS += ["words", "zero", "least", "minus", "unset", "NULL", "NESTED", "4096", "2.5", '"ab"']
+FORMS = ["*@", "&@", "!@", "-@", "@[@]", "@->next", "@->huge", "@.name", "@->rest", "@->handler"]
+FORMS += ["(@ + @)", "(@ - @)", "(@ / @)", "(@ << @)", "(@ < @)", "(@ && @)", "(@ ? @ : @)"]
+FORMS += ["(char *)@", "(long)@", "(float)@", "((struct record *)@)", "sizeof(@)", "strlen(@)"]
+FORMS += ["memcmp(@, @, @)", "strncmp(@, @, @)", "$_streq(@, @)"]
+
+
+def test_any_use_of_bad_pointers_is_refused_or_does_no_harm(work):
+    draws = random.Random(1)
+
+    def draw(depth):
+        form = draws.choice(FORMS if depth and draws.random() < 0.8 else OPERANDS)
+        return re.sub("@", lambda _: draw(depth - 1), form)
+
+    work.write("scopes.c", (PROGRAMS / "scopes.c").read_bytes())
+    work.write("other.c", OTHER_FILE)
+    work.bitcode("scopes.c", "other.c")
+    line = work.line("scopes.c", "// pointers")
+    found = outcomes(work, list(dict.fromkeys(f"{line} if {draw(3)}" for _ in range(900))))
+    assert found.count(True) > 30 and found.count(False) > 30
+    assert all("; " in each for each in found if isinstance(each, str))
+
+
 PIECES = [*"()[]?:,.!~-+*&=<'\"\\ #", "->", "&&", "::", "sizeof", "int", "T", "x", "1", "0x", "/*"]
 SOUP = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=30).map("".join)
 
@@ -300,7 +358,9 @@ def test_any_text_is_parsed_or_refused(text):
         assert parse(text[node.start : node.end], "T".__eq__).depth == node.depth
 
 
-@pytest.mark.parametrize("piece", ["(", "!", "a[", "a?b:", "f(", "(int)", "a||b&&c|d^e&f==g<h+(", "a."])
+@pytest.mark.parametrize(
+    "piece", ["(", "!", "a[", "a?b:", "f(", "(int)", "a||b&&c|d^e&f==g<h+(", "a."]
+)
 def test_deep_nesting_is_refused(piece):
     with pytest.raises(ConditionError, match="more than 64 deep"):
         parse(piece * (999 // len(piece)) + "a")

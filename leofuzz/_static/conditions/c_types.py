@@ -128,7 +128,9 @@ class TypeTable:
         record = self._records[number]
         if record.target < 0:
             name = record.name or "unnamed type"
-            return CType(record.kind, name, record.size, members=record.members)
+            is_declared = record.kind == "unsigned" and not record.size  # as by `enum later;`
+            kind = "opaque" if is_declared else record.kind
+            return CType(kind, name, record.size, members=record.members)
         made = self.get(record.target)
         if record.kind == "enum":
             return replace(made, name=record.name or made.name)

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from leofuzz._static.conditions import c_types, literals, memory, operators, string_functions
+from leofuzz._static.conditions import c_types, containers, literals, operators, string_functions
 from leofuzz._static.conditions.c_types import CHAR, INT, ULONG, CType, pointer_to, promoted
 from leofuzz._static.conditions.code import FAILS, HOLDS, Code, Value
 from leofuzz._static.conditions.memory import Place
-from leofuzz._static.conditions.scopes import Scope, Symbol
-from leofuzz._static.conditions.syntax import TAGS, Node, parse
+from leofuzz._static.conditions.objects import Objects
+from leofuzz._static.conditions.scopes import Scope
+from leofuzz._static.conditions.syntax import Node, parse
 from leofuzz._static.conditions.tokens import ConditionError, literal_bytes
-from leofuzz._static.conditions.unknown_names import UnknownName, choices
 
 
 def lower(condition: str, scope: Scope) -> Code:
@@ -18,17 +18,7 @@ def lower(condition: str, scope: Scope) -> Code:
     return lowering.code
 
 
-class _Lowering:
-    def __init__(self, condition: str, scope: Scope) -> None:
-        self._condition, self._scope = condition, scope
-        self.code = Code()
-
-    def _text(self, node: Node) -> str:
-        return self._condition[node.start : node.end]
-
-    def _refusal(self, node: Node, kind: CType, problem: str) -> ConditionError:
-        return ConditionError(f"`{self._text(node)}` is of type `{kind.name}`, {problem}", node.end)
-
+class _Lowering(Objects):
     def _misfit(self, node: Node, *operands: Value) -> ConditionError:
         kinds = " and ".join(f"`{each.type.name}`" for each in operands)
         problem = f"C has no `{node.text or 'cast'}` for {kinds}"
@@ -36,7 +26,9 @@ class _Lowering:
 
     def decide(self, node: Node, yes: int, no: int) -> None:
         """Each operand of `&&` and `||` gets a block of its own."""
-        if (node.kind, node.text) == ("unary", "!"):
+        if node.compares_strings:
+            self.decide(self._by_characters(node), yes, no)
+        elif (node.kind, node.text) == ("unary", "!"):
             self.decide(node.operands[0], no, yes)
         elif node.kind == "binary" and node.text in ("&&", "||"):
             second = self.code.new_label()
@@ -48,13 +40,32 @@ class _Lowering:
         else:
             self.code.branch(self.code.is_true(self._value(node)), yes, no, self._text(node))
 
-    def _comparison(self, node: Node) -> int:
-        if any(each.kind == "string" for each in node.operands):
+    def _by_characters(self, node: Node) -> Node:
+        """`s == "ab"` is `s.size() == 2 && $_memeq(s.data(), "ab", 2)`, if `s` has a size."""
+        other, literal = sorted(node.operands, key=lambda each: each.kind == "string")
+        if node.text not in ("==", "!=") or self._type_of(other).kind not in ("record", "opaque"):
             raise ConditionError(
                 f"`{self._text(node)}` would compare addresses; to compare strings, write "
                 '`$_streq(s, "text")`',
                 node.end,
             )
+
+        def made(kind: str, text: str, *operands: Node) -> Node:
+            return replace(node, kind=kind, text=text, operands=operands)
+
+        def method(name: str) -> Node:
+            return made("call", f"{self._text(other)}.{name}", made("member", name, other))
+
+        count = made("number", str(len(literal_bytes(literal.text, literal.start))))
+        has_size = made("binary", "==", method("size"), count)
+        is_alike = made("call", "$_memeq", made("name", "$_memeq"), method("data"), literal, count)
+        is_equal = made("binary", "&&", has_size, is_alike)
+        return is_equal if node.text == "==" else made("unary", "!", is_equal)
+
+    def _type_of(self, node: Node) -> CType:
+        return _Lowering(self._condition, self._scope)._operand(node).type
+
+    def _comparison(self, node: Node) -> int:
         left, right = map(self._value, node.operands)
         if (test := operators.comparison(self.code, node.text, left, right)) is None:
             raise self._misfit(node, left, right)
@@ -62,19 +73,6 @@ class _Lowering:
 
     def _value(self, node: Node) -> Value:
         return self._read(node, self._operand(node))
-
-    def _read(self, node: Node, found: Value | Place) -> Value:
-        if isinstance(found, Value):
-            return found
-        if found.type.kind == "record":
-            raise self._refusal(
-                node, found.type, f"so name a part of it; {self._fields(found, '')}"
-            )
-        if not found.type.is_number and found.type.kind not in ("pointer", "array"):
-            raise self._refusal(
-                node, found.type, "which has no value to test; cast a pointer to it"
-            )
-        return memory.read(self.code, found, self._text(node))
 
     def _operand(self, node: Node) -> Value | Place:
         match node.kind, node.text:
@@ -89,7 +87,7 @@ class _Lowering:
             case "name", _:
                 return self._name(node)
             case "member", _:
-                return self._member(node)
+                return self._member(node.operands[0], self._operand(node.operands[0]), node.text)
             case "index", _:
                 return self._element(node)
             case "call", _:
@@ -106,90 +104,19 @@ class _Lowering:
                 return self._unary(node)
         return self._binary(node)
 
-    def _name(self, node: Node) -> Value | Place:
-        scope, name = self._scope, node.text
-        local, way = scope.local(name), scope.member(name)
-        if way and (name == "this" or not local):
-            found = self._symbol(node, scope.local("this"))
-            for field in way:
-                found = memory.field_of(self.code, self._pointee(node, found), field)
-            return found
-        symbol = local or scope.global_symbol(name, node.start)
-        constant = None if symbol else literals.standard_constant(self.code, name)
-        return constant or self._symbol(node, symbol)
-
-    def _symbol(self, node: Node, symbol: Symbol | None) -> Value | Place:
-        if symbol is None:
-            raise UnknownName(node.text, node.start, self._scope)
-        kind = self._scope.types.get(symbol.type)
-        if symbol.value is not None and kind.is_integer:
-            is_int = symbol.is_enumerator and INT.wrapped(int(symbol.value)) == int(symbol.value)
-            return self.code.integer(INT if is_int else kind, int(symbol.value))
-        if symbol.value is not None and kind in (c_types.FLOAT, c_types.DOUBLE):
-            bits = self.code.add("integer", f"i{kind.bits}", symbol.value)
-            return Value(kind, self.code.add("bitcast", kind.in_llvm, bits))
-        if symbol.address is None:
-            raise ConditionError(
-                f"`{node.text}` is nowhere in memory at this line; if it has been optimised away, "
-                "build with leofuzz-cc or with -O0",
-                node.start,
-            )
-        if symbol.state == "unset":
-            raise ConditionError(
-                f"`{node.text}` is declared by this line, and a condition is evaluated before its "
-                "line; put the target on the next one",
-                node.start,
-            )
-        return memory.variable(self.code, symbol, kind)
-
-    def _pointee(self, node: Node, found: Value | Place) -> Place:
-        if not found.type.target:
-            raise self._refusal(node, found.type, "which is no pointer or array; check the name")
-        if isinstance(found, Place) and found.type.kind == "array":
-            return memory.element_of(self.code, found, self.code.integer(INT, 0))
-        return Place(found.type.target, self._read(node, found).result)
-
-    def _fields(self, record: Place, wanted: str) -> str:
-        names = [field.name for field in self._scope.types.fields(record.type)]
-        return choices(wanted, list(dict.fromkeys(names)), "Its fields")
-
-    def _member(self, node: Node) -> Place:
-        """As in gdb, `.` and `->` each serve for both."""
-        [owner] = node.operands
-        found = self._operand(owner)
-        record = self._pointee(owner, found) if found.type.target else found
-        if record.type.kind == "opaque":
-            problem = (
-                "whose fields are not in the debug information; compile with -fstandalone-debug"
-            )
-            raise self._refusal(owner, found.type, problem)
-        if isinstance(record, Value) or record.type.kind != "record":
-            raise self._refusal(
-                owner, found.type, "which has no fields; check the name, or cast it"
-            )
-        for field in self._scope.types.fields(record.type):
-            if field.name == node.text:
-                return memory.field_of(self.code, record, field)
-        problem = f"which has no field `{node.text}`; {self._fields(record, node.text)}"
-        raise self._refusal(owner, found.type, problem)
-
     def _element(self, node: Node) -> Place:
         owner, position = node.operands
         found = self._operand(owner)
-        if isinstance(found, Place) and found.type.kind == "record":
-            problem = f"and no `operator[]` can be called; {self._fields(found, '')}"
-            raise self._refusal(owner, found.type, problem)
-        is_array = isinstance(found, Place) and found.type.kind == "array"
-        first = found if isinstance(found, Place) and is_array else self._pointee(owner, found)
-        if not found.type.target or not found.type.target.size:
-            raise self._refusal(owner, found.type, "whose elements have no known size; cast it")
         if not (index := self._value(position)).type.is_integer:
             raise self._refusal(position, index.type, "and an index is an integer; cast it")
-        if is_array:
-            return memory.element_of(self.code, first, index)
-        return replace(first, address=memory.advanced(self.code, first.address, index, first.type))
+        return self._element_of(owner, found, index)
 
     def _call(self, node: Node) -> Value:
+        callee, *passed = node.operands
+        if callee.kind == "member" and callee.text in containers.METHODS and not passed:
+            [owner] = callee.operands
+            if value := self._method(owner, self._operand(owner), callee.text):
+                return value
         if not (function := string_functions.FUNCTIONS.get(node.text.removeprefix("std::"))):
             raise ConditionError(
                 f"`{node.text}` cannot be called, since that might change the program; write out "
@@ -199,10 +126,7 @@ class _Lowering:
         if function.symbol in self._scope.program.functions:
             problem = f"the program has a `{function.symbol}` of its own, which is not called"
             raise ConditionError(f"{problem}; compare the characters one by one", node.start)
-        arguments, texts = (
-            list(map(self._value, node.operands)),
-            list(map(self._text, node.operands)),
-        )
+        arguments, texts = list(map(self._value, passed)), list(map(self._text, passed))
         if value := string_functions.call(self.code, function, arguments, texts):
             return value
         wanted = ["pointer"] * function.pointers + ["length"] * function.has_length
@@ -211,21 +135,6 @@ class _Lowering:
             "mend them",
             node.end,
         )
-
-    def _type(self, node: Node) -> CType:
-        words = node.text.rstrip("* ").split()
-        is_tag = len(words) == 2 and words[0] in TAGS
-        kind = c_types.basic_type(words)
-        if not kind and len(words) == 1 + is_tag:
-            kind = self._scope.type_named(words[-1], is_tag=is_tag)
-        if not kind:
-            raise ConditionError(
-                f"the program has no type `{' '.join(words)}`, or several; use one of C's own",
-                node.start,
-            )
-        for _ in range(node.text.count("*")):
-            kind = pointer_to(kind)
-        return kind
 
     def _cast(self, node: Node) -> Value:
         kind, value = self._type(node.operands[0]), self._value(node.operands[1])
@@ -236,8 +145,7 @@ class _Lowering:
         return self.code.converted(value, kind)
 
     def _size(self, node: Node) -> Value:
-        unused = _Lowering(self._condition, self._scope)
-        kind = self._type(node) if node.kind == "type" else unused._operand(node).type
+        kind = self._type(node) if node.kind == "type" else self._type_of(node)
         if not kind.size:
             raise self._refusal(node, kind, "whose size is not known; write it as a number")
         return self.code.integer(ULONG, kind.size)
@@ -294,6 +202,8 @@ class _Lowering:
         return Value(kind, code.add("sub", code.integer(kind, start).result, value.result))
 
     def _binary(self, node: Node) -> Value:
+        if node.compares_strings:
+            return self._truth(node)
         if node.text in operators.COMPARISONS:
             return Value(INT, self.code.add("zext", "i32", self._comparison(node)))
         left, right = map(self._value, node.operands)

@@ -39,7 +39,7 @@ class Site(msgspec.Struct, frozen=True):
 
 class Answer(msgspec.Struct, frozen=True):
     sites: tuple[tuple[Site, ...], ...]  # for each condition
-    globals: tuple[Symbol, ...]  # those of the sites' files, and any that a condition names
+    globals: tuple[Symbol, ...]  # all that the sites can see, and any that a condition names
     type_names: tuple[Symbol, ...]  # that a condition has, like the next
     functions: tuple[str, ...]
     types: tuple[TypeRecord, ...]

@@ -21,10 +21,15 @@ class Node:
     kind: str
     # The token's text, the operator, the member's or function's name, or the type's words.
     text: str
-    operands: tuple["Node", ...]
+    operands: tuple["Node", ...]  # a call's start with what is called
     start: int
     end: int
     depth: int = 1
+
+    @property
+    def compares_strings(self) -> bool:
+        is_comparison = self.kind == "binary" and self.text in ("==", "!=", "<", ">", "<=", ">=")
+        return is_comparison and any(each.kind == "string" for each in self.operands)
 
 
 class _Parser:
@@ -153,7 +158,7 @@ class _Parser:
                 node = self._node("index", "", node.start, node, index)
             elif token.text == "(":
                 name = self._condition[node.start : node.end]
-                node = self._node("call", name, node.start, *self._arguments())
+                node = self._node("call", name, node.start, node, *self._arguments())
             elif self._next.kind == "name":
                 node = self._node("member", self._advance().text, node.start, node)
             else:
