@@ -20,7 +20,12 @@ PROGRAM = r"""
       struct order *order = calloc(1, sizeof *order);
       for (int n = 0; n < 2 && fread(order, sizeof *order - 1, 1, stdin); n++)
         book(order, n == 0);
-      return takings == 1 && slots[1];
+      unsigned char note[48] = {0};
+      size_t length = fread(note, 1, sizeof note, stdin);
+      double weight = 0;
+      for (size_t at = 0; at < sizeof note; at++)
+        weight += (note[at] ^ at * 37 % 256) / 4.0;
+      return takings == length && slots[1] > weight; // end
     }
 """
 ORDER = struct.Struct("<IIBB9s")
@@ -44,21 +49,26 @@ def orders(work, out, target):
 
 
 def test_a_campaign_ends_with_inputs_that_satisfy_the_conditions(shop):
-    """No branch of the program leads to these values, and no sanitizer minds them."""
+    """No branch of the program leads to these values, and no sanitizer minds them.
+
+    Comparison feedback finds the first, the solver the second, and pursuit the third.
+    """
     line = shop.line("p.c", "// charge")
-    plain, named, solved, wrong = targets = [
-        line,
+    named, solved, pursued, wrong = targets = [
         f'{line} if order->price == 0xC0FFEE && $_streq(order->name, "<b> #1") && is_first',
         f"{line} if order->price * 7919 + 13 == 123456789",
+        f"{shop.line('p.c', '// end')} if weight > 2700.5",
         f"{line} if ordr->price",
     ]
     printed = shop.static(targets, "-o", "values").stdout
-    assert "did you mean order? In scope: order, is_first, " in " ".join(printed.split())
+    assert "did you mean order? In scope: order, is_first, " in printed
     status = shop.fuzz("values", "-i", "seeds", "--until", "reached", execs=2_000_000, solver=True)
     found = by_text(status)
     assert [found[each]["state"] for each in targets] == 3 * ["reached"] + ["unresolved"]
     assert status["execs"] < 2_000_000 and "order" in found[wrong]["reason"]
-    assert found[plain]["reached_s"] <= found[named]["reached_s"]
+    note = (shop.path / "leofuzz-out" / found[pursued]["input"]).read_bytes()[2 * ORDER.size :]
+    weights = (byte ^ at * 37 % 256 for at, byte in enumerate(note.ljust(48, b"\0")[:48]))
+    assert sum(weights) / 4 > 2700.5
     price, *_, name = orders(shop, "leofuzz-out", found[named])[0]
     assert price == 0xC0FFEE and name.startswith(b"<b> #1\0")
     prices = [each[0] for each in orders(shop, "leofuzz-out", found[solved])]
