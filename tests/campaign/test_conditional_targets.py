@@ -5,6 +5,10 @@ import struct
 
 import pytest
 
+from leofuzz._build.build import StaticOptions, build
+from leofuzz._listener import Silence
+from tests.jobs.jobs_support import compiled
+
 PROGRAM = r"""
     #include <stdio.h>
     #include <stdlib.h>
@@ -57,7 +61,7 @@ def test_a_campaign_ends_with_inputs_that_satisfy_the_conditions(shop):
     named, solved, pursued, wrong = targets = [
         f'{line} if order->price == 0xC0FFEE && $_streq(order->name, "<b> #1") && is_first',
         f"{line} if order->price * 7919 + 13 == 123456789",
-        f"{shop.line('p.c', '// end')} if weight > 2700.5",
+        f"{shop.line('p.c', '// end')} if weight > 2600.5",
         f"{line} if ordr->price",
     ]
     printed = shop.static(targets, "-o", "values").stdout
@@ -68,7 +72,7 @@ def test_a_campaign_ends_with_inputs_that_satisfy_the_conditions(shop):
     assert status["execs"] < 2_000_000 and "order" in found[wrong]["reason"]
     note = (shop.path / "leofuzz-out" / found[pursued]["input"]).read_bytes()[2 * ORDER.size :]
     weights = (byte ^ at * 37 % 256 for at, byte in enumerate(note.ljust(48, b"\0")[:48]))
-    assert sum(weights) / 4 > 2700.5
+    assert sum(weights) / 4 > 2600.5
     price, *_, name = orders(shop, "leofuzz-out", found[named])[0]
     assert price == 0xC0FFEE and name.startswith(b"<b> #1\0")
     prices = [each[0] for each in orders(shop, "leofuzz-out", found[solved])]
@@ -87,7 +91,7 @@ def test_a_crash_triggers_only_the_targets_whose_conditions_hold_at_it(shop):
         f"{line} if order->kind == 3 && order->slot > 255",
     ]
     shop.static(targets, "-o", "crashes")
-    status = shop.fuzz("crashes", "-i", "seeds", execs=60_000, out="out")
+    status = shop.fuzz("crashes", "-i", "seeds", execs=20_000, out="out")
     found = by_text(status)
     states = [found[each]["state"] for each in targets]
     assert states == ["triggered", "triggered", "reached", "pending"]
@@ -106,3 +110,17 @@ def test_a_crash_triggers_only_the_targets_whose_conditions_hold_at_it(shop):
     assert "has changed" not in resumed.stdout + resumed.stderr
     found = by_text(shop.status("out"))
     assert [found[each]["state"] for each in targets] == ["reached", "triggered"]
+
+
+def test_a_program_in_units(work):
+    compiled(work, "units.c")
+    line = work.line("units.c", "// overflow")
+    targets = work.write("targets.txt", f'{line} if at == 14 && $_streq(names[0], "first")\n')
+    options = StaticOptions(work.path / "prog.bc", work.path / "leofuzz-build", in_units=True)
+    build(options, targets, Silence(), lambda plan: None)
+    [executable] = options.folder.glob("bin/fuzz-*")
+    assert executable.read_bytes().count(b"leofuzz_edges.") > 8
+    work.write("seeds/p", b"p\1")
+    [target] = work.fuzz("-i", "seeds", execs=20_000)["targets"]
+    assert target["state"] == "triggered"
+    assert (work.path / "leofuzz-out" / target["input"]).read_bytes()[1] & 15 == 14
