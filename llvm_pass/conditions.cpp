@@ -1,7 +1,7 @@
 // The job `conditions`: inserts each condition as branches, which then are steps like any other.
 //
-//   LINE   becomes   leofuzz_condition_holds[N] = 0
-//                    if (CONDITION) leofuzz_condition_holds[N] = 1     ; this block is the target
+//   LINE   becomes   if (CONDITION) leofuzz_condition_holds[N] = 1     ; this block is the target
+//                    else leofuzz_condition_holds[N] = 0
 //                    LINE
 //
 // A function puts the flag back as it returns, so at a crash it speaks of a call that is on the
@@ -22,7 +22,7 @@ using namespace llvm;
 namespace leofuzz {
 namespace {
 
-constexpr int64_t whenTrue = 0, whenFalse = 1; // labels; the second is the line itself
+constexpr int64_t whenTrue = 0, whenFalse = 1; // labels
 
 Value *conditionFlag(IRBuilder<> &builder, int64_t number) {
   Module &module = *builder.GetInsertBlock()->getModule();
@@ -92,21 +92,22 @@ public:
   Assembler(const Originals &program, Instruction &point)
       : originals(program), module(*point.getModule()), builder(&point) {
     BasicBlock *head = point.getParent();
-    blocks[whenFalse] = head->splitBasicBlock(&point);
+    line = head->splitBasicBlock(&point);
     head->getTerminator()->eraseFromParent();
     builder.SetInsertPoint(head);
   }
 
   // Returns the blocks by their labels.
   std::map<int64_t, BasicBlock *> assemble(int64_t number, const json::Array &code) {
-    setFlag(builder, number, builder.getInt8(0));
     for (const json::Value &instruction : code) {
       current = &listIn(instruction);
       values.push_back(emit(text(0)));
     }
-    begin(block(whenTrue));
-    setFlag(builder, number, builder.getInt8(1));
-    builder.CreateBr(block(whenFalse));
+    for (const int64_t label : {whenTrue, whenFalse}) {
+      begin(block(label));
+      setFlag(builder, number, builder.getInt8(label == whenTrue));
+      builder.CreateBr(line);
+    }
     return blocks;
   }
 
@@ -129,12 +130,12 @@ private:
   BasicBlock *block(int64_t label) {
     BasicBlock *&known = blocks[label];
     if (!known)
-      known = BasicBlock::Create(module.getContext(), "", blocks[whenFalse]->getParent());
+      known = BasicBlock::Create(module.getContext(), "", line->getParent());
     return known;
   }
 
   Value *begin(BasicBlock *next) {
-    next->moveBefore(blocks[whenFalse]);
+    next->moveBefore(line);
     builder.SetInsertPoint(next);
     return next;
   }
@@ -237,6 +238,7 @@ private:
   const Originals &originals;
   Module &module;
   IRBuilder<> builder; // it keeps the line's location
+  BasicBlock *line;
   std::map<int64_t, BasicBlock *> blocks;
   std::vector<Value *> values;
   const json::Array *current = nullptr;
