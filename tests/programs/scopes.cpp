@@ -80,6 +80,7 @@ void containers(const std::string &text, std::string_view view) {
   std::array<short, 3> fixed{5, 6, 7};
   std::unique_ptr<Sized> owned(new Sized{5}), absent;
   std::unique_ptr<char, void (*)(void *)> with_deleter((char *)calloc(1, 1), free);
+  std::string alone[1] = {"one"};
   auto shared = std::make_shared<std::string>(40, 'x');
   look(); // containers
 }

@@ -201,6 +201,8 @@ IN_CXX = {
             "shared->size() == 40 && (*shared)[39] == 'x' && *shared != \"x\"",
         ),
         *undefined("numbers[2].size", "text[3]", "fixed[-1]", "absent->size"),
+        *true('alone[0] == "one"'),
+        ("alone[" * 20 + "0" + '] == "one"' * 20, "one comparison of strings inside another"),
         ("owned.size()", "cannot be called"),
     ],
     "throwing": [

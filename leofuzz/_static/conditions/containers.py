@@ -61,7 +61,7 @@ class Container:
         """Their address and their number."""
         code, kind = self._code, self._place.type
         # A string's fields are seldom in the debug information.
-        if kind.name.startswith(_STRING) and kind.size == _STRING_BYTES:
+        if kind.name.startswith(_STRING) and kind.size == _STRING_BYTES and not kind.target:
             return self._word(pointer_to(CHAR), 0), self._word(ULONG, 8)
         if self._template == "array" and (
             held := self._field("_M_elems") or self._field("__elems_")

@@ -21,7 +21,7 @@ def lower(condition: str, scope: Scope) -> Code:
 class _Lowering(Objects):
     def _misfit(self, node: Node, *operands: Value) -> ConditionError:
         kinds = " and ".join(f"`{each.type.name}`" for each in operands)
-        problem = f"C has no `{node.text or 'cast'}` for {kinds}"
+        problem = f"C has no `{node.text}` for {kinds}"
         return ConditionError(f"in `{self._text(node)}`, {problem}; check the operands", node.end)
 
     def decide(self, node: Node, yes: int, no: int) -> None:
@@ -43,6 +43,9 @@ class _Lowering(Objects):
     def _by_characters(self, node: Node) -> Node:
         """`s == "ab"` is `s.size() == 2 && $_memeq(s.data(), "ab", 2)`, if `s` has a size."""
         other, literal = sorted(node.operands, key=lambda each: each.kind == "string")
+        if any(each.compares_strings for each in other.parts()):  # each level triples the code
+            problem = "has one comparison of strings inside another; write the inner with `$_streq`"
+            raise ConditionError(f"`{self._text(node)}` {problem}", node.end)
         if node.text not in ("==", "!=") or self._type_of(other).kind not in ("record", "opaque"):
             raise ConditionError(
                 f"`{self._text(node)}` would compare addresses; to compare strings, write "

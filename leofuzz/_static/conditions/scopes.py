@@ -120,9 +120,9 @@ class Scope:
         return STANDARD_TYPES.get(name)
 
     def is_type(self, name: str) -> bool:
-        is_value = self.local(name) or self.member(name)
-        is_value = is_value or self._nearest(name, self.program.symbols)
-        return not is_value and self.type_named(name) is not None
+        if self.local(name) or self.member(name) or self._nearest(name, self.program.symbols):
+            return False
+        return self.type_named(name) is not None
 
     def names(self) -> list[str]:
         """Those of values: the locals, the members, the globals, and last the enumerators."""

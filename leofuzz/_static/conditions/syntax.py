@@ -1,6 +1,6 @@
 """Parses a condition: an expression of C that changes nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from leofuzz._static.conditions.tokens import ConditionError, Token, tokenise
@@ -30,6 +30,11 @@ class Node:
     def compares_strings(self) -> bool:
         is_comparison = self.kind == "binary" and self.text in ("==", "!=", "<", ">", "<=", ">=")
         return is_comparison and any(each.kind == "string" for each in self.operands)
+
+    def parts(self) -> Iterator["Node"]:
+        yield self
+        for operand in self.operands:
+            yield from operand.parts()
 
 
 class _Parser:
