@@ -2,13 +2,15 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace or confirm; or `split` and
-//                            then `unit`, which do the work of `fuzz` in units; or `loadable`
+//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace, observe or confirm; or `split`
+//                            and then `unit`, which do the work of `fuzz` in units; or `loadable`;
+//                            or `scopes` and `conditions`, which conditions.h describes
 //   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` and `split` read the
 //                            probe plan, beside which `split` writes; where `loadable` reads
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
 //   LEOFUZZ_PASS_UNSIGNED    1 if unsigned overflow is a crash even where the check is recoverable
+#include "conditions.h"
 #include "loadable.h"
 #include "observe.h"
 #include "passes.h"
@@ -84,6 +86,10 @@ void beforeOptimisation(Module &module) {
     exportGraphs(ProgramIndex(module), file);
   else if (job == "outline")
     writeOutline(ProgramIndex(module), file);
+  else if (job == "scopes")
+    exportScopes(ProgramIndex(module), file);
+  else if (job == "conditions")
+    insertConditions(ProgramIndex(module), file);
   else if (job == "loadable")
     makeLoadable(module, file);
   else if (job == "split")

@@ -41,9 +41,9 @@ lint_engine() {
 }
 
 lint_runtime() {
-  local variant sources=(afl_core/{runtime,interceptors}/**/*.c)
+  local variant sources=(afl_core/{runtime,interceptors,conditions}/**/*.c)
   for variant in LF_SANITIZER={1,0}; do
-    local flags=("${C_FLAGS[@]}" -fno-builtin "-D$variant")
+    local flags=("${C_FLAGS[@]}" -fno-builtin "-D$variant" -DLF_REPORTS=1)
     check "runtime, $variant, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"
     check "runtime, $variant, clang-tidy" "${TIDY[@]}" "${sources[@]}" -- "${flags[@]}"
   done

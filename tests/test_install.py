@@ -80,7 +80,15 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
     native = {"libleofuzz_engine.so", "api.h", "supervisor", "libleofuzz_view.so"}
     native |= names(CHECKOUT, "llvm_pass/**/*.cpp") | names(CHECKOUT, "llvm_pass/**/*.h")
     native |= names(CHECKOUT / "afl_core", "include/*.h") | {"leaks/single_thread.c"}
-    for folder in ("runtime", "harness", "mutation", "loader", "interceptors", "observer"):
+    for folder in (
+        "runtime",
+        "harness",
+        "mutation",
+        "loader",
+        "interceptors",
+        "observer",
+        "conditions",
+    ):
         native |= names(CHECKOUT / "afl_core", f"{folder}/**/*.[ch]")
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from leofuzz._explain.layout import Kind
 from leofuzz._explain.nearness import nearness
 from leofuzz._explain.obstacles import GENERATOR, last_line_run, obstacles_to
@@ -12,7 +14,7 @@ from leofuzz._explain.stored import StoredCampaign, from_records, quoted
 from leofuzz._explain.survey import Survey, sentences
 from leofuzz._output.status import TargetState, TargetStatus
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
-from leofuzz._static.plan import Plan, Target
+from leofuzz._static.plan import Plan, Step, Target
 from leofuzz._text import listed
 
 _MOST_FRAMES, _FORMAT_FRAMES = 8, 3  # of a report's stack; guesses
@@ -20,20 +22,21 @@ _FELL_SHORT = (
     "No input tried gets as far as the campaign has. Run this in the campaign's environment, "
     "with its locale and its files."
 )
-_UNMET = (
-    "Runs get to its line, but its condition has never held there.",
-    f"Add a seed (-i) for which the condition holds, or {GENERATOR}, or weaken the condition.",
-)
 _UNSTEADY = (
     "A kept input runs its line now, though the campaign has not recorded that.",
     "Resume the campaign, which runs its inputs again.",
 )
 
 
+def _last_step(plan: Plan, target: Target) -> Step:
+    assert target.sequences
+    return plan.steps[next(iter(target.sequences.values())).probes[-1]]
+
+
 def _line_of(plan: Plan, target: Target) -> Spot:
     """The line that counts as reached, of those of its statement or function."""
-    assert target.sequences and target.file is not None
-    step = plan.steps[next(iter(target.sequences.values())).probes[-1]]
+    assert target.file is not None
+    step = _last_step(plan, target)
     lines = {line for _, file, line in step.line_copies if file == target.file}
     return Spot(target.file, tuple(sorted(lines)) or target.crash_lines)
 
@@ -51,9 +54,17 @@ def _marks(survey: Survey, spot: Spot) -> Numbers:
     return survey.observer.sites.marks_on(spot.file, spot.lines)
 
 
-def _way_to(survey: Survey, spot: Spot) -> tuple[list[Evidence], list[str]]:
-    """For lines that no run has passed."""
-    blocks = set(survey.observer.sites.marks["block"][_marks(survey, spot)].tolist())
+def _goal(survey: Survey, plan: Plan, target: Target) -> Numbers:
+    """With a condition, only the blocks that run when it holds."""
+    if not target.condition:
+        return _marks(survey, _line_of(plan, target))
+    blocks = (block for block, _, _ in _last_step(plan, target).line_copies)
+    return np.concatenate(list(map(survey.observer.sites.marks_in, blocks)))
+
+
+def _way_to(survey: Survey, goal: Numbers) -> tuple[list[Evidence], list[str]]:
+    """For marks that no run has passed."""
+    blocks = set(survey.observer.sites.marks["block"][goal].tolist())
     if entered := blocks & survey.observer.entered:
         return list(last_line_run(survey, min(entered))), []
     return obstacles_to(survey, blocks)
@@ -78,8 +89,10 @@ def _with(base: TargetExplanation, lead: str, evidence: Sequence[Evidence]) -> T
     )
 
 
-def _unreached(survey: Survey, base: TargetExplanation, line: Spot, lead: str) -> TargetExplanation:
-    chain, others = _way_to(survey, line)
+def _unreached(
+    survey: Survey, base: TargetExplanation, goal: Numbers, lead: str
+) -> TargetExplanation:
+    chain, others = _way_to(survey, goal)
     if not chain:
         return base
     first = chain[0]
@@ -110,7 +123,7 @@ def _against_report(
             lack = " along with the line and the report's other frames" * bool(passing)
             remark = f"The report {verb} by way of {place}, and {tried} runs that{lack}."
             advice = f"Add a seed (-i) that runs both {place} and the target, or {GENERATOR}."
-            chain = [] if passing else _way_to(survey, spot)[0]
+            chain = [] if passing else _way_to(survey, _marks(survey, spot))[0]
             evidence = (*base.evidence, *chain)
             summary = sentences(base.summary, remark)
             return replace(base, summary=summary, advice=advice, evidence=evidence)
@@ -142,8 +155,8 @@ def of_campaign(
     """It keeps to the records unless the survey's runs have got as far as the campaign's."""
     base, target = from_records(campaign, status), campaign.planned[status.target]
     assert campaign.plan
-    line = _line_of(campaign.plan, target)
-    is_passed = survey.observer.passed[_marks(survey, line)].any()
+    line, goal = _line_of(campaign.plan, target), _goal(survey, campaign.plan, target)
+    is_passed = survey.observer.passed[goal].any()
     if status.state is not TargetState.PENDING:
         if place := status.route_stuck_at:
             place = quoted(place, campaign.branch_source(place))
@@ -151,12 +164,12 @@ def of_campaign(
         if is_passed:
             return _reached(survey, base, target, line)
     elif is_passed:
-        summary, advice = _UNMET if " if " in status.target else _UNSTEADY
+        summary, advice = _UNSTEADY
         return replace(
             base, summary=summary, advice=advice, stuck_at=None, source="", is_measured=True
         )
     elif {step.block for step in campaign.passed_steps(status)} <= {None, *survey.observer.entered}:
-        return _unreached(survey, base, line, "Runs are blocked at")
+        return _unreached(survey, base, goal, "Runs are blocked at")
     return replace(base, remarks=(*base.remarks, _FELL_SHORT))
 
 
@@ -164,12 +177,12 @@ def of_input(survey: Survey, campaign: StoredCampaign, status: TargetStatus) -> 
     """For the survey's only run."""
     target, [run] = campaign.planned[status.target], survey.observer.runs
     assert campaign.plan
-    line = _line_of(campaign.plan, target)
-    is_passed = bool(survey.observer.passed[_marks(survey, line)].any())
+    line, goal = _line_of(campaign.plan, target), _goal(survey, campaign.plan, target)
+    is_passed = bool(survey.observer.passed[goal].any())
     base = TargetExplanation(
         target=status.target,
         state=status.state,
-        summary="The input runs its line." if is_passed else "The input does not reach it.",
+        summary="The input reaches it." if is_passed else "The input does not reach it.",
         advice="Add it as a seed with -i."
         if is_passed
         else "Try an input that the program accepts.",
@@ -179,4 +192,4 @@ def of_input(survey: Survey, campaign: StoredCampaign, status: TargetStatus) -> 
     )
     if is_passed:
         return _reached(survey, base, target, line)
-    return _unreached(survey, base, line, "The input leaves the way at")
+    return _unreached(survey, base, goal, "The input leaves the way at")

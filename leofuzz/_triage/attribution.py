@@ -87,6 +87,7 @@ class Attributor:
             for line in target.crash_lines:
                 assert target.file is not None
                 self._targets[files[target.file], line].append(target.text)
+        self._conditions = {target.text: target.condition for target in plan.targets}
         with_targets = {file for file, _ in self._targets}
         self._own_files = {f for f in files if f in with_targets or not is_system_header(f)}
         self._helper_lines = {(files[s.file], line) for s in plan.helpers for line in s.lines}
@@ -109,6 +110,8 @@ class Attributor:
         loop = _repeating_frames(kind, frames, context)
         matches = self._matches(kind, [*loop, *frames], context)
         links = self._links(kind, loop, frames, matches)
+        links = tuple(each for each in links if self._conditions[each.target] in (0, *context.held))
+        held = [each.target for each in links if each.depth == 0 and self._conditions[each.target]]
         if context.is_wild:  # the block that it has hit says nothing of the bug
             context = CrashContext(context.access)
         is_bad_access = family_of(kind) == "bad access"
@@ -117,7 +120,7 @@ class Attributor:
             location=_place(first),
             function=first.function or frames[0].function,
             links=links,
-            identity=(*_site(kind, loop, first, links), *self._free_site(context)),
+            identity=(*_site(kind, loop, first, links), *self._free_site(context), *held),
             blamed_caller=self._blamed_caller(frames, context) if is_bad_access else "",
             access=context.access if is_bad_access else "",
             matches=matches,

@@ -9,6 +9,7 @@ from itertools import islice
 from leofuzz._program.fresh import FreshRun
 from leofuzz._program.secret_values import secrets, starred
 from leofuzz._targets.faults import HANG, LEAK
+from leofuzz._triage.held_conditions import held_conditions
 from leofuzz._triage.symbolizer import Frame
 
 LookUp = Callable[[str, int], tuple[Frame, ...]]
@@ -40,6 +41,7 @@ class CrashContext:
     direction: str = ""  # as `access`, but also in a library's call
     access_bytes: int = 0
     variable: str = ""  # the local or global one that the access is next to
+    held: tuple[int, ...] = ()  # the numbers of the targets' conditions that held
 
 
 NO_CONTEXT = CrashContext()
@@ -111,6 +113,7 @@ def _context(lines: list[str], look_up: LookUp) -> CrashContext:
         direction=direction,
         access_bytes=int(size[1]) if size else 0,
         variable=variable[1] if variable else "",
+        held=held_conditions(text),
     )
 
 
@@ -120,7 +123,8 @@ def read_crash(run: FreshRun, look_up: LookUp) -> Crash | None:
         report = "\n".join(_symbolised(run.report.split("\n"), look_up))
         stack = tuple(_first_stack(lines, look_up))
         if run.was_stopped:
-            return Crash(HANG, stack, f"The run outlasted its time, and was stopped.\n{report}")
+            report = f"The run outlasted its time, and was stopped.\n{report}"
+            return Crash(HANG, stack, report, CrashContext(held=held_conditions(report)))
         return Crash(summary["kind"], stack, report, _context(lines, look_up))
     for name in _CRASH_SIGNALS:  # the program's own handler has displaced the sanitizer's
         if run.status == -signal.Signals[name] and not run.was_stopped:
