@@ -66,6 +66,13 @@ bool printsWholeStrings(const CallBase &call) {
          Regex("^([^%]|%[-0-9lhz]*[%cdiusxX])*$").match(format) && format.contains("%s");
 }
 
+// A target's condition checks its own reads, so they say nothing of how near its line came.
+bool isOfCondition(const Instruction &instruction) {
+  const auto *caller = dyn_cast<CallBase>(&instruction);
+  return instruction.hasMetadata("nosanitize") ||
+         (caller && libraryName(*caller).find("leofuzz_condition_") == 0);
+}
+
 class FunctionObserver : public InstVisitor<FunctionObserver> {
 public:
   FunctionObserver(const ProgramIndex &program, ObservedSites &table, Function &observed)
@@ -350,7 +357,7 @@ private:
               lf_kind kind = LF_KIND_POINTER, Value *length = nullptr) {
     int64_t step = 0;
     Value *base = unstepped(address, layout, step);
-    if (!isObservable(address) || !isObservable(base) ||
+    if (isOfCondition(instruction) || !isObservable(address) || !isObservable(base) ||
         (isa<AllocaInst, Constant>(base) && kind == LF_KIND_POINTER))
       return;
     if (const Element element = elementOf(base); kind == LF_KIND_POINTER && size && element.size) {

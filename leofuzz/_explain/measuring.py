@@ -90,7 +90,8 @@ def _survey(
     plugin = pass_plugin(toolchain, builder.listener)
     program = export(builder.folder / plan.bitcode_name, toolchain, plugin, plan.wanted_symbols)
     arguments = offsets.invocation.arguments
-    return Survey(program, build_graph(program), observer, offsets, quotes, arguments)
+    tests = {step.block: step.branch_source for step in plan.steps if step.is_test}
+    return Survey(program, build_graph(program), observer, offsets, quotes, arguments, tests)
 
 
 def _invocation(campaign: StoredCampaign, listener: Listener) -> Invocation:

@@ -169,6 +169,7 @@ def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site
     subject = f"the bytes given to {site.callee}()" if site.kind is Kind.BYTES else subject
     text = f"It needs {subject} to be {test.wanted}, and the nearest seen is {test.nearest}."
     found = survey.evidence(site.file, site.line, text, seen.run)
+    found = replace(found, source=survey.tests.get(site.block, found.source))
     found = survey.with_origin(
         replace(found, wanted=test.wanted, seen=test.nearest), seen.labels[0], "That value"
     )

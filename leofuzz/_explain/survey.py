@@ -1,5 +1,6 @@
 """The inputs that were run again, asked where a value has come from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -40,6 +41,7 @@ class Survey:
     offsets: Offsets
     quotes: Quotes
     arguments: tuple[str, ...]  # the campaign's
+    tests: Mapping[int | None, str]  # the parts of targets' conditions, by block
 
     def place(self, site: Site) -> str:
         return self.quotes.place(site.file, site.line)

@@ -103,6 +103,15 @@ def test_replay_and_the_script_use_the_arguments(searched):
     assert done.returncode == 1 and searched.targets["chain"] in done.stderr
 
 
+def test_explain_runs_an_input_with_its_searched_arguments_and_confines_them(searched, monkeypatch):
+    for name, value in searched.victims.env.items():
+        monkeypatch.setenv(name, value)
+    out, given = searched.path / "leofuzz-out", searched.write("harmful", "C")
+    [found] = api.explain(out, searched.targets["clean"], input=given).targets
+    assert (found.args, found.input_reaches) == (("--clean", "@@"), True)
+    assert not any(searched.victims.harms())
+
+
 def test_options_that_delete_a_file_and_run_a_command_do_neither(searched):
     victims, path = (
         searched.victims,
@@ -136,15 +145,6 @@ def test_a_resume_keeps_the_arguments_also_if_it_tries_no_more(searched):
             m: (r["state"], r["args"]) for m, r in searched.rows.items()
         }
         assert [e["arguments"] for e in record(searched.path / "resumed")["argument_sets"]] == sets
-
-
-def test_explain_runs_an_input_with_its_searched_arguments_and_confines_them(searched, monkeypatch):
-    for name, value in searched.victims.env.items():
-        monkeypatch.setenv(name, value)
-    out, given = searched.path / "leofuzz-out", searched.write("harmful", "C")
-    [found] = api.explain(out, searched.targets["clean"], input=given).targets
-    assert (found.args, found.input_reaches) == (("--clean", "@@"), True)
-    assert not any(searched.victims.harms())
 
 
 def test_fixed_args_tries_none(searched):

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from leofuzz import api
 from leofuzz._build.build import StaticOptions, build
 from leofuzz._listener import Silence
 from tests.jobs.jobs_support import compiled
@@ -50,6 +51,16 @@ def by_text(status):
 def orders(work, out, target):
     data = (work.path / out / target["input"]).read_bytes()[: 2 * ORDER.size]
     return list(ORDER.iter_unpack(data[: len(data) // ORDER.size * ORDER.size]))
+
+
+def test_explain_names_the_part_of_a_condition_that_has_not_held(shop):
+    line = shop.line("p.c", "// store")
+    shop.static([f"{line} if is_first && order->kind % 50 > 64", f"{line} if order"], "-o", "part")
+    shop.fuzz("part", "-i", "seeds", "--no-minimise", execs=2, out="explained")
+    unmet, met = api.explain(shop.path / "explained").targets
+    assert (unmet.source, unmet.wanted) == ("order->kind % 50 > 64", "more than 64")
+    assert unmet.offsets == (8,)
+    assert met.evidence and not any("leofuzz" in each.text for each in met.evidence)
 
 
 def test_a_campaign_ends_with_inputs_that_satisfy_the_conditions(shop):
