@@ -12,7 +12,7 @@ from leofuzz._campaign.health import HealthCheck
 from leofuzz._campaign.needed_secrets import DecoyCheck
 from leofuzz._campaign.pending_builds import PendingBuilds
 from leofuzz._campaign.seeds import SeedFile, Seeds
-from leofuzz._engine.events import ExitKind, ImportKind
+from leofuzz._engine.events import IMPORT, ExitKind, ImportKind
 from leofuzz._engine.interrupts import Interrupts
 from leofuzz._listener import HeldNotes
 from leofuzz._output.folder import MAIN_WORKER
@@ -202,12 +202,12 @@ class Campaign:
         for seed in chain(self.known_crashes, self.seeds):
             if self._engine.stopped or self._triage_queue.has_failed_gate():
                 break
-            source = Source(seed_name=seed.name)
+            source = Source("generator" if seed.is_generated else IMPORT, seed_name=seed.name)
             exit_kind = self.handler.import_input(seed.data, ImportKind.SEED, source)
             count += exit_kind is not ExitKind.NOT_RUN
             if exit_kind in _SEED_TROUBLE:
                 troubles.append(f"{seed.name} {_SEED_TROUBLE[exit_kind]}")
-                if not self._is_searched:
+                if not self._is_searched and not seed.is_generated:
                     self.notes.warn(f"the seed {troubles[-1]}; going on without it.")
             elif exit_kind is ExitKind.RAN_WELL and len(sound) < MOST_SEEDS_CHECKED:
                 sound.append(seed)

@@ -25,6 +25,7 @@ class ListedSeed:
     place: str  # for messages
     size_bytes: int
     open: Callable[[], IO[bytes]]
+    is_generated: bool = False
 
 
 def _listed(path: Path) -> ListedSeed:

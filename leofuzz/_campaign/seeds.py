@@ -32,6 +32,7 @@ def _in_memory(inputs: dict[str, bytes]) -> list[ListedSeed]:
 class SeedFile:
     name: str
     data: bytes
+    is_generated: bool = False
 
     @property
     def case(self) -> TestCase:
@@ -60,7 +61,7 @@ class Seeds:
                 cause = getattr(error, "strerror", None) or error
                 self.listener.warn(f"cannot read the seed {seed.place}: {cause}.")
             else:
-                yield SeedFile(seed.name, data)
+                yield SeedFile(seed.name, data, seed.is_generated)
 
     def or_built_in(self) -> "Seeds":
         return self or replace(self, listed=_in_memory(_BUILT_IN))
@@ -90,12 +91,13 @@ def seeds_of(listed: Sequence[ListedSeed], options: Options, listener: Listener)
 
 
 def _generated_seeds(options: Options) -> list[ListedSeed]:
-    """Tries the generator in any case. The built-in ones are for when all its outputs crash."""
+    """With the built-in ones, since all its outputs may crash the program."""
     if not options.generator:
         return []
     outputs = first_outputs(options.generator, options.longest_input_bytes)
     named = {f"generated-{number}": data for number, data in enumerate(outputs, start=1)}
-    return [] if options.seeds else _in_memory(named | _BUILT_IN)
+    generated = [replace(each, is_generated=True) for each in _in_memory(named)]
+    return generated + _in_memory({} if options.seeds else _BUILT_IN)
 
 
 def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = ()) -> GivenSeeds:
@@ -109,7 +111,7 @@ def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = 
     )
     whole = [each for each in archives if each.size_bytes <= options.longest_input_bytes]
     seeds = seeds_of(listed + whole + _generated_seeds(options), options, listener)
-    if options.seeds and not seeds:
+    if options.seeds and not listed + whole:
         listener.warn(f"{options.seeds} holds no seeds.")
     elif seeds and next(iter(seeds), None) is None:
         raise InputError(f"no seed in {options.seeds} can be read. Mend that, or leave out -i.")

@@ -57,7 +57,7 @@ class TargetTracker:
         self._is_searched = search.config.invocation.is_confined
         self.passed = np.zeros(len(plan.steps), bool)  # by this search's own runs
         self.passed_count = 0
-        self._out = search.options.out
+        self._out, self._crashes_only = search.options.out, search.options.crashes_only
         self._listener = listener
         self._earlier_reaches = earlier_reaches  # their times hold if they are reached again
         self._crashes_settle = crashes_settle
@@ -182,7 +182,8 @@ class TargetTracker:
         reach = self.reaches[link.target]
         if finding.found_s < reach.time_s:  # another worker found it earlier than it told us
             self.reaches[link.target] = replace(reach, time_s=finding.found_s)
-        if link.depth == 0:
+        is_left_out = self._crashes_only and finding.oracle in (Oracle.HANG, Oracle.MEMORY)
+        if link.depth == 0 and not is_left_out:  # an earlier command may have found it
             self._trigger(link.target, finding)
 
     def _trigger(self, target: str, finding: Finding) -> None:

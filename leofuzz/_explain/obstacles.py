@@ -167,7 +167,9 @@ def _at_branch(survey: Survey, branch: _Test) -> tuple[list[Evidence], list[Site
     subject = "the first pointer" if is_pair else "its value"
     subject = f"`{site.names[0]}`" if site.names[0] else subject
     subject = f"the bytes given to {site.callee}()" if site.kind is Kind.BYTES else subject
-    text = f"It needs {subject} to be {test.wanted}, and the nearest seen is {test.nearest}."
+    is_variable = site.kind is Kind.COMPARISON and not site.has(Trait.CONSTANT) and site.names[1]
+    other = f" (`{site.names[1]}`)" if is_variable else ""
+    text = f"It needs {subject} to be {test.wanted}{other}, and the nearest seen is {test.nearest}."
     found = survey.evidence(site.file, site.line, text, seen.run)
     found = replace(found, source=survey.tests.get(site.block, found.source))
     found = survey.with_origin(

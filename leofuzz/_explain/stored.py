@@ -16,6 +16,7 @@ from leofuzz._program.arguments import shown
 from leofuzz._program.secret_values import decoys
 from leofuzz._records import read_record
 from leofuzz._static.plan import FORMAT, Plan, Step, Target
+from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._text import listed
 from leofuzz._triage.findings import SCRIPT_NAME
 
@@ -129,10 +130,10 @@ def _triggered(campaign: StoredCampaign, target: TargetStatus) -> tuple[str, str
         return "It is triggered.", f"Run {campaign.command('replay', target)} for the report."
     script = shlex.quote(str((campaign.out / finding.input).with_name(SCRIPT_NAME)))
     other = " That is not the crash which was described." * campaign.is_open(target)
-    return (
-        f"Finding {finding.id} triggers it: {described(finding)}.{other}",
-        f"Run `sh {script}` for the report, and again after a fix.",
-    )
+    advice = f"Run `sh {script}` for the report, and again after a fix."
+    if finding.kind in (HANG, *EXHAUSTION):
+        advice += " To look for a crash there instead, resume with --crashes-only."
+    return f"Finding {finding.id} triggers it: {described(finding)}.{other}", advice
 
 
 def from_records(campaign: StoredCampaign, target: TargetStatus) -> TargetExplanation:

@@ -59,7 +59,11 @@ def wanted_and_seen(site: Site, seen: Observation, *, is_character: bool) -> tup
         return f"{words}null", "a pointer that is not null" if left else "null"
     if site.has(Trait.POINTERS):
         side = "above" if left > right else "below"
-        gap = f"{abs(left - right):,} bytes {side} it" if left != right else "equal to it"
+        gap = (
+            f"{abs(left - right):,} byte{'s' * (abs(left - right) > 1)} {side} it"
+            if left != right
+            else "equal to it"
+        )
         return f"{words}the second pointer", gap if left else "null"
     if site.relation == Relation.NE and not site.has(Trait.SIGNED):  # a truth value
         return ("false", "true") if left else ("true", "false")

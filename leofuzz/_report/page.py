@@ -19,6 +19,7 @@ from leofuzz._output import folder
 from leofuzz._output.current_status import current_status
 from leofuzz._output.progress_log import Sample, read_samples
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
+from leofuzz._program.arguments import shown
 from leofuzz._records import read_record
 from leofuzz._report import charts
 from leofuzz._report.explanations import group_line, line_of
@@ -106,6 +107,7 @@ def _template() -> jinja2.Template:
         finalize=_as_text,
     )
     environment.filters.update(duration=duration, short_place=short_place, number="{:,}".format)
+    environment.filters.update(command_line=shown)
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 
 

@@ -147,6 +147,12 @@ def test_a_resume_keeps_the_arguments_also_if_it_tries_no_more(searched):
         assert [e["arguments"] for e in record(searched.path / "resumed")["argument_sets"]] == sets
 
 
+def test_the_page_shows_the_searched_arguments(searched):
+    page = api.report(searched.path / "leofuzz-out").read_text()
+    assert page.count("With the arguments <code>--level 17 @@</code>") == 2  # finding and target
+    assert "With the arguments <code>@@" not in page
+
+
 def test_fixed_args_tries_none(searched):
     status = searched.fuzz("-i", "seeds", "--fixed-args", "--", "@@", execs=5000, out="fixed")
     rows = by_mark(status, searched.targets)

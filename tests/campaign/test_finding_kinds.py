@@ -1,5 +1,6 @@
 """Which crashes are one bug, how findings shrink, and those that are no crash."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -167,6 +168,14 @@ def test_their_scripts_show_them(greedy, index, words):
     done = subprocess.run([path.with_name("reproduce.sh")], capture_output=True, text=True)
     assert (words in done.stderr, len(path.read_bytes()) <= 2) == (True, True)
     assert "\nset -- \n" in path.with_name("reproduce.sh").read_text(), "it needs no variable"
+
+
+def test_a_resume_that_leaves_them_out_reopens_their_targets(greedy):
+    work, _ = greedy
+    shutil.copytree(work.path / "leofuzz-out", work.path / "reopened", symlinks=True)
+    status = work.fuzz("--crashes-only", "--no-minimise", execs=1, out="reopened")
+    assert [each["state"] for each in status["targets"]] == ["reached"] * 4
+    assert len(status["findings"]) == 3
 
 
 def test_they_can_be_left_out(greedy):

@@ -71,6 +71,14 @@ def test_a_generator_that_is_added_on_a_resume_is_steered_and_its_outputs_are_mu
     assert past != "generator"
 
 
+def test_its_first_outputs_run_beside_the_users_seeds_and_may_crash(work):
+    work.write("sure.py", GENERATOR.replace('b"."', "bytes([250])"))
+    words = ("-o", "first", "-i", work.write("seed", "a"), "--generator", "sure.py", "-E", 17)
+    done = work.leofuzz("fuzz", *words, *PLAIN, "--no-concolic")
+    assert [each["origin"] for each in work.status("first")["findings"]] == ["generator"]
+    assert "crashes the program" not in done.stderr
+
+
 def test_a_broken_generator_is_refused_before_the_campaign_is_touched(work):
     work.fuzz(execs=100, out="kept")
     before = checksum(work.path / "kept")

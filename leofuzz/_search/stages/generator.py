@@ -14,10 +14,11 @@ from leofuzz._search.stages.stage import Stage
 
 # Guesses.
 _RATIO = 1 / 2  # of its fuel to that of all other stages
-_MOST_CREDIT_FUEL, _SLICE_FUEL = 400_000_000, 100_000_000
+_SLICE_FUEL = 100_000_000
 _FEWEST_CALLS, _MOST_CALLS = 2, 32  # in a step
 _CALL_FUEL, _DRAW_FUEL, _FUEL_PER_S = 50_000, 5_000, 2e9
-_FRESH_SHARE, _PURSUING_SHARE = 1 / 8, 3 / 4  # of the steps
+_PURSUING_SHARE = 3 / 4  # of the steps
+_FRESH_SHARE, _FRESH_STEPS = 1 / 8, 32  # with no parent: the least share, and when it is a half
 _MOST_NOVEL, _MOST_LOST_PROCESSES = 256, 3
 
 
@@ -55,11 +56,11 @@ class GeneratorStage(Stage):
         self._pools: defaultdict[int | None, _Pool] = defaultdict(_Pool)  # by probe
         self._failed_lines: set[int | None] = set()
         self._credit_fuel, self._booked_fuel = float(_SLICE_FUEL), 0
-        self._calls = _FEWEST_CALLS
+        self._calls, self._steps = _FEWEST_CALLS, 0
 
     def wants_time(self) -> bool:
         passed_fuel, self._booked_fuel = self.engine.fuel - self._booked_fuel, self.engine.fuel
-        self._credit_fuel = min(self._credit_fuel + _RATIO * passed_fuel, _MOST_CREDIT_FUEL)
+        self._credit_fuel += _RATIO * passed_fuel
         return self._credit_fuel > 0 and self._generator.lost_processes < _MOST_LOST_PROCESSES
 
     def step(self) -> None:
@@ -87,7 +88,9 @@ class GeneratorStage(Stage):
         groups: list[Collection[_Kept]] = [pool.holders.values(), pool.novel]
         group = self._chance.choice([each for each in groups if each] or [all_novel])
         random_seed = self._chance.getrandbits(64)
-        if not group or self._chance.random() < _FRESH_SHARE:
+        self._steps += 1
+        fresh_share = max(_FRESH_SHARE, _FRESH_STEPS / (_FRESH_STEPS + self._steps))
+        if not group or self._chance.random() < fresh_share:
             return Order(self._calls, random_seed)
         kept = min(reversed(list(group)), key=lambda each: each.picks)
         kept.picks += 1
