@@ -43,10 +43,9 @@ struct lf_pursuit_settings {
 enum lf_text_part {
   LF_TEXT_FRAGMENTS = 1,
   LF_TEXT_LITERALS = 2,
-  LF_TEXT_NAMES = 4,
-  LF_TEXT_REPEATS = 8,
-  LF_TEXT_KEYWORDS = 16,
-  LF_TEXT_ACCEPTED = 32 // no mutators, but a preference for what the program accepts
+  LF_TEXT_REPEATS = 4,
+  LF_TEXT_KEYWORDS = 8,
+  LF_TEXT_ACCEPTED = 16 // no mutators, but a preference for what the program accepts
 };
 
 // Likewise for binary inputs.

@@ -22,7 +22,7 @@ from leofuzz.strategy import Seed
 
 DEFAULT_STRATEGY = "leofuzz"
 _DEFAULTS = Options()
-_TEXT_PARTS = ("fragments", "literals", "names", "repeats", "keywords", "accepted")
+_TEXT_PARTS = ("fragments", "literals", "repeats", "keywords", "accepted")
 _BINARY_PARTS = ("lengths", "records", "checksums", "streams")
 _PURSUIT_PARTS = ("slices", "objects", "contexts", "pumping", "trimming")
 _RANGES = {
@@ -84,7 +84,6 @@ class TextSettings:
     text: float = 1  # all of them
     fragments: float = 1
     literals: float = 1
-    names: float = 1
     repeats: float = 1
     keywords: float = 1
     accepted: float = 1  # more time for the text that the program accepts

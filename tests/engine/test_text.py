@@ -23,7 +23,6 @@ PUZZLES = {
         + ["fill(box(dot, 27))", "fill(box(16, red))", "fill(draw(dot, red))"],
     ),
     "literals": (["width 80"], ['width "a"']),
-    "names": (["up=up+up*up; down=2"], ["down=down+down*down; down=2"]),
     "repeats": (["neg[7]"], [f"{'neg[' * depth}7{']' * depth}" for depth in range(9, 40)]),
     "keywords": (["colour crimson"], ["colour vermilion"]),
     "target_words": (["call n17"], ["call needle"]),

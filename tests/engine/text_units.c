@@ -96,7 +96,7 @@ static struct lf_bytes mutant_of(const struct lf_text_mutator *mutator, struct l
                                  .dictionaries = dictionaries};
   memcpy(mutation.data, input.data, input.length);
   edit.mutation = &mutation, edit.own = &own, edit.partner = &partner, edit.draft_length = 0;
-  edit.vocabulary = &vocabulary, edit.target_words = &target_words, edit.adapts_names = true;
+  edit.vocabulary = &vocabulary, edit.target_words = &target_words;
   const bool applied = mutator->apply(&edit);
   edit.mutation = NULL;
   const bool differs =
@@ -195,7 +195,6 @@ static void test_edits_follow_the_syntax(void) {
   CHECK(makes("delete_member", "f(a, b)", "", "f(a)"));
   CHECK(makes("insert_member", "f(a; b)", "g(7)", "f(a; b;7)"));
   CHECK(makes("insert_member", "let a\n", "use z+z\n", "let a\nuse a+a\n"));
-  CHECK(makes("insert_related", "n\n", "go z\nif 1\nif z\n", "n\ngo z\nif z\n"));
   CHECK(makes("wrap", "f(x)", "a[1]", "f(a[x])"));
   CHECK(makes("repeat_member", "<a k=\"v\"/>", "", "<a k=\"v\"/><a k=\"v2\"/><a k=\"v1\"/>"));
   CHECK(makes("repeat_nesting", "<a><b/></a>", "", "<a><a><a><b/></a></a></a>"));

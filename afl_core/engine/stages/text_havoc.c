@@ -181,7 +181,6 @@ static struct text_havoc *begin_batch(struct lf_engine *engine, struct lf_bytes 
   havoc->edit.partner = &havoc->partner;
   havoc->edit.vocabulary = &havoc->vocabulary;
   havoc->edit.target_words = &havoc->target_words;
-  havoc->edit.adapts_names = state->settings.text_parts & LF_TEXT_NAMES;
   parent->length = lf_min(parent->length, havoc->mutation.capacity);
   return havoc;
 }

@@ -7,7 +7,6 @@ static bool passes(const struct lf_edit *edit, const struct lf_filter *filter,
   const struct lf_fragment *within = filter->within, *outside = filter->outside;
   return (!filter->lead || each->lead == filter->lead) &&
          (!filter->neighbours || each->neighbours == filter->neighbours) &&
-         (!filter->key || each->key == filter->key) &&
          (!within || (lf_encloses(within, each) && !lf_encloses(each, within))) &&
          (!outside || each->end <= outside->start || each->start >= outside->end) &&
          (!filter->with_roles_of || each->roles == filter->with_roles_of->roles) &&
@@ -91,25 +90,8 @@ void lf_draft_own(struct lf_edit *edit, uint32_t start, uint32_t end) {
   lf_draft(edit, lf_text_between(edit->own, start, end));
 }
 
-void lf_draft_from(struct lf_edit *edit, const struct lf_text *text, uint32_t start, uint32_t end) {
-  const struct lf_fragment part = {.start = start, .end = end};
-  const bool adapts = edit->adapts_names && text != edit->own && !lf_one_in(edit, 4);
-  const struct lf_fragment *foreign =
-      adapts ? lf_choose(edit, text, (struct lf_filter){.kinds = LF_NAME, .within = &part}) : NULL;
-  const struct lf_fragment *native = foreign ? lf_choose_place(edit, LF_NAME) : NULL;
-  for (uint32_t index = 0; native && index < text->count; index++) {
-    const struct lf_fragment *each = &text->fragments[index];
-    if (each->kind != LF_NAME || each->key != foreign->key || !lf_encloses(&part, each))
-      continue;
-    lf_draft(edit, lf_text_between(text, start, each->start));
-    lf_draft(edit, lf_own_bytes(edit, native));
-    start = each->end;
-  }
-  lf_draft(edit, lf_text_between(text, start, end));
-}
-
 void lf_draft_donor(struct lf_edit *edit, struct lf_donor donor) {
-  lf_draft_from(edit, donor.text, donor.fragment->start, donor.fragment->end);
+  lf_draft(edit, lf_text_between(donor.text, donor.fragment->start, donor.fragment->end));
 }
 
 // By bytes, since an end tag has no fragments.

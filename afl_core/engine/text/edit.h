@@ -12,7 +12,6 @@ struct lf_edit {
   const struct lf_text *partner; // another input
   const struct lf_vocabulary *vocabulary;
   const struct lf_vocabulary *target_words; // the nearest first
-  bool adapts_names;                        // in what comes from the partner
   uint32_t draft_length;                    // above LF_DRAFT_BYTES if it has not fitted
   uint8_t draft[LF_DRAFT_BYTES];
 };
@@ -20,7 +19,6 @@ struct lf_edit {
 // Each field that is not 0 narrows the choice.
 struct lf_filter {
   uint16_t kinds, lead, neighbours;
-  uint32_t key;
   const struct lf_fragment *within;  // and is shorter than it
   const struct lf_fragment *outside; // and does not overlap it
   const struct lf_fragment *with_roles_of;
@@ -61,8 +59,6 @@ void lf_draft(struct lf_edit *edit, struct lf_bytes bytes);
 void lf_draft_byte(struct lf_edit *edit, uint8_t byte); // nothing for 0
 void lf_draft_string(struct lf_edit *edit, const char *string);
 void lf_draft_own(struct lf_edit *edit, uint32_t start, uint32_t end);
-// A part of the donor's text. Some of a partner's names become names that the input has.
-void lf_draft_from(struct lf_edit *edit, const struct lf_text *text, uint32_t start, uint32_t end);
 void lf_draft_donor(struct lf_edit *edit, struct lf_donor donor);
 // A part of the input, with `name` for each whole word that is spelt as `word` is.
 void lf_draft_renamed(struct lf_edit *edit, const struct lf_fragment *part,

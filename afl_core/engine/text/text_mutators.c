@@ -153,9 +153,9 @@ static bool wrap(struct lf_edit *edit) {
       donor.fragment ? choose_core(edit, donor.text, donor.fragment) : NULL;
   if (!core)
     return false;
-  lf_draft_from(edit, donor.text, donor.fragment->start, core->start);
+  lf_draft(edit, lf_text_between(donor.text, donor.fragment->start, core->start));
   lf_draft(edit, lf_own_bytes(edit, place));
-  lf_draft_from(edit, donor.text, core->end, donor.fragment->end);
+  lf_draft(edit, lf_text_between(donor.text, core->end, donor.fragment->end));
   return put_over(edit, place);
 }
 
@@ -257,64 +257,6 @@ static bool insert_fragment(struct lf_edit *edit) {
   if (donor.fragment)
     lf_draft_donor(edit, donor);
   return put_anywhere(edit);
-}
-
-// Names
-
-static bool use_name(struct lf_edit *edit) {
-  const struct lf_fragment *place =
-      lf_choose_place(edit, lf_one_in(edit, 3) ? LF_OPERANDS : LF_NAME | LF_NUMBER);
-  const struct lf_fragment *name = place ? choose_name(edit, place) : NULL;
-  if (name)
-    lf_draft(edit, lf_own_bytes(edit, name));
-  return name && put_over(edit, place);
-}
-
-static bool rename_everywhere(struct lf_edit *edit, const struct lf_fragment *word,
-                              struct lf_bytes name) {
-  const struct lf_fragment whole = {.end = edit->own->window.length};
-  lf_draft_renamed(edit, &whole, word, name);
-  return put_over(edit, &whole);
-}
-
-static bool merge_names(struct lf_edit *edit) {
-  const struct lf_fragment *word = lf_choose_place(edit, LF_NAME);
-  return word && rename_everywhere(edit, word, lf_own_bytes(edit, lf_choose_place(edit, LF_NAME)));
-}
-
-static bool lengthen_name(struct lf_edit *edit) {
-  const struct lf_fragment *word = lf_choose_place(edit, LF_NAME);
-  if (!word)
-    return false;
-  uint8_t name[LF_WINDOW_BYTES];
-  const struct lf_bytes old = lf_own_bytes(edit, word);
-  const uint32_t length = lf_min(old.length + 4 * copies(edit), sizeof name);
-  for (uint32_t index = 0; index < length; index++)
-    name[index] = old.data[index % old.length];
-  return rename_everywhere(edit, word, (struct lf_bytes){name, length});
-}
-
-// The partner's members that have one name, and so both its definition and its uses.
-static bool insert_related(struct lf_edit *edit) {
-  enum { MOST_MEMBERS = 4 };
-  const struct lf_text *partner = edit->partner;
-  const struct lf_fragment *place = lf_choose_place(edit, LF_LINE | LF_STATEMENT | LF_ELEMENT);
-  const struct lf_fragment *name = lf_choose(edit, partner, (struct lf_filter){.kinds = LF_NAME});
-  const struct lf_fragment *last = NULL;
-  for (uint32_t index = 0, taken = 0;
-       place && name && index < partner->count && taken < MOST_MEMBERS; index++) {
-    const struct lf_fragment *each = &partner->fragments[index];
-    if (each->key != name->key || (last && each->start < last->end))
-      continue;
-    taken++;
-    each = lf_enclosing(partner, each, place->kind);
-    if (!each)
-      continue;
-    lf_draft_byte(edit, last ? place->separator : 0);
-    lf_draft(edit, lf_text_between(partner, each->start, each->end));
-    last = each;
-  }
-  return last && put_beside(edit, place);
 }
 
 // Repeats
@@ -484,10 +426,6 @@ const struct lf_text_mutator lf_text_mutators[] = {
     {"replace_operator", replace_operator, LF_TEXT_FRAGMENTS, 3},
     {"chain", chain, LF_TEXT_FRAGMENTS, 7},
     {"insert_fragment", insert_fragment, LF_TEXT_FRAGMENTS, 4},
-    {"use_name", use_name, LF_TEXT_NAMES, 8},
-    {"merge_names", merge_names, LF_TEXT_NAMES, 1},
-    {"lengthen_name", lengthen_name, LF_TEXT_NAMES, 1},
-    {"insert_related", insert_related, LF_TEXT_NAMES, 2},
     {"repeat_member", repeat_member, LF_TEXT_REPEATS, 2},
     {"repeat_nesting", repeat_nesting, LF_TEXT_REPEATS, 2},
     {"replace_keyword", replace_keyword, LF_TEXT_KEYWORDS, 8},
