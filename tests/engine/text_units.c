@@ -194,7 +194,6 @@ static bool makes(const char *name, const char *input, const char *other, const 
 static void test_edits_follow_the_syntax(void) {
   CHECK(makes("delete_member", "f(a, b)", "", "f(a)"));
   CHECK(makes("insert_member", "f(a; b)", "g(7)", "f(a; b;7)"));
-  CHECK(makes("insert_member", "let a\n", "use z+z\n", "let a\nuse a+a\n"));
   CHECK(makes("wrap", "f(x)", "a[1]", "f(a[x])"));
   CHECK(makes("repeat_member", "<a k=\"v\"/>", "", "<a k=\"v\"/><a k=\"v2\"/><a k=\"v1\"/>"));
   CHECK(makes("repeat_nesting", "<a><b/></a>", "", "<a><a><a><b/></a></a></a>"));

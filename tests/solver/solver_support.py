@@ -77,7 +77,8 @@ def build(work, source, code, *, flags=(), variant=TRACING, is_harness=False, me
         link_flags=("-lc++",) if LIBCXX in flags else (),
         tolerated_checks=(),
         wants_unsigned_overflow=False,
-        joined_from={},
+        has_plugins=False,
+        has_conditions=False,
         is_cxx=source.endswith(".cpp"),
         is_harness=is_harness,
     )
