@@ -174,7 +174,7 @@ def with_arguments(
     if target.untried_options:
         advice += (
             " Other options could not be confined, so none was tried. If it is safe to, add one of "
-            f"these to the arguments: {listed(target.untried_options)}."
+            f"these to the arguments: {listed(list(target.untried_options))}."
         )
     own = campaign.record.invocation.arguments if campaign.record else None
     return replace(found, args=searched or own, remarks=remarks, advice=advice)
