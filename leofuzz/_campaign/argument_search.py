@@ -16,7 +16,7 @@ from leofuzz._campaign.config import CampaignConfig
 from leofuzz._campaign.health import trial_settings
 from leofuzz._campaign.rotation import Rotation
 from leofuzz._campaign.target_tracker import TargetTracker
-from leofuzz._engine.events import ExitKind
+from leofuzz._engine.events import FUEL_PER_S, ExitKind
 from leofuzz._errors import ToolError
 from leofuzz._listener import Listener
 from leofuzz._output.argument_sets import OWN, ArgumentSet
@@ -28,7 +28,7 @@ from leofuzz._schedule.target_sequences import TargetSequences
 from leofuzz._search.arguments.names import named_options
 from leofuzz._search.arguments.progress import Progress
 from leofuzz._search.arguments.survey import Survey
-from leofuzz._search.arguments.trials import FORK_FUEL, FUEL_PER_S, Trials
+from leofuzz._search.arguments.trials import FORK_FUEL, Trials
 from leofuzz._search.arguments.vocabulary import Vocabulary
 from leofuzz._search.search import Search
 from leofuzz._text import listed

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+FUEL_PER_S = 2_000_000_000  # LF_FUEL_PER_NS
 LOOPING = 2  # LF_PROBE_LOOPING
 _STACK_OVERFLOW = 0x57AC0F10  # LF_STACK_OVERFLOW
 IMPORT = "import"  # the origin of an input from outside

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leofuzz._engine.engine import Engine
-from leofuzz._engine.events import ExitKind, RunResult
+from leofuzz._engine.events import FUEL_PER_S, ExitKind, RunResult
 from leofuzz._engine.settings import FUZZED_FOLDER, EngineSettings
 from leofuzz._program.arguments import Arguments
 from leofuzz._program.launcher import Launcher
 from leofuzz._program.scratch import emptied
 from leofuzz._search.arguments.comparisons import Comparisons
 
-FUEL_PER_S = 2_000_000_000  # LF_FUEL_PER_NS
 FORK_FUEL = 1_000_000  # a guess
 # What a trial costs beside its run. Measured roughly, as 0.1 ms, 0.3 ms, 0.1 microseconds, 20 ms.
 _TRIAL_FUEL, _LOG_FUEL, _ENTRY_FUEL, _START_FUEL = 200_000, 600_000, 200, 40_000_000

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from leofuzz._engine.events import FUEL_PER_S
 from leofuzz._generator.draws import Parent
 from leofuzz._generator.generator import Generator
 from leofuzz._generator.messages import Batch, Order, Output
@@ -16,7 +17,7 @@ from leofuzz._search.stages.stage import Stage
 _RATIO = 1 / 2  # of its fuel to that of all other stages
 _SLICE_FUEL = 100_000_000
 _FEWEST_CALLS, _MOST_CALLS = 2, 32  # in a step
-_CALL_FUEL, _DRAW_FUEL, _FUEL_PER_S = 50_000, 5_000, 2e9
+_CALL_FUEL, _DRAW_FUEL = 50_000, 5_000
 _PURSUING_SHARE = 3 / 4  # of the steps
 _FRESH_SHARE, _FRESH_STEPS = 1 / 8, 32  # with no parent: the least share, and when it is a half
 _MOST_NOVEL, _MOST_LOST_PROCESSES = 256, 3
@@ -70,7 +71,7 @@ class GeneratorStage(Stage):
         for output in batch.outputs:
             self._run(output, order.parent, probe)
         fuel = self._calls * _CALL_FUEL + _DRAW_FUEL * sum(len(o.draws) for o in batch.outputs)
-        fuel += self.engine.fuel - self._booked_fuel + int(batch.overtime_s * _FUEL_PER_S)
+        fuel += self.engine.fuel - self._booked_fuel + int(batch.overtime_s * FUEL_PER_S)
         self._credit_fuel, self._booked_fuel = self._credit_fuel - fuel, self.engine.fuel
         if not batch.overtime_s:  # a slow generator cuts its batches short by itself
             self._calls = min(max(self._calls * _SLICE_FUEL // fuel, _FEWEST_CALLS), _MOST_CALLS)
