@@ -13,7 +13,7 @@ from benchmarks.hard.command import add_options, measure_hard
 from benchmarks.headline.bare_loop import measure_bare_loop
 from benchmarks.headline.bug_list import bug_list
 from benchmarks.headline.tables import Measured, write_headline, write_ideas
-from benchmarks.headline.trials import headline_trials, idea_trials
+from benchmarks.headline.trials import headline_trials
 from benchmarks.held_out.deep_lines import measure_deep_lines
 from benchmarks.jobs.suite import PARTS, measure_jobs
 from benchmarks.lasting.long_queues import measure_long_queues
@@ -102,11 +102,10 @@ def _dispatch(args: argparse.Namespace) -> str:
 
 def _on_harder_bugs(args: argparse.Namespace, work: Path, results: ResultFile) -> str:
     entries = bug_list()
-    plan = (entries.values(), work, args.trials, args.seconds)
+    plan = (entries.values(), work, args.trials, args.seconds, args.against)
     is_headline = args.command == "headline"
     use_aflpp(args.aflpp, work)
-    trials = headline_trials(*plan) if is_headline else idea_trials(*plan, args.against)
-    run_trials(trials, args.jobs, results, None)
+    run_trials(headline_trials(*plan, with_peers=is_headline), args.jobs, results, None)
     write = write_headline if is_headline else write_ideas
     comparisons = (each for each in load_comparisons(results) if each.seconds == args.seconds)
     folder = results.report_folder()
@@ -140,13 +139,14 @@ def _parser() -> argparse.ArgumentParser:
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
     ideas = commands.add_parser("ideas", help="time the harder bugs without each of our ideas")
-    ideas.add_argument(
-        "--against",
-        nargs="+",
-        default=tuple(WITHOUT_IDEAS),
-        metavar="NAME",
-        help="commits, or variants such as leofuzz+slices=0; default: no-pursuit",
-    )
+    for command, others in ((headline, ()), (ideas, tuple(WITHOUT_IDEAS))):
+        command.add_argument(
+            "--against",
+            nargs="+",
+            default=others,
+            metavar="NAME",
+            help=f"commits, or variants such as afl; default: {' '.join(others) or 'none'}",
+        )
     hard = commands.add_parser("hard", help="time 23 bugs that are set up far from their lines")
     add_options(hard)
     hard.add_argument("--seconds", type=_positive, help="of a trial; default: 300")

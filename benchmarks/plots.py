@@ -39,7 +39,7 @@ def plot_times_by_bug(means_s: Mapping[str, Mapping[str, float]], path: Path) ->
     bugs = sorted(means_s, key=lambda bug: -means_s[bug][fuzzers[0]])
     figure = Figure(figsize=(6, 1 + len(bugs) / 6))
     axes = figure.subplots()
-    for marker, fuzzer in zip("o+x", fuzzers, strict=True):
+    for marker, fuzzer in zip("ox", fuzzers, strict=True):
         axes.semilogx([means_s[bug][fuzzer] for bug in bugs], bugs, marker, label=fuzzer)
     axes.set(xlabel="mean seconds to trigger; a miss counts as the whole trial")
     axes.set_ylim(-1, len(bugs))

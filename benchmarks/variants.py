@@ -10,7 +10,7 @@ from benchmarks.errors import BenchmarkError
 from benchmarks.trial import MAX_ALLOCATION_MB
 from benchmarks.workspace import Workspace
 
-LEOFUZZ, FORKING, UNDIRECTED = "leofuzz", "leofuzz-fork", "afl"
+LEOFUZZ, UNDIRECTED = "leofuzz", "afl"
 REPORTS = "reports"
 
 
@@ -48,7 +48,7 @@ VARIANTS = {
     **BASELINES,
     **ABLATIONS,
     UNDIRECTED: Variant(("--strategy", UNDIRECTED)),
-    FORKING: Variant(("--executor", "fork")),
+    "leofuzz-fork": Variant(("--executor", "fork")),
     **WITHOUT_IDEAS,
 }
 

@@ -1,18 +1,19 @@
 """The headline's tables and plot, from the raw results."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.builds import LIBFUZZER
 from benchmarks.comparison import Comparison
 from benchmarks.headline.bug_list import EASY_S, Entry, bug_of, times_of
 from benchmarks.headline.ratios import Pair, pair_of, ratio, typical_s
 from benchmarks.markdown import spread, table
+from benchmarks.peers import PEERS
 from benchmarks.plots import plot_times_by_bug
 from benchmarks.report import leofuzz_table, set_up
 from benchmarks.results import Result
-from benchmarks.variants import FORKING, LEOFUZZ, UNDIRECTED
+from benchmarks.variants import LEOFUZZ, UNDIRECTED
 
 
 class Measured(NamedTuple):
@@ -70,25 +71,35 @@ def ratio_table(groups: Mapping[str, Sequence[Pair]], ours: str = "LeoFuzz") -> 
     return table(header, (row for title, pairs in groups.items() for row in _row(title, pairs)))
 
 
-def _overview(programs: Sequence[Measured]) -> str:
+def _against_peers(programs: Sequence[Measured]) -> dict[str, list[Pair]]:
     harnesses = [each for each in programs if each.entry.program.recipe.harness]
     commands = [each for each in programs if not each.entry.program.recipe.harness]
-    forked = [each for each in commands if FORKING in each.comparison.trials]
     groups = {
         "AFL++, on command-line programs": [m.pair(LEOFUZZ, m.best_rival) for m in commands],
         "AFL++, on the bugs that it triggered": [each.on_peers_bugs for each in commands],
         "the better peer, on harnesses": [m.pair(LEOFUZZ, m.best_rival) for m in harnesses],
         "the better peer, on the bugs that one triggered": [m.on_peers_bugs for m in harnesses],
-        f"`--strategy {UNDIRECTED}`": [each.against_undirected for each in programs],
-        f"`--strategy {UNDIRECTED}`, on all bugs": [m.pair(LEOFUZZ, UNDIRECTED) for m in programs],
-        "AFL++, with `--executor fork`": [m.pair(FORKING, m.best_rival) for m in forked],
-        "`--executor fork`": [each.pair(LEOFUZZ, FORKING) for each in forked],
+        "AFL++, on harnesses": [m.pair(LEOFUZZ, m.entry.rivals[0]) for m in harnesses],
+        "libFuzzer, on harnesses": [m.pair(LEOFUZZ, LIBFUZZER.product) for m in harnesses],
     }
     for each in programs:
         for rival in each.entry.rivals:
             groups[f"{each.comparison.program}: {rival}"] = [each.pair(LEOFUZZ, rival)]
-        groups[f"{each.comparison.program}: {UNDIRECTED}"] = [each.against_undirected]
-    return ratio_table(groups)
+    return groups
+
+
+def _against_variants(programs: Sequence[Measured]) -> dict[str, list[Pair]]:
+    names = {name for each in programs for name in each.comparison.trials}
+    groups = {}
+    for name in sorted(names - {LEOFUZZ, *PEERS}):
+        ran = {m.comparison.program: m for m in programs if name in m.comparison.trials}
+        groups[name] = [each.pair(LEOFUZZ, name) for each in ran.values()]
+        groups |= {f"{program}: {name}": [m.pair(LEOFUZZ, name)] for program, m in ran.items()}
+        if name == UNDIRECTED:
+            slow = f"{name}, on bugs that take it over {EASY_S} s"
+            groups[slow] = [each.against_undirected for each in ran.values()]
+            groups |= {f"{program}: {slow}": [m.against_undirected] for program, m in ran.items()}
+    return groups
 
 
 def _bugs(measured: Measured) -> str:
@@ -121,20 +132,16 @@ def _write(summary: str, sections: Iterable[str], programs: Sequence[Measured], 
 
 
 def write_ideas(programs: Sequence[Measured], folder: Path) -> None:
-    others = sorted({name for each in programs for name in each.comparison.trials} - {LEOFUZZ})
-    groups = {name: [each.pair(LEOFUZZ, name) for each in programs] for name in others}
-    for name, each in product(others, programs):
-        groups[f"{each.comparison.program}: {name}"] = [each.pair(LEOFUZZ, name)]
-    _write(ratio_table(groups), map(_bugs, programs), programs, folder)
+    _write(ratio_table(_against_variants(programs)), map(_bugs, programs), programs, folder)
 
 
 def write_headline(programs: Sequence[Measured], folder: Path) -> None:
     sections = (f"{_bugs(each)}\n\n{leofuzz_table(each.comparison)}" for each in programs)
-    _write(f"{_overview(programs)}\n\n{_peers_only(programs)}", sections, programs, folder)
+    overview = ratio_table(_against_peers(programs) | _against_variants(programs))
+    _write(f"{overview}\n\n{_peers_only(programs)}", sections, programs, folder)
     means_s = {
         f"{each.comparison.program}, {bug}": {
             "LeoFuzz": each.mean_s(LEOFUZZ, bug),
-            "LeoFuzz, undirected": each.mean_s(UNDIRECTED, bug),
             "the better peer": each.mean_s(each.best_rival, bug),
         }
         for each in programs
