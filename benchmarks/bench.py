@@ -27,8 +27,10 @@ class Bench:
         spaces = list(dict.fromkeys(trial.space for trial in trials))
         for checkout in {space.checkout for space in spaces if space.checkout}:
             checkout.install(spaces[0].work)
-        builds = dict.fromkeys(build for trial in trials for build in builds_of(trial.fuzzer))
-        ready = prepare(spaces, [JUDGE, *builds])
+        ready = prepare(spaces, [JUDGE])
+        for space, fuzzer in dict.fromkeys((trial.space, trial.fuzzer) for trial in trials):
+            if space in ready:
+                prepare([space], builds_of(fuzzer))
         self.trials = [trial for trial in trials if trial.space in ready]
         prove(self.trials, spaces[0].work)
         self._wire, self._machine = build_tripwire(spaces[0].work), describe_machine(len(cores))
