@@ -58,9 +58,10 @@ def test_each_program_meets_the_set_up_that_was_better_on_its_listed_bugs():
 def test_a_fuzzer_with_fewer_trials_meets_only_the_same_rounds():
     comparison = next(iter(load_comparisons(HEADLINE)))
     entry, trials = bug_list()[comparison.program], comparison.trials
-    trials["afl"] = [each for each in trials["afl"] if each.trial in (2, 5)]
+    rival = entry.rivals[0]
+    trials[rival] = [each for each in trials[rival] if each.trial in (2, 5)]
     same_rounds = [each for each in trials["leofuzz"] if each.trial in (2, 5)]
-    ours, theirs = Measured(entry, comparison).pair("leofuzz", "afl")
+    ours, theirs = Measured(entry, comparison).pair("leofuzz", rival)
     assert len(ours) == len(theirs) == 2
     assert (ours == restricted(same_rounds, entry.bugs)).all()
 
