@@ -36,6 +36,6 @@ install(TARGETS supervisor RUNTIME DESTINATION leofuzz/_native)
 install(FILES afl_core/engine/api.h DESTINATION leofuzz/_native)
 install(DIRECTORY llvm_pass afl_core/harness afl_core/include afl_core/mutation afl_core/runtime
                   afl_core/interceptors afl_core/leaks afl_core/loader afl_core/observer
-                  afl_core/conditions
+                  afl_core/conditions afl_core/uninitialised
         DESTINATION leofuzz/_native
         FILES_MATCHING PATTERN "*.c" PATTERN "*.cpp" PATTERN "*.h")

@@ -58,6 +58,8 @@ class Options:
     no_cee: bool = False
     settings: tuple[tuple[str, float], ...] = ()  # of the strategy
     crashes_only: bool = False  # no findings for hangs and memory exhaustion
+    leaks: bool = True  # whether a patch is blamed for them
+    uninitialised: bool = True  # likewise, for such reads
     minimise: bool = True
     jobs: int = 1  # workers on this machine
     ray: str | None = None  # a cluster's address

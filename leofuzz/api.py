@@ -1,4 +1,4 @@
-"""The three jobs, `explain` and the report, for scripts. They do what their commands do."""
+"""The jobs, `explain` and the report, for scripts. They do what their commands do."""
 
 import signal
 from collections.abc import Sequence
@@ -6,17 +6,17 @@ from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 
+from leofuzz._ci.settings import NamedProgram
 from leofuzz._errors import InputError, LeoFuzzError, ToolError
 from leofuzz._explain import explaining
 from leofuzz._explain.records import Evidence, Explanation, Feed, FindingGroup, TargetExplanation
-from leofuzz._files import write_file
-from leofuzz._jobs.record import Job, JobRecord, has_job
+from leofuzz._jobs.record import Job, JobRecord
 from leofuzz._jobs.results import Outcome, Result, Verdict
 from leofuzz._jobs.running import JobRunner, result_of
 from leofuzz._listener import Silence
 from leofuzz._options import Options
 from leofuzz._output.status import Status
-from leofuzz._report import sarif, summary
+from leofuzz._report import outputs, summary
 
 __all__ = [
     "Evidence",
@@ -27,12 +27,14 @@ __all__ = [
     "Interrupted",
     "LeoFuzzError",
     "Listener",
+    "NamedProgram",
     "Options",
     "Outcome",
     "Result",
     "TargetExplanation",
     "ToolError",
     "Verdict",
+    "ci",
     "explain",
     "patch",
     "report",
@@ -70,15 +72,14 @@ class Interrupted(KeyboardInterrupt):
 
 
 def repro(
-    bitcode: _Path,
+    bitcode: _Path | Sequence[_Path],
     reports: _Path | Sequence[_Path],
     options: Options = _DEFAULTS,
     *,
     listener: Listener | None = None,
 ) -> Result:
     """Looks for an input that has each crash that the files report."""
-    runner = _runner(options, listener)
-    return _finish(runner, runner.repro(Path(bitcode), _paths(reports, "report")))
+    return _run(Job.REPRO, bitcode, _paths(reports, "report"), options, listener)
 
 
 def patch(
@@ -101,15 +102,34 @@ def patch(
 
 
 def verify(
-    bitcode: _Path,
+    bitcode: _Path | Sequence[_Path],
     warnings: _Path | Sequence[_Path],
     options: Options = _DEFAULTS,
     *,
     listener: Listener | None = None,
 ) -> Result:
     """Looks for an input that proves each warning. Also writes verdicts.sarif."""
-    runner = _runner(options, listener)
-    return _finish(runner, runner.verify(Path(bitcode), _paths(warnings, "file of warnings")))
+    return _run(Job.VERIFY, bitcode, _paths(warnings, "file of warnings"), options, listener)
+
+
+def ci(
+    base: str,
+    build: str,
+    options: Options = _DEFAULTS,
+    *,
+    programs: Sequence[NamedProgram] = (),
+    corpus: _Path | None = None,
+    project: str | None = None,
+    allow_untested: bool = False,
+    listener: Listener | None = None,
+) -> Result:
+    """Builds the git checkout around the working folder, and its base, and fuzzes what differs."""
+    from leofuzz._ci.job import Change, CiJob
+
+    folder = None if corpus is None else Path(corpus)
+    change = Change(base, build, tuple(programs), folder, project, allow_untested)
+    job = CiJob(change, options, _Relay(listener or Listener()))
+    return _unless_stopped(job.run(), job.signal_number)
 
 
 def explain(
@@ -138,12 +158,32 @@ class _Relay:
 
 
 def _runner(options: Options, listener: Listener | None) -> JobRunner:
-    out, listener = options.out, listener or Listener()
-    if not has_job(out):
-        for path in (out / summary.NAME, out / sarif.NAME):
-            if path.exists():
-                raise InputError(f"{path} is not from a job, which would overwrite it. Change -o.")
+    outputs.check_names(options.out)
+    listener = listener or Listener()
     return JobRunner(options, _Relay(listener), listener._show)
+
+
+def _run(
+    job: Job,
+    bitcode: _Path | Sequence[_Path],
+    paths: Sequence[Path],
+    options: Options,
+    listener: Listener | None,
+) -> Result:
+    first, *others = _paths(bitcode, "program")
+    if others:
+        from leofuzz._joint.jobs import run_on_several
+
+        relay = _Relay(listener or Listener())
+        return _unless_stopped(*run_on_several(job, [first, *others], paths, options, relay))
+    runner = _runner(options, listener)
+    return _finish(runner, (runner.repro if job is Job.REPRO else runner.verify)(first, paths))
+
+
+def _unless_stopped(result: Result, signal_number: int | None) -> Result:
+    if signal_number:
+        raise Interrupted(result, signal_number)
+    return result
 
 
 def _paths(given: _Path | Sequence[_Path], what: str) -> list[Path]:
@@ -157,17 +197,12 @@ def _paths(given: _Path | Sequence[_Path], what: str) -> list[Path]:
 def _finish(runner: JobRunner, record: JobRecord) -> Result:
     out = runner.options.out
     result = result_of(record, out)
-    write_file(out / summary.NAME, summary.summary_text(result).encode())
-    if record.job is Job.VERIFY:
-        alarms = [subject.alarm for subject in record.subjects if subject.alarm]
-        write_file(out / sarif.NAME, sarif.sarif_text(alarms, result))
+    outputs.write_verdicts(result, record.alarms)
     try:  # the verdicts are stored by now
         misses = summary.misses(result)
         explanation = explaining.in_passing(out, misses, runs=not runner.signal_number)
     except KeyboardInterrupt:
         raise Interrupted(result, signal.SIGINT) from None
     if explanation.targets or explanation.groups:
-        write_file(out / summary.NAME, summary.summary_text(result, explanation).encode())
-    if runner.signal_number:
-        raise Interrupted(result, runner.signal_number)
-    return result
+        outputs.write_summary(result, explanation)
+    return _unless_stopped(result, runner.signal_number)

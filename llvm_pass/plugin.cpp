@@ -2,14 +2,16 @@
 //
 // clang has no way to give a pass plugin options, so they come from the environment:
 //
-//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace, observe or confirm; or `split`
-//                            and then `unit`, which do the work of `fuzz` in units; or `loadable`;
-//                            or `scopes` and `conditions`, which conditions.h describes
+//   LEOFUZZ_PASS_JOB         export, outline, fuzz, compare, trace, observe, confirm, arithmetic or
+//                            uninitialised; or `split` and then `unit`, which do the work of `fuzz`
+//                            in units; or `loadable`; or `scopes` and `conditions`, which
+//                            conditions.h describes
 //   LEOFUZZ_PASS_FILE        where `export` and `outline` write; where `fuzz` and `split` read the
 //                            probe plan, beside which `split` writes; where `loadable` reads
 //   LEOFUZZ_PASS_SANITIZER   1 if the executable gets AddressSanitizer
 //   LEOFUZZ_PASS_TOLERATED   the checks that may fail, a line for each: name.c:LINE:COLUMN
 //   LEOFUZZ_PASS_UNSIGNED    1 if unsigned overflow is a crash even where the check is recoverable
+#include "added_checks.h"
 #include "conditions.h"
 #include "loadable.h"
 #include "observe.h"
@@ -38,14 +40,21 @@ StringRef setting(const char *name) {
 }
 
 void instrument(Module &module, StringRef job, Layout layout) {
+  const StringRef file = setting("LEOFUZZ_PASS_FILE");
+  const bool confirms = job == "confirm" || job == "arithmetic";
   dropToleratedChecks(module, setting("LEOFUZZ_PASS_TOLERATED"));
   if (job != "confirm" && setting("LEOFUZZ_PASS_UNSIGNED") != "1")
     dropSilentChecks(module);
   if (job == "fuzz") {
     const Partition partition(module); // of sizes without probes
-    const auto targets = insertProbes(ProgramIndex(module), setting("LEOFUZZ_PASS_FILE"), layout);
+    const ProgramIndex index(module);
+    const AddedChecks checks(index, file);
+    markArithmetic(module, checks);
+    const auto targets = insertProbes(index, file, layout);
+    checkArithmetic(module, /*reports=*/false);
     allowSanitizer(module);
     allowOptimiser(module);
+    keepUnsetPaths(module, checks); // while the locals are still in memory
     keepNearFaults(targets, partition);
   } else if (job == "compare") {
     insertCompareLog(ProgramIndex(module));
@@ -54,7 +63,15 @@ void instrument(Module &module, StringRef job, Layout layout) {
   } else if (job == "observe") {
     insertObservers(ProgramIndex(module));
     allowSanitizer(module);
-  } else if (job == "confirm") {
+  } else if (job == "uninitialised") {
+    trapFailedChecks(module);
+    stubAbsentSanitizers(module, false); // first, so that the stubs count as the program's code
+    keepFramePointers(module);
+    allowMemorySanitizer(module, AddedChecks(ProgramIndex(module), file));
+    return;
+  } else if (confirms) {
+    markArithmetic(module, AddedChecks(ProgramIndex(module), file));
+    checkArithmetic(module, /*reports=*/true);
     touchIndirectCallees(module);
     reportFatalNegations(module);
     keepFramePointers(module);
@@ -62,7 +79,7 @@ void instrument(Module &module, StringRef job, Layout layout) {
   } else {
     report_fatal_error(Twine("unknown LEOFUZZ_PASS_JOB: ") + job, false);
   }
-  if (job != "confirm") {
+  if (!confirms) {
     trapFailedChecks(module);
     StripDebugInfo(module); // nothing symbolises these, and it slows the compiler
   }

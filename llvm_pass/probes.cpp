@@ -13,6 +13,7 @@
 //   frame PROBE N FILE LINE    the line's calls are frame N of the report that the step is to match
 //   dormant BLOCK              its function is not expected to run, so is not worth optimising
 //   end BLOCK                  no target can follow, so the run ends when the block is entered
+//   check ...                  see added_checks.h
 #include "passes.h"
 #include "watches.h"
 
@@ -22,6 +23,7 @@
 #include <llvm/IR/InlineAsm.h>
 
 #include <fstream>
+#include <limits>
 #include <map>
 
 using namespace llvm;
@@ -199,6 +201,8 @@ private:
     unsigned probe = 0, block = 0, frame = 0, file = 0, line = 0;
     if (order == "count")
       fields >> probeCount;
+    else if (order == "check")
+      fields.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
     else if (order == "after" && fields >> probe)
       fields >> previous[probe];
     else if (order == "keep" && fields >> file >> line)

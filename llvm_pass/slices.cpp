@@ -1,5 +1,7 @@
 #include "slices.h"
 
+#include "added_checks.h"
+
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 
@@ -75,7 +77,7 @@ public:
       if (Value *address = getLoadStorePointerOperand(instruction))
         work.add({address, 0, nullptr});
       else if (isa<CallBase, CmpInst, BranchInst, SwitchInst>(instruction) ||
-               instruction->isIntDivRem())
+               instruction->isIntDivRem() || instruction->getMetadata(checkedMetadata))
         addOperands({instruction, 0, nullptr});
     }
     for (Instruction *instruction : code)

@@ -7,6 +7,7 @@
 // It then becomes:   if (load @leofuzz_pursued) == PROBE: call ...
 #include "watches.h"
 
+#include "added_checks.h"
 #include "passes.h"
 
 #include <llvm/ADT/SmallPtrSet.h>
@@ -124,6 +125,10 @@ void Watches::add(Instruction &instruction) {
   } else if (instruction.isIntDivRem() && isInteger(&instruction)) {
     mark(instruction, "gap",
          {instruction.getOperand(1), Constant::getNullValue(instruction.getType())});
+  } else if (instruction.getMetadata(checkedMetadata)) {
+    for (Value *operand : instruction.operand_values())
+      markNumber(instruction, operand);
+    markNumber(*instruction.getNextNode(), &instruction);
   }
 }
 

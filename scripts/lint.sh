@@ -50,7 +50,7 @@ lint_runtime() {
 }
 
 lint_other_c() {
-  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,leaks,loader,observer}/*.c)
+  local sources=(qsym_bridge/runtime/*.c afl_core/{harness,leaks,loader,observer,uninitialised}/*.c)
   sources+=(benchmarks/*.c leofuzz/{_campaign,_jobs/repro}/*.c)
   local flags=("${C_FLAGS[@]}" -fno-builtin)
   check "other C, clang-19" clang-19 "${flags[@]}" -fsyntax-only "${sources[@]}"

@@ -9,7 +9,7 @@ CHECKOUT = Path(__file__).parents[1]
 # As docs/architecture.md lists them.
 ORDER = ["_toolchain", "_wrapper", "_targets", "_static", "_build", "_program", "_triage"]
 ORDER += ["_generator", "_engine", "_schedule", "_search", "_output", "_workers", "_campaign"]
-ORDER += ["_fedata", "_jobs", "_explain", "_report", "api", "_cli", "__main__"]
+ORDER += ["_fedata", "_jobs", "_explain", "_report", "_joint", "_ci", "api", "_cli", "__main__"]
 
 
 def imported(path):

@@ -88,12 +88,13 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
         "interceptors",
         "observer",
         "conditions",
+        "uninitialised",
     ):
         native |= names(CHECKOUT / "afl_core", f"{folder}/**/*.[ch]")
     expected = names(CHECKOUT, "leofuzz/**/*.py") | {f"leofuzz/_native/{name}" for name in native}
     expected |= names(CHECKOUT, "leofuzz/_fedata/skeletons/*.json")
     expected |= {"leofuzz/_report/page.html", "leofuzz/_jobs/repro/plain_runs.c"}
-    expected |= {"leofuzz/_campaign/failed_calls.c"}
+    expected |= {"leofuzz/_campaign/failed_calls.c", "leofuzz/_report/index.html"}
     expected |= names(CHECKOUT, "qsym_bridge/*.py") | names(CHECKOUT, "qsym_bridge/runtime/*.[ch]")
 
     with zipfile.ZipFile(wheel) as archive:

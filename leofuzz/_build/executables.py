@@ -69,6 +69,7 @@ class Variant:
     orders: str = ""  # the pass reads these from LEOFUZZ_PASS_FILE
     probe_count: int = 0
     in_units: bool = False
+    takes_added_checks: bool = False  # the plan's are then its orders
 
 
 # It holds no targets: each request names its own. The pass promotes variables to registers itself,
@@ -98,6 +99,20 @@ CONFIRMING = Variant(
         *_interceptor_flags(toolchain, sanitizer=True),
     ],
     ("leaks", "interceptors"),
+)
+ARITHMETIC = replace(
+    CONFIRMING,
+    job="arithmetic",
+    task="Compiling the program for confirming overflows and shifts",
+    takes_added_checks=True,
+)
+UNINITIALISED = Variant(
+    "uninitialised",
+    "Compiling the program with MemorySanitizer",
+    ("-O0", "-fsanitize=memory", "-fsanitize-recover=memory", "-fsanitize-memory-track-origins=1"),
+    lambda toolchain: ["-fsanitize=memory", *cache.compiled(toolchain, "uninitialised").link_flags],
+    ("uninitialised",),
+    takes_added_checks=True,
 )
 
 
@@ -151,7 +166,7 @@ class Builder:
             (plan.bitcode_digest, plan.link_digest, str(toolchain.bin_folder), toolchain.version),
             source_digest("llvm_pass", "include", "harness", "loader", *variant.sources),
             source_digest("conditions") if plan.has_conditions else "",
-            (variant.compile_flags, variant.orders, variant.in_units, self._checks(variant)),
+            (variant.compile_flags, self._orders(variant), variant.in_units, self._checks(variant)),
         )
         return self.folder.absolute() / FOLDER / f"{variant.job}-{digest}"
 
@@ -164,7 +179,8 @@ class Builder:
 
     def store_untouched_units(self) -> None:
         """As they are without this plan's probes, which is how other targets will want them."""
-        variant = fuzzing_variant(replace(self.plan, steps=(), targets=(), kept=()))
+        bare = replace(self.plan, steps=(), targets=(), kept=(), added_checks=())
+        variant = fuzzing_variant(bare)
         with self._compiler(variant) as compiler:
             if compiler.store.limit_bytes and (
                 units := compiler.split(self._bitcode, variant.orders)
@@ -175,6 +191,10 @@ class Builder:
     @property
     def _bitcode(self) -> Path:
         return self.folder.absolute() / self.plan.bitcode_name
+
+    def _orders(self, variant: Variant) -> str:
+        checks = self.plan.added_checks if variant.takes_added_checks else ()
+        return variant.orders + "".join(f"{check.order}\n" for check in checks)
 
     def _checks(self, variant: Variant) -> dict[str, str]:
         """Which of UBSan's end a run. The confirming executable is told that when it runs."""
@@ -200,7 +220,7 @@ class Builder:
     def _objects(self, variant: Variant, compiler: Compiler) -> list[Path]:
         if variant.in_units and (units := compiler.split(self._bitcode, variant.orders)):
             return compiler.compile_units(units, variant.probe_count)
-        return [compiler.compile(self._bitcode, self.plan.name, variant.job, variant.orders)]
+        return [compiler.compile(self._bitcode, self.plan.name, variant.job, self._orders(variant))]
 
     def _link(self, variant: Variant, objects: Sequence[Path], output: Path) -> None:
         flags = [*objects, *variant.link_flags(self.toolchain)]

@@ -24,5 +24,6 @@ def probe_orders(plan: Plan, distance_map: DistanceMap | None) -> str:
     orders += [f"keep {t.file} {line}" for t in plan.targets for line in t.crash_lines]
     orders += [f"keep {spot.file} {line}" for spot in plan.kept for line in spot.lines]
     orders += watch_orders(plan)
+    orders += [check.order for check in plan.added_checks]
     orders += [f"dormant {entry}" for entry in plan.dormant]
     return "\n".join(orders) + "\n"

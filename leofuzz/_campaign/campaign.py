@@ -172,6 +172,7 @@ class Campaign:
             self._hand_out_near_misses()
             self._coordinator.inform()
             time_s = self.handler.clock.elapsed_s()
+            self._triage_queue.rechecks.add_pursued(self.handler.input_filter.filtered, time_s)
             self._is_turn_over = self._arguments.work(self._search, self._tracker, time_s)
         self._publish(at_once=self._triage_queue.do_due_work())
 

@@ -22,6 +22,16 @@ _INTERVAL_S = 5.0
 _TIME_SHARE = 0.01  # the most that storing takes
 
 
+def read_pursuit_seeds(path: Path, longest_bytes: int) -> dict[str, list[bytes]]:
+    """By their step's line."""
+    stored = defaultdict(list)
+    with ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as file:
+                stored[name.rpartition("/")[0]].append(file.read(longest_bytes))
+    return stored
+
+
 class PursuitStore:
     def __init__(self, search: Search, input_filter: InputFilter, folder: Path) -> None:
         self._search, self._input_filter = search, input_filter
@@ -34,7 +44,7 @@ class PursuitStore:
         if not self._is_wanted or not self._path.exists():
             return []
         try:
-            stored = self._read()
+            stored = read_pursuit_seeds(self._path, self._search.options.longest_input_bytes)
         except Exception as error:  # a damaged zip has errors of many kinds
             self._search.listener.warn(
                 f"going on without {self._path}, which is damaged ({error}). Pursuit starts anew."
@@ -44,15 +54,6 @@ class PursuitStore:
             inputs = stored.get(step.location, ())
             self._search.pursuit_seeds.receive(PursuitSeed(probe, data, None) for data in inputs)
         return [inputs[-1] for inputs in stored.values()]
-
-    def _read(self) -> dict[str, list[bytes]]:
-        stored = defaultdict(list)
-        with ZipFile(self._path) as archive:
-            for name in archive.namelist():
-                with archive.open(name) as file:
-                    data = file.read(self._search.options.longest_input_bytes)
-                stored[name.rpartition("/")[0]].append(data)
-        return stored
 
     def save(self, *, is_last: bool) -> None:
         if not self._is_wanted or not (is_last or time.monotonic() >= self._due_s):

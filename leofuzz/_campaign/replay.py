@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from leofuzz._build.executables import CONFIRMING, Builder
+from leofuzz._build.executables import CONFIRMING, Builder, Variant
 from leofuzz._errors import InputError
 from leofuzz._listener import Listener
 from leofuzz._output.argument_sets import OWN
@@ -26,7 +27,7 @@ from leofuzz._static.plan import read_plan
 from leofuzz._toolchain import llvm
 from leofuzz._triage.crash import Crash, LookUp, read_crash
 from leofuzz._triage.damage import damage_of
-from leofuzz._triage.findings import read_findings
+from leofuzz._triage.findings import OWN_PROGRAM_NAME, read_findings
 from leofuzz._triage.oracles import ORACLES, Oracle, OracleSpec
 from leofuzz._triage.symbolizer import Symbolizer
 
@@ -73,6 +74,10 @@ def _program(out: Path, record: CampaignRecord, listener: Listener) -> Path:
     return program
 
 
+def _given(executable: Path, _variant: Variant) -> Path:
+    return executable
+
+
 def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay]:
     """One target's or file's input; without a choice, every finding's."""
     record = read_campaign(out)
@@ -85,7 +90,7 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
         closing(Symbolizer(Path(record.symbolizer))) as symbolizer,
     ):
         program = _program(out, record, listener).absolute()
-        runner = FreshRunner(lambda _: program, record.invocation.as_found_now(listener), space)
+        invocation = record.invocation.as_found_now(listener)
         for path in paths:
             damage = damages.get(path.resolve())
             if damage and not (is_file(path) and os.access(path, os.R_OK)):
@@ -98,7 +103,10 @@ def replay(out: Path, choice: str | None, listener: Listener) -> Iterator[Replay
             if case.is_searched:
                 listener.note(f"{path} runs with the arguments {shown(case.arguments or ())}")
             spec = ORACLES[finding.oracle if finding else Oracle.CRASH]
-            run = runner.run(case, spec.mode(record.invocation))
+            mode = spec.mode(record.invocation)
+            own = path.resolve().with_name(OWN_PROGRAM_NAME)
+            executable = program if mode.build is CONFIRMING else own
+            run = FreshRunner(partial(_given, executable), invocation, space).run(case, mode)
             yield Replay(path, run, _crash_in(run, spec, symbolizer.frames), damage)
 
 

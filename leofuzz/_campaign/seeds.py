@@ -100,7 +100,10 @@ def _generated_seeds(options: Options) -> list[ListedSeed]:
     return generated + _in_memory({} if options.seeds else _BUILT_IN)
 
 
-def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = ()) -> GivenSeeds:
+def given_seeds(
+    options: Options, listener: Listener, crashes: Sequence[Path] = (), more: Sequence[Path] = ()
+) -> GivenSeeds:
+    """`more` has further seeds, as -i takes them."""
     for path in crashes:
         if not path.exists():
             raise InputError(f"the known crash {path} does not exist. Check --crash.")
@@ -110,7 +113,8 @@ def given_seeds(options: Options, listener: Listener, crashes: Sequence[Path] = 
         list_seeds(options.seeds, listener, takes_zips=takes_zips) if options.seeds else ([], [])
     )
     whole = [each for each in archives if each.size_bytes <= options.longest_input_bytes]
-    seeds = seeds_of(listed + whole + _generated_seeds(options), options, listener)
+    others = [s for path in more for s in list_seeds(path, listener, takes_zips=takes_zips)[0]]
+    seeds = seeds_of(listed + whole + others + _generated_seeds(options), options, listener)
     if options.seeds and not listed + whole:
         listener.warn(f"{options.seeds} holds no seeds.")
     elif seeds and next(iter(seeds), None) is None:

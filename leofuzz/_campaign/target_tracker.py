@@ -212,6 +212,9 @@ class TargetTracker:
             trigger and trigger.oracle is not Oracle.CRASH
         )
 
+    def is_settled(self, target: str) -> bool:
+        return target not in self._unsettled
+
     def is_near_miss(self, attribution: Attribution) -> bool:
         near = (link for link in attribution.links if link.depth <= attribution.helper_frames)
         return any(

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leofuzz._campaign.minimiser import Minimiser
+from leofuzz._campaign.rechecks import Rechecks
 from leofuzz._campaign.seeds import SeedFile
 from leofuzz._campaign.target_tracker import TargetTracker
 from leofuzz._engine.events import IMPORT, Event, EventKind, ExitKind
@@ -67,6 +68,11 @@ class TriageQueue:
         self.minimiser = Minimiser(self.search, self.triage)
         # A patch is blamed for a fault of any kind, wherever it is.
         self._takes_every_fault = self.triage.gate is not None and not self.options.crashes_only
+        self._takes_every_leak = self._takes_every_fault and self.options.leaks
+        takes_every_read = self._takes_every_fault and self.options.uninitialised
+        self.rechecks = Rechecks(
+            self.search, self.tracker, self.triage.reproducer, takes_every_read
+        )
 
     def read_back(self, *, is_sequel: bool) -> None:
         """In a command's later turns, all that there is to do for them has been done."""
@@ -102,6 +108,8 @@ class TriageQueue:
         """Examines a crash or a hang now, and queues the rest. True if that has made a finding."""
         case = self.search.config.invocation.case(event.data)
         candidate = Candidate(case, event.signature, time_s, event.origin)
+        if event.probes and event.kind in (EventKind.SEED, EventKind.CRASH):
+            self.rechecks.add(candidate, event.probes)
         match event.kind:
             case EventKind.CRASH:
                 return self._examine(replace(candidate, is_stack_overflow=event.is_stack_overflow))
@@ -134,7 +142,7 @@ class TriageQueue:
 
     def _add_possible_leak(self, leak: Candidate, probes: bytes) -> None:
         """For a gate, the first seed to pass a target goes first."""
-        if not self._takes_every_fault and not self.tracker.wanted_leaks:
+        if not self._takes_every_leak and not self.tracker.wanted_leaks:
             return
         leak = replace(leak, passed=self.search.sequences.passed_lines(probes))
         if self._takes_every_fault and self._are_new(leak.passed, Oracle.LEAK):
@@ -162,7 +170,7 @@ class TriageQueue:
         for case in (self.search.config.invocation.case(seed.data) for seed in seeds):
             if self.triage.reproducer.runner.invocation.tolerated_checks:
                 self._examine(Candidate(case, 0, time_s, IMPORT, Oracle.CHECK))
-            if self._takes_every_fault and case not in queued:
+            if self._takes_every_leak and case not in queued:
                 self._waiting.append(Candidate(case, 0, time_s, IMPORT, Oracle.LEAK))
 
     def has_failed_gate(self, *, is_stuck: bool = False) -> bool:
@@ -185,6 +193,8 @@ class TriageQueue:
             saved_up = execs - _FREE_CANDIDATES * _CANDIDATE_EXECS
             self._candidate_due_at = max(self._candidate_due_at, saved_up) + _CANDIDATE_EXECS
             has_news |= self._examine(candidate)
+        for candidate in self.rechecks.due():
+            has_news |= self._examine(candidate)
         if execs >= self._minimising_due_at and self._unminimised:
             self._minimising_due_at = execs + _MINIMISING_EXECS
             self.minimiser.minimise(self._unminimised.popleft())
@@ -195,6 +205,8 @@ class TriageQueue:
         if self.has_failed_gate():  # the finding that matters is the last, and the rest can wait
             limit_s = 0
             self._unminimised.reverse()
+        elif not self.interrupts.signal_number:
+            self.rechecks.has_work()  # so that its build takes none of the time
         deadline_s = time.monotonic() + max(_LEAST_ENDING_S, _ENDING_SHARE * limit_s)
 
         def has_time() -> bool:
@@ -203,6 +215,9 @@ class TriageQueue:
         for _ in range(_LAST_CANDIDATES):
             if has_time() and not self.has_failed_gate() and (candidate := self._next_candidate()):
                 self._examine(candidate)
+        for _ in range(_LAST_CANDIDATES):
+            if has_time() and not self.has_failed_gate() and self.rechecks.has_work():
+                self._examine(self.rechecks.take())
         for finding in self.triage.findings:
             if finding not in self.targets_passed and self._is_of_this_turn(finding):
                 self._count_targets(finding)

@@ -118,6 +118,8 @@ _OPTIONS = (
     click.option("--no-cee", is_flag=True, help="Use one queue in place of CEE."),
     _switch_off("--no-minimise", "minimise", "Keep findings' inputs as they were found."),
     click.option("--crashes-only", is_flag=True, help="No findings for hangs or memory use."),
+    _switch_off("--no-leaks", "leaks", "Blame no leak on a patch."),
+    _switch_off("--no-uninitialised", "uninitialised", "Blame no such read on a patch."),
     click.option("-D", "--deterministic", is_flag=True, help="Add AFL's deterministic stages."),
     click.option(
         "--set",

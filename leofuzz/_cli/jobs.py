@@ -17,17 +17,19 @@ _PATH = click.Path(path_type=Path)
 _DEFAULT_TIME = "10m"
 
 
-def _job(function: Callable[..., None]) -> click.Command:
+def job_options() -> list[click.Parameter]:
     help_text = "Libraries that the program needs, as in --link '-lz -lm'."
     link = click.option("--link", type=parameters.words, metavar="FLAGS", help=help_text)
+    return click.command()(campaign_options(_DEFAULT_TIME)(link(lambda: None))).params
+
+
+def _job(function: Callable[..., None]) -> click.Command:
     command = click.command(cls=parameters.PassingCommand)(function)
-    command.params.insert(0, click.Argument(["bitcode"], type=_PATH))
-    shared = click.command()(campaign_options(_DEFAULT_TIME)(link(lambda: None)))
-    command.params += shared.params  # after the job's own
+    command.params += job_options()  # after the job's own
     return command
 
 
-def _run(name: str, bitcode: Path, subject: object, given: dict[str, Any], **more: Any) -> None:
+def _run(name: str, bitcode: object, subject: object, given: dict[str, Any], **more: Any) -> None:
     load_numpy_without_threads()
     from leofuzz import api
     from leofuzz._cli.display import campaign_display
@@ -47,6 +49,7 @@ def _run(name: str, bitcode: Path, subject: object, given: dict[str, Any], **mor
 
 
 @_job
+@click.argument("bitcode", type=_PATH, nargs=-1, required=True)
 @click.option(
     "--report",
     "reports",
@@ -55,7 +58,7 @@ def _run(name: str, bitcode: Path, subject: object, given: dict[str, Any], **mor
     multiple=True,
     help="Text with reports of a sanitizer, gdb or Valgrind.",
 )
-def repro(bitcode: Path, reports: tuple[Path, ...], **given: Any) -> None:
+def repro(bitcode: tuple[Path, ...], reports: tuple[Path, ...], **given: Any) -> None:
     """Find an input that has a reported crash. Exits with 1 if there is none yet.
 
     The program's arguments go after `--`, with @@ for the input file.
@@ -64,6 +67,7 @@ def repro(bitcode: Path, reports: tuple[Path, ...], **given: Any) -> None:
 
 
 @_job
+@click.argument("bitcode", type=_PATH)
 @click.option("--diff", type=_PATH, required=True, help="A unified or git diff; BITCODE has it.")
 @click.option(
     "--before",
@@ -95,6 +99,7 @@ def patch(
 
 
 @_job
+@click.argument("bitcode", type=_PATH, nargs=-1, required=True)
 @click.option(
     "--warnings",
     type=_PATH,
@@ -102,7 +107,7 @@ def patch(
     multiple=True,
     help="A file or folder of an analyser's SARIF, plist, XML, JSON or text.",
 )
-def verify(bitcode: Path, warnings: tuple[Path, ...], **given: Any) -> None:
+def verify(bitcode: tuple[Path, ...], warnings: tuple[Path, ...], **given: Any) -> None:
     """Find inputs that prove an analyser's warnings, and write OUT/verdicts.sarif.
 
     The program's arguments go after `--`, with @@ for the input file.

@@ -14,6 +14,7 @@ import click
 
 from leofuzz._cli import jobs, parameters, tables
 from leofuzz._cli.campaign_options import campaign_options, options_of
+from leofuzz._cli.ci import ci
 from leofuzz._cli.explain import explain
 from leofuzz._cli.fedata import fedata
 from leofuzz._cli.parameters import SIGNAL_STATUS_BASE
@@ -37,7 +38,7 @@ def leofuzz() -> None:
     """A directed greybox fuzzer: one campaign, an input for each suspect line."""
 
 
-for _command in (explain, fedata, jobs.repro, jobs.patch, jobs.verify, jobs.report):
+for _command in (ci, explain, fedata, jobs.repro, jobs.patch, jobs.verify, jobs.report):
     leofuzz.add_command(_command)
 
 

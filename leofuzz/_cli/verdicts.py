@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from leofuzz import api
 from leofuzz._cli.plain import PlainDisplay
 from leofuzz._cli.terminal import columns
+from leofuzz._output.joint_folder import PROGRAMS_FOLDER
 from leofuzz._output.status import Status
 from leofuzz._report import sarif, summary
 from leofuzz._report.rows import shortened
@@ -60,9 +61,11 @@ def _exhibits(rows: Sequence[VerdictRow]) -> Iterator[str]:
 def result_text(result: api.Result) -> str:
     rows = verdict_rows(result)
     table = [*_table(rows), *_exhibits(rows)] if rows else []
-    names = (summary.NAME, sarif.NAME) if result.job == "verify" else (summary.NAME,)
+    names = (summary.NAME, sarif.NAME) if result.job in ("verify", "ci") else (summary.NAME,)
     written = " and ".join(str(result.out / name) for name in names)
     more = f"Wrote {written}. For the evidence: leofuzz report {shlex.quote(str(result.out))}"
-    if summary.misses(result):
-        more += f"\nFor why a line was missed: leofuzz explain {shlex.quote(str(result.out))}"
+    if misses := summary.misses(result):
+        program = next(each.program for each in result.verdicts if each.subject in misses)
+        out = result.out / PROGRAMS_FOLDER / program if program else result.out
+        more += f"\nFor why a line was missed: leofuzz explain {shlex.quote(str(out))}"
     return "\n".join([*table, *result.notes, more, result.headline])

@@ -36,6 +36,7 @@ class Subject:
     is_sequel: bool = False  # of an earlier fault in the same run, at which our build stops
     reported: Reported | None = None
     cause: Cause | None = None
+    place: str = ""  # of a changed line, as path:line
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class JobRecord:
     format: int = FORMAT
     plan_digest: str = ""
     unfuzzed: Status | None = None  # if there was nothing to fuzz
+
+    @property
+    def alarms(self) -> list[Alarm]:
+        return [subject.alarm for subject in self.subjects if subject.alarm]
 
 
 def plan_digest(out: Path) -> str:

@@ -20,6 +20,8 @@ class Outcome(StrEnum):
     NOT_FIXED = "not fixed"
     PARTLY_FIXED = "fixed, but not its neighbours"
     FIXED = "fixed"
+    # Of an input that crashes the old program, and not the new.
+    REGRESSION_TEST = "regression test"
     # Of a warning or a changed line. Some may be a report's too.
     CONFIRMED = "confirmed"
     REACHED = "reached"
@@ -40,14 +42,16 @@ class Verdict:
     cause: str = ""  # verdicts with one outcome and one cause are shown as one row
     exhibit: str = ""  # lines that are shown as they are, such as two stacks side by side
     args: tuple[str, ...] | None = None  # of the program, with @@, that go with `input`
+    place: str = ""  # of a patch's fault or changed line, as path:line
+    program: str = ""  # the one that it is from, in a job on several
 
 
 @dataclass(frozen=True)
 class Result:
-    job: str  # repro, patch or verify
+    job: str  # repro, patch, verify or ci
     headline: str
     verdicts: tuple[Verdict, ...]
     notes: tuple[str, ...]
-    exit_status: int  # of the command: 0, 1 or UNTESTED
+    exit_status: int  # of the command
     out: Path
     is_interrupted: bool = False  # by a signal, so the verdicts are those so far

@@ -18,6 +18,7 @@ from leofuzz._campaign import config
 from leofuzz._campaign.seeds import GivenSeeds, given_seeds
 from leofuzz._digests import file_digest
 from leofuzz._errors import InputError
+from leofuzz._jobs.added_checks import added_checks
 from leofuzz._jobs.evidence import Evidence
 from leofuzz._jobs.patch import verdicts as patch_verdicts
 from leofuzz._jobs.record import Job, JobRecord, plan_digest, write_job
@@ -34,7 +35,7 @@ from leofuzz._listener import Listener
 from leofuzz._locks import is_locked
 from leofuzz._options import Options
 from leofuzz._output import folder
-from leofuzz._output.status import INTERRUPTED, Status, unfuzzed_status
+from leofuzz._output.status import BLAMED, INTERRUPTED, Status, unfuzzed_status
 from leofuzz._program.arguments import SCRATCH_PATH, Arguments
 from leofuzz._program.invocation import INPUT_MARK
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
@@ -47,6 +48,7 @@ from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
 
 if TYPE_CHECKING:
+    from leofuzz._jobs.patch.before import Comparison
     from leofuzz._jobs.patch.job import Patch, Prepared
 
 _RESULTS = {
@@ -80,6 +82,7 @@ class JobRunner:
     options: Options
     listener: Listener
     show: Callable[[Status], None]
+    more_seeds: Sequence[Path] = ()  # beside those of -i
     signal_number: int | None = None  # that stopped the campaign
     _given: GivenSeeds = field(init=False)
     _hints: Sequence[Sequence[Arguments]] = ()
@@ -124,7 +127,21 @@ class JobRunner:
                 patch, self._given, self.options, self._open, self._settled, self.listener, stack
             )
             ready = job.prepare(opened, files)
-            return self._fuzz(ready.opened, ready.record, ready.resolved, ready)
+            record = self._fuzz(ready.opened, ready.record, ready.resolved, ready)
+            if patch.seeks_regression_tests and ready.comparison and not record.unfuzzed:
+                return self._with_regression_tests(record, ready.comparison)
+            return record
+
+    def _with_regression_tests(self, record: JobRecord, comparison: "Comparison") -> JobRecord:
+        from leofuzz._jobs.patch.regressions import regression_tests
+
+        status = folder.read_campaign(self.options.out).status
+        if status.stop_reason in (BLAMED, INTERRUPTED) or not any(t.input for t in status.targets):
+            return record
+        tests = tuple(regression_tests(comparison, self.options, status))
+        record = replace(record, patch=replace(record.patch, regression_tests=tests))
+        write_job(self.options.out, record)
+        return record
 
     def _begin(self, bitcode: Path, crashes: Sequence[Path] = ()) -> LoadedProgram:
         """First refuses what the campaign would refuse only after the slow build."""
@@ -136,7 +153,7 @@ class JobRunner:
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
             find_strategy(name, options)
-        self._given = given_seeds(options, self.listener, crashes)
+        self._given = given_seeds(options, self.listener, crashes, self.more_seeds)
         self.options = config.with_defaults(options, self._given)
         return self._open(bitcode, self._build)
 
@@ -175,6 +192,8 @@ class JobRunner:
             raise InputError(f"that makes over {MOST_TARGETS:,} targets, the limit. Split it.")
         options = self.options
         plan = opened.planned(resolved, self.listener)
+        checks = added_checks(plan.targets, opened.resolver, is_patch=patch is not None)
+        plan = replace(plan, added_checks=checks)
         if not any(target.is_usable for target in plan.targets):
             targets = tuple(map(unfuzzed_status, plan.targets))
             status = Status(stop_reason="nothing to fuzz", targets=targets)
@@ -192,8 +211,8 @@ class JobRunner:
             opened.write(
                 replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True
             )
-        if patch and patch.old_program:  # so that its build takes none of the campaign's time
-            patch.old_program.executable(CONFIRMING)
+        if patch and patch.comparison:  # so that its build takes none of the campaign's time
+            patch.comparison.old.runner.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
         from leofuzz._campaign import start

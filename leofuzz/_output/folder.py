@@ -8,6 +8,7 @@ from pathlib import Path
 from leofuzz._errors import InputError
 from leofuzz._files import remove_drafts, replacing, write_file
 from leofuzz._output.argument_sets import ArgumentSet
+from leofuzz._output.joint_folder import PROGRAMS_FOLDER, read_joint
 from leofuzz._output.status import Status
 from leofuzz._program.invocation import Invocation
 from leofuzz._records import read_record, to_json
@@ -67,6 +68,10 @@ def running_in(out: Path) -> str:
 
 
 def read_campaign(out: Path) -> CampaignRecord:
+    if not (out / RECORD_NAME).is_file() and read_joint(out):
+        example = min((out / PROGRAMS_FOLDER).glob(f"*/{RECORD_NAME}"), default=None)
+        step = f"Name one, such as {example.parent}" if example else "None has been fuzzed"
+        raise InputError(f"{out} has a folder for each program. {step}.")
     if not (out / RECORD_NAME).is_file():
         raise InputError(
             f"{out} holds no campaign. Run `leofuzz fuzz` or a job, or name its output folder."
@@ -78,6 +83,8 @@ def earlier_campaign(out: Path) -> CampaignRecord | None:
     """The campaign to resume. Refuses a folder in which a new one would overwrite something."""
     if (out / RECORD_NAME).exists():
         return read_campaign(out)
+    if read_joint(out):
+        raise InputError(f"{out} is from a job on several programs. Choose another -o.")
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Name a folder with -o.")
     for name in (PROGRAM_NAME, REACHED_FOLDER, WORKER_FOLDER, findings.FOLDER):

@@ -1,8 +1,9 @@
-"""The environment variables that configure AddressSanitizer and UBSan in a run."""
+"""The environment variables that configure the sanitizers in a run."""
 
 import os
 import re
 
+from leofuzz._build.executables import UNINITIALISED
 from leofuzz._listener import Listener
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.run_mode import RunMode
@@ -83,7 +84,7 @@ def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]
     options = {**_DEFAULTS, **invocation.sanitizer_options, **_NEEDED, **limit, **mode.asan_options}
     halts = not invocation.tolerated_checks and not mode.reports_all_checks
     return {
-        "ASAN_OPTIONS": ":".join(
+        "MSAN_OPTIONS" if mode.build is UNINITIALISED else "ASAN_OPTIONS": ":".join(
             f'{key}="{value}"' if re.search(r"[\s:,]", value) else f"{key}={value}"
             for key, value in options.items()
             if value
@@ -93,6 +94,10 @@ def sanitizer_variables(invocation: Invocation, mode: RunMode) -> dict[str, str]
         ),
         **mode.variables,
     }
+
+
+def is_users_to_set(asan_option: str) -> bool:
+    return asan_option in _FREE
 
 
 def users_sanitizer_options(listener: Listener) -> dict[str, str]:

@@ -1,9 +1,11 @@
 """OUT/report.html: one page with no script, which asks for nothing from anywhere."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
@@ -17,6 +19,7 @@ from leofuzz._jobs.results import Result
 from leofuzz._jobs.running import result_of
 from leofuzz._output import folder
 from leofuzz._output.current_status import current_status
+from leofuzz._output.joint_folder import PROGRAMS_FOLDER, JointRecord, read_joint
 from leofuzz._output.progress_log import Sample, read_samples
 from leofuzz._output.status import FindingStatus, Status, TargetState, TargetStatus
 from leofuzz._program.arguments import shown
@@ -98,7 +101,7 @@ def _as_text(value: object) -> object:
     return "" if value is None else printable(str(value))
 
 
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -108,7 +111,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(duration=duration, short_place=short_place, number="{:,}".format)
     environment.filters.update(command_line=shown)
-    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    return environment.from_string(Path(__file__).with_name(name).read_text("utf-8"))
 
 
 def page_text(
@@ -122,7 +125,7 @@ def page_text(
     """`samples` is None if there was nothing to fuzz."""
     rows = verdict_rows(result) if result else []
     targets = list(_targets(out, status, was_fuzzed=samples is not None))
-    return _template().render(
+    return _template("page.html").render(
         program=program,
         out=out,
         status=status,
@@ -141,7 +144,18 @@ def page_text(
     )
 
 
+def _write_index(out: Path, record: JointRecord) -> Path:
+    jobs = (out / PROGRAMS_FOLDER).glob("*/job.json")
+    names = record.programs or sorted(path.parent.name for path in jobs)
+    paths = {name: write_page(out / PROGRAMS_FOLDER / name).relative_to(out) for name in names}
+    pages = {name: quote(os.fsencode(path)) for name, path in paths.items()}
+    write_file(out / NAME, _template("index.html").render(record=record, pages=pages).encode())
+    return out / NAME
+
+
 def write_page(out: Path) -> Path:
+    if joint := read_joint(out):
+        return _write_index(out, joint)
     job = read_job(out)
     if job and job.unfuzzed:
         program, status, samples = job.program, job.unfuzzed, None

@@ -1,6 +1,7 @@
-"""OUT/verdicts.sarif: a SARIF 2.1.0 result for each warning. Section numbers are the standard's.
+"""OUT/verdicts.sarif: SARIF 2.1.0, with a result for each warning or each annotation of `ci`.
 
-GitHub's code scanning refuses a whole file if a result has no file, or if there are too many.
+Section numbers are the standard's. GitHub's code scanning refuses a whole file if a result has no
+file, or if there are too many.
 """
 
 import json
@@ -14,6 +15,7 @@ from typing import Any
 from urllib.parse import quote
 
 from leofuzz._jobs.results import Outcome, Result, Verdict
+from leofuzz._report.annotations import Annotation, Rule
 from leofuzz._targets.warning import Alarm
 from leofuzz._targets.warning_files import VERDICTS_NAME
 from leofuzz._text import printable
@@ -81,8 +83,14 @@ def _result(alarm: Alarm, verdict: Verdict, artifact: _Json, out: Path) -> _Json
         "level": "error" if kind == "fail" else "none",
         "message": _message(f"{verdict.outcome}: {verdict.detail}"),
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
-        "properties": {"verdict": verdict.outcome},
     }
+    return result | _evidence(verdict, out)
+
+
+def _evidence(verdict: Verdict, out: Path) -> _Json:
+    result: _Json = {"properties": {"verdict": verdict.outcome}}
+    if verdict.program:
+        result["properties"]["program"] = verdict.program
     if verdict.finding is not None:
         result["properties"]["finding"] = verdict.finding
     if verdict.input:
@@ -113,6 +121,40 @@ def sarif_text(alarms: Sequence[Alarm], result: Result) -> str:
     if len(placed) > len(results):
         notes.append(f"`leofuzz report` has the other {len(placed) - len(results):,} verdicts.")
     rules = [_rule(name) for name in dict.fromkeys(each["ruleId"] for each in results)]
+    return _log(results, rules, notes, result, root)
+
+
+def _change_rule(rule: Rule) -> _Json:
+    descriptions = {
+        "shortDescription": _message(rule.title),
+        "fullDescription": _message(rule.help),
+    }
+    return {"id": rule.id, **descriptions, "help": {"text": rule.help}}
+
+
+def _change_result(annotation: Annotation, out: Path) -> _Json:
+    artifact = {"uri": _uri(annotation.path), "uriBaseId": _ROOT}
+    region = {"startLine": annotation.first, "startColumn": 1, "endLine": annotation.last}
+    return {
+        "ruleId": annotation.rule.id,
+        "level": annotation.rule.level,
+        "message": _message(annotation.message),
+        "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
+        **_evidence(annotation.verdict, out),
+    }
+
+
+def change_text(annotations: Sequence[Annotation], result: Result, root: Path) -> str:
+    placed = [each for each in annotations if each.path][:MOST_RESULTS]
+    results = [_change_result(each, result.out) for each in placed]
+    rules = list(map(_change_rule, dict.fromkeys(each.rule for each in placed)))
+    notes = [each.message for each in annotations if not each.path]
+    return _log(results, rules, [*notes, *result.notes], result, root)
+
+
+def _log(
+    results: list[_Json], rules: list[_Json], notes: Sequence[str], result: Result, root: Path
+) -> str:
     notifications = [{"level": "note", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "LeoFuzz", "version": version("leofuzz"), "rules": rules}},

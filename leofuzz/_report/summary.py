@@ -63,7 +63,7 @@ def _exhibits(rows: Sequence[VerdictRow]) -> Iterator[str]:
 def misses(result: Result) -> set[str]:
     """The subjects that are worth explaining. For a patch, a line that has run is no miss."""
     outcomes = {Outcome.NOT_REACHED, Outcome.REACHED_ONLY, Outcome.SAME_LINE}
-    outcomes |= {Outcome.REACHED} if result.job != "patch" else set()
+    outcomes |= {Outcome.REACHED} if result.job in ("repro", "verify") else set()
     return {verdict.subject for verdict in result.verdicts if verdict.outcome in outcomes}
 
 

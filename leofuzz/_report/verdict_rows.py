@@ -17,7 +17,7 @@ _FAULTS = (
 )
 _MISSES = (Outcome.SAME_LINE, Outcome.REACHED_ONLY)
 _UNTESTED = (Outcome.NOT_REACHED, Outcome.UNREACHABLE, Outcome.NOT_CHECKABLE)
-_PASSES = (Outcome.OLD_CRASH, Outcome.FIXED, Outcome.REACHED)
+_PASSES = (Outcome.OLD_CRASH, Outcome.FIXED, Outcome.REGRESSION_TEST, Outcome.REACHED)
 _RANKS = {each: at for at, each in enumerate((*_FAULTS, *_MISSES, *_UNTESTED, *_PASSES))}
 _MOST_REMARKS = 5
 _LONGEST_REMARK = 160
@@ -31,8 +31,10 @@ class VerdictRow(Row):
     example: Verdict  # whose input is shown
 
 
-def _rank(outcome: Outcome) -> int:
+def _rank(outcome: Outcome, job: str) -> int:
     """Outcomes without a rank, such as "no code", come after all but a reproduced crash."""
+    if job == "ci" and outcome is Outcome.NOT_IN_PROGRAM:  # no harness has the file
+        return _RANKS[Outcome.UNREACHABLE]
     return _RANKS.get(outcome, len(_RANKS) + (outcome is Outcome.SAME_CRASH))
 
 
@@ -79,7 +81,8 @@ def verdict_rows(result: Result) -> list[VerdictRow]:
     groups = grouped(result.verdicts, lambda v: (v.outcome, shared(v.cause)) if v.cause else None)
     rows = (_row(members, result.job) for members in groups)
     return sorted(
-        rows, key=lambda row: (_rank(row.example.outcome), row.state, not row.has_finding)
+        rows,
+        key=lambda row: (_rank(row.example.outcome, result.job), row.state, not row.has_finding),
     )
 
 

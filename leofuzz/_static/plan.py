@@ -8,6 +8,7 @@ import msgspec
 
 from leofuzz._errors import InputError
 from leofuzz._records import read_record
+from leofuzz._static.added_check import AddedCheck, CheckKind
 from leofuzz._static.expected_crash import ExpectedCrash, Spot
 from leofuzz._targets.faults import UNSIGNED_OVERFLOW
 
@@ -90,6 +91,7 @@ class Plan:
     joined_from: dict[str, str] = field(default_factory=dict)
     words: tuple[tuple[str, ...], ...] = ()  # of its input language, by table and function
     samples: tuple[str, ...] = ()  # its strings that look like code
+    added_checks: tuple[AddedCheck, ...] = ()
 
     @property
     def bitcode_name(self) -> str:
@@ -102,6 +104,12 @@ class Plan:
     @property
     def has_conditions(self) -> bool:
         return any(target.condition for target in self.targets)
+
+    @property
+    def checks_arithmetic(self) -> bool:
+        return any(
+            check.kind in (CheckKind.OVERFLOW, CheckKind.SHIFT) for check in self.added_checks
+        )
 
     @property
     def wants_unsigned_overflow(self) -> bool:

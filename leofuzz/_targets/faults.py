@@ -5,6 +5,7 @@ from dataclasses import dataclass
 NEAR_NULL = "null-SEGV"  # a pattern's name for a SEGV in the first page
 HANG = "hang"
 LEAK = "memory-leak"
+UNSET_VALUE = "use-of-uninitialized-value"
 EXHAUSTION = (
     *("out-of-memory", "allocation-size-too-big", "rss-limit-exceeded"),
     *("calloc-overflow", "reallocarray-overflow"),
@@ -16,10 +17,11 @@ class Fault:
     name: str
     kinds: tuple[str, ...] = ()  # as shell patterns
     needs_checks: bool = False  # for undefined behaviour, compiled in by the project
+    can_be_added: bool = False  # or else by the job, on the lines that are named
     beyond: str = ""  # why no build can show it
 
     def why_not_checkable(self, *, has_checks: bool) -> str:
-        if self.needs_checks and not has_checks:
+        if self.needs_checks and not (has_checks or self.can_be_added):
             return f"{self.name} shows only in a program compiled with -fsanitize=undefined"
         return self.beyond
 
@@ -45,13 +47,13 @@ RECURSION = Fault("a stack overflow", ("stack-overflow",))
 HANGING = Fault("a hang", (HANG,))
 EXHAUSTED = Fault("memory exhaustion", EXHAUSTION)
 LEAKING = Fault("a leak", (LEAK,))
-OVERFLOW = Fault("an integer overflow", ("*-integer-overflow",), needs_checks=True)
-UNSIGNED_OVERFLOW = Fault(OVERFLOW.name, ("unsigned-integer-overflow",), needs_checks=True)
-SHIFT = Fault("a bad shift", ("invalid-shift-*",), needs_checks=True)
-UNDEFINED = Fault("undefined behaviour", ("*",), needs_checks=True)
-UNINITIALISED = Fault(
-    "an uninitialised read", beyond="this build cannot detect uninitialised reads"
+OVERFLOW = Fault(
+    "an integer overflow", ("*-integer-overflow",), needs_checks=True, can_be_added=True
 )
+UNSIGNED_OVERFLOW = Fault(OVERFLOW.name, ("unsigned-integer-overflow",), needs_checks=True)
+SHIFT = Fault("a bad shift", ("invalid-shift-*",), needs_checks=True, can_be_added=True)
+UNDEFINED = Fault("undefined behaviour", ("*",), needs_checks=True)
+UNINITIALISED = Fault("an uninitialised read", (UNSET_VALUE,))
 RACE = Fault("a data race", beyond="this build cannot detect data races")
 RESOURCE_LEAK = Fault("a leaked handle", beyond="only leaks of memory can be detected")
 # A block that leaks for another reason would seem to confirm it.

@@ -18,11 +18,13 @@ _PLACE = r"\((?P<module>.+?)\+(?P<offset>0x[0-9a-f]+)\)(?: \(BuildId: \w+\))?"
 _FRAME = re.compile(rf"\s*#(?P<number>\d+) (?P<address>0x[0-9a-f]+) +(?:{_PLACE}|.*)")
 EXIT = "exit"  # the kind that afl_core/harness/harness.c reports
 
-_TOOL = r"(?P<tool>(?:Address|UndefinedBehavior)Sanitizer|LeoFuzz)"
+_TOOL = r"(?P<tool>(?:Address|Memory|UndefinedBehavior)Sanitizer|LeoFuzz)"
 _SUMMARY = re.compile(rf"(?m)^SUMMARY: {_TOOL}: (?P<kind>[A-Za-z][\w-]*)(?: {_PLACE})?")
 _CRASH_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP")
 _ACCESS = re.compile(r"(?m)^(READ|WRITE) of size |is caused by a (READ|WRITE) memory")
-_ALLOCATED = re.compile(r"^(previously )?allocated by thread|is located in stack of thread")
+_ALLOCATED = re.compile(
+    r"^(previously )?allocated by thread|is located in stack of thread|value was created by"
+)
 _FREED = re.compile(r"^freed by thread")
 _LEAK = re.compile(r"(?m)^(?:Direct|Indirect) leak of .*\n(?: +#.*\n)*")
 

@@ -1,6 +1,7 @@
 """OUT/findings: a folder for each distinct bug, renamed into place whole."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from leofuzz._triage.symbolizer import Frame
 FORMAT = 1
 FOLDER = "findings"
 ORIGINAL_NAME = "original"  # the input as it was found, once a shorter one has taken its place
+OWN_PROGRAM_NAME = "program"  # of a finding whose oracle has a build of its own
 REPORT_NAME = "report.txt"
 SCRIPT_NAME = "reproduce.sh"
 RECORD_NAME = "finding.json"
@@ -96,11 +98,15 @@ def read_findings(out: Path) -> Iterator[Finding]:
     return filter(None, (read_finding(out, number) for number in numbers(out)))
 
 
-def write_finding(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
-    with_reserve(out / FOLDER, partial(_write_folder, out, finding, data, report, script))
+def write_finding(
+    out: Path, finding: Finding, data: bytes, report: str, script: str, program: Path | None = None
+) -> None:
+    with_reserve(out / FOLDER, partial(_write_folder, out, finding, data, report, script, program))
 
 
-def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script: str) -> None:
+def _write_folder(
+    out: Path, finding: Finding, data: bytes, report: str, script: str, program: Path | None
+) -> None:
     draft = emptied(out / FOLDER / ".draft")
     draft.chmod(draft.parent.stat().st_mode)
     (draft / "input").write_bytes(data)
@@ -108,6 +114,8 @@ def _write_folder(out: Path, finding: Finding, data: bytes, report: str, script:
     (draft / SCRIPT_NAME).write_bytes(os.fsencode(script))
     (draft / SCRIPT_NAME).chmod(0o755)
     (draft / view.LIBRARY_NAME).write_bytes(view.library().read_bytes())  # for the script
+    if program:
+        shutil.copy(program, draft / OWN_PROGRAM_NAME)
     (draft / RECORD_NAME).write_text(to_json(finding, indent=1))
     draft.rename(out / finding.folder)
 

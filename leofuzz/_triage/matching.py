@@ -10,6 +10,7 @@ from leofuzz._targets.faults import (
     HANG,
     LEAK,
     NEAR_NULL,
+    UNSET_VALUE,
     USE_AFTER_FREE,
     WILD,
 )
@@ -21,7 +22,7 @@ _TEMPORAL = frozenset((*USE_AFTER_FREE.kinds, *DOUBLE_FREE.kinds))
 
 def _is_expected_kind(kind: str, patterns: Sequence[str]) -> bool:
     """`*` stands for any crash, which these are not."""
-    if kind in (HANG, LEAK, *EXHAUSTION):
+    if kind in (HANG, LEAK, UNSET_VALUE, *EXHAUSTION):
         return kind in patterns
     return any(fnmatchcase(kind, pattern) for pattern in patterns)
 

@@ -1,18 +1,22 @@
 """The oracles: the kinds of fault that a fresh run can be asked to show, and how each is told."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from leofuzz._build.executables import ARITHMETIC, UNINITIALISED
 from leofuzz._program.checks import failed_checks
 from leofuzz._program.fresh import FreshRun
 from leofuzz._program.invocation import Invocation
 from leofuzz._program.run_mode import PLAIN, RunMode
-from leofuzz._targets.faults import EXHAUSTION, HANG
+from leofuzz._targets.faults import EXHAUSTION, HANG, UNSET_VALUE
 from leofuzz._triage.attribution import Attribution
 from leofuzz._triage.crash import EXIT, Crash, LookUp, read_crash, read_leaks
 
 HALTED = 86  # the exit status of a run that a sanitizer has ended, under Oracle.CHECK
+CUT_SHORT = 87  # and of one that afl_core/uninitialised has ended
+_READ = re.compile(r"(?ms)^==\d+==WARNING: MemorySanitizer: use-of.*?^SUMMARY: [^\n]*\n")
 _LEAST_RESIDENT_MB = 128  # the sanitizer itself needs a part of this
 
 
@@ -25,6 +29,8 @@ class Oracle(StrEnum):
     LEAK = "leak"
     EXIT = "exit"  # of a harness
     CHECK = "check"  # all of UBSan's that fail, the tolerated ones too
+    ARITHMETIC = "arithmetic"  # the checks that the job has added
+    UNINITIALISED = "uninitialised"
 
 
 def _first_crash(run: FreshRun, look_up: LookUp) -> list[Crash]:
@@ -33,6 +39,11 @@ def _first_crash(run: FreshRun, look_up: LookUp) -> list[Crash]:
 
 def _each_check(run: FreshRun, look_up: LookUp) -> list[Crash]:
     reports = failed_checks(run.report).values()
+    return [crash for text in reports for crash in _first_crash(replace(run, report=text), look_up)]
+
+
+def _each_read(run: FreshRun, look_up: LookUp) -> list[Crash]:
+    reports = _READ.findall(run.report)
     return [crash for text in reports for crash in _first_crash(replace(run, report=text), look_up)]
 
 
@@ -74,5 +85,15 @@ ORACLES = {
         mode=lambda _: RunMode(asan_options={"exitcode": str(HALTED)}, reports_all_checks=True),
         read=_each_check,
         is_finding=lambda _: True,
+    ),
+    Oracle.ARITHMETIC: OracleSpec(
+        mode=lambda _: RunMode(build=ARITHMETIC, reports_all_checks=True), read=_each_check
+    ),
+    Oracle.UNINITIALISED: OracleSpec(
+        mode=lambda _: RunMode(
+            build=UNINITIALISED, asan_options={"halt_on_error": "0", "poison_in_free": "0"}
+        ),
+        read=_each_read,
+        kinds=(UNSET_VALUE,),
     ),
 }

@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from leofuzz._build.executables import ARITHMETIC, CONFIRMING, UNINITIALISED
 from leofuzz._program import view
 from leofuzz._program.invocation import INPUT_MARK, Invocation, split_path
 from leofuzz._program.run_mode import RunMode
 from leofuzz._program.sanitizers import past_own_handler, sanitizer_variables
 from leofuzz._program.scratch import IN_MEMORY, LEAST_ROOM_MB
 from leofuzz._program.secret_values import split_at_marks
-from leofuzz._triage.findings import Finding
+from leofuzz._triage.findings import OWN_PROGRAM_NAME, Finding
 from leofuzz._triage.oracles import ORACLES
 
 _TEMPLATE = """\
@@ -20,17 +21,17 @@ _TEMPLATE = """\
 #
 #   reproduce.sh [PROGRAM]
 #
-# PROGRAM is your own build, made with `clang -g -fsanitize=address` and any checks for undefined
+# PROGRAM is your own build, made with `clang -g {sanitizer}` and any checks for undefined
 # behaviour that the campaign had. Without it, the campaign's build is used. The exit status is the
 # program's if it crashes, 3 if it does not, and 2 if it cannot be run.
 here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit 2
-program=${{1:-$here/../../{program}}}
+program=${{1:-$here/{program}}}
 case $program in
   /*) ;;
   *) [ -f "$program" ] && program=$PWD/$program || program=$(command -v -- "$program") ;;
 esac
 if [ ! -f "$program" ] || [ ! -x "$program" ]; then
-  echo 'No program to run. Give the path of a build made with -fsanitize=address.' >&2
+  echo 'No program to run. Give the path of a build made with {sanitizer}.' >&2
   exit 2
 fi
 
@@ -75,10 +76,10 @@ fi
 unset LSAN_OPTIONS
 export LEOFUZZ_INPUT="$input"
 {variables}reports="log_path='$work/report'"
-ASAN_OPTIONS=$ASAN_OPTIONS:$reports UBSAN_OPTIONS=$UBSAN_OPTIONS:$reports
-if [ -z "${{ASAN_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
-  ASAN_SYMBOLIZER_PATH={symbolizer}
-  export ASAN_SYMBOLIZER_PATH
+{tool}_OPTIONS=${tool}_OPTIONS:$reports UBSAN_OPTIONS=$UBSAN_OPTIONS:$reports
+if [ -z "${{{tool}_SYMBOLIZER_PATH:-}}" ] && [ -x {symbolizer} ]; then
+  {tool}_SYMBOLIZER_PATH={symbolizer}
+  export {tool}_SYMBOLIZER_PATH
 fi
 
 # The variables that the crash needs. Their values are not stored.
@@ -107,6 +108,7 @@ _SEARCHED_REFUSAL = """\
   echo 'The library beside this script does not load, so it cannot confine the program.' >&2
   exit 2
 """
+_SANITIZERS = {ARITHMETIC: "-fsanitize=address,undefined", UNINITIALISED: "-fsanitize=memory"}
 _DECOYS_COMMENT = "# These are decoys for secrets, and the input fits them.\n"
 
 
@@ -127,6 +129,8 @@ def _exports(variables: Iterable[tuple[str, str]]) -> str:
 
 def _report_pattern(invocation: Invocation, mode: RunMode) -> str:
     """The checks that a campaign tolerates are reported too, and are no crash."""
+    if mode.build is UNINITIALISED:
+        return "WARNING: MemorySanitizer: use-of"
     counts_checks = mode.reports_all_checks or not invocation.tolerated_checks
     return "ERROR: |runtime error: " if counts_checks else "ERROR: "
 
@@ -154,7 +158,9 @@ def reproduce_script(
     mode = ORACLES[finding.oracle].mode(invocation).with_asan_options(symbolize="1")
     variables = sanitizer_variables(invocation, past_own_handler(mode, finding.kind)).items()
     return _TEMPLATE.format(
-        program=program_name,
+        program=f"../../{program_name}" if mode.build is CONFIRMING else OWN_PROGRAM_NAME,
+        sanitizer=_SANITIZERS.get(mode.build, "-fsanitize=address"),
+        tool="MSAN" if mode.build is UNINITIALISED else "ASAN",
         folder=shlex.quote(invocation.folder),
         path=shlex.quote(invocation.path),
         moved_path=_moved_path(invocation),

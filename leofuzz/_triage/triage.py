@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from leofuzz._build.executables import CONFIRMING
 from leofuzz._digests import digest_of
 from leofuzz._program.invocation import Invocation
 from leofuzz._triage import findings
@@ -206,6 +207,8 @@ class Triage:
             is_searched=candidate.case.is_searched,
         )
         script = self._script(invocation, finding, variables)
-        findings.write_finding(self.out, finding, candidate.case.data, crash.report, script)
+        build = ORACLES[finding.oracle].mode(invocation).build
+        own = None if build is CONFIRMING else self.reproducer.runner.executable(build)
+        findings.write_finding(self.out, finding, candidate.case.data, crash.report, script, own)
         self._register(finding)
         return finding

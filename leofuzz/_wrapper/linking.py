@@ -1,6 +1,8 @@
 """A link: the user's own, and then P.bc for a program, or more records for a library."""
 
 import contextlib
+import os
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,6 +35,9 @@ def _write_bitcode(program: Unit, folders: tuple[Path, ...], contents: LinkConte
     with replacing(bitcode) as draft:
         join(lookup, startup, contents.archives, contents.modules, draft)
     products.link_beside_libtool_script(bitcode)
+    if folder := os.environ.get(products.COLLECTION_VARIABLE):
+        with replacing(Path(folder, products.collected_name(program.file))) as draft:
+            shutil.copyfile(bitcode, draft)
 
 
 def _finish(command: Command, output: Path, modules: Modules) -> None:

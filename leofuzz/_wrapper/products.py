@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from leofuzz._wrapper.elf import Elf
+
 LIBTOOL_FOLDER = ".libs"
+COLLECTION_VARIABLE = "LEOFUZZ_BITCODE_FOLDER"  # which also gets each P.bc; `ci` sets it
 
 
 def bitcode_path(program: Path) -> Path:
@@ -11,6 +14,14 @@ def bitcode_path(program: Path) -> Path:
 
 def failure_path(bitcode: Path) -> Path:
     return bitcode.with_name(bitcode.name + ".failed")
+
+
+def collected_name(program: Elf) -> str:
+    """It holds for a program that has been moved or stripped since its link."""
+    import hashlib
+
+    code = b"".join(map(program.section, (".text", ".rodata", ".data")))
+    return f"{hashlib.sha256(code).hexdigest()}.bc"
 
 
 def link_beside_libtool_script(bitcode: Path) -> None:

@@ -1,14 +1,11 @@
 """`patch`, on a fix and on its reversal. An older bug is in every version."""
 
-import os
 import subprocess
-import sys
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from jobs_support import PROGRAMS, REPEATABLE, options
+from jobs_support import REPEATABLE, options
 
 from leofuzz import api
 from leofuzz._jobs.record import Job, JobRecord
@@ -152,33 +149,6 @@ def test_a_folder_in_use_is_refused_untouched(built, tmp_path):
     with locked(tmp_path):
         assert "a campaign is running" in built.leofuzz(*command, status=2).stderr
     assert not list(tmp_path.iterdir())
-
-
-def test_the_example_job_fails_a_bad_commit(work):
-    def run(*command):
-        env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        env["LEOFUZZ_LLVM_CONFIG"] = str(work.toolchain.tool("llvm-config"))
-        return subprocess.run(command, cwd=work.path, env=env, capture_output=True, text=True)
-
-    run("git", "init")
-    work.write("Makefile", b"p: p.c\n\t$(CC) -w p.c -o p\n")
-    for name in ("fixed", "broken"):
-        work.write("p.c", CODE.replace("%s", GUARDS[name]))
-        run("git", "add", "p.c", "Makefile")
-        run(
-            "git",
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=t@example.invalid",
-            "commit",
-            "-m",
-            name,
-        )
-    script = PROGRAMS.parent.parent / "examples/fuzz-patch.sh"
-    done = run("bash", script, "HEAD~", "p", "-E", "20000", *map(str, REPEATABLE))
-    assert done.returncode == 1, done.stderr
-    assert "the old program survives" in (work.path / "leofuzz-out/summary.md").read_text()
 
 
 def test_the_members_of_a_zip_are_run_on_both_programs(built):

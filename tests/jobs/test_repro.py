@@ -76,7 +76,8 @@ def test_the_other_verdicts(built):
     impossible = golden("asan-overflow").replace("heap-buffer-overflow", "stack-buffer-overflow")
     harmless = f"#0  create () at {at('allocation')}\n"
     foreign = "#0  inflate (s=0x0) at zlib/inflate.c:12\n"
-    built.write("report", impossible + harmless + foreign + golden("ubsan-overflow"))
+    unchecked = golden("ubsan-overflow").replace("signed integer overflow", "misaligned address")
+    built.write("report", impossible + harmless + foreign + unchecked)
     arguments = ("prog.bc", "--report", "report", "-E", 30_000, *REPEATABLE, "--", "@@")
     printed = built.leofuzz("repro", *arguments, status=1).stdout
     assert "Not reproduced: 1 same line by another way, 1 reached only, 2 not checkable." in printed

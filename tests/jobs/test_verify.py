@@ -14,7 +14,7 @@ EXPECTED = {
     "true use": "confirmed",
     "true leak": "confirmed",
     "false leak": "not reached",
-    "unset": "not checkable",
+    "unset": "confirmed",
     "dead": "unreachable",
 }
 

@@ -13,7 +13,7 @@ from leofuzz._jobs.replaying import with_limits
 from leofuzz._program.invocation import TestCase
 from leofuzz._targets.faults import EXHAUSTION, HANG
 from leofuzz._triage.attribution import family_of
-from leofuzz._triage.oracles import Oracle
+from leofuzz._triage.oracles import CUT_SHORT, Oracle
 from leofuzz._triage.reproducer import ReproducedCrash, Reproducer
 
 SURVIVES = Replayed()
@@ -74,6 +74,8 @@ class Comparison:
             return self._exhaustion(case, new)
         if oracle is Oracle.LEAK:
             return self.leaks(case, [new])[0]
+        if oracle is Oracle.UNINITIALISED:
+            return self._uninitialised(case, new)
         if oracle is not Oracle.CRASH and (seen := self.old.reproduce(case, oracle)):
             alike = [each for each in seen if self.is_alike(each, new)]
             if alike or oracle is Oracle.EXIT:  # a harness that ends is as bad anywhere
@@ -111,6 +113,19 @@ class Comparison:
         if seen := self.old.crashes_in(run, case):
             return replayed(seen[0], is_alike=seen[0].crash.kind in EXHAUSTION, may_be_later=False)
         return ENDLESS if run.status is None else SURVIVES
+
+    def _uninitialised(self, case: TestCase, new: ReproducedCrash) -> Replayed:
+        """One more use of a value that was used uninitialised anyway is no new fault."""
+        run = self.old.run(case, Oracle.UNINITIALISED)
+        for old in self.old.crashes_in(run, case, Oracle.UNINITIALISED):
+            origins = zip(
+                old.crash.context.allocated[:2], new.crash.context.allocated, strict=False
+            )
+            if self.is_alike(old, new) or all(self.differences.corresponds(*p) for p in origins):
+                return replayed(old, is_alike=True)
+        if run.status in (None, CUT_SHORT):
+            return ENDLESS
+        return self._failure(case, new) or SURVIVES
 
     def leaks(self, case: TestCase, new: Sequence[ReproducedCrash]) -> list[Replayed]:
         """One more block in a structure that was lost anyway is no new leak."""

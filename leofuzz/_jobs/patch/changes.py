@@ -161,7 +161,7 @@ class Changes:
         place, label = resolver.line(*line), self._labels.unique(f"{name}:{line.number}")
         function = resolver.program.subprograms[min(resolver.subprograms_at(*line))]
         remarks = (f"in {names.qualified(function)}", *filter(None, [remark]))
-        self.subjects.append(Subject(label, remarks=remarks))
+        self.subjects.append(Subject(label, remarks=remarks, place=self._spelled(*line)))
         self.resolved.append(ResolvedTarget(label, place))
         self._changed.update(self._spelled(line.file, each) for each in place.crash_lines)
         around = resolver.function_around(place)

@@ -22,6 +22,12 @@ class KnownCrash:
 
 
 @dataclass(frozen=True)
+class RegressionTest:
+    input: str  # in OUT
+    before: Replayed
+
+
+@dataclass(frozen=True)
 class PatchFacts:
     changed: tuple[str, ...] = ()  # path:line
     reworked: tuple[str, ...] = ()  # likewise: all lines of the functions that have changed
@@ -32,3 +38,4 @@ class PatchFacts:
     gaps: tuple[str, ...] = ()  # why the old program is missing, or may not be all of the old one
     allows_untested: bool = False
     pair: str = ""  # a digest of the two programs, for which `before` holds
+    regression_tests: tuple[RegressionTest, ...] = ()

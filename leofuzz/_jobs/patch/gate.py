@@ -19,6 +19,7 @@ from leofuzz._triage.reproducer import ReproducedCrash
 # Guesses. A crash that may be luck is the patch's for good after this many inputs, or runs.
 _CONVINCING_INPUTS, _CONVINCING_EXECS = 6, 30_000
 _MOST_SEEDS_ASKED = 8
+_CASCADING = (Oracle.LEAK, Oracle.UNINITIALISED)  # in one run, the rest may follow from the first
 _JUST_PAST = re.compile(
     r"is located 0 bytes (?:after|to the right of) (?:global variable ('.*?'))?"
 )
@@ -88,9 +89,7 @@ class ComparingGate:
         pairs = list(zip(seen, self._replays(candidate, seen), strict=True))
         self._latest = {(candidate.case, each.attribution): old for each, old in pairs}
         blamed = [each for each, old in pairs if self._weigh(each, old)]
-        return (
-            blamed[:1] if candidate.oracle is Oracle.LEAK else blamed
-        )  # the rest may hang from it
+        return blamed[:1] if candidate.oracle in _CASCADING else blamed
 
     def _weigh(self, seen: ReproducedCrash, old: Replayed) -> bool:
         """True if this input should become a finding."""
@@ -168,6 +167,8 @@ class GuessingGate:
     ) -> list[ReproducedCrash]:
         if candidate.oracle is Oracle.LEAK:  # few programs free everything
             seen = [each for each in seen if self._touches(each, self.facts.reworked)][:1]
+        elif candidate.oracle is Oracle.UNINITIALISED:
+            seen = [each for each in seen if self._touches(each, self.facts.changed)][:1]
         return [each for each in seen if not any(map(each.attribution.is_same_bug, self._kept))]
 
     def note_finding(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> None:

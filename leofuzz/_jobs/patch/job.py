@@ -23,7 +23,6 @@ from leofuzz._jobs.replaying import reproducing
 from leofuzz._jobs.tolerance import tolerated_checks
 from leofuzz._listener import Listener
 from leofuzz._options import Options
-from leofuzz._program.fresh import FreshRunner
 from leofuzz._static.resolved_targets import ResolvedTarget
 from leofuzz._targets.diffs import ChangedFile
 from leofuzz._triage.gate import Gate
@@ -39,6 +38,8 @@ class Patch:
     before: Path | None = None
     crashes: tuple[Path, ...] = ()
     allows_untested: bool = False
+    tries_seeds: bool = True  # on the old program, before the campaign
+    seeks_regression_tests: bool = False  # after it
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Prepared:
     record: JobRecord
     resolved: Sequence[ResolvedTarget]
     gate: Gate | None
-    old_program: FreshRunner | None  # if the gate compares with it
+    comparison: Comparison | None  # if the gate has the old program
 
 
 @dataclass
@@ -80,12 +81,11 @@ class PatchJob:
                 differences = Differences(old, new, self.listener)
         changes = Changes(new.resolver, placed, differences, gaps)
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
-        resolved, gate, old_runner = list(changes.resolved), None, None
+        resolved, gate, comparison = list(changes.resolved), None, None
         if old and differences and (resolved or claimed):
             if claimed or self.given.seeds:  # they run before the campaign
                 self.options = self.settled(new)
             new, comparison = self._comparison(old, new, differences)
-            old_runner = comparison.old.runner
             known = self._known_crashes(comparison, new)
             pair = digest_of(
                 old.plan.bitcode_digest, new.plan.bitcode_digest, comparison.new.runner.invocation
@@ -97,7 +97,7 @@ class PatchJob:
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
         new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
-        return Prepared(new, record, resolved, gate or GuessingGate(facts), old_runner)
+        return Prepared(new, record, resolved, gate or GuessingGate(facts), comparison)
 
     def _old_program(
         self, new: LoadedProgram, placed: Sequence[PlacedFile]
@@ -163,8 +163,9 @@ class PatchJob:
 
     def _known_crashes(self, comparison: Comparison, new: LoadedProgram) -> KnownCrashes:
         known = KnownCrashes(comparison, new.resolver)
+        seeds = self.given.seeds if self.patch.tries_seeds else ()
         with self.listener.busy("Running the seeds on the old program"):
-            known.gather(list(self.given.crashes), self.given.seeds)
+            known.gather(list(self.given.crashes), seeds)
         return known
 
     def _resumed(self, facts: PatchFacts) -> PatchFacts:

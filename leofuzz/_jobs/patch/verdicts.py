@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from leofuzz._jobs.evidence import Evidence, described, explained, short_place, tally, with_remarks
 from leofuzz._jobs.patch.changes import WHOLE_PROGRAM
-from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, Replayed
+from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, RegressionTest, Replayed
 from leofuzz._jobs.record import JobRecord, Subject
 from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
 from leofuzz._output.status import NO_LEAK_CHECK, FindingStatus
-from leofuzz._targets.faults import LEAK
+from leofuzz._targets.faults import LEAK, UNSET_VALUE
 from leofuzz._triage.findings import read_findings
 
 _BLAME = (Outcome.NEW_CRASH, Outcome.UNDECIDED, Outcome.OLD_CRASH)
+_NOT_IN_OLD = {LEAK: "has no such leak on", UNSET_VALUE: "has no such read on"}
 _UNFIXED = (Outcome.NOT_FIXED, Outcome.PARTLY_FIXED, Outcome.UNDECIDED)
 
 
@@ -34,11 +35,12 @@ class _Blame:
             outcome, why = Outcome.UNDECIDED, "it has not been run on the old program"
         else:
             outcome, why = self._by_place(finding)
-        return self._evidence.shown_by(described(finding), outcome, finding.id, why)
+        verdict = self._evidence.shown_by(described(finding), outcome, finding.id, why)
+        return replace(verdict, place=finding.location or "")
 
     def _by_old_program(self, finding: FindingStatus, old: Replayed) -> tuple[Outcome, str]:
         if not old.kind:
-            why = "has no such leak on" if finding.kind == LEAK else "survives"
+            why = _NOT_IN_OLD.get(finding.kind, "survives")
             return Outcome.NEW_CRASH, f"the old program {why} the input"
         if old.is_alike:
             why = f"the old program has {_fault(old)}"
@@ -90,6 +92,11 @@ def _known(known: KnownCrash, evidence: Evidence) -> Verdict:
     return evidence.shown_by(known.label, outcome, match, detail)
 
 
+def _regression_test(test: RegressionTest, evidence: Evidence) -> Verdict:
+    detail = "the input crashes the old program there, and the new one survives it"
+    return Verdict(_fault(test.before), Outcome.REGRESSION_TEST, detail, evidence.out / test.input)
+
+
 def _line(subject: Subject, facts: PatchFacts, evidence: Evidence) -> Verdict:
     label, remarks = subject.label, ", ".join(subject.remarks)
     if subject.excuse:
@@ -132,7 +139,8 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
     findings = [each for each in evidence.findings.values() if each.confirmed and not each.stale]
     crashes = sorted(map(blame.verdict, findings), key=lambda each: _BLAME.index(each.outcome))
     known = [_known(each, evidence) for each in facts.known]
-    lines = [_line(subject, facts, evidence) for subject in record.subjects]
+    tests = [_regression_test(each, evidence) for each in facts.regression_tests]
+    lines = [replace(_line(each, facts, evidence), place=each.place) for each in record.subjects]
     claimed = [verdict for each, verdict in zip(facts.known, known, strict=True) if each.is_claimed]
     has_failed = any(each.outcome is not Outcome.OLD_CRASH for each in crashes)
     has_failed |= any(each.outcome in _UNFIXED for each in claimed)
@@ -152,5 +160,5 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
         parts.insert(0, "The patch is untested for leaks.")
         status = 0 if facts.allows_untested else UNTESTED
         notes.append(f"{NO_LEAK_CHECK}. Allow that, or give --crashes-only.")
-    verdicts = (*crashes, *known, *lines)
+    verdicts = (*crashes, *known, *tests, *lines)
     return Result(record.job, " ".join(parts), verdicts, tuple(notes), status, evidence.out)

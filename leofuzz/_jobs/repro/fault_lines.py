@@ -68,7 +68,8 @@ class FaultLines:
         return range(start, last + 1)
 
     def holding(self, function: Resolution, fault: Fault) -> set[int]:
-        if not self._sources.lines(function.file) or fault.needs_checks:
+        is_anywhere = fault.needs_checks or fault is faults.UNINITIALISED
+        if is_anywhere or not self._sources.lines(function.file):
             return set(function.crash_lines)
         is_c = self._resolver.program.files[function.file].endswith(".c")
         lines = self.saying(function, _DIVISION if fault is faults.DIVISION else _ACCESS)

@@ -1,5 +1,6 @@
 """`leofuzz repro`: whether a campaign has found each report's very crash."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -81,12 +82,11 @@ def _verdict(subject: Subject, evidence: Evidence, findings: _Findings) -> Verdi
     return replace(verdict, cause=f"finding {match}: {verdict.detail}")
 
 
-def result_of(record: JobRecord, evidence: Evidence) -> Result:
-    findings = _Findings(evidence)
-    verdicts = [_verdict(subject, evidence, findings) for subject in record.subjects]
+def conclusion(subjects: Sequence[Subject], verdicts: Sequence[Verdict]) -> tuple[str, int]:
+    """The headline and the exit status."""
     checked = [
         (subject.is_sequel, verdict.outcome)
-        for subject, verdict in zip(record.subjects, verdicts, strict=True)
+        for subject, verdict in zip(subjects, verdicts, strict=True)
         if verdict.outcome is not Outcome.NOT_CHECKABLE
     ]
     outcomes = {outcome for is_sequel, outcome in checked if not is_sequel}
@@ -94,7 +94,12 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
     is_reproduced = outcomes == {Outcome.SAME_CRASH}
     summary = tally(verdicts) if len(verdicts) > 1 else verdicts[0].outcome
     headline = f"{'Reproduced' if is_reproduced else 'Not reproduced'}: {summary}."
-    notes = evidence.other_findings(verdicts)
-    return Result(
-        record.job, headline, tuple(verdicts), tuple(notes), int(not is_reproduced), evidence.out
-    )
+    return headline, int(not is_reproduced)
+
+
+def result_of(record: JobRecord, evidence: Evidence) -> Result:
+    findings = _Findings(evidence)
+    verdicts = tuple(_verdict(subject, evidence, findings) for subject in record.subjects)
+    headline, status = conclusion(record.subjects, verdicts)
+    notes = tuple(evidence.other_findings(verdicts))
+    return Result(record.job, headline, verdicts, notes, status, evidence.out)

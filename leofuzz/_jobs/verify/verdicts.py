@@ -81,13 +81,16 @@ def _few_apart(verdicts: Sequence[Verdict]) -> tuple[Verdict, ...]:
     )
 
 
+def headline_of(verdicts: Sequence[Verdict]) -> str:
+    count = f"{len(verdicts):,} warning{'s' * (len(verdicts) != 1)}"
+    return f"{count}: {tally(verdicts)}." if verdicts else "There are no warnings."
+
+
 def result_of(record: JobRecord, evidence: Evidence) -> Result:
     judge = _Judge(evidence)
     verdicts = _few_apart(
         [judge.verdict(each, each.alarm) for each in record.subjects if each.alarm]
     )
-    count = f"{len(verdicts):,} warning{'s' * (len(verdicts) != 1)}"
-    headline = f"{count}: {tally(verdicts)}." if verdicts else "There are no warnings."
     is_open = any(each.outcome in (Outcome.REACHED, Outcome.NOT_REACHED) for each in verdicts)
     notes = [_NOTE] * is_open
     if crashing := sum(v.finding is not None and v.outcome != Outcome.CONFIRMED for v in verdicts):
@@ -95,4 +98,4 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
             f"Warnings that are not confirmed, but whose line has a finding: {crashing:,}."
         )
     notes += evidence.other_findings(verdicts)
-    return Result(record.job, headline, verdicts, tuple(notes), 0, evidence.out)
+    return Result(record.job, headline_of(verdicts), verdicts, tuple(notes), 0, evidence.out)

@@ -1,0 +1,1 @@
+"""One job on several programs: they share its time, and give one verdict."""
