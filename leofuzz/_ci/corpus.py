@@ -10,7 +10,7 @@ from pathlib import Path
 
 from leofuzz._files import write_file
 from leofuzz._jobs.results import Outcome, Result
-from leofuzz._output.folder import WORKER_FOLDER
+from leofuzz._output.folder import queue_of
 
 MOST_INPUTS, MOST_BYTES = 2000, 16 << 20  # of ours, in a folder
 _PREFIX = "leofuzz-"
@@ -40,10 +40,6 @@ def keep(folder: Path, inputs: Iterable[bytes], *, replaces: bool) -> None:
                 write_file(path, data)
     for path in ours.keys() - kept:
         path.unlink(missing_ok=True)
-
-
-def queue_of(out: Path) -> list[Path]:
-    return sorted((out / WORKER_FOLDER / "queue").glob("id:*"))
 
 
 @dataclass(frozen=True)

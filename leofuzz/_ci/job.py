@@ -12,7 +12,7 @@ from leofuzz._campaign.config import check_options
 from leofuzz._ci.base import base_bitcode
 from leofuzz._ci.building import Build
 from leofuzz._ci.checkout import Checkout, diff_of, find_checkout
-from leofuzz._ci.corpus import Corpus, queue_of
+from leofuzz._ci.corpus import Corpus
 from leofuzz._ci.products import Product, products_of
 from leofuzz._ci.settings import NAME, NamedProgram
 from leofuzz._errors import InputError
@@ -27,6 +27,7 @@ from leofuzz._joint.verdicts import JointVerdicts
 from leofuzz._listener import Listener
 from leofuzz._options import Options
 from leofuzz._output.corpus_sync import check_corpus
+from leofuzz._output.folder import queue_of
 from leofuzz._output.joint_folder import taking
 from leofuzz._program.scratch import emptied
 from leofuzz._report import sarif, summary

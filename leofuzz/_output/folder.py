@@ -63,6 +63,11 @@ def is_worker_folder(name: str) -> bool:
     return re.fullmatch(rf"{WORKER_FOLDER}(-\d+)?", name) is not None
 
 
+def queue_of(out: Path) -> list[Path]:
+    """The main worker's, oldest first."""
+    return sorted((out / WORKER_FOLDER / "queue").glob("id:*"))
+
+
 def running_in(out: Path) -> str:
     return f"a campaign is running in {out}. Stop it, or choose another folder with -o."
 

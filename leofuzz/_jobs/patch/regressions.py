@@ -37,9 +37,8 @@ def _inputs(options: Options, status: Status) -> Iterator[bytes]:
     out = options.out
     earlier = sorted((out / FOLDER).glob("[!.]*"))
     reached = [out / target.input for target in status.targets if target.input]
-    queue = sorted((out / folder.WORKER_FOLDER / "queue").glob("id:*"))
     yield from map(Path.read_bytes, filter(Path.is_file, earlier + reached))
-    for pair in zip_longest(_pursued(options), map(Path.read_bytes, queue)):
+    for pair in zip_longest(_pursued(options), map(Path.read_bytes, folder.queue_of(out))):
         yield from filter(None, pair)
 
 
