@@ -24,6 +24,8 @@ from benchmarks.peers import use_aflpp
 from benchmarks.plots import plot_bugs_over_time
 from benchmarks.prepare import prepare
 from benchmarks.programs import PROGRAMS
+from benchmarks.pull_requests.projects import PROJECTS
+from benchmarks.pull_requests.suite import CONTESTANTS, PullRequests
 from benchmarks.report import report
 from benchmarks.result_file import ResultFile
 from benchmarks.run import FUZZERS, run, run_trials
@@ -70,6 +72,9 @@ def _dispatch(args: argparse.Namespace) -> str:
         return measure_explosion(work, results, args.execs, args.jobs)
     if args.command == "jobs":
         return measure_jobs(args.part, work, results, args.jobs)
+    if args.command == "pull-requests":
+        changes = PullRequests(work, results, args.seconds, args.trials)
+        return changes.measure(args.project or PROJECTS, args.fuzzer or CONTESTANTS, args.jobs)
     if args.command == "lasting":
         parts = args.part or _LASTING
         for part in parts:
@@ -135,6 +140,11 @@ def _parser() -> argparse.ArgumentParser:
     fedata = commands.add_parser("fedata", help="rerun the FEData paper's experiments")
     jobs = commands.add_parser("jobs", help="run repro, patch and verify on real cases")
     jobs.add_argument("--part", action="append", choices=PARTS, help="default: all")
+    changes = commands.add_parser("pull-requests", help="run `ci` and libFuzzer on real changes")
+    changes.add_argument("--project", action="append", choices=PROJECTS, help="default: all")
+    changes.add_argument("--fuzzer", action="append", choices=CONTESTANTS, help="default: both")
+    changes.add_argument("--trials", type=_positive, default=1, help="default: 1")
+    changes.add_argument("--seconds", type=_positive, default=60, help="of a trial; default: 60")
     lasting = commands.add_parser("lasting", help="measure long and large campaigns")
     headline = commands.add_parser("headline", help="time the harder bugs beside the peers")
     bare = commands.add_parser("bare-loop", help="measure what searching costs in executions")
@@ -163,7 +173,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "programs", nargs="*", type=_program, metavar="PROGRAM", help=", ".join(_PROGRAM_NAMES)
         )
-    on_cores = (running, fedata, jobs, headline, bare, ideas, hard, held_out)
+    on_cores = (running, fedata, jobs, changes, headline, bare, ideas, hard, held_out)
     for command in (*on_cores, reporting, scaling, lasting, cost):
         command.add_argument(
             "--results", type=Path, metavar="DIR", help="for SUITE.jsonl; default: WORK/results"

@@ -15,14 +15,8 @@ def fetch_source(space: Workspace) -> None:
     source = space.program.source
     if source is None or space.source.exists():
         return
-    downloads = space.root / "downloads"
-    downloads.mkdir(parents=True, exist_ok=True)
-    if not all((downloads / archive.name).exists() for archive in source.archives):
-        _download(source, space.work / "apt", downloads, space.log("download"))
-    for archive in source.archives:
-        _verify(archive, downloads)
     partial = space.source.with_suffix(".partial")
-    _unpack(source, downloads, partial, space.log("unpack"))
+    unpack_source(source, partial, space.work, space.log("unpack"))
     if space.program.recipe.needs_autoreconf:
         autoreconf = require("autoreconf", "autoconf automake libtool")
         run_logged([autoreconf, "-fi"], space.log("unpack"), partial)
@@ -30,6 +24,17 @@ def fetch_source(space: Workspace) -> None:
         space.seeds.mkdir(exist_ok=True)
         shutil.copy(partial / seed, space.seeds)
     partial.rename(space.source)
+
+
+def unpack_source(source: Source, tree: Path, work: Path, log: Path) -> None:
+    """Its archives are kept beside the tree."""
+    downloads = tree.with_name("downloads")
+    downloads.mkdir(parents=True, exist_ok=True)
+    if not all((downloads / archive.name).exists() for archive in source.archives):
+        _download(source, work / "apt", downloads, log)
+    for archive in source.archives:
+        _verify(archive, downloads)
+    _unpack(source, downloads, tree, log)
 
 
 def _download(source: Source, apt_state: Path, downloads: Path, log: Path) -> None:

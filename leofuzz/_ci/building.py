@@ -109,6 +109,7 @@ class Build:
             **{name: str(path) for name, path in folders.items()},
             "CCC": compilers["CXX"],
             "LIB_FUZZING_ENGINE": "-fsanitize=fuzzer",
+            "LIB_FUZZING_ENGINE_DEPRECATED": "/usr/lib/libFuzzingEngine.a",
             "FUZZING_ENGINE": "libfuzzer",
             "FUZZING_LANGUAGE": "c++",
             "SANITIZER": "address",

@@ -8,9 +8,17 @@ from leofuzz._errors import LeoFuzzError
 from leofuzz._wrapper.command import Command
 from leofuzz._wrapper.installation import bin_folder
 
+_ENGINES_OLD_NAMES = ("-lFuzzingEngine", "/usr/lib/libFuzzingEngine.a")
+
+
+def _words() -> list[str]:
+    """OSS-Fuzz's image has $LIB_FUZZING_ENGINE as a library too, which older scripts name."""
+    engine = os.environ.get("LIB_FUZZING_ENGINE")
+    return [engine if engine and word in _ENGINES_OLD_NAMES else word for word in sys.argv[1:]]
+
 
 def _dispatch(driver: str) -> int:
-    command = Command(bin_folder() / driver, sys.argv[1:])
+    command = Command(bin_folder() / driver, _words())
     if not command.makes_machine_code or command.is_probe:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
             signal.signal(number, signal.SIG_DFL)

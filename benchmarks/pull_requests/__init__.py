@@ -1,0 +1,1 @@
+"""`leofuzz ci` beside libFuzzer, on real fixes and their reversals."""
