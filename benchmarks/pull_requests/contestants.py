@@ -28,9 +28,10 @@ class Run:
     note: str = ""
 
 
-def _judged(tree: Tree, change: Change, name: str, path: Path) -> str:
+def _faults(tree: Tree, change: Change, name: str, path: Path) -> tuple[str, str]:
+    """In libFuzzer's old build, and in its new one."""
     old, new = (Version(tree, branch).harnesses()[name] for branch in (change.old, change.new))
-    return "" if not (fault := new.fault_on(path)) or old.fault_on(path) else fault
+    return old.fault_on(path), new.fault_on(path)
 
 
 def _affected(tree: Tree, change: Change, corpus: Path) -> dict[str, Harness]:
@@ -61,9 +62,10 @@ def run_libfuzzer(tree: Tree, change: Change, seconds: int, trial: int) -> Run:
         harness.run(*options, f"-artifact_prefix={artifacts}/", corpus / name)
         for path in (each for each in artifacts.iterdir() if not each.name.startswith("slow-")):
             kind = path.name.partition("-")[0]
-            if fault := _judged(tree, change, name, path):
-                return Run(build_s, time.monotonic() - started_s, f"{name}: {kind}", fault)
-            passed_over.append(f"{name} ended on an old or passing {kind}")
+            old, new = _faults(tree, change, name, path)
+            if new and not old:
+                return Run(build_s, time.monotonic() - started_s, f"{name}: {kind}", new)
+            passed_over.append(f"{name} ended on {new or kind}, and the base has {old or 'none'}")
     return Run(build_s, time.monotonic() - started_s, note=", ".join(passed_over))
 
 
@@ -90,5 +92,7 @@ def run_leofuzz(tree: Tree, change: Change, seconds: int, trial: int) -> Run:
     evidence = (
         (each["properties"]["program"], out / each["properties"]["input"]) for each in errors
     )
-    judged = next(filter(None, (_judged(tree, change, *each) for each in evidence)), "")
-    return Run(*times_s, headline, judged)
+    for old, new in (_faults(tree, change, *each) for each in evidence):
+        if new and new != old:
+            return Run(*times_s, headline, new, f"on that input the base has {old}" * bool(old))
+    return Run(*times_s, headline)

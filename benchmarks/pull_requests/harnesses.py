@@ -43,10 +43,12 @@ class Harness:
         return done.returncode, done.stderr
 
     def fault_on(self, path: Path) -> str:
-        """Empty if there is none."""
-        status, text = self.run("-runs=100", "-artifact_prefix=/dev/null/", path)
+        """Its kind and its function. Empty if there is none."""
+        status, text = self.run("-runs=100", path)
         summary = re.findall(r"SUMMARY: \w+: (.*)", text) or [f"exit status {status}"]
-        return re.sub(r"\(?/\S*/", "", summary[0]) if status else ""
+        kind = re.sub(r"^\d+ byte.*", "leak", re.split(r" [(/]| \S+:\d| in ", summary[0])[0])
+        frames = re.findall(r"(?m)^ +#\d+ \S+ in ([\w:]+).* \S*/pull-requests/", text)
+        return " in ".join([kind, *frames[:1]]) if status else ""
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,7 @@ class Checkpoint:
             findings=self._findings(),
             workers=self._workers(),
             leaks_unchecked=self.triage_queue.triage.leaks_unchecked,
+            not_rechecked=len(self.triage_queue.rechecks.waiting),
         )
 
     def _workers(self) -> tuple[WorkerStatus, ...]:

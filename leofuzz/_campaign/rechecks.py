@@ -1,7 +1,7 @@
 """Has kept inputs run again in the builds that see what the fuzzing executable does not.
 
 It sees no uninitialised read, and an added check of arithmetic only gives it a new edge. Fresh runs
-are slow, so they are paced by the executions, and the newest input goes first.
+are slow, so they are paced by the executions.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +14,7 @@ from leofuzz._search.seed_ids import name_of
 from leofuzz._static.plan import Plan, Target
 from leofuzz._targets import faults
 from leofuzz._triage.attribution import first_line
+from leofuzz._triage.backlog import Backlog
 from leofuzz._triage.candidate import Candidate
 from leofuzz._triage.oracles import ORACLES, Oracle
 from leofuzz._triage.reproducer import Reproducer
@@ -37,7 +38,7 @@ class Rechecks:
     tracker: TargetTracker
     reproducer: Reproducer
     is_for_patch: bool  # then each input that runs a changed line is checked for such reads
-    _waiting: list[Candidate] = field(default_factory=list)
+    waiting: Backlog = field(default_factory=Backlog)
     _seen: set[bytes] = field(default_factory=set)
     _unbuildable: set[Oracle] = field(default_factory=set)
     _pursuit_due_at: int = _PURSUIT_INTERVAL
@@ -59,19 +60,20 @@ class Rechecks:
                 wanted.add(oracle)
         return sorted(wanted - self._unbuildable)
 
-    def add(self, candidate: Candidate, probes: bytes) -> None:
-        if self._asking or self.is_for_patch:
-            self._add(replace(candidate, passed=self.search.sequences.passed_lines(probes)))
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self._asking) or self.is_for_patch
 
-    def _add(self, candidate: Candidate) -> None:
+    def add(self, candidate: Candidate) -> None:
         if (name := name_of(candidate.case.data)) not in self._seen:
             self._seen.add(name)
-            self._waiting += (replace(candidate, oracle=o) for o in self._oracles(candidate.passed))
+            for oracle in self._oracles(candidate.passed):
+                self.waiting.add(replace(candidate, oracle=oracle))
 
     def add_pursued(self, filtered: Callable[[bytes], bytes], time_s: float) -> None:
         """Pursuit's seeds differ in their values, where the queue's differ only in their edges."""
         search, sequences = self.search, self.search.sequences
-        if self._waiting or not self._asking or search.engine.execs < self._pursuit_due_at:
+        if self.waiting or not self._asking or search.engine.execs < self._pursuit_due_at:
             return
         self._pursuit_due_at = search.engine.execs + _PURSUIT_INTERVAL
         lines = {
@@ -81,25 +83,21 @@ class Rechecks:
         for seed in search.pursuit_seeds.all():
             if line := lines.get(seed.probe):
                 case = search.config.invocation.case(filtered(seed.data))
-                self._add(Candidate(case, 0, time_s, "pursuit", passed=(line,)))
+                self.add(Candidate(case, 0, time_s, "pursuit", passed=(line,)))
 
     def due(self) -> Iterator[Candidate]:
         execs, interval = self.search.engine.execs, (_INTERVAL, _PATCH_INTERVAL)[self.is_for_patch]
         while execs >= self._due_at and self.has_work():
             self._due_at = max(self._due_at, execs - _MOST_AT_ONCE * interval) + interval
-            yield self.take()
+            yield self.waiting.take()
 
     def has_work(self) -> bool:
         """If so, its executable has been built."""
-        while self._waiting:
-            newest = self._waiting[-1]
-            if newest.oracle in self._oracles(newest.passed) and self._can_build(newest.oracle):
+        while first := self.waiting.peek():
+            if first.oracle in self._oracles(first.passed) and self._can_build(first.oracle):
                 return True
-            self._waiting.pop()
+            self.waiting.take()
         return False
-
-    def take(self) -> Candidate:
-        return self._waiting.pop()
 
     def _can_build(self, oracle: Oracle) -> bool:
         runner = self.reproducer.runner

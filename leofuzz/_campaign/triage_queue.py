@@ -109,7 +109,7 @@ class TriageQueue:
         case = self.search.config.invocation.case(event.data)
         candidate = Candidate(case, event.signature, time_s, event.origin)
         if event.probes and event.kind in (EventKind.SEED, EventKind.CRASH):
-            self.rechecks.add(candidate, event.probes)
+            self._add_kept(candidate, event.probes)
         match event.kind:
             case EventKind.CRASH:
                 return self._examine(replace(candidate, is_stack_overflow=event.is_stack_overflow))
@@ -124,6 +124,13 @@ class TriageQueue:
             case EventKind.EXIT:
                 self._add_lesser_fault(replace(candidate, oracle=Oracle.EXIT))
         return False
+
+    def _add_kept(self, kept: Candidate, probes: bytes) -> None:
+        if self.triage.gate or self.rechecks.is_wanted:
+            kept = replace(kept, passed=self.search.sequences.passed_lines(probes))
+            self.rechecks.add(kept)
+            if self.triage.gate and kept.passed:
+                self.triage.gate.note_passing(kept)
 
     def _add_hang(self, hang: Candidate, probes: bytes) -> bool:
         passed_lines = self.search.sequences.passed_lines
@@ -215,9 +222,8 @@ class TriageQueue:
         for _ in range(_LAST_CANDIDATES):
             if has_time() and not self.has_failed_gate() and (candidate := self._next_candidate()):
                 self._examine(candidate)
-        for _ in range(_LAST_CANDIDATES):
-            if has_time() and not self.has_failed_gate() and self.rechecks.has_work():
-                self._examine(self.rechecks.take())
+        while has_time() and not self.has_failed_gate() and self.rechecks.has_work():
+            self._examine(self.rechecks.waiting.take())
         for finding in self.triage.findings:
             if finding not in self.targets_passed and self._is_of_this_turn(finding):
                 self._count_targets(finding)

@@ -52,6 +52,10 @@ class Corpus:
         return self.folder.with_name(f"{self.folder.name}-failures")
 
     @property
+    def failures(self) -> tuple[Path, ...]:
+        return tuple(filter(Path.is_file, sorted(self._failures.glob("[!.]*"))))
+
+    @property
     def seeds(self) -> tuple[Path, ...]:
         return tuple(filter(Path.is_dir, (self._failures, self.folder)))
 

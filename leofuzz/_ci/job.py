@@ -206,7 +206,15 @@ class CiJob:
 
     def _fuzz(self, programs: list[Program], diff: Path, source: Path) -> tuple[Result, list[str]]:
         def asked(program: Program) -> Patch:
-            return Patch(diff, program.old, tries_seeds=False, seeks_regression_tests=True)
+            corpus = self._corpus(program.name)
+            return Patch(
+                diff,
+                program.old,
+                tries_seeds=False,
+                seeks_regression_tests=True,
+                earlier_failures=corpus.failures if corpus else (),
+                takes_before=False,
+            )
 
         counts = {each.name: len(queue_of(each.options.out)) for each in programs}
         rounds = Rounds(Job.PATCH, programs, asked, self.options, self.listener)

@@ -54,6 +54,7 @@ def _read_settings(context: click.Context, own: click.Parameter, given: Path | N
 )
 @click.option(
     "--settings",
+    "settings_file",
     type=_PATH,
     is_eager=True,
     expose_value=False,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+STOPPED_EARLY = "the job stopped at the fault"  # the cause of a miss that says nothing
 UNTESTED = 4  # the exit status of a patch whose code no run has reached
 
 

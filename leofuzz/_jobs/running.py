@@ -35,7 +35,7 @@ from leofuzz._listener import Listener
 from leofuzz._locks import is_locked
 from leofuzz._options import Options
 from leofuzz._output import folder
-from leofuzz._output.status import BLAMED, INTERRUPTED, Status, unfuzzed_status
+from leofuzz._output.status import INTERRUPTED, Status, unfuzzed_status
 from leofuzz._program.arguments import SCRATCH_PATH, Arguments
 from leofuzz._program.invocation import INPUT_MARK
 from leofuzz._schedule.strategies import DEFAULT_STRATEGY, find_strategy
@@ -48,7 +48,7 @@ from leofuzz._targets.spec import MOST_TARGETS
 from leofuzz._targets.warning_files import read_warnings
 
 if TYPE_CHECKING:
-    from leofuzz._jobs.patch.before import Comparison
+    from leofuzz._jobs.patch.gate import ComparingGate
     from leofuzz._jobs.patch.job import Patch, Prepared
 
 _RESULTS = {
@@ -118,6 +118,7 @@ class JobRunner:
         )
 
     def patch(self, bitcode: Path, patch: "Patch") -> JobRecord:
+        from leofuzz._jobs.patch.gate import ComparingGate
         from leofuzz._jobs.patch.job import PatchJob
 
         files = read_diff(patch.diff)
@@ -128,17 +129,25 @@ class JobRunner:
             )
             ready = job.prepare(opened, files)
             record = self._fuzz(ready.opened, ready.record, ready.resolved, ready)
-            if patch.seeks_regression_tests and ready.comparison and not record.unfuzzed:
-                return self._with_regression_tests(record, ready.comparison)
+            is_asked = patch.seeks_regression_tests and not record.unfuzzed
+            if is_asked and isinstance(ready.gate, ComparingGate):
+                return self._with_regression_tests(record, ready.gate, patch.earlier_failures)
             return record
 
-    def _with_regression_tests(self, record: JobRecord, comparison: "Comparison") -> JobRecord:
+    def _with_regression_tests(
+        self, record: JobRecord, gate: "ComparingGate", failures: Sequence[Path]
+    ) -> JobRecord:
         from leofuzz._jobs.patch.regressions import regression_tests
 
         status = folder.read_campaign(self.options.out).status
-        if status.stop_reason in (BLAMED, INTERRUPTED) or not any(t.input for t in status.targets):
+        has_failed = result_of(record, self.options.out, status).exit_status == 1
+        if (
+            has_failed
+            or status.stop_reason == INTERRUPTED
+            or not any(t.input for t in status.targets)
+        ):
             return record
-        tests = tuple(regression_tests(comparison, self.options, status))
+        tests = tuple(regression_tests(gate, failures, self.options, status))
         record = replace(record, patch=replace(record.patch, regression_tests=tests))
         write_job(self.options.out, record)
         return record

@@ -31,7 +31,7 @@ class Program:
 
 def _read_options(path: Path) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(
-        interpolation=None, strict=False, inline_comment_prefixes="#"
+        interpolation=None, strict=False, inline_comment_prefixes=("#", ";")
     )
     lines = read_user_text(path, "the options").splitlines() if path.is_file() else []
     try:

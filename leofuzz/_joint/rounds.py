@@ -58,13 +58,13 @@ class Rounds:
             _ENDLESS_TURN_S if is_endless else options.time_s, options.execs, options.jobs
         )
         shares = first_shares(whole, [each.name for each in self.programs])
-        left = self._play(lanes, whole, shares, hurries=self.job is Job.PATCH and len(shares) > 1)
+        left = self._play(lanes, whole, shares, is_last=False)
         parts = list(ROUNDS[1:])
         while (parts or is_endless) and not lanes.must_stop():
             left, part = (whole, 1.0) if is_endless else (left, parts.pop(0))
             if left.is_spent or not (shares := later_shares(left, part, self._gains())):
                 return
-            left = self._play(lanes, left, shares)
+            left = self._play(lanes, left, shares, is_last=part == 1)
 
     def _close(self, lanes: Lanes) -> None:
         """A short turn for each that has run changed code, and still lacks the slow checks."""
@@ -75,7 +75,7 @@ class Rounds:
         ]
         if names and not lanes.must_stop():
             left = replace(_CLOSING, workers=self.options.jobs)
-            self._play(lanes, left, dict.fromkeys(sorted(names), _CLOSING))
+            self._play(lanes, left, dict.fromkeys(sorted(names), _CLOSING), is_last=True)
 
     def _gains(self) -> dict[str, float]:
         found = gains(self.standings, reaching_is_enough=self.options.until is Until.REACHED)
@@ -91,13 +91,14 @@ class Rounds:
         return all(map(is_settled, answers_by_subject(self.standings.values())))
 
     def _play(
-        self, lanes: Lanes, left: Share, shares: Mapping[str, Share], *, hurries: bool = False
+        self, lanes: Lanes, left: Share, shares: Mapping[str, Share], *, is_last: bool
     ) -> Share:
         """Returns what is left after the round.
 
-        One that `hurries` looks for no uninitialised read or regression test, so that each program
-        gets to its crashes sooner.
+        Only the last looks for uninitialised reads and regression tests, so that each program gets
+        to its crashes sooner. One with a single program has all the time, and so is the last.
         """
+        hurries = self.job is Job.PATCH and len(shares) > 1 and not is_last
         (self._hurried.update if hurries else self._hurried.difference_update)(shares)
         count, programs = min(left.workers, len(shares)), {p.name: p for p in self.programs}
         turns = (self._turn(programs[name], share) for name, share in shares.items())

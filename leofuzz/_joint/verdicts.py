@@ -8,6 +8,7 @@ from pathlib import Path
 
 from leofuzz._errors import ToolError
 from leofuzz._jobs.evidence import tally, with_remarks
+from leofuzz._jobs.patch.verdicts import unchecked_reads
 from leofuzz._jobs.record import Job
 from leofuzz._jobs.repro import verdicts as repro_verdicts
 from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
@@ -140,4 +141,7 @@ class JointVerdicts:
         elif not status and (untested := self._untested()):
             parts.insert(0, untested[0])
             status, notes = (0, notes) if allows_untested else (UNTESTED, [*notes, untested[1]])
+        if status != 1:
+            left = sum(each.status.not_rechecked for each in self._standings.values())
+            notes = [*notes, *unchecked_reads(left)]
         return self._result("ci", " ".join(parts), [*findings, *lines], notes, status)

@@ -108,4 +108,5 @@ class Status:
     findings: tuple[FindingStatus, ...] = ()
     workers: tuple[WorkerStatus, ...] = ()
     leaks_unchecked: bool = False  # in this command, because of NO_LEAK_CHECK
+    not_rechecked: int = 0  # kept inputs that still wait for the other oracles' builds
     args: tuple[str, ...] | None = None  # the user's own

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leofuzz._jobs.results import Outcome, Result, Verdict
+from leofuzz._jobs.results import STOPPED_EARLY, Outcome, Result, Verdict
 from leofuzz._report.verdict_rows import verdict_rows
 
 
@@ -81,5 +81,5 @@ def annotations_of(result: Result) -> Iterator[Annotation]:
     """Failures first. A fault outside the repository's files is shown at a changed line."""
     fallback = next((v.place for v in result.verdicts if v.outcome is Outcome.REACHED), "")
     for row in verdict_rows(result):
-        if row.example.outcome in _RULES:
+        if row.example.outcome in _RULES and row.example.cause != STOPPED_EARLY:
             yield from _joined([_annotation(each, fallback, result.out) for each in row.members])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from leofuzz._explain.records import Explanation
-from leofuzz._jobs.results import Outcome, Result
+from leofuzz._jobs.results import STOPPED_EARLY, Outcome, Result
 from leofuzz._report.explanations import alike, group_line, line_of
 from leofuzz._report.rows import shortened
 from leofuzz._report.verdict_rows import VerdictRow, exhibit_lines, exhibitors, verdict_rows
@@ -64,7 +64,9 @@ def misses(result: Result) -> set[str]:
     """The subjects that are worth explaining. For a patch, a line that has run is no miss."""
     outcomes = {Outcome.NOT_REACHED, Outcome.REACHED_ONLY, Outcome.SAME_LINE}
     outcomes |= {Outcome.REACHED} if result.job in ("repro", "verify") else set()
-    return {verdict.subject for verdict in result.verdicts if verdict.outcome in outcomes}
+    return {
+        v.subject for v in result.verdicts if v.outcome in outcomes and v.cause != STOPPED_EARLY
+    }
 
 
 def _explanations(explanation: Explanation) -> Iterator[str]:

@@ -20,6 +20,9 @@ class Gate(Protocol):
 
     def note_finding(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> None: ...
 
+    def note_passing(self, candidate: Candidate) -> None:
+        """A kept input runs changed code."""
+
     def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         """Whether the finding's verdict would be as true of this shorter test case."""
 

@@ -11,6 +11,7 @@ from leofuzz._jobs.patch.before import SURVIVES, Comparison
 from leofuzz._jobs.patch.facts import PatchFacts, Replayed
 from leofuzz._program.invocation import TestCase
 from leofuzz._triage.attribution import Attribution, family_of
+from leofuzz._triage.backlog import Backlog
 from leofuzz._triage.candidate import Candidate
 from leofuzz._triage.findings import Finding
 from leofuzz._triage.oracles import Oracle
@@ -66,9 +67,13 @@ class ComparingGate:
         self, comparison: Comparison, before: dict[str, Replayed], store: Callable[[], None]
     ) -> None:
         """Keeps `before` up to date, and calls `store` when it has changed."""
-        self._comparison, self._before, self._store = comparison, before, store
+        self.comparison, self._before, self._store = comparison, before, store
         self._bugs: list[_Bug] = []
         self._latest: dict[tuple[TestCase, Attribution], Replayed] = {}
+        self.passing = Backlog()
+
+    def note_passing(self, candidate: Candidate) -> None:
+        self.passing.add(candidate)
 
     def _bug(self, attribution: Attribution) -> _Bug:
         known = (bug for bug in self._bugs if bug.attribution.is_same_bug(attribution))
@@ -78,8 +83,8 @@ class ComparingGate:
 
     def _replays(self, candidate: Candidate, seen: Sequence[ReproducedCrash]) -> list[Replayed]:
         if candidate.oracle is Oracle.LEAK and seen:
-            return self._comparison.leaks(candidate.case, seen)
-        replay, is_seed = self._comparison.replay, candidate.origin == IMPORT
+            return self.comparison.leaks(candidate.case, seen)
+        replay, is_seed = self.comparison.replay, candidate.origin == IMPORT
         return [replay(candidate.case, candidate.oracle, each, is_seed=is_seed) for each in seen]
 
     def blamed(
@@ -116,7 +121,7 @@ class ComparingGate:
         bug = self._bug(seen.attribution)
         is_settled = bug.alike is not None and finding.input in self._before  # before a resume
         old = self._before.get(finding.input) or self._latest.get((case, seen.attribution))
-        old = old or self._comparison.replay(case, finding.oracle, seen, is_seed=True)
+        old = old or self.comparison.replay(case, finding.oracle, seen, is_seed=True)
         if old.is_alike:
             self._weigh(seen, old)
         elif old == SURVIVES and (is_settled or not bug.may_be_luck(seen)):
@@ -131,7 +136,7 @@ class ComparingGate:
     def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         if self._before.get(finding.input) != SURVIVES:
             return True
-        return self._comparison.replay(case, finding.oracle, seen, is_seed=False) == SURVIVES
+        return self.comparison.replay(case, finding.oracle, seen, is_seed=False) == SURVIVES
 
     def wants_more(self, attribution: Attribution) -> bool:
         return not self._bug(attribution).is_blamed
@@ -146,7 +151,7 @@ class ComparingGate:
         return False
 
     def old_program_survives(self, cases: Iterable[TestCase]) -> bool:
-        old = self._comparison.old
+        old = self.comparison.old
         runs = ((old.run(case), case) for case in islice(cases, _MOST_SEEDS_ASKED))
         return any(run.status is not None and not old.crashes_in(run, case) for run, case in runs)
 
@@ -174,6 +179,9 @@ class GuessingGate:
     def note_finding(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> None:
         self._kept.append(seen.attribution)
         self._has_failed |= self._touches(seen, self.facts.changed)
+
+    def note_passing(self, candidate: Candidate) -> None:
+        pass
 
     def holds_for(self, finding: Finding, case: TestCase, seen: ReproducedCrash) -> bool:
         return True

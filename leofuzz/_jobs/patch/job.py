@@ -40,6 +40,8 @@ class Patch:
     allows_untested: bool = False
     tries_seeds: bool = True  # on the old program, before the campaign
     seeks_regression_tests: bool = False  # after it
+    earlier_failures: tuple[Path, ...] = ()  # the first inputs to try for those
+    takes_before: bool = True  # the command has --before
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,9 @@ class PatchJob:
             what = "may lack a part of the diff" if is_made else "cannot be made"
             self.listener.warn(
                 f"the old program {what}: {'; '.join(reverted.gaps)}. So any fault that the "
-                "change could explain fails it. Give --before OLD.bc for exact verdicts."
+                "change could explain fails it."
+                + " Give --before OLD.bc for exact verdicts."
+                * self.patch.takes_before
             )
         if reverted.bitcode == new.options.bitcode:
             unchanged = replace(new, options=replace(new.options, folder=folder))

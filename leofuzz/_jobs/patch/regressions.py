@@ -1,6 +1,6 @@
 """Regression tests for a fix: kept inputs that crash the old program and not the new."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -10,6 +10,7 @@ from leofuzz._digests import digest_of
 from leofuzz._files import make_folder, write_file
 from leofuzz._jobs.patch.before import Comparison, replayed
 from leofuzz._jobs.patch.facts import RegressionTest
+from leofuzz._jobs.patch.gate import ComparingGate
 from leofuzz._options import Options
 from leofuzz._output import folder
 from leofuzz._output.status import Status
@@ -32,13 +33,13 @@ def _pursued(options: Options) -> Iterator[bytes]:
     return filter(None, chain(*zip_longest(*(reversed(stored.get(each, ())) for each in lines))))
 
 
-def _inputs(options: Options, status: Status) -> Iterator[bytes]:
+def _inputs(gate: ComparingGate, options: Options, status: Status) -> Iterator[bytes]:
     """The likeliest to take a new check come first."""
     out = options.out
     earlier = sorted((out / FOLDER).glob("[!.]*"))
     reached = [out / target.input for target in status.targets if target.input]
     yield from map(Path.read_bytes, filter(Path.is_file, earlier + reached))
-    for pair in zip_longest(_pursued(options), map(Path.read_bytes, folder.queue_of(out))):
+    for pair in zip_longest(_pursued(options), (each.case.data for each in gate.passing.drain())):
         yield from filter(None, pair)
 
 
@@ -48,12 +49,13 @@ def _survives(comparison: Comparison, case: TestCase) -> bool:
 
 
 def regression_tests(
-    comparison: Comparison, options: Options, status: Status
+    gate: ComparingGate, failures: Sequence[Path], options: Options, status: Status
 ) -> Iterator[RegressionTest]:
-    """One for each bug of the old program."""
+    """One for each bug of the old program. `failures` have failed an earlier change."""
     known: list[ReproducedCrash] = []
     runs = min(_FEWEST_RUNS + status.execs // _EXECS_PER_RUN, _MOST_RUNS)
-    for data in dict.fromkeys(islice(_inputs(options, status), runs)):
+    comparison, kept = gate.comparison, islice(_inputs(gate, options, status), runs)
+    for data in dict.fromkeys(chain(map(Path.read_bytes, failures[:_MOST_RUNS]), kept)):
         case = TestCase(data)
         for crash in comparison.old.reproduce(case):
             if any(map(crash.is_like, known)) or not _survives(comparison, case):

@@ -7,8 +7,8 @@ from leofuzz._jobs.evidence import Evidence, described, explained, short_place, 
 from leofuzz._jobs.patch.changes import WHOLE_PROGRAM
 from leofuzz._jobs.patch.facts import KnownCrash, PatchFacts, RegressionTest, Replayed
 from leofuzz._jobs.record import JobRecord, Subject
-from leofuzz._jobs.results import UNTESTED, Outcome, Result, Verdict
-from leofuzz._output.status import NO_LEAK_CHECK, FindingStatus
+from leofuzz._jobs.results import STOPPED_EARLY, UNTESTED, Outcome, Result, Verdict
+from leofuzz._output.status import BLAMED, NO_LEAK_CHECK, FindingStatus
 from leofuzz._targets.faults import LEAK, UNSET_VALUE
 from leofuzz._triage.findings import read_findings
 
@@ -106,6 +106,8 @@ def _line(subject: Subject, facts: PatchFacts, evidence: Evidence) -> Verdict:
     if not subject.is_target:
         return explained(label, Outcome.NO_CODE, remarks)
     verdict = evidence.progress(subject, Outcome.REACHED)
+    if verdict.outcome is Outcome.NOT_REACHED and evidence.status.stop_reason == BLAMED:
+        return explained(label, Outcome.NOT_REACHED, STOPPED_EARLY)
     if verdict.outcome is not Outcome.REACHED:
         return verdict if verdict.cause else replace(verdict, cause=remarks, detail=remarks)
     verdict = replace(verdict, cause=remarks, detail=remarks)
@@ -120,6 +122,11 @@ def _is_untested(record: JobRecord, lines: Sequence[Verdict]) -> bool:
     labels = labels - {WHOLE_PROGRAM} or labels
     reached = {each.subject for each in lines if each.outcome is Outcome.REACHED}
     return bool(labels) and labels.isdisjoint(reached)
+
+
+def unchecked_reads(count: int) -> list[str]:
+    what = "Kept inputs that there was no time to check for uninitialised reads"
+    return [f"{what}: {count:,}. A longer -V checks more."] if count else []
 
 
 def _notes(facts: PatchFacts, evidence: Evidence) -> list[str]:
@@ -160,5 +167,6 @@ def result_of(record: JobRecord, evidence: Evidence) -> Result:
         parts.insert(0, "The patch is untested for leaks.")
         status = 0 if facts.allows_untested else UNTESTED
         notes.append(f"{NO_LEAK_CHECK}. Allow that, or give --crashes-only.")
+    notes += [] if has_failed else unchecked_reads(evidence.status.not_rechecked)
     verdicts = (*crashes, *known, *tests, *lines)
     return Result(record.job, " ".join(parts), verdicts, tuple(notes), status, evidence.out)
