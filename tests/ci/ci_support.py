@@ -32,8 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { NAME(data, size);
 SCRIPT = """\
 #/bin/bash -eu
 $CC $CFLAGS -c $SRC/proj/lib.c -o lib.o
+engine=$LIB_FUZZING_ENGINE
 for name in count fill; do
-  $CC $CFLAGS $LIB_FUZZING_ENGINE $SRC/$name.c lib.o -o $WORK/fuzzer
+  $CC $CFLAGS $engine $SRC/$name.c lib.o -o $WORK/fuzzer
+  engine=-lFuzzingEngine
   strip $WORK/fuzzer
   mv $WORK/fuzzer $OUT/${name}_fuzzer
 done

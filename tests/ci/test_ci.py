@@ -99,6 +99,27 @@ def test_a_fix_passes_with_a_regression_test_and_a_second_run_builds_no_base(
     assert "is from the store" in printed and "none of its code ran" in printed
 
 
+def test_an_input_that_failed_the_base_is_offered_though_it_adds_no_edge(work):
+    unguarded = LIBRARY.replace(GUARD, "")
+    project(work, unguarded)
+    work.write("lib.c", unguarded.replace("1, data[1])", "1, data[1] & 7)").encode())
+    work.write("corpus/fill_fuzzer/short", b"F\x01")
+    work.write("corpus/fill_fuzzer-failures/known", b"F\x09 and more")
+    work.leofuzz("ci", "--base", "main", *BUILD, "--corpus", "corpus", "-E", "20")
+    [test] = (work.path / "leofuzz-out/programs/fill_fuzzer/regressions").iterdir()
+    assert test.read_bytes() == b"F\x09 and more"
+
+
+def test_a_line_behind_the_fault_gets_no_advice_and_no_warning(work):
+    project(work)
+    crash = "  if (data[1] == 7) {\n    memset(buffer, 1, data[1] + 9);\n    return 7;\n  }\n"
+    work.write("lib.c", LIBRARY.replace(GUARD, GUARD + crash).encode())
+    work.leofuzz("ci", "--base", "main", *BUILD, status=1)
+    summary = (work.path / "leofuzz-out/summary.md").read_text()
+    assert "| not reached | `lib.c:11` | `the job stopped at the fault" in summary
+    assert "Add a seed" not in summary and sarif_results(work) == [("new-fault", "lib.c", 10)]
+
+
 def test_a_tool_of_the_settings_is_fuzzed_though_its_base_does_not_build(work):
     main = (
         '#include <stdio.h>\nint main(int n, char **v) { uint8_t d[4]; FILE *f = fopen(v[2], "r");'
@@ -106,10 +127,10 @@ def test_a_tool_of_the_settings_is_fuzzed_though_its_base_does_not_build(work):
     main += " size_t size = fread(d, 1, 4, f); fclose(f); return fill(d, size) > 1; }\n"
     settings = 'base = "main"\nbuild = "test -e ready; $CC $CFLAGS tool.c -o tool"\nexecs = 6000\n'
     settings += 'seed = 1\nno-concolic = true\n[programs.tool]\nargs = "-x @@"\n'
-    commit(work, {"tool.c": LIBRARY + main, "leofuzz.toml": settings})
+    commit(work, {"tool.c": LIBRARY + main, "other.toml": settings})
     work.write("ready", b"")
     work.write("tool.c", (LIBRARY.replace(GUARD, "") + main).encode())
-    done = work.leofuzz("ci", status=1)
+    done = work.leofuzz("ci", "--settings", "other.toml", "--set", "text=0", status=1)
     assert "the build of the base failed" in done.stderr
     assert "the old program survives the input; in tool" in done.stdout
     assert "The base did not build" in (work.path / "leofuzz-out/summary.md").read_text()

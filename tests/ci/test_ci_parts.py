@@ -102,7 +102,7 @@ def test_shares_stay_within_the_time_and_the_cores(gains, cores):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_harness_gets_the_files_beside_it(tmp_path, encoding):
-    text = "[libfuzzer]\r\n  max_len = 64 # bytes\r\n  dict=words\r\n[asan]\r\ndetect_leaks=0\r\n"
+    text = "[libfuzzer]\r\n  max_len = 64 # bytes\r\n  dict=words\r\n[asan]\r\ndetect_leaks=0 ;\r\n"
     (tmp_path / "a.b.options").write_bytes(text.encode(encoding))
     for name in ("words", "a.b.dict", "a.b_seed_corpus.zip"):
         (tmp_path / name).touch()
