@@ -24,14 +24,17 @@ class Harness:
     @property
     def _options(self) -> list[str]:
         (own := ConfigParser()).read(self.path.with_suffix(".options"))
-        options = {"timeout": "25", "rss_limit_mb": "2560"}
+        options = {"timeout": "25", "rss_limit_mb": "2560", "close_fd_mask": "3"}
         if (dictionary := self.path.with_suffix(".dict")).exists():
             options["dict"] = dictionary.name
         options |= own.items("libfuzzer") if own.has_section("libfuzzer") else []
         return [f"-{name}={value}" for name, value in options.items()]
 
     def run(self, *words: str | Path) -> tuple[int, str]:
-        """Its exit status and its messages."""
+        """Its exit status, and libFuzzer's and the sanitizer's messages.
+
+        The program's own are dropped: libFuzzer would count the memory that they took here.
+        """
         done = subprocess.run(
             [self.path, *self._options, *words],
             cwd=self.path.parent,
@@ -47,7 +50,7 @@ class Harness:
         status, text = self.run("-runs=100", path)
         summary = re.findall(r"SUMMARY: \w+: (.*)", text) or [f"exit status {status}"]
         kind = re.sub(r"^\d+ byte.*", "leak", re.split(r" [(/]| \S+:\d| in ", summary[0])[0])
-        frames = re.findall(r"(?m)^ +#\d+ \S+ in ([\w:]+).* \S*/pull-requests/", text)
+        frames = re.findall(r"(?m)^ +#\d+ \S+ in ([\w:]+).* \S*/pull-requests/\S*:\d", text)
         return " in ".join([kind, *frames[:1]]) if status else ""
 
 

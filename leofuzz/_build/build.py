@@ -48,6 +48,7 @@ class StaticOptions:
     in_units: bool = False
     named: tuple[str, ...] = ()  # words of the user's that may be paths, and lead to plugins
     plugins: Plugins | None = None  # if they are not to be looked for
+    is_old: bool = False  # a patch's old program, whose libraries have been built anew since
 
 
 def _check_folder(folder: Path) -> None:
@@ -183,7 +184,8 @@ def open_program(options: StaticOptions, listener: Listener) -> LoadedProgram:
     with listener.busy("Checking the bitcode"):
         _check_bitcode(options.bitcode, toolchain)
     whole, link_inputs, wanted = _with_plugins(options, flags, toolchain, listener)
-    link_inputs.tell(listener)
+    if not options.is_old:
+        link_inputs.tell(listener)
     named = (*flags, *link_inputs.flags)
     plugin = cache.pass_plugin(toolchain, listener)
     with listener.busy("Reading the program's graphs"):

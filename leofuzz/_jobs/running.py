@@ -187,6 +187,7 @@ class JobRunner:
             in_units=True,
             named=self.options.arguments or (),
             plugins=plugins,
+            is_old=build != self._build,
         )
         return open_program(static, self.listener)
 
