@@ -7,11 +7,14 @@
 //   call i32 @inflate(...)
 //   call void @leofuzz_after_call()
 //   call void @leofuzz_function_left(i64 %mark)
+//
+// A constructor calls @leofuzz_global for each global variable that a library could write.
 #include "added_checks.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
@@ -157,6 +160,35 @@ private:
   Type *word;
 };
 
+// By its name or through its address. It may be the library's own.
+bool libraryMayWrite(const GlobalVariable &global) {
+  const auto isPlainAccess = [](const Use &use) {
+    return isa<LoadInst>(use.getUser()) ||
+           (isa<StoreInst>(use.getUser()) &&
+            use.getOperandNo() == StoreInst::getPointerOperandIndex());
+  };
+  return !global.isConstant() && !global.use_empty() && global.getValueType()->isSized() &&
+         !(global.hasLocalLinkage() && all_of(global.uses(), isPlainAccess));
+}
+
+// Code and not a table, since a thread-local variable's address is no constant.
+void listGlobals(Module &module) {
+  IRBuilder<> builder(module.getContext());
+  Type *word = builder.getInt64Ty(), *none = builder.getVoidTy();
+  Function *constructor = Function::Create(
+      FunctionType::get(none, false), GlobalValue::InternalLinkage, "leofuzz_list_globals", module);
+  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", constructor));
+  for (GlobalVariable &global : module.globals()) {
+    if (!libraryMayWrite(global))
+      continue;
+    const uint64_t size = module.getDataLayout().getTypeAllocSize(global.getValueType());
+    builder.CreateCall(module.getOrInsertFunction("leofuzz_global", none, word, word),
+                       {builder.Insert(new PtrToIntInst(&global, word)), builder.getInt64(size)});
+  }
+  builder.CreateRetVoid();
+  appendToGlobalCtors(module, constructor, /*Priority=*/0);
+}
+
 } // namespace
 
 void allowMemorySanitizer(Module &module, const AddedChecks &checks) {
@@ -182,6 +214,7 @@ void allowMemorySanitizer(Module &module, const AddedChecks &checks) {
     if (!isCoroutine(*function)) // its locals outlive its frame
       LibraryCalls(*function).mark();
   }
+  listGlobals(module);
 }
 
 } // namespace leofuzz

@@ -16,6 +16,7 @@
 
 enum {
   MOST_LOCALS = 1 << 16,
+  MOST_GLOBALS = 1 << 16,
   BLOCK_SLOT_BITS = 19,
   MOST_BLOCKS = 1 << (BLOCK_SLOT_BITS - 1),
   MOST_SAVED_BYTES = 128 << 20,
@@ -42,10 +43,10 @@ struct object {
   bool is_librarys;
 };
 
-static struct object locals[MOST_LOCALS], blocks[MOST_BLOCKS];
+static struct object locals[MOST_LOCALS], globals[MOST_GLOBALS], blocks[MOST_BLOCKS];
 static uint32_t block_slots[1 << BLOCK_SLOT_BITS]; // by address: an index in `blocks`, plus 1
 static uint8_t saved_bytes[MOST_SAVED_BYTES];
-static size_t local_count, block_count, saved_count, work;
+static size_t local_count, global_count, block_count, saved_count, work;
 static uint8_t *stack_bottom; // the lowest that the program has used since a library last ran
 static bool is_in_library = true, has_left_program, is_allocating;
 
@@ -135,6 +136,8 @@ static void enter_library(uint8_t *stack_top) {
   saved_count = 0;
   for (size_t index = 0; index < local_count; index++)
     hide(&locals[index]);
+  for (size_t index = 0; index < global_count; index++)
+    hide(&globals[index]);
   for (struct object *block = blocks; block < blocks + block_count; block++) {
     block->size = __sanitizer_get_allocated_size(block->start);
     hide(block);
@@ -149,6 +152,8 @@ static void leave_library(void) {
     return;
   for (size_t index = 0; index < local_count; index++)
     reveal(&locals[index]);
+  for (size_t index = 0; index < global_count; index++)
+    reveal(&globals[index]);
   for (struct object *block = blocks; block < blocks + block_count; block++) {
     const size_t size = __sanitizer_get_allocated_size(block->start);
     if (size == block->size)
@@ -208,6 +213,14 @@ void leofuzz_local(uint8_t *start, size_t size) {
     lf_cut_run_short();
   note_stack(start);
   locals[local_count++] = (struct object){start, size, NULL, false};
+}
+
+// It starts initialised, but the program may copy anything into it. A weak one may be missing.
+void leofuzz_global(uint8_t *start, size_t size) {
+  if (global_count == MOST_GLOBALS)
+    lf_cut_run_short();
+  if (start)
+    globals[global_count++] = (struct object){start, size, NULL, false};
 }
 
 void leofuzz_before_allocation(void) { is_allocating = true; }

@@ -12,6 +12,7 @@ from leofuzz._jobs.added_checks import left_operand, may_be_unsigned
 
 LIBRARY = """
 #include <stdlib.h>
+char library_buffer[8];
 void library_fill(char *to, size_t size) { for (to[--size] = 0; size--;) to[size] = 'x'; }
 char *library_text(void) { char *text = malloc(8); library_fill(text, 8); return text; }
 void library_each(int (*visit)(const char *)) { char own[200]; library_fill(own, 200); visit(own); }
@@ -61,6 +62,33 @@ def test_true_warnings_are_confirmed_and_a_library_causes_no_false_one(built):
         assert f"unseen.c:{line_of('unseen.c', marker)}" in done.stderr
     replayed = built.leofuzz("replay", "verified").stdout
     assert "crashed (use-of-uninitialized-value)" in replayed and "no crash" not in replayed
+
+
+GLOBALS = """#include <string.h>
+void library_fill(char *to, size_t size);
+extern char library_buffer[8];
+static char own[8], untouched[8];
+static _Thread_local char per_thread[8];
+volatile int sink;
+int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+  char unset[8], *each[] = {own, per_thread, library_buffer, untouched};
+  for (int at = 0; at < 4; at++) memcpy(each[at], unset, 8);
+  for (int at = 0; at < 3; at++) library_fill(each[at], 8);
+  if (own[1] == 'x') sink++;
+  if (per_thread[1] == 'x') sink++;
+  if (library_buffer[1] == 'x') sink++;
+  if (untouched[1] == 'x') sink++;
+  return 0;
+}
+"""
+
+
+def test_a_global_is_initialised_by_a_library_that_overwrites_it(built):
+    built.write("globals.c", GLOBALS.encode())
+    program = built.bitcode("globals.c", output="globals.bc")
+    lines = "".join(f"globals.c:{line}:1: error: x [{UNSET}]\n" for line in range(11, 15))
+    result = api.verify(program, built.write("globals.txt", lines), linked(built, 500, "globals"))
+    assert [each.outcome for each in result.verdicts] == [*["reached"] * 3, "confirmed"]
 
 
 def test_the_reports_of_the_sanitizers_own_builds_are_reproduced(built):
