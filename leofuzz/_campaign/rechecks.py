@@ -54,8 +54,9 @@ class Rechecks:
     def _oracles(self, passed: Sequence[Frame]) -> list[Oracle]:
         """Those that are still wanted for a run which passes these targets."""
         wanted = {Oracle.UNINITIALISED} if self.is_for_patch and passed else set()
+        lines = set(passed)
         for text, line, oracle in self._asking:
-            if line in passed and not self.tracker.is_settled(text):
+            if oracle not in wanted and line in lines and not self.tracker.is_settled(text):
                 wanted.add(oracle)
         return sorted(wanted - self._unbuildable)
 
