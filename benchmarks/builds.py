@@ -61,6 +61,14 @@ RECOVERING = replace(JUDGE, product="recovering", flags=f"{JUDGE.flags} -fsaniti
 GCC_ASAN = Build("gcc-asan", "gcc", "g++", "g++", "-g -O2 -fsanitize=address", has_libfuzzer=False)
 CLANG_ASAN = replace(JUDGE, product="clang-asan", flags="-g -O2 -fsanitize=address")
 PLAIN = replace(GCC_ASAN, product="plain", flags="-g -O2")
+# They judge what AddressSanitizer cannot see, and go on after a fault.
+MSAN = replace(
+    JUDGE,
+    product="msan",
+    flags="-g -O0 -fsanitize=memory -fsanitize-recover=memory -fsanitize-memory-track-origins",
+)
+UBSAN = replace(JUDGE, product="ubsan", flags="-g -O0 -fsanitize=signed-integer-overflow,shift")
+FOR_VALGRIND = replace(JUDGE, product="for-valgrind", flags="-gdwarf-4 -O0", has_libfuzzer=False)
 BUILDS = (BITCODE, JUDGE, AFLPP, AFLPP_CMPLOG, LIBFUZZER)
 
 

@@ -19,12 +19,14 @@ Row = dict[str, object]
 Cases = dict[str, Callable[[], Row]]  # by name
 
 
-def run_job(space: Workspace, name: str, command: Command, seconds: int) -> tuple[Row, Path]:
+def run_job(
+    space: Workspace, name: str, command: Command, seconds: int, random_seed: int = 1
+) -> tuple[Row, Path]:
     """From nothing: the whole command is timed, its static phase too."""
     out, log = space.campaign(name), space.log(name)
     shutil.rmtree(out, ignore_errors=True)
     options: Command = ("-i", space.seeds, "-o", out, "-m", str(MAX_ALLOCATION_MB))
-    limits = ("-V", str(seconds), "-s", "1", "--", *space.program.args)
+    limits = ("-V", str(seconds), "-s", str(random_seed), "--", *space.program.args)
     started_s = time.monotonic()
     with log.open("w") as output:
         whole: Command = (own_command(LEOFUZZ), *command, *options, *limits)

@@ -6,6 +6,7 @@ from typing import Any
 
 from benchmarks.cores import choose_cores, on_cores
 from benchmarks.jobs import fixes, reports, round_trip, warnings
+from benchmarks.jobs.oracles import false_findings, reproduction
 from benchmarks.jobs.running import Cases
 from benchmarks.markdown import table
 from benchmarks.result_file import ResultFile
@@ -15,6 +16,8 @@ PARTS: dict[str, Callable[[Path], Cases]] = {
     "round-trip": round_trip.cases,
     "patch": fixes.cases,
     "verify": warnings.cases,
+    "oracle-repro": reproduction.cases,
+    "oracle-verify": false_findings.cases,
 }
 
 

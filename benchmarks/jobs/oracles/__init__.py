@@ -1,0 +1,1 @@
+"""Uninitialised reads and overflows in real programs, judged by other tools on plain builds."""
