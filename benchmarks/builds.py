@@ -1,6 +1,5 @@
 """The builds of each program: bitcode for LeoFuzz, the judge, and the peers'."""
 
-import os
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,8 +111,6 @@ def _environment(space: Workspace, build: Build) -> dict[str, str]:
             "CFLAGS": OLD_C,
             "CXXFLAGS": OLD_CXX,
             "ASAN_OPTIONS": "detect_leaks=0",  # A leak would fail one of configure's probes.
-            # The judge's LLVM, unless the user chose another.
-            "LEOFUZZ_LLVM_CONFIG": os.environ.get("LEOFUZZ_LLVM_CONFIG", "llvm-config-19"),
             **dict(build.env),
         }
     )

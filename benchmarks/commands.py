@@ -41,6 +41,7 @@ def own_command(name: str) -> str:
 def clean_environment(settings: Mapping[str, str]) -> dict[str, str]:
     """An environment in which the user's CFLAGS, locale or AFL_* cannot change a result."""
     kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    kept.setdefault("LEOFUZZ_LLVM_CONFIG", "llvm-config-19")  # the judge's, and libFuzzer's
     return {**kept, "LC_ALL": "C", **settings}
 
 

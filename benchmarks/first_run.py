@@ -7,7 +7,6 @@ empties the store of builds, gives a job one crash and 15 s, and then gives anot
 """
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
@@ -46,7 +45,6 @@ def _time_to_first_run(leofuzz: Path, space: Workspace, stack: str, fuzzes_s: fl
         "XDG_CACHE_HOME": str(_cache(space)),
         "PYTHONPYCACHEPREFIX": str(_cache(space) / "python"),  # an editable install may have none
         "PYTHONUNBUFFERED": "1",
-        "LEOFUZZ_LLVM_CONFIG": os.environ.get("LEOFUZZ_LLVM_CONFIG", "llvm-config-19"),
     }
     started_s = time.monotonic()
     with subprocess.Popen(
