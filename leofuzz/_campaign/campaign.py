@@ -226,7 +226,8 @@ class Campaign:
         return count
 
     def _warn_of_slow_loading(self, seeds_run: int, took_s: float) -> None:
-        total, limit_s = len(self.known_crashes) + len(self.seeds), self._search.options.time_s
+        total, deadline_s = len(self.known_crashes) + len(self.seeds), self._budget.deadline_s
+        limit_s = deadline_s and round(deadline_s - self.handler.clock.started_s, 1)
         what = f"{seeds_run:,} of {total:,} seeds" if seeds_run else "the queue and the seeds"
         if (reason := self._stop_reason()) in ("time limit", "execution limit"):
             self.notes.warn(

@@ -72,6 +72,7 @@ class GivenSeeds:
     seeds: Seeds  # of -i
     crashes: Seeds  # known ones, which run first
     extension: str | None  # that most of them have
+    loading_s: float = 0  # they and the queue may take this long, even if -V is less
 
 
 def _common_extension(seeds: Sequence[ListedSeed]) -> str | None:

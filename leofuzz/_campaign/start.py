@@ -60,7 +60,8 @@ def fuzz(
             with turns.next() as campaign:
                 started_s = campaign.handler.clock.started_s
                 budget = Budget(rest.execs, rest.time_s and started_s + rest.time_s)
-                campaign.load(budget)
+                loading_s = rest.time_s and max(rest.time_s, seeds.loading_s if seeds else 0)
+                campaign.load(Budget(rest.execs, loading_s and started_s + loading_s))
                 status = campaign.finish(campaign.run(budget))
             rest = _with_rest_of_budget(options, turns.config.opening.status, status)
     if status.stop_reason == NEEDS_SECRET:  # a resume gives it to every worker and the solver

@@ -83,6 +83,7 @@ class JobRunner:
     listener: Listener
     show: Callable[[Status], None]
     more_seeds: Sequence[Path] = ()  # beside those of -i
+    loading_s: float = 0  # as GivenSeeds has it
     signal_number: int | None = None  # that stopped the campaign
     _given: GivenSeeds = field(init=False)
     _hints: Sequence[Sequence[Arguments]] = ()
@@ -162,7 +163,8 @@ class JobRunner:
         if options.strategy or not options.out.exists():
             name = options.strategy or DEFAULT_STRATEGY
             find_strategy(name, options)
-        self._given = given_seeds(options, self.listener, crashes, self.more_seeds)
+        given = given_seeds(options, self.listener, crashes, self.more_seeds)
+        self._given = replace(given, loading_s=self.loading_s)
         self.options = config.with_defaults(options, self._given)
         return self._open(bitcode, self._build)
 

@@ -11,7 +11,7 @@ from leofuzz._jobs.patch.job import Patch
 from leofuzz._jobs.record import Job
 from leofuzz._joint.lanes import Lanes
 from leofuzz._joint.programs import Program
-from leofuzz._joint.shares import ROUNDS, Share, first_shares, later_shares
+from leofuzz._joint.shares import Share, equal_time_s, first_shares, later_parts, later_shares
 from leofuzz._joint.subjects import answers_by_subject, gains, is_settled
 from leofuzz._joint.turn import Standing, Turn
 from leofuzz._listener import Listener
@@ -51,15 +51,20 @@ class Rounds:
             name, error = max(self.errors.items(), key=lambda pair: pair[1].exit_status)
             raise type(error)(f"{name}: {error}")
 
+    @property
+    def _is_endless(self) -> bool:
+        return self.options.time_s is None and self.options.execs is None
+
+    @property
+    def _whole(self) -> Share:
+        time_s = _ENDLESS_TURN_S if self._is_endless else self.options.time_s
+        return Share(time_s, self.options.execs, self.options.jobs)
+
     def _share_budget(self, lanes: Lanes) -> None:
-        options = self.options
-        is_endless = options.time_s is None and options.execs is None
-        whole = Share(
-            _ENDLESS_TURN_S if is_endless else options.time_s, options.execs, options.jobs
-        )
+        whole, is_endless = self._whole, self._is_endless
         shares = first_shares(whole, [each.name for each in self.programs])
         left = self._play(lanes, whole, shares, is_last=False)
-        parts = list(ROUNDS[1:])
+        parts = later_parts(left, len(shares))
         while (parts or is_endless) and not lanes.must_stop():
             left, part = (whole, 1.0) if is_endless else (left, parts.pop(0))
             if left.is_spent or not (shares := later_shares(left, part, self._gains())):
@@ -120,4 +125,5 @@ class Rounds:
         if isinstance(asked, Patch) and program.name in self._hurried:
             options = replace(options, uninitialised=False)
             asked = replace(asked, seeks_regression_tests=False)
-        return Turn(self.job, replace(program, options=options), asked)
+        loading_s = equal_time_s(self._whole, len(self.programs))
+        return Turn(self.job, replace(program, options=options), asked, loading_s)

@@ -1,4 +1,4 @@
-"""How a job's time and executions are shared among its programs, in three rounds.
+"""How a job's time and executions are shared among its programs, in two or three rounds.
 
 The first is short and equal, since most faults are found at once and nothing is known yet. The
 others go by what each program still has to gain.
@@ -8,8 +8,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-ROUNDS = (0.2, 0.4, 1.0)  # each one's part of what is left; guesses
+_FIRST_PART, _MIDDLE_PART = 0.2, 0.4  # of what is left; guesses
 _SHORTEST_TURN_S = 5  # a shorter one would go to loading the queue; a guess
+_SHORTEST_MIDDLE_TURN_S = 30  # each turn reads the programs and loads the queue again; a guess
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,21 @@ def _shortest_s(shares: Mapping[str, Share]) -> float:
     return min(share.time_s or math.inf for share in shares.values())
 
 
+def equal_time_s(whole: Share, count: int) -> float:
+    """What each of so many programs would get of it."""
+    return (whole.time_s or math.inf) * min(1, whole.workers / count)
+
+
 def first_shares(whole: Share, names: list[str]) -> dict[str, Share]:
     """Every program has one."""
-    equal = dict.fromkeys(names, 1.0)
-    part = max(ROUNDS[0], _SHORTEST_TURN_S / _shortest_s(_shared(whole, 1, equal)))
-    return _shared(whole, 1 if len(names) == 1 else min(part, 1), equal)
+    part = max(_FIRST_PART, _SHORTEST_TURN_S / equal_time_s(whole, len(names)))
+    return _shared(whole, 1 if len(names) == 1 else min(part, 1), dict.fromkeys(names, 1.0))
+
+
+def later_parts(left: Share, count: int) -> list[float]:
+    """Each later round's part of what is left by then."""
+    has_middle = _MIDDLE_PART * equal_time_s(left, count) >= _SHORTEST_MIDDLE_TURN_S
+    return [_MIDDLE_PART, 1.0] if has_middle else [1.0]
 
 
 def later_shares(left: Share, part: float, gains: Mapping[str, float]) -> dict[str, Share]:

@@ -30,6 +30,7 @@ class Turn:
     job: Job
     program: Program  # with the turn's budget in its options
     asked: Patch | tuple[Path, ...]  # or else the files of reports or warnings
+    loading_s: float  # the seeds may overrun a shorter turn, since one of them may show the fault
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _play(turn: Turn, channel: Channel) -> Standing:
     program, out = turn.program, turn.program.options.out
     before = earlier.status if (earlier := folder.earlier_campaign(out)) else Status()
     relay = _Relay(channel, before.elapsed_s)
-    runner = JobRunner(program.options, relay, relay.show, program.more_seeds)
+    runner = JobRunner(program.options, relay, relay.show, program.more_seeds, turn.loading_s)
     if isinstance(turn.asked, Patch):
         record = runner.patch(program.bitcode, turn.asked)
     else:

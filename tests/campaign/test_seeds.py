@@ -2,6 +2,7 @@
 
 import tracemalloc
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,10 @@ from campaign_support import Warnings, fuzz, loaded, shelf, states
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leofuzz._campaign import start
 from leofuzz._campaign.seeds import given_seeds
 from leofuzz._errors import InputError
-from leofuzz._options import Options
+from leofuzz._options import Options, Until
 
 PICKY = r"""
     #include <stdio.h>
@@ -125,6 +127,18 @@ def test_a_campaign_takes_the_extension_and_says_where_its_budget_went(picky, tm
     picky.write("other/a.txt", "x")
     text, status = fuzz(picky, tmp_path, "-i", "other", execs=300)
     assert "loading" not in text and '"input.img"' in (tmp_path / "campaign.json").read_text()
+
+
+@pytest.mark.parametrize("loading_s", [0, 3600])
+def test_seeds_may_overrun_a_short_turn(picky, tmp_path, loading_s):
+    seeds, told = picky.path / "p_seed_corpus.zip", Told()
+    options = Options(out=tmp_path, seeds=seeds, arguments=("@@",), time_s=1e-6, until=Until.NEVER)
+    given = replace(given_seeds(options, told), loading_s=loading_s)
+    build = Path(picky.path, "leofuzz-build")
+    status = start.fuzz(build, options, told, lambda _: None, seeds=given).status
+    assert status.stop_reason == "time limit"
+    assert (status.execs >= 50) == bool(loading_s)
+    assert any("loading" in each for each in told.told) != bool(loading_s)
 
 
 def test_seeds_are_not_held_in_memory(picky, tmp_path):

@@ -18,7 +18,7 @@ from leofuzz._ci.settings import read_settings
 from leofuzz._cli.github import command_of
 from leofuzz._cli.terminal import without_commands
 from leofuzz._joint.programs import program_at
-from leofuzz._joint.shares import Share, first_shares, later_shares
+from leofuzz._joint.shares import Share, first_shares, later_parts, later_shares
 from leofuzz._report.annotations import annotations_of
 
 HOSTILE = st.lists(st.sampled_from(["::", "##[", "#", "[", " ", "\n", "\r", "%", ",", "a"])).map(
@@ -86,6 +86,11 @@ def test_time_goes_to_the_programs_by_their_gain():
     assert [each.time_s for each in first_shares(whole, ["a", "b"]).values()] == [60, 60]
     later = later_shares(whole, 1, {"idle": 0, "small": 1, "large": 3, "tiny": 0.001})
     assert {name: each.time_s for name, each in later.items()} == {"large": 450, "small": 150}
+
+
+def test_a_short_budget_has_no_middle_round():
+    assert later_parts(Share(45, None), 3) == later_parts(Share(200, None), 3) == [1]
+    assert later_parts(Share(200, None, 3), 3) == later_parts(Share(None, 900), 3) == [0.4, 1]
 
 
 @given(
