@@ -26,14 +26,39 @@ void hide(GlobalValue &symbol, const Twine &name) {
   symbol.setVisibility(GlobalValue::HiddenVisibility);
 }
 
+// The empty string has no data of its own.
+bool isLiteral(const GlobalValue &symbol) {
+  const auto *variable = dyn_cast<GlobalVariable>(&symbol);
+  return variable && variable->hasPrivateLinkage() &&
+         isa<ConstantDataSequential, ConstantAggregateZero>(variable->getInitializer());
+}
+
+// Which copy a file gets, and what a struct is called, depend on the other files of the link. With
+// one copy and no names, a project's harnesses share the units of its library.
+void forgetLinkOrder(Module &module) {
+  DenseMap<std::pair<const Constant *, uint64_t>, GlobalVariable *> firsts;
+  for (GlobalVariable &each : make_early_inc_range(module.globals())) {
+    if (!isLiteral(each) || !each.isConstant() || !each.hasGlobalUnnamedAddr() ||
+        each.hasSection() || each.getAddressSpace())
+      continue;
+    const auto [first, isNew] =
+        firsts.try_emplace({each.getInitializer(), each.getAlignment()}, &each);
+    if (!isNew) {
+      each.replaceAllUsesWith(first->second);
+      each.eraseFromParent();
+    }
+  }
+  for (StructType *type : module.getIdentifiedStructTypes())
+    type->setName("");
+}
+
 // Strings are named by their text, since a patch renumbers them.
 std::string stableName(const GlobalValue &symbol, StringMap<unsigned> &counts) {
-  const auto *variable = dyn_cast<GlobalVariable>(&symbol);
-  const auto *text = variable && variable->hasPrivateLinkage()
-                         ? dyn_cast<ConstantDataSequential>(variable->getInitializer())
-                         : nullptr;
-  if (!text && symbol.hasName())
+  const Constant *value =
+      isLiteral(symbol) ? cast<GlobalVariable>(symbol).getInitializer() : nullptr;
+  if (!value && symbol.hasName())
     return symbol.getName().str();
+  const auto *text = dyn_cast_or_null<ConstantDataSequential>(value);
   const std::string name = "text." + utohexstr(text ? xxHash64(text->getRawDataValues()) : 0);
   return name + "." + std::to_string(counts[name]++);
 }
@@ -220,6 +245,7 @@ void writeUnits(Module &module, const Partition &partition, StringRef folder) {
   raw_fd_ostream list((folder + "/units.txt").str(), error);
   if (error)
     report_fatal_error("cannot write in " + folder + ": " + error.message(), false);
+  forgetLinkOrder(module);
   std::vector<Unit> units = partition.units(module);
   StringMap<unsigned> counts;
   for (Unit &unit : units)

@@ -111,3 +111,24 @@ def test_only_what_has_changed_is_compiled_and_the_store_leaves_no_trace(work, e
     jobs.clear()
     built(work, "units.c", "other", folder="patched")
     assert jobs["unit"] == 2  # the function's, and that of the strings
+
+
+def test_two_programs_share_the_units_of_their_library(work, empty_store, jobs):
+    head = "int puts(const char *);\n"
+    body = 'pair->n += puts("shared") * puts("");' * 200
+    functions = (f"void f{n}(struct pair *pair) {{ {body} }}\n" for n in range(3))
+    work.write("lib.c", head + "struct pair { char c; int n; };\n" + "".join(functions))
+    work.write("a.c", head + 'int main() {\n  puts("a"); // target\n}\n')
+    work.write(
+        "b.c",
+        head + 'struct twin { char c; int n; } twin;\nint main() {\n  puts("shared"); puts("");\n'
+        "  twin.n++; // target\n}\n",
+    )
+    work.bitcode("a.c", "lib.c")
+    built(work, "a.c", "target", folder="a")
+    assert jobs["unit"] == 5
+
+    jobs.clear()
+    work.bitcode("b.c", "lib.c")
+    built(work, "b.c", "target", folder="b")
+    assert jobs["unit"] == 2  # main, and that of the strings
