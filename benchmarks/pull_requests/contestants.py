@@ -22,9 +22,7 @@ class Run:
     build_s: float  # of the changed version
     verdict_s: float  # from the end of that build
     alarm: str = ""  # why it fails the change
-    judged: str = (
-        ""  # the fault that libFuzzer's new build has on that input, and its old one lacks
-    )
+    judged: str = ""  # the fault that only libFuzzer's new build has on that input
     note: str = ""
 
 

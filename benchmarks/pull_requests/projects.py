@@ -1,7 +1,8 @@
 """Debian's source packages with their own harnesses, and the patches that serve as changes.
 
-A reverted fix is one whose text names a crash or a hang, in code that a harness calls, and that
-comes off the whole series cleanly. They are model-labelled, and were chosen before any run.
+A reverted fix is one whose text names a crash or a hang, in code that a harness seemed to call,
+and that comes off the whole series cleanly. They are model-labelled, and were chosen before any
+run.
 """
 
 from dataclasses import dataclass

@@ -60,7 +60,7 @@ class PullRequests:
 
 def _outcome(run: Run) -> str:
     if not run.alarm:
-        return "passes"
+        return "untested" if run.note.startswith("The change is untested") else "passes"
     return f"fails: {run.judged}" if run.judged else f"FALSE ALARM: {run.alarm}"
 
 
