@@ -144,4 +144,6 @@ class JointVerdicts:
         if status != 1:
             left = sum(each.status.not_rechecked for each in self._standings.values())
             notes = [*notes, *unchecked_reads(left)]
+        if idle := [name for name, each in self._standings.items() if each.record.unfuzzed]:
+            notes = [*notes, f"Not fuzzed, since no path leads to a changed line: {listed(idle)}."]
         return self._result("ci", " ".join(parts), [*findings, *lines], notes, status)

@@ -56,6 +56,7 @@ def test_the_action_fails_a_change_that_adds_a_crash(work, tmp_path_factory):
     done = run_script(work, step["run"], home, GITHUB_ACTION_PATH=str(home), **variables)
     assert done.returncode == 1, done.stdout + done.stderr
     assert "::error file=lib.c,line=7,endLine=7," in done.stdout
+    assert "Not fuzzed, since no path leads to a changed line: count_fuzzer." in done.stdout
     assert sarif_results(work) == [("new-fault", "lib.c", 7), ("untested-change", "lib.c", 14)]
     rows = [line for line in (home / "summary").read_text().split("\n") if line.startswith("| ")]
     assert rows[1].startswith("| laid to the patch") and "in fill_fuzzer" in rows[1]
