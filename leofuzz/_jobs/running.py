@@ -119,7 +119,6 @@ class JobRunner:
         )
 
     def patch(self, bitcode: Path, patch: "Patch") -> JobRecord:
-        from leofuzz._jobs.patch.gate import ComparingGate
         from leofuzz._jobs.patch.job import PatchJob
 
         files = read_diff(patch.diff)
@@ -130,9 +129,9 @@ class JobRunner:
             )
             ready = job.prepare(opened, files)
             record = self._fuzz(ready.opened, ready.record, ready.resolved, ready)
-            is_asked = patch.seeks_regression_tests and not record.unfuzzed
-            if is_asked and isinstance(ready.gate, ComparingGate):
-                return self._with_regression_tests(record, ready.gate, patch.earlier_failures)
+            gate = ready.comparing_gate
+            if patch.seeks_regression_tests and gate and not record.unfuzzed:
+                return self._with_regression_tests(record, gate, patch.earlier_failures)
             return record
 
     def _with_regression_tests(
@@ -223,8 +222,8 @@ class JobRunner:
             opened.write(
                 replace(plan, tolerated_checks=tolerated), self.listener, fuzzing_only=True
             )
-        if patch and patch.comparison:  # so that its build takes none of the campaign's time
-            patch.comparison.old.runner.executable(CONFIRMING)
+        if patch and patch.comparing_gate:  # so that its build takes none of the campaign's time
+            patch.comparing_gate.comparison.old.runner.executable(CONFIRMING)
         record = replace(record, plan_digest=file_digest(self._build / PLAN_NAME))
         write_job(options.out, record)
         from leofuzz._campaign import start

@@ -49,8 +49,12 @@ class Prepared:
     opened: LoadedProgram
     record: JobRecord
     resolved: Sequence[ResolvedTarget]
-    gate: Gate | None
-    comparison: Comparison | None  # if the gate has the old program
+    gate: Gate
+
+    @property
+    def comparing_gate(self) -> ComparingGate | None:
+        """The gate, if it has the old program."""
+        return self.gate if isinstance(self.gate, ComparingGate) else None
 
 
 @dataclass
@@ -83,7 +87,7 @@ class PatchJob:
                 differences = Differences(old, new, self.listener)
         changes = Changes(new.resolver, placed, differences, gaps)
         facts = replace(changes.facts, gaps=gaps, allows_untested=self.patch.allows_untested)
-        resolved, gate, comparison = list(changes.resolved), None, None
+        resolved, gate = list(changes.resolved), None
         if old and differences and (resolved or claimed):
             if claimed or self.given.seeds:  # they run before the campaign
                 self.options = self.settled(new)
@@ -99,7 +103,7 @@ class PatchJob:
             gate = ComparingGate(comparison, facts.before, lambda: self._store(facts))
         record = JobRecord(Job.PATCH, new.plan.name, tuple(changes.subjects), facts)
         new = replace(new, plan=replace(new.plan, kept=changes.surroundings))
-        return Prepared(new, record, resolved, gate or GuessingGate(facts), comparison)
+        return Prepared(new, record, resolved, gate or GuessingGate(facts))
 
     def _old_program(
         self, new: LoadedProgram, placed: Sequence[PlacedFile]
